@@ -1,0 +1,281 @@
+"""How primitives become nodes: scopes, constant folding and the reuse of equal nodes."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+
+from graphferry.errors import GraphferryError
+from graphferry.ir import dtypes, shapes
+from graphferry.ir.dtypes import DType
+from graphferry.ir.graph import PRIMITIVES, Array, Bounds, Graph, Node, Value
+from graphferry.ir.shapes import PartialShape, Symbol
+
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)
+T = TypeVar("T")
+
+# Sees each node before it is made, and may return other values for it.
+Interceptor: TypeAlias = Callable[["Primitive[..., Any]", Sequence[Value], dict[str, Any]], "list[Value] | None"]
+
+FIRST, EVERY = slice(0, 1), slice(None)
+_SMALL = 64  # elements up to which a tensor may be a shape, or is worth looking up by content
+_FOLD_LIMIT = 1 << 16  # elements up to which folding may make a model larger
+_serials = itertools.count()
+
+
+@dataclass(eq=False, repr=False)
+class Primitive(Generic[P, R]):
+    """An operation that both targets have. Tensors are positional and attributes keyword-only."""
+
+    name: str
+    build: Callable[P, R]
+    fold: Callable[..., Any] | None = None  # the same operation on NumPy arrays
+    moves: slice | None = None  # the operands whose elements it copies without reading them
+    elementwise: bool = False
+    # The operands that hold positions or sizes, and so fit in 32 bits when they are valid.
+    indexes: slice | None = None
+
+    def __post_init__(self) -> None:
+        if PRIMITIVES.setdefault(self.name, self) is not self:
+            raise ValueError(f"two primitives are named {self.name}")
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.build(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def primitive(
+    *,
+    fold: Callable[..., Any] | None = None,
+    moves: slice | None = None,
+    indexes: slice | None = None,
+    elementwise: bool = False,
+) -> Callable[[Callable[P, R]], Primitive[P, R]]:
+    """Define a primitive by a function that works out its result's `Spec` and calls `emit`."""
+    return lambda build: Primitive(build.__name__.rstrip("_"), build, fold, moves, elementwise, indexes)
+
+
+@dataclass(slots=True)
+class Spec:
+    """What a primitive knows of a result. See `Value` for the fields."""
+
+    dtype: DType
+    shape: PartialShape
+    bounds: Bounds | None = None
+    below: Symbol | None = None
+    elements: Array | None = None
+
+
+@dataclass(eq=False)
+class Scope:
+    """A graph under construction."""
+
+    parent: Scope | None = None
+    index_checks: bool = True
+    intercept: Interceptor | None = None
+    origin: str = ""
+    counting: bool = False
+    checks: dict[Value, None] = field(default_factory=dict)
+    made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def find(self, key: Hashable) -> Any:
+        found = self.made.get(key)
+        return self.parent.find(key) if found is None and self.parent else found
+
+    def finish(self, parameters: Sequence[Value], results: Sequence[Value]) -> Graph:
+        self.made = {}
+        return Graph(self, list(parameters), list(results), list(self.checks))
+
+
+_current: ContextVar[Scope] = ContextVar("scope")
+
+
+def current_scope() -> Scope:
+    return _current.get()
+
+
+@contextmanager
+def building(scope: Scope) -> Iterator[Scope]:
+    token = _current.set(scope)
+    try:
+        yield scope
+    finally:
+        _current.reset(token)
+
+
+def subscope() -> Scope:
+    outer = current_scope()
+    return Scope(outer, outer.index_checks, outer.intercept, outer.origin, outer.counting)
+
+
+@contextmanager
+def _setting(name: str, value: object) -> Iterator[None]:
+    scope = current_scope()
+    before = getattr(scope, name)
+    setattr(scope, name, value)
+    try:
+        yield
+    finally:
+        setattr(scope, name, before)
+
+
+@contextmanager
+def originating(source_node: str) -> Iterator[None]:
+    """Attribute the nodes made here, and the errors raised here, to a node of the source graph."""
+    try:
+        with _setting("origin", source_node):
+            yield
+    except GraphferryError as error:
+        error.node = error.node or source_node
+        raise
+
+
+@contextmanager
+def counting(enabled: bool = True) -> Iterator[None]:
+    """Promise that the arithmetic here is on sizes and positions, so it needs no overflow check."""
+    with _setting("counting", enabled):
+        yield
+
+
+@contextmanager
+def as_written() -> Iterator[None]:
+    """Make nodes without the target's workarounds, from inside one."""
+    with _setting("intercept", None):
+        yield
+
+
+def parameter(dtype: DType, shape: PartialShape, origin: str = "", bounds: Bounds | None = None) -> Value:
+    return Value(dtype, shapes.complete(shape), scope=current_scope(), origin=origin, known_bounds=bounds)
+
+
+def constant(data: Any, dtype: DType | None = None) -> Value:
+    """A constant, which shares `data`'s memory where the type allows."""
+    array, scope = np.asarray(data, dtype), current_scope()
+    if array.dtype.kind == "S":
+        array = np.array(data, dtypes.STRING)
+    value = Value(array.dtype, array.shape, origin=scope.origin, const=array)
+    if array.size > _SMALL or array.dtype == dtypes.STRING:
+        return value
+    key = (array.dtype, array.shape, array.tobytes())
+    known: Value | None = scope.find(key)
+    return scope.made.setdefault(key, value) if known is None else known
+
+
+def elements_of(value: Value) -> Array | None:
+    """Each element of a short integer tensor as a number, a size or None (unknown)."""
+    if value.elements is not None:
+        return value.elements
+    shape = shapes.static(value.shape)
+    if value.dtype not in dtypes.INTEGERS or shape is None or math.prod(shape) > _SMALL:
+        return None
+    return np.full(shape, None, object) if value.const is None else value.const.astype(object)
+
+
+def emit(op: Primitive[..., Any], inputs: Sequence[Value], spec: Spec, /, **attrs: Any) -> Value:
+    """Apply a primitive with one result. Attributes must be hashable."""
+    return emit_many(op, inputs, [spec], **attrs)[0]
+
+
+def emit_many(op: Primitive[..., Any], inputs: Sequence[Value], specs: Sequence[Spec], /, **attrs: Any) -> list[Value]:
+    scope = current_scope()
+    key = (op, *inputs, *attrs.items())
+    results: list[Value] | None = scope.find(key)
+    if results is None:
+        if op.moves is not None:
+            for spec in specs:
+                _carry_facts(op, inputs, attrs, spec)
+        results = _folded(op, inputs, specs, attrs)
+    if results is None and scope.intercept and (results := scope.intercept(op, inputs, attrs)) is not None:
+        for value, spec in zip(results, specs, strict=True):
+            _keep_facts(value, spec)
+    if results is None:
+        node = Node(op, tuple(inputs), attrs, scope.origin, next(_serials), scope.counting)
+        results = [
+            Value(
+                s.dtype,
+                shapes.complete(s.shape),
+                node,
+                scope,
+                node.origin,
+                None,
+                s.elements,
+                s.bounds,
+                s.below,
+            )
+            for s in specs
+        ]
+        node.outputs = tuple(results)
+    scope.made[key] = results
+    return list(results)
+
+
+def _keep_facts(value: Value, spec: Spec) -> None:
+    """A workaround computes the same tensor, so what was known of that tensor still holds."""
+    if value.node is None or value.scope is not current_scope():
+        return
+    if value.shape is None:
+        value.shape = shapes.complete(spec.shape)
+    elif spec.shape is not None:
+        value.shape = tuple(
+            had if isinstance(had, int) or dim is None else dim
+            for had, dim in zip(value.shape, spec.shape, strict=True)
+        )
+    value.known_bounds = spec.bounds or value.known_bounds
+    value.below = spec.below or value.below
+    if spec.elements is not None:
+        value.elements = spec.elements
+
+
+def _carry_facts(op: Primitive[..., Any], inputs: Sequence[Value], attrs: dict[str, Any], spec: Spec) -> None:
+    """Moved integers keep their bounds, and the known parts of a shape vector stay known."""
+    if spec.dtype not in dtypes.INTEGERS or op.moves is None:
+        return
+    moved = inputs[op.moves]
+    if spec.bounds is None:
+        spec.bounds = min(v.bounds[0] for v in moved), max(v.bounds[1] for v in moved)
+        spec.below = moved[0].below if len({v.below for v in moved}) == 1 else None
+    shape = shapes.static(spec.shape)
+    if op.fold is None or shape is None or math.prod(shape) > _SMALL:
+        return
+    positions = range(len(inputs))[op.moves]
+    operands = [elements_of(v) if i in positions else v.const for i, v in enumerate(inputs)]
+    if all(operand is not None for operand in operands):
+        spec.elements = np.asarray(op.fold(*operands, **attrs), object)
+
+
+def _folded(
+    op: Primitive[..., Any], inputs: Sequence[Value], specs: Sequence[Spec], attrs: dict[str, Any]
+) -> list[Value] | None:
+    shape = shapes.static(specs[0].shape)
+    if len(specs) == 1 and shape is not None:
+        if 0 in shape:
+            return [constant(np.zeros(shape, specs[0].dtype))]
+        known = specs[0].elements
+        if known is not None and all(isinstance(element, int | np.integer) for element in known.flat):
+            return [constant(known.astype(specs[0].dtype))]
+    arrays = [value.const for value in inputs if value.const is not None]
+    if op.fold is None or len(arrays) < len(inputs):
+        return None
+    if shape is not None and math.prod(shape) > max(_FOLD_LIMIT, sum(array.size for array in arrays)):
+        return None
+    with np.errstate(all="ignore"):
+        results = op.fold(*arrays, **attrs)
+        pairs = zip(results if len(specs) > 1 else [results], specs, strict=True)
+        return [
+            constant(
+                np.asarray(result, object)
+                if spec.dtype == dtypes.STRING
+                else np.asarray(result).astype(spec.dtype, copy=False)
+            )
+            for result, spec in pairs
+        ]

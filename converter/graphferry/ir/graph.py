@@ -1,0 +1,197 @@
+"""Values, the nodes that compute them, and graphs of nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from graphferry.errors import ConversionError
+from graphferry.ir import dtypes, shapes
+from graphferry.ir.dtypes import DType
+from graphferry.ir.shapes import Dim, Shape, Symbol
+
+if TYPE_CHECKING:
+    from graphferry.ir.building import Primitive, Scope
+
+Array: TypeAlias = np.ndarray[Any, Any]
+Bounds: TypeAlias = tuple[int, int]
+
+# Filled as primitives are defined; operators look theirs up here to avoid an import cycle.
+PRIMITIVES: dict[str, Primitive[..., Any]] = {}
+
+
+def _apply(name: str, *operands: Value | float) -> Value:
+    result: Value = PRIMITIVES[name](*operands)
+    return result
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Value:
+    """A tensor, with what is known of it at conversion. `==` is identity: compare with `p.equal`."""
+
+    dtype: DType
+    shape: Shape
+    node: Node | None = None  # None for constants and parameters
+    scope: Scope | None = None  # None for constants, which every graph may use
+    origin: str = ""  # the source node that it was made for
+    const: Array | None = None
+    # For a short integer vector or scalar: each element as a number, a size, or None.
+    elements: Array | None = None
+    known_bounds: Bounds | None = None
+    below: Symbol | None = None  # every element is less than this size
+
+    def __repr__(self) -> str:
+        return f"{dtypes.name(self.dtype)}{shapes.describe(self.shape)}"
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Value has no truth value at conversion")
+
+    @property
+    def dims(self) -> tuple[Dim, ...]:
+        """The shape, for code that cannot do without the rank."""
+        if self.shape is None:
+            raise ConversionError(
+                "this op needs the rank of its input, which is unknown.",
+                advice="give the inputs' shapes, as in --inputs 'x[?,?]'",
+            )
+        return self.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.dims)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no elements for every input."""
+        return self.shape is not None and 0 in self.shape
+
+    @property
+    def bounds(self) -> Bounds:
+        """Every element of an integer or boolean value lies in this closed range."""
+        if self.known_bounds is None and self.const is not None:
+            self.known_bounds = (int(self.const.min()), int(self.const.max())) if self.const.size else (0, 0)
+        return self.known_bounds or dtypes.limits(self.dtype)
+
+    def within(self, low: int, high: int) -> bool:
+        return low <= self.bounds[0] and self.bounds[1] <= high
+
+    def __add__(self, other: Value | float) -> Value:
+        return _apply("add", self, other)
+
+    def __radd__(self, other: float) -> Value:
+        return _apply("add", other, self)
+
+    def __sub__(self, other: Value | float) -> Value:
+        return _apply("sub", self, other)
+
+    def __rsub__(self, other: float) -> Value:
+        return _apply("sub", other, self)
+
+    def __mul__(self, other: Value | float) -> Value:
+        return _apply("mul", self, other)
+
+    def __rmul__(self, other: float) -> Value:
+        return _apply("mul", other, self)
+
+    def __truediv__(self, other: Value | float) -> Value:
+        return _apply("div", self, other)
+
+    def __rtruediv__(self, other: float) -> Value:
+        return _apply("div", other, self)
+
+    def __floordiv__(self, other: Value | int) -> Value:
+        return _apply("floor_div", self, other)
+
+    def __mod__(self, other: Value | int) -> Value:
+        return _apply("floor_mod", self, other)
+
+    def __neg__(self) -> Value:
+        return _apply("neg", self)
+
+    def __lt__(self, other: Value | float) -> Value:
+        return _apply("less", self, other)
+
+    def __le__(self, other: Value | float) -> Value:
+        return _apply("less_equal", self, other)
+
+    def __gt__(self, other: Value | float) -> Value:
+        return _apply("less", other, self)
+
+    def __ge__(self, other: Value | float) -> Value:
+        return _apply("less_equal", other, self)
+
+    def __and__(self, other: Value | int) -> Value:
+        return _apply("logical_and" if self.dtype == dtypes.BOOL else "bitwise_and", self, other)
+
+    def __or__(self, other: Value | int) -> Value:
+        return _apply("logical_or" if self.dtype == dtypes.BOOL else "bitwise_or", self, other)
+
+    def __xor__(self, other: Value | int) -> Value:
+        return _apply("logical_xor" if self.dtype == dtypes.BOOL else "bitwise_xor", self, other)
+
+    def __invert__(self) -> Value:
+        return _apply("logical_not", self)
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    """One application of a primitive: `primitive(*inputs, **attrs)` builds it again."""
+
+    primitive: Primitive[..., Any]
+    inputs: tuple[Value, ...]
+    attrs: dict[str, Any]
+    origin: str
+    serial: int  # order of creation, which is a topological order
+    counting: bool  # arithmetic on sizes and positions, which cannot overflow
+    outputs: tuple[Value, ...] = ()
+
+    @property
+    def subgraphs(self) -> list[Graph]:
+        return [attr for attr in self.attrs.values() if isinstance(attr, Graph)]
+
+
+@dataclass(eq=False, repr=False)
+class Graph:
+    """A model, a branch or a loop body."""
+
+    scope: Scope
+    parameters: list[Value]
+    results: list[Value]
+    checks: list[Value] = field(default_factory=list)  # tokens that must be computed, used or not
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """The live nodes of this graph itself, producers first."""
+        found: set[Node] = set()
+        pending = [*self.results, *self.checks]
+        while pending:
+            value = pending.pop()
+            if value.scope is self.scope and value.node is not None and value.node not in found:
+                found.add(value.node)
+                pending.extend(value.node.inputs)
+        return sorted(found, key=lambda node: node.serial)
+
+    @cached_property
+    def captures(self) -> list[Value]:
+        """The values of enclosing graphs that this one reads. Constants are not among them."""
+        used = [*(value for node in self.nodes for value in node.inputs), *self.results]
+        return list(dict.fromkeys(v for v in used if v.scope is not None and v.scope is not self.scope))
+
+    def walk(self) -> Iterator[Node]:
+        """The nodes, those of subgraphs included."""
+        for node in self.nodes:
+            for subgraph in node.subgraphs:
+                yield from subgraph.walk()
+            yield node
+
+    def values(self) -> Iterator[Value]:
+        """Every value that the graph takes, reads or returns, some more than once."""
+        yield from (*self.parameters, *self.results)
+        for node in self.nodes:
+            yield from node.inputs
+            for subgraph in node.subgraphs:
+                yield from subgraph.values()

@@ -1,0 +1,108 @@
+"""Run-time checks. Each gives a token: an int32 zero that cannot be computed when the check fails."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphferry.errors import InvalidGraphError
+from graphferry.ir import shapes
+from graphferry.ir.building import FIRST, Spec, constant, current_scope, elements_of, emit, primitive
+from graphferry.ir.dtypes import BOOL, INT32
+from graphferry.ir.graph import Bounds, Value
+from graphferry.ir.primitives.arrays import as_size, dim, size
+from graphferry.ir.primitives.elementwise import equal, not_equal, where
+from graphferry.ir.primitives.layout import Vector, shape_of, vector
+from graphferry.ir.primitives.reductions import all_
+from graphferry.ir.shapes import Symbol
+
+
+def passed() -> Value:
+    return constant(0, INT32)
+
+
+@primitive()
+def enforce(ok: Value, *, cause: str) -> Value:
+    """Fail with `cause` unless every element of `ok` is true, even where index checks are off."""
+    ok = all_(ok)
+    if ok.const is not None:
+        if not ok.const:
+            raise InvalidGraphError(f"{cause}.", advice="correct the graph: TensorFlow rejects it too")
+        return passed()
+    token = emit(enforce, [ok], Spec(INT32, ()), cause=cause)
+    if token.scope is current_scope():
+        current_scope().checks[token] = None
+    return token
+
+
+def check(ok: Value, cause: str) -> Value:
+    """Fail where TensorFlow does: at conversion if that can be seen, else at run time.
+
+    The model computes the token whether or not it is used. Pass it to `after` to hold back work
+    that bad data would make unsafe.
+    """
+    ok = all_(ok)
+    return enforce(ok, cause=cause) if ok.const is not None or current_scope().index_checks else passed()
+
+
+@primitive(moves=FIRST)
+def after(x: Value, token: Value, *, bounds: Bounds | None = None) -> Value:
+    """The integer tensor `x`, once a check has passed; `bounds` is what the check has proven."""
+    if token.const is not None or x.is_empty:
+        return x
+    return emit(after, [x, token], Spec(x.dtype, x.shape, bounds, elements=x.elements), bounds=bounds)
+
+
+def proven_in_range(indices: Value, limit: Value) -> bool:
+    elements = elements_of(limit)
+    length = None if elements is None else elements.item()
+    below = indices.bounds[1] < limit.bounds[0] or (isinstance(length, Symbol) and indices.below is length)
+    return indices.is_empty or (indices.bounds[0] >= 0 and below)
+
+
+@primitive(fold=lambda indices, limit: np.all((indices >= 0) & (indices < limit)), indexes=slice(1, 2))
+def in_range(indices: Value, limit: Value | int) -> Value:
+    """Whether every index is in [0, limit), as one scalar."""
+    limit = as_size(limit)
+    if proven_in_range(indices, limit):
+        return constant(True)
+    if indices.const is not None and indices.bounds[0] < 0:
+        return constant(False)
+    if limit.bounds[1] <= 0:
+        return equal(size(indices), 0)
+    return emit(in_range, [indices, limit], Spec(BOOL, ()))
+
+
+def checked_indices(indices: Value, limit: Value | int, what: str = "an index") -> Value:
+    """`indices`, once they are known to be in [0, limit)."""
+    limit = as_size(limit)
+    end = "the size of the axis" if limit.const is None else str(limit.const)
+    token = check(in_range(indices, limit), f"{what} is not in [0, {end})")
+    return after(indices, token, bounds=(0, max(min(limit.bounds[1] - 1, indices.bounds[1]), 0)))
+
+
+def check_shape(have: Vector, want: Vector, cause: str) -> Value:
+    """Check that two vectors of sizes are equal."""
+    have, want = vector(have), vector(want)
+    first, second = elements_of(have), elements_of(want)
+    if first is not None and second is not None:
+        if not shapes.compatible(list(first), list(second)):
+            raise InvalidGraphError(f"{cause}: {shapes.describe(list(first))} and {shapes.describe(list(second))}.")
+        return check(equal(have, want), cause)
+    # Vectors of different lengths either fail to broadcast or fail the first of these.
+    return check(equal(dim(have, 0), dim(want, 0)) & all_(equal(have, want)), cause)
+
+
+def check_same_shape(first: Value, second: Value, cause: str) -> Value:
+    return check_shape(shape_of(first), shape_of(second), cause)
+
+
+def nonzero_divisor(divisor: Value, dividend: Value) -> Value:
+    """An integer divisor that is safe to divide by; zero fails as in TensorFlow."""
+    if divisor.bounds[0] > 0 or dividend.is_empty:
+        return divisor
+    nothing_to_divide = ~all_(shape_of(dividend) > 0)
+    if divisor.const is not None:
+        check(not_equal(divisor, 0), "integer division by zero")
+        return divisor
+    check(all_(not_equal(divisor, 0)) | nothing_to_divide, "integer division by zero")
+    return where(equal(divisor, 0), 1, divisor)

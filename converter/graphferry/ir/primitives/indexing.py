@@ -1,0 +1,86 @@
+"""Primitives that read and write by position. They take indices to be valid: see `checks`."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+
+from graphferry.errors import InvalidGraphError
+from graphferry.ir import shapes
+from graphferry.ir.building import FIRST, Spec, constant, emit, primitive
+from graphferry.ir.dtypes import INT32, INT64
+from graphferry.ir.graph import Array, Value
+from graphferry.ir.primitives.elementwise import cast
+from graphferry.ir.primitives.layout import LARGEST_SIZE
+from graphferry.ir.shapes import Symbol
+
+_SECOND = slice(1, 2)
+_COMBINE: dict[str, np.ufunc] = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def _as_index(indices: Value | int) -> Value:
+    if isinstance(indices, int):
+        return constant(indices, INT64)
+    return indices if indices.dtype in (INT32, INT64) else cast(indices, INT32 if indices.dtype.itemsize < 4 else INT64)
+
+
+def _fold_gather(params: Array, indices: Array, *, axis: int, batch_dims: int) -> Any:
+    if batch_dims:
+        pairs = zip(params, indices, strict=True)
+        parts = [_fold_gather(x, np.asarray(i), axis=axis - 1, batch_dims=batch_dims - 1) for x, i in pairs]
+        return np.array(parts, params.dtype)
+    length = params.shape[axis]
+    if indices.size and not 0 <= indices.min() <= indices.max() < length:
+        raise InvalidGraphError(f"an index is not in [0, {length}).")
+    return np.take(params, indices, axis)
+
+
+@primitive(fold=_fold_gather, moves=FIRST, indexes=_SECOND)
+def gather(params: Value, indices: Value | int, *, axis: int = 0, batch_dims: int = 0) -> Value:
+    """TensorFlow's GatherV2. `batch_dims` is not negative, and needs both ranks if it is not 0."""
+    indices, dims = _as_index(indices), None
+    if params.shape is not None:
+        axis = shapes.normalize_axis(axis, params.rank)
+        if indices.shape is not None:
+            pairs = zip(params.shape[:batch_dims], indices.shape, strict=False)
+            batch = [b if isinstance(b, int) else a for a, b in pairs]
+            dims = [
+                *batch,
+                *params.shape[batch_dims:axis],
+                *indices.shape[batch_dims:],
+                *params.shape[axis + 1 :],
+            ]
+    return emit(gather, [params, indices], Spec(params.dtype, dims), axis=axis, batch_dims=batch_dims)
+
+
+def _fold_scatter(base: Array, indices: Array, updates: Array, *, reduce: str) -> Array:
+    if not 0 <= indices.min() <= indices.max() < len(base):
+        raise InvalidGraphError(f"an index is not in [0, {len(base)}).")
+    result = base.copy()
+    _COMBINE[reduce].at(result, indices, updates)
+    return result
+
+
+@primitive(fold=_fold_scatter, indexes=_SECOND)
+def scatter(base: Value, indices: Value, updates: Value, *, reduce: Literal["sum", "prod", "max", "min"]) -> Value:
+    """Combine row `i` of `updates` into row `indices[i]` of `base`.
+
+    There is no plain overwrite, because no runtime fixes the winner among duplicates: see `last_writer`.
+    """
+    if indices.is_empty or updates.is_empty:
+        return base
+    spec = Spec(base.dtype, base.dims)
+    if reduce in ("max", "min") and base.dtype.kind in "iu":
+        spec.bounds = min(base.bounds[0], updates.bounds[0]), max(base.bounds[1], updates.bounds[1])
+    return emit(scatter, [base, _as_index(indices), updates], spec, reduce=reduce)
+
+
+@primitive(fold=np.flatnonzero)
+def nonzero(mask: Value) -> Value:
+    """The positions at which a boolean vector is true, ascending."""
+    (length,) = mask.dims
+    if length == 0:
+        return constant([], INT64)
+    bounds = 0, LARGEST_SIZE if isinstance(length, Symbol) else length - 1
+    return emit(nonzero, [mask], Spec(INT64, [None], bounds, length if isinstance(length, Symbol) else None))

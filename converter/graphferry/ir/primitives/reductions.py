@@ -1,0 +1,77 @@
+"""Primitives that combine elements along axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from graphferry.ir import dtypes, shapes
+from graphferry.ir.building import Spec, constant, emit, primitive
+from graphferry.ir.dtypes import DType
+from graphferry.ir.graph import Array, Value
+from graphferry.ir.primitives.layout import LARGEST_SIZE, broadcast_to
+from graphferry.ir.shapes import Symbol
+
+Reduction: TypeAlias = Literal["sum", "prod", "max", "min", "all", "any"]
+
+_UFUNCS: dict[str, np.ufunc] = {
+    "sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum,
+    "all": np.logical_and, "any": np.logical_or,
+}  # fmt: skip
+
+
+def identity_of(kind: Reduction, dtype: DType) -> Any:
+    """What reducing no elements gives."""
+    if kind in ("max", "min"):
+        low, high = (-np.inf, np.inf) if dtype in dtypes.FLOATS else dtypes.limits(dtype)
+        return low if kind == "max" else high
+    return int(kind in ("prod", "all"))
+
+
+def _fold_reduce(x: Array, *, kind: Reduction, axes: tuple[int, ...] | None, keepdims: bool) -> Any:
+    initial = identity_of(kind, x.dtype)
+    x = x.astype(np.float32) if x.dtype in (dtypes.FLOAT16, dtypes.BFLOAT16) else x
+    return _UFUNCS[kind].reduce(x, axis=axes, dtype=x.dtype, keepdims=keepdims, initial=initial)
+
+
+@primitive(fold=_fold_reduce)
+def reduce(x: Value, *, kind: Reduction, axes: Sequence[int] | None = None, keepdims: bool = False) -> Value:
+    """Reduce along `axes`, or along all of them for None."""
+    spec = Spec(x.dtype, () if axes is None and not keepdims else None)
+    if x.shape is not None:
+        axes = sorted({shapes.normalize_axis(a, x.rank) for a in (range(x.rank) if axes is None else axes)})
+        spec.shape = [1 if a in axes else d for a, d in enumerate(x.shape) if keepdims or a not in axes]
+        if x.is_empty and (shape := shapes.static(spec.shape)) is not None:
+            return broadcast_to(constant(identity_of(kind, x.dtype), x.dtype), shape)
+        if (
+            kind in ("max", "min")
+            and x.dtype in dtypes.INTEGERS
+            and all(isinstance(x.shape[a], int) and x.shape[a] != 0 for a in axes)
+        ):
+            spec.bounds, spec.below = x.bounds, x.below
+    if axes is not None and not axes:
+        return x
+    sizes = None if x.elements is None or x.rank != 1 else list(x.elements)
+    if kind == "prod" and sizes is not None and None not in sizes and x.bounds[0] >= 0:
+        total = shapes.product(sizes)
+        spec.elements = np.full((1,) if keepdims else (), Symbol() if total is None else total, object)
+        spec.bounds = 0, min(LARGEST_SIZE, dtypes.limits(x.dtype)[1])
+    return emit(reduce, [x], spec, kind=kind, axes=None if axes is None else tuple(axes), keepdims=keepdims)
+
+
+@primitive(fold=lambda x, *, axis: np.cumsum(x, axis, x.dtype))
+def cumsum(x: Value, *, axis: int = 0) -> Value:
+    """Inclusive running sums."""
+    if x.shape is not None:
+        axis = shapes.normalize_axis(axis, x.rank)
+    return emit(cumsum, [x], Spec(x.dtype, x.shape), axis=axis)
+
+
+def all_(x: Value) -> Value:
+    return reduce(x, kind="all")
+
+
+def any_(x: Value) -> Value:
+    return reduce(x, kind="any")

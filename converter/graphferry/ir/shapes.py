@@ -1,0 +1,86 @@
+"""Shapes as far as they are known at conversion."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from graphferry.errors import InvalidGraphError
+
+
+@dataclass(eq=False, slots=True)
+class Symbol:
+    """A size that is known only at run time. One object is one size; equal labels prove nothing."""
+
+    label: str | None = None
+
+    def __repr__(self) -> str:
+        return self.label or "?"
+
+
+Dim: TypeAlias = int | Symbol
+Shape: TypeAlias = tuple[Dim, ...] | None
+PartialShape: TypeAlias = Sequence[Dim | None] | None
+
+
+def complete(shape: PartialShape) -> Shape:
+    """Give each unknown dimension a symbol of its own."""
+    return None if shape is None else tuple(Symbol() if dim is None else dim for dim in shape)
+
+
+def describe(shape: PartialShape) -> str:
+    return "[...]" if shape is None else f"[{','.join('?' if d is None else str(d) for d in shape)}]"
+
+
+def static(shape: PartialShape) -> tuple[int, ...] | None:
+    """The shape, if every dimension is a number."""
+    known = tuple(dim for dim in shape or () if isinstance(dim, int))
+    return known if shape is not None and len(known) == len(shape) else None
+
+
+def product(dims: Iterable[Dim | None]) -> Dim | None:
+    factors = [dim for dim in dims if dim != 1]
+    if 0 in factors:
+        return 0
+    if (known := static(factors)) is not None:
+        return math.prod(known)
+    return factors[0] if len(factors) == 1 else None
+
+
+def conflict(first: Dim | None, second: Dim | None) -> bool:
+    return isinstance(first, int) and isinstance(second, int) and first != second
+
+
+def compatible(first: PartialShape, second: PartialShape) -> bool:
+    if first is None or second is None:
+        return True
+    return len(first) == len(second) and not any(map(conflict, first, second))
+
+
+def common(first: PartialShape, second: PartialShape) -> PartialShape:
+    """What holds for a value that may have either shape."""
+    if first is None or second is None or len(first) != len(second):
+        return None
+    return tuple(a if a == b else None for a, b in zip(first, second, strict=True))
+
+
+def broadcast(*shapes: PartialShape) -> PartialShape:
+    ranked = [shape for shape in shapes if shape is not None]
+    if len(ranked) < len(shapes):
+        return None
+    result: list[Dim | None] = []
+    for axis in range(-max(map(len, ranked)), 0):
+        dims = {shape[axis] for shape in ranked if len(shape) >= -axis} - {1}
+        numbers = {dim for dim in dims if isinstance(dim, int)}
+        if len(numbers) > 1:
+            raise InvalidGraphError(f"shapes {' and '.join(map(describe, ranked))} do not broadcast.")
+        result.append(numbers.pop() if numbers else None if len(dims) > 1 else dims.pop() if dims else 1)
+    return result
+
+
+def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:
+    if not -rank <= axis < rank:
+        raise InvalidGraphError(f"{what} {axis} is out of range for a tensor of rank {rank}.")
+    return axis % rank

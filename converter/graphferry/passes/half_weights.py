@@ -1,0 +1,53 @@
+"""Store weights as float16, on request. The model still computes in its own types."""
+
+from __future__ import annotations
+
+import warnings
+
+import numpy as np
+
+from graphferry.errors import GraphferryWarning, printable
+from graphferry.ir import Graph, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.building import Spec, emit, primitive
+from graphferry.ir.dtypes import FLOAT16, FLOAT32
+from graphferry.passes.rewriter import Rewriter
+
+# Smaller constants are scales, epsilons and masks: rounding them costs accuracy and saves nothing.
+SMALLEST_WEIGHT = 16
+
+
+@primitive(elementwise=True)
+def decompress(weights: Value) -> Value:
+    """A cast from float16 to float32 that is never folded."""
+    return emit(decompress, [weights], Spec(FLOAT32, weights.shape))
+
+
+class _HalfWeights(Rewriter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.overflowing: list[str] = []
+
+    def constant(self, old: Value) -> Value:
+        if old.dtype != FLOAT32 or old.const is None or old.const.size < SMALLEST_WEIGHT:
+            return old
+        try:
+            with np.errstate(over="raise", under="ignore"):
+                return p.constant(old.const.astype(FLOAT16))
+        except FloatingPointError:
+            self.overflowing.append(old.origin)
+            return old
+
+    def lookup(self, old: Value) -> Value:
+        new = super().lookup(old)
+        assert isinstance(new, Value)
+        return new if new.dtype == old.dtype else decompress(new)
+
+
+def halve_weights(graph: Graph) -> Graph:
+    rewriter = _HalfWeights()
+    result = rewriter.run(graph)
+    if rewriter.overflowing:
+        names = printable(", ".join(rewriter.overflowing))
+        warnings.warn(f"these weights overflow float16 and stay float32: {names}", GraphferryWarning, stacklevel=2)
+    return result

@@ -1,0 +1,172 @@
+"""Build flat graphs from a GraphDef and its function library, with every call inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from graphferry.errors import InputError
+from graphferry.readers import limits, schema
+from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
+from graphferry.readers.schema import Message
+
+_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
+_EXPORT_AGAIN = "export the model again"
+
+
+@dataclass(eq=False)
+class FunctionBody:
+    """A branch or a loop's body or condition."""
+
+    graph: SourceGraph
+    parameters: list[Tensor]
+    results: list[Tensor]
+    effects: list[str]  # nodes that run whether or not a result needs them
+
+
+def functions_named(attrs: Mapping[str, Message]) -> list[Message]:
+    """The references to functions among a node's attributes."""
+    return [f for attr in attrs.values() for f in ([attr.func] if attr.HasField("func") else attr.list.func)]
+
+
+class Library:
+    def __init__(self, proto: Message) -> None:
+        self.proto = proto
+        self._functions = {function.signature.name: function for function in proto.function}
+        self._sizes: dict[str, tuple[int, int] | None] = {}
+        self._bodies: dict[str, FunctionBody] = {}
+
+    def flatten(self, node_defs: Sequence[Message]) -> SourceGraph:
+        graph = SourceGraph()
+        for node_def in node_defs:
+            if node_def.name in graph.nodes:
+                raise InputError("two nodes have the same name.", node_def.name, _EXPORT_AGAIN)
+            node = graph.nodes[node_def.name] = SourceNode(node_def.name, node_def.op, attrs=node_def.attr)
+            for name in node_def.input:
+                if name.startswith("^"):
+                    node.controls.append(name[1:])
+                else:
+                    node.inputs.append(Tensor.parse(name))
+        if self._functions:
+            self._measure(node_defs, 0)
+        self._inline(graph, list(graph.nodes.values()))
+        return _connected(graph)
+
+    def body(self, reference: Message, caller: str) -> FunctionBody:
+        if reference.name not in self._bodies:
+            function, graph = self._function(reference.name, caller), SourceGraph()
+            names = [f"{caller}/{argument.name}" for argument in function.signature.input_arg]
+            graph.nodes = {name: SourceNode(name, "_Arg") for name in names}
+            parameters = [Tensor(name) for name in names]
+            results, effects = self._instantiate(graph, function, reference.attr, parameters, caller)
+            results = [graph.aliases.get(tensor, tensor) for tensor in results]
+            self._bodies[reference.name] = FunctionBody(_connected(graph), parameters, results, effects)
+        return self._bodies[reference.name]
+
+    def _function(self, name: str, caller: str) -> Message:
+        if name not in self._functions:
+            raise InputError(f"the function '{name}' is not in the graph's library.", caller, _EXPORT_AGAIN)
+        return self._functions[name]
+
+    def _measure(self, node_defs: Iterable[Message], depth: int) -> tuple[int, int]:
+        """The node count and call depth after inlining, found before any of it is done."""
+        size = height = 0
+        for node in node_defs:
+            size += 1
+            for name in [f.name for f in functions_named(node.attr)] + [node.op]:
+                if name not in self._functions:
+                    continue
+                if name not in self._sizes and depth <= limits.CALL_DEPTH:
+                    self._sizes[name] = None
+                    self._sizes[name] = self._measure(self._functions[name].node_def, depth + 1)
+                if (measured := self._sizes.get(name, (0, 0))) is None:
+                    raise InputError(f"the function '{name}' calls itself.", node.name, "use a tf.while_loop")
+                size, height = size + measured[0], max(height, measured[1] + 1)
+            if depth + height > limits.CALL_DEPTH:
+                raise InputError(f"functions are nested more than {limits.CALL_DEPTH} deep.", node.name)
+            if size > limits.NODES:
+                raise InputError(f"the graph has more than {limits.NODES:,} nodes once calls are inlined.", node.name)
+        return size, height
+
+    def _inline(self, graph: SourceGraph, nodes: Iterable[SourceNode]) -> None:
+        """A call becomes a NoOp that waits for the function's effects, and an Identity for each result."""
+        for node in nodes:
+            if node.op in _CALLS:
+                reference = node.attr("f").func
+                function, attrs = self._function(reference.name, node.name), reference.attr
+            elif node.op in self._functions:
+                function, attrs = self._functions[node.op], node.attrs
+            else:
+                continue
+            results, effects = self._instantiate(graph, function, attrs, node.inputs, node.name)
+            node.op, node.inputs, node.controls, node.attrs = "NoOp", [], [*node.controls, *effects], {}
+            for position, result in enumerate(results):
+                name = graph.unused_name(f"{node.name}/result_{position}")
+                graph.nodes[name] = SourceNode(name, "Identity", [result], [node.name])
+                graph.aliases[Tensor(node.name, position)] = Tensor(name)
+
+    def _instantiate(
+        self,
+        graph: SourceGraph,
+        function: Message,
+        attrs: Mapping[str, Message],
+        arguments: list[Tensor],
+        caller: str,
+    ) -> tuple[list[Tensor], list[str]]:
+        signature = function.signature
+        if len(arguments) != len(signature.input_arg):
+            raise InputError(f"'{signature.name}' is called with the wrong number of arguments.", caller)
+        bound = {argument.name: tensor for argument, tensor in zip(signature.input_arg, arguments, strict=True)}
+        nodes: dict[str, SourceNode] = {}
+        for node_def in function.node_def:
+            # Inner names are the ones that users know from their layers, so they are kept where they are free.
+            name = graph.unused_name(f"{caller}/{node_def.name}") if node_def.name in graph.nodes else node_def.name
+            own = node_def.attr
+            if attrs:
+                own = {key: attrs.get(attr.placeholder, attr) for key, attr in own.items()}
+            graph.nodes[name] = nodes[node_def.name] = SourceNode(name, node_def.op, attrs=own)
+
+        def inner(name: str) -> SourceNode:
+            if name not in nodes:
+                raise InputError(f"'{signature.name}' reads '{name}', which it does not hold.", caller, _EXPORT_AGAIN)
+            return nodes[name]
+
+        def resolve(reference: str) -> Tensor:
+            if reference in bound:
+                return bound[reference]
+            name, output, index = [*reference.split(":", 2), "", ""][:3]
+            node = inner(name)
+            return Tensor(node.name, self._first_output(node, output) + (int(index) if index.isdecimal() else 0))
+
+        for node_def in function.node_def:
+            node = nodes[node_def.name]
+            for reference in node_def.input:
+                if not reference.startswith("^"):
+                    node.inputs.append(resolve(reference))
+                elif reference[1:] not in bound:
+                    node.controls.append(inner(reference[1:]).name)
+        results = [resolve(function.ret.get(argument.name, argument.name)) for argument in signature.output_arg]
+        effects = [inner(name).name for name in sorted(function.control_ret.values())]
+        self._inline(graph, nodes.values())
+        return results, effects
+
+    def _first_output(self, node: SourceNode, output: str) -> int:
+        """Functions name outputs as the op's definition does; a flat graph numbers them."""
+        known = self._functions[node.op].signature if node.op in self._functions else None
+        definition = known or schema.op_definitions().get(node.op)
+        position = 0
+        for argument in () if definition is None else definition.output_arg:
+            if argument.name == output:
+                break
+            position += len(node.argument_types(argument))
+        return position
+
+
+def _connected(graph: SourceGraph) -> SourceGraph:
+    for node in graph.nodes.values():
+        if graph.aliases:
+            node.inputs = [graph.aliases.get(tensor, tensor) for tensor in node.inputs]
+        for name in [tensor.node for tensor in node.inputs] + node.controls:
+            if name not in graph.nodes:
+                raise InputError(f"the input '{name}' is not in the graph.", node.name, _EXPORT_AGAIN)
+    return graph

@@ -1,0 +1,131 @@
+"""The flat TensorFlow graph that readers make and translators walk."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from graphferry.errors import InputError
+from graphferry.ir import Array
+from graphferry.readers import limits, schema, tensors
+from graphferry.readers.schema import Message
+
+_TENSOR_NAME = re.compile(r"(.*):(\d{1,9})", re.DOTALL)
+
+
+class Tensor(NamedTuple):
+    """One output of a node."""
+
+    node: str
+    output: int = 0
+
+    @classmethod
+    def parse(cls, name: str) -> Tensor:
+        match = _TENSOR_NAME.fullmatch(name)
+        return cls(match[1], int(match[2])) if match else cls(name)
+
+    def __str__(self) -> str:
+        return f"{self.node}:{self.output}"
+
+
+@dataclass(eq=False, slots=True)
+class SourceNode:
+    name: str
+    op: str
+    inputs: list[Tensor] = field(default_factory=list)
+    controls: list[str] = field(default_factory=list)
+    attrs: Mapping[str, Message] = field(default_factory=dict)
+    # For a variable or table: the node that fills it before serving starts.
+    initializer: SourceNode | None = None
+    # For a Const whose value is not in the graph file.
+    load: Callable[[], Array] | None = None
+
+    def attr(self, name: str) -> Message:
+        """The attribute, or its default where the file has stripped it."""
+        if name in self.attrs:
+            return self.attrs[name]
+        if (default := schema.attribute_defaults(self.op).get(name)) is None:
+            raise InputError(f"{self.op} lacks its attribute '{name}'.", self.name)
+        return default
+
+    def constant(self) -> Array:
+        return self.load() if self.load else tensors.array_of(self.attr("value").tensor)
+
+    def argument_types(self, argument: Message) -> list[int]:
+        """The type of each tensor of one input or output of the op's definition."""
+        if argument.type_list_attr:
+            return list(self.attr(argument.type_list_attr).list.type)
+        count = self.attr(argument.number_attr).i if argument.number_attr else 1
+        if count > limits.OUTPUTS_OF_A_NODE:
+            raise InputError(f"{count:,} tensors in one list; the limit is {limits.OUTPUTS_OF_A_NODE:,}.", self.name)
+        return [self.attr(argument.type_attr).type if argument.type_attr else argument.type] * max(count, 0)
+
+    def output_types(self) -> list[int]:
+        """An op that TensorFlow does not define is taken to have one output, of no known type."""
+        definition = schema.op_definitions().get(self.op)
+        if definition is None or (self.op in ("Identity", "Const") and not self.attrs):
+            return [0]
+        return [code for argument in definition.output_arg for code in self.argument_types(argument)]
+
+
+@dataclass(eq=False)
+class SourceGraph:
+    nodes: dict[str, SourceNode] = field(default_factory=dict)
+    # What the results of inlined calls are called here.
+    aliases: dict[Tensor, Tensor] = field(default_factory=dict)
+
+    def tensor(self, name: str) -> Tensor:
+        tensor = Tensor.parse(name)
+        return self.aliases.get(tensor, tensor)
+
+    def unused_name(self, name: str) -> str:
+        while name in self.nodes:
+            name = f"{name}_{len(self.nodes)}"
+        return name
+
+    def add_constant(self, name: str, load: Callable[[], Array]) -> Tensor:
+        node = SourceNode(self.unused_name(name), "Const", load=load)
+        self.nodes[node.name] = node
+        return Tensor(node.name)
+
+    def producer(self, tensor: Tensor) -> Tensor:
+        """Look through Identity nodes."""
+        for _ in self.nodes:
+            node = self.nodes[tensor.node]
+            if node.op not in ("Identity", "IdentityN") or tensor.output >= len(node.inputs):
+                break
+            tensor = node.inputs[tensor.output]
+        return tensor
+
+    def needed(self, roots: Iterable[str], given: Collection[Tensor] = ()) -> list[SourceNode]:
+        """The nodes that have to run for `roots`, producers first."""
+        fed = {tensor.node for tensor in given}
+
+        def dependencies(node: SourceNode) -> list[str]:
+            # The data that an Assert prints does not matter to the result.
+            inputs = node.inputs[:1] if node.op == "Assert" else node.inputs
+            if node.initializer is not None:
+                inputs = [*inputs, *node.initializer.inputs[1:]]
+            names = [t.node for t in inputs if t not in given] + [name for name in node.controls if name not in fed]
+            return names[::-1]
+
+        order: list[SourceNode] = []
+        finished: dict[str, bool] = {}
+        stack = [(name, False) for name in reversed(list(roots))]
+        while stack:
+            name, leaving = stack.pop()
+            node = self.nodes[name]
+            if leaving:
+                finished[name] = True
+                order.append(node)
+            elif name not in finished:
+                finished[name] = False
+                stack.append((name, True))
+                # TensorFlow 1 loops close their cycle here; they are refused by op, with advice.
+                if node.op != "NextIteration":
+                    stack.extend((dependency, False) for dependency in dependencies(node))
+            elif not finished[name]:
+                raise InputError("the graph has a cycle, so it is damaged.", name, "export the model again")
+        return order

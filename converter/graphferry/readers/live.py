@@ -1,0 +1,129 @@
+"""Sources that need TensorFlow itself: Keras models and files, and functions."""
+
+from __future__ import annotations
+
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphferry.errors import ConversionError, InputError
+from graphferry.ir import Array
+from graphferry.readers import messages, schema
+from graphferry.readers.functions import Library, functions_named
+from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
+from graphferry.readers.meta_graphs import read_saved_model
+from graphferry.readers.source import Signature, Source
+from graphferry.tensorflow_import import import_tensorflow, silenced
+
+
+def read_keras_file(path: Path) -> Source:
+    with path.open("rb") as file:
+        messages.refuse_placeholder_file(path, file.read(64))
+    import_tensorflow("reading a Keras file")
+    import keras
+
+    try:
+        with silenced(), tempfile.TemporaryDirectory() as folder:
+            # Keras goes by the suffix, and knows only the lower-case one.
+            (link := Path(folder, f"model{path.suffix.lower()}")).symlink_to(path.resolve())
+            model = keras.saving.load_model(link, compile=False, safe_mode=True)
+    except Exception as error:
+        raise InputError(
+            f"Keras cannot load {path} in safe mode.",
+            advice="if it has custom layers or a Lambda, load it in Python and pass the model to graphferry.convert",
+            details=[str(error).strip()[:300]],
+        ) from error
+    return _read_keras_model(model)
+
+
+def _read_keras_model(model: Any) -> Source:
+    folder = tempfile.TemporaryDirectory(prefix="graphferry-")
+    try:
+        with silenced():
+            model.export(folder.name, verbose=False)
+    except Exception as error:
+        folder.cleanup()
+        advice = "build the model, or call it once, before converting"
+        raise ConversionError("Keras cannot export the model.", None, advice, [str(error).strip()[:300]]) from error
+    source = read_saved_model(Path(folder.name, "saved_model.pb"), None)
+    source.keep_alive = folder
+    return source
+
+
+def _array(tensor: Any) -> Array:
+    value = tensor.numpy()
+    return np.array(value, object) if isinstance(value, bytes) else np.asarray(value)
+
+
+def _table_user(library: Library, graph: SourceGraph, handle: Tensor) -> SourceNode | None:
+    """A lookup in the captured table, which tells its key and value types."""
+    for node in graph.nodes.values():
+        for position, tensor in enumerate(node.inputs):
+            if graph.producer(tensor) != handle:
+                continue
+            if node.op == "LookupTableFindV2":
+                return node
+            for reference in functions_named(node.attrs):
+                body = library.body(reference, node.name)
+                inner = body.parameters[position - len(node.inputs)]
+                if user := _table_user(library, body.graph, inner):
+                    return user
+    return None
+
+
+def _bind_capture(source: Source, name: str, captured: Any, variables: dict[int, Any]) -> None:
+    tf, graph = import_tensorflow("converting a function"), source.graph
+    if captured.dtype != tf.resource or id(captured) in variables:
+        graph.nodes[name] = SourceNode(name, "Const", load=partial(_array, variables.get(id(captured), captured)))
+    elif user := _table_user(source.library, graph, Tensor(name)):
+        types = {"key_dtype": user.attr("Tin"), "value_dtype": user.attr("Tout")}
+        keys_type, values_type = (tf.as_dtype(attr.type) for attr in types.values())
+        contents = tf.raw_ops.LookupTableExportV2(table_handle=captured, Tkeys=keys_type, Tvalues=values_type)
+        order = np.argsort(contents[0].numpy(), kind="stable")
+        columns = [graph.add_constant(f"{name}/saved", partial(np.take, _array(c), order, 0)) for c in contents]
+        attrs = {"Tin": types["key_dtype"], "Tout": types["value_dtype"]}
+        filler = SourceNode(name, "LookupTableImportV2", [Tensor(name), *columns], attrs=attrs)
+        graph.nodes[name] = SourceNode(name, "HashTableV2", attrs=types, initializer=filler)
+    else:
+        raise ConversionError("the function uses a resource that cannot be read.", name, "export a SavedModel")
+
+
+def _read_function(function: Any) -> Source:
+    tf = import_tensorflow("converting a function")
+    proto = schema.message_type("GraphDef").FromString(function.graph.as_graph_def().SerializeToString())
+    library = Library(proto.library)
+    source = Source("function", library.flatten(proto.node), library, function)
+    own = function.inputs[: len(function.inputs) - len(function.captured_inputs)]
+    variables = {id(variable.handle): variable for variable in function.variables}
+    for placeholder, captured in zip(function.inputs[len(own) :], function.captured_inputs, strict=True):
+        _bind_capture(source, placeholder.op.name, captured, variables)
+    structure = function.structured_outputs
+    keyed = isinstance(structure, dict) and all(
+        isinstance(value, tf.Tensor | tf.TensorSpec) for value in structure.values()
+    )
+    names = sorted(structure) if keyed else [f"output_{position}" for position in range(len(function.outputs))]
+    source.signatures["serving_default"] = Signature(
+        {placeholder.op.name: Tensor(placeholder.op.name) for placeholder in own},
+        {str(name): source.graph.tensor(tensor.name) for name, tensor in zip(names, function.outputs, strict=True)},
+    )
+    return source
+
+
+def read_object(source: Any) -> Source:
+    if hasattr(source, "export") and hasattr(source, "layers"):
+        return _read_keras_model(source)
+    if hasattr(source, "get_concrete_function"):
+        try:
+            source = source.get_concrete_function()
+        except TypeError as error:
+            advice = "give the tf.function an input_signature, or pass function.get_concrete_function(...)"
+            raise InputError("the function's input types are not known.", advice=advice) from error
+    if hasattr(source, "captured_inputs"):
+        return _read_function(source)
+    raise InputError(
+        f"a {type(source).__name__} cannot be converted.",
+        advice="pass a path, a GraphDef, a tf.function, a concrete function or a Keras model",
+    )

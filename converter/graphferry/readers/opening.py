@@ -1,0 +1,85 @@
+"""Choose the reader for whatever a user points at."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from graphferry.errors import InputError
+from graphferry.readers import messages, schema, state
+from graphferry.readers.functions import Library
+from graphferry.readers.meta_graphs import read_checkpoint, read_saved_model
+from graphferry.readers.schema import Message
+from graphferry.readers.source import Source
+
+_SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
+_TEXT_SUFFIXES = (".pbtxt", ".prototxt", ".textproto", ".txt")
+_KINDS = "give a GraphDef (.pb, .pbtxt), a SavedModel folder, a checkpoint, or a .keras or .h5 file"
+
+
+def _from_graph_def(proto: Message, folder: Path | None, what: str) -> Source:
+    if not proto.node or not all(node.op for node in proto.node):
+        raise InputError(f"{what} holds no TensorFlow graph.", advice=_KINDS)
+    library = Library(proto.library)
+    graph = library.flatten(proto.node)
+    state.attach_initializers(graph, state.declared_initializers(graph, variables=True))
+    state.share_by_name(graph)
+    return Source("GraphDef", graph, library, proto, folder)
+
+
+def _open_folder(folder: Path, tags: Sequence[str] | None) -> Source:
+    with messages.reading(folder):
+        files = {file.name.lower(): file for file in sorted(folder.iterdir())}
+    for name in _SAVED_MODEL_FILES:
+        if name in files:
+            return read_saved_model(files[name], tags)
+    if "checkpoint" in files:
+        latest = messages.read_message(files["checkpoint"], "CheckpointState", text=True).model_checkpoint_path
+        # The saved path is often absolute, and the folder has often been moved since.
+        return read_checkpoint(folder / PureWindowsPath(latest or "checkpoint").name)
+    metas = [file for file in files.values() if file.suffix == ".meta"]
+    if len(metas) == 1:
+        return read_checkpoint(metas[0].with_suffix(""))
+    if metas:
+        raise InputError(f"{folder} holds several checkpoints.", advice=f"name one: {', '.join(map(str, metas))}")
+    raise InputError(f"{folder} holds neither a saved_model.pb nor a checkpoint.", advice=_KINDS)
+
+
+def _open_path(path: Path, tags: Sequence[str] | None) -> Source:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return _open_folder(path, tags)
+    if not path.exists():
+        if any(Path(f"{path}{ending}").exists() for ending in (".meta", ".index")):
+            return read_checkpoint(path)
+        raise InputError(f"{path} does not exist.", advice=_KINDS)
+    if path.name.lower() in _SAVED_MODEL_FILES:
+        return read_saved_model(path, tags)
+    if suffix in (".meta", ".index") or suffix.startswith(".data-"):
+        return read_checkpoint(path.with_suffix(""))
+    if suffix in (".keras", ".h5", ".hdf5"):
+        from graphferry.readers.live import read_keras_file
+
+        return read_keras_file(path)
+    if suffix in (".onnx", ".xml", ".tflite"):
+        raise InputError(f"{path} is a converted model, not a TensorFlow graph.", advice=_KINDS)
+    proto = messages.read_message(path, "GraphDef", text=suffix in _TEXT_SUFFIXES)
+    return _from_graph_def(proto, path.parent, str(path))
+
+
+def open_source(source: Any, tags: Sequence[str] | None = None) -> Source:
+    if isinstance(source, str | os.PathLike):
+        with messages.reading(Path(source)):
+            opened = _open_path(Path(source), tags)
+    elif getattr(getattr(source, "DESCRIPTOR", None), "full_name", None) == "tensorflow.GraphDef":
+        proto = schema.message_type("GraphDef").FromString(source.SerializeToString())
+        opened = _from_graph_def(proto, None, "the GraphDef")
+    else:
+        from graphferry.readers.live import read_object
+
+        opened = read_object(source)
+    if tags and opened.kind != "SavedModel":
+        raise InputError(f"a {opened.kind} has no tags.", advice="leave out --tags")
+    return opened

@@ -1,0 +1,51 @@
+"""TensorFlow's message types and op definitions, without importing TensorFlow.
+
+`ci/generate_schema.py` writes the two data files. The pool is private, so that a later
+`import tensorflow` does not clash with it.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib import resources
+from typing import Any, TypeAlias
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+# Message classes are made at run time, so there is no static type for them.
+Message: TypeAlias = Any
+
+
+def _data(name: str) -> bytes:
+    return resources.files(__package__).joinpath(name).read_bytes()
+
+
+@cache
+def pool() -> descriptor_pool.DescriptorPool:
+    files = descriptor_pool.DescriptorPool()
+    for file in descriptor_pb2.FileDescriptorSet.FromString(_data("tensorflow_protos.pb")).file:
+        files.AddSerializedFile(file.SerializeToString())
+    return files
+
+
+@cache
+def message_type(name: str) -> Any:
+    return message_factory.GetMessageClass(pool().FindMessageTypeByName(f"tensorflow.{name}"))
+
+
+@cache
+def op_definitions() -> dict[str, Message]:
+    return {op.name: op for op in message_type("OpList").FromString(_data("tensorflow_ops.pb")).op}
+
+
+@cache
+def attribute_defaults(op: str) -> dict[str, Message]:
+    attrs = op_definitions()[op].attr if op in op_definitions() else ()
+    return {attr.name: attr.default_value for attr in attrs if attr.HasField("default_value")}
+
+
+def type_name(code: int) -> str:
+    """As TensorFlow's Python API spells it: float32 for DT_FLOAT."""
+    values = pool().FindEnumTypeByName("tensorflow.DataType").values_by_number
+    name: str = values[code].name[3:].lower().removesuffix("_ref") if code in values else f"type {code}"
+    return {"float": "float32", "double": "float64", "half": "float16"}.get(name, name)

@@ -1,0 +1,61 @@
+"""Part of a flat source graph as a GraphDef again, so that TensorFlow can show what is inside a function."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphferry.readers import schema, tensors
+from graphferry.readers.graph import SourceNode, Tensor
+from graphferry.readers.source import Source
+
+
+class FlatGraph:
+    def __init__(self, source: Source, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        self._source, self._fed = source, {tensor: f"input_{i}" for i, tensor in enumerate(inputs)}
+        nodes = source.graph.needed((tensor.node for tensor in outputs if tensor not in self._fed), self._fed)
+        # The source's names may repeat or be invalid once functions are inlined.
+        self._names = {node.name: f"node_{i}" for i, node in enumerate(nodes)}
+        self.proto = schema.message_type("GraphDef")(library=source.library.proto)
+        self.proto.versions.producer = 1000
+        self.weights: dict[str, Any] = {}  # to be fed, since a GraphDef cannot hold large ones
+        self.setup: list[str] = []
+        for tensor, name in self._fed.items():
+            self.proto.node.add(name=name, op="Placeholder").attr["dtype"].type = self._type_of(tensor)
+        for node in nodes:
+            self._add(node, self._names[node.name])
+            if node.initializer:
+                self.setup.append(f"{self._names[node.name]}_setup")
+                filler = node.initializer
+                inputs = [Tensor(node.name), *filler.inputs[1:]]
+                self._add(SourceNode(filler.name, filler.op, inputs, attrs=filler.attrs), self.setup[-1])
+
+    def name_of(self, tensor: Tensor) -> str:
+        return f"{self._fed[tensor]}:0" if tensor in self._fed else f"{self._names[tensor.node]}:{tensor.output}"
+
+    def _type_of(self, tensor: Tensor) -> int:
+        node = self._source.graph.nodes[tensor.node]
+        if node.load:
+            return tensors.code_of(node.load().dtype)
+        return (
+            node.output_types()[tensor.output] if node.attrs or node.op != "Identity" else self._type_of(node.inputs[0])
+        )
+
+    def _add(self, node: SourceNode, name: str) -> None:
+        if node.load:
+            array = node.load()
+            is_asset = array.dtype == object and array.shape == () and array.item().startswith(b"assets/")
+            self.weights[f"{name}:0"] = f"{self._source.folder}/{array.item().decode()}" if is_asset else array
+            self.proto.node.add(name=name, op="Placeholder").attr["dtype"].type = tensors.code_of(array.dtype)
+            return
+        # An Assert's data is not part of the graph, so it prints its condition.
+        inputs = node.inputs[:1] * 2 if node.op == "Assert" else node.inputs
+        controls = [f"^{self._names[control]}" for control in node.controls if control in self._names]
+        added = self.proto.node.add(name=name, op=node.op, input=[*map(self.name_of, inputs), *controls])
+        if node.op == "Assert":
+            added.attr["T"].list.type.append(self._type_of(inputs[0]))
+        elif node.op == "Identity" and not node.attrs:
+            added.attr["T"].type = self._type_of(inputs[0])
+        else:
+            for key in node.attrs.keys() - {"_class", "_output_shapes"}:
+                added.attr[key].CopyFrom(node.attrs[key])

@@ -1,0 +1,110 @@
+"""`load`: run a converted file with TensorFlow's names and types."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphferry.errors import GraphferryError, InputError, RunError
+from graphferry.ir import Array, dtypes
+from graphferry.metadata import Port, target_of
+from graphferry.runtimes.feeds import as_bytes, conform
+from graphferry.runtimes.session import Device, Session
+
+RUNTIME_NAMES = {"onnx": "onnxruntime", "openvino": "OpenVINO"}
+_MODULES = {"onnx": "ort", "openvino": "ov"}
+
+
+def runtime(target: str) -> Any:
+    try:
+        return importlib.import_module(f"graphferry.runtimes.{_MODULES[target]}")
+    except ImportError as error:
+        name = RUNTIME_NAMES[target]
+        raise InputError(f"{name} is not installed.", advice=f"pip install {name.lower()}") from error
+
+
+def devices_of(target: str) -> list[Device]:
+    try:
+        return list(runtime(target).devices())
+    except InputError as error:
+        return [Device(target, kind, None, str(error.advice)) for kind in ("cpu", "gpu")]
+
+
+def find_device(target: str, kind: str) -> Device:
+    if kind.lower() not in ("cpu", "gpu"):
+        raise InputError(f"'{kind}' is no device.", advice="use cpu or gpu")
+    if kind.lower() == "cpu":
+        return Device(target, "cpu", runtime(target).CPU)
+    device = devices_of(target)[1]
+    if device.name is None:
+        raise InputError(f"{RUNTIME_NAMES[target]} has no GPU here.", advice=device.advice)
+    return device
+
+
+def _to_file_form(port: Port, array: Array, target: str) -> Array:
+    if array.dtype == dtypes.STRING:
+        if target == "openvino" and any(item.endswith(b"\0") for item in array.flat):
+            raise RunError(f"a string of '{port.name}' ends in a zero byte, which OpenVINO drops.")
+        try:
+            return np.array([item.decode() for item in array.flat], object).reshape(array.shape)
+        except UnicodeDecodeError:
+            raise RunError(
+                f"a string of '{port.name}' is not UTF-8, which the runtimes' Python bindings need."
+            ) from None
+    if array.dtype in dtypes.COMPLEXES:
+        array = np.stack([array.real, array.imag], -1)
+    return np.ascontiguousarray(array[..., None]).view(np.int32) if port.split64 else array
+
+
+def _from_file_form(port: Port, array: Array) -> Array:
+    dtype = dtypes.named(port.dtype)
+    if port.split64:
+        array = np.ascontiguousarray(array).view(dtypes.real_part(dtype))[..., 0]
+    if dtype in dtypes.COMPLEXES:
+        array = np.ascontiguousarray(array).view(dtype)[..., 0]
+    return as_bytes(array) if array.dtype == dtypes.STRING else array
+
+
+def _last_words(error: Exception) -> list[str]:
+    return [line[:400] for line in str(error).strip().splitlines() if line.strip()][-2:]
+
+
+class LoadedModel:
+    """Call it with a dict of arrays; it returns one. Strings come back as bytes, as from TensorFlow."""
+
+    def __init__(self, path: Path, device: str, *, profile: bool = False, half: bool = False) -> None:
+        self._target = target_of(path)
+        if not path.is_file():
+            raise InputError(f"{path} does not exist.")
+        self._device = find_device(self._target, device)
+        try:
+            self._session: Session = runtime(self._target).open_session(path, self._device, profile=profile, half=half)
+        except GraphferryError:
+            raise
+        except Exception as error:  # each runtime has many kinds, with no common base
+            raise RunError(
+                f"{RUNTIME_NAMES[self._target]} cannot load {path.name}.", details=_last_words(error)
+            ) from error
+
+    def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        facts = self._session.metadata
+        arrays = conform(facts.inputs, inputs)
+        feeds = {port.port: _to_file_form(port, arrays[port.name], self._target) for port in facts.inputs}
+        try:
+            results = self._session.run(feeds)
+        except Exception as error:
+            for check in facts.checks:
+                if check.id in str(error):
+                    raise RunError(f"{check.cause}.", check.node) from error
+            raise RunError(f"{RUNTIME_NAMES[self._target]} failed.", details=_last_words(error)) from error
+        return {port.name: _from_file_form(port, results[port.port]) for port in facts.outputs}
+
+
+def load(path: str | os.PathLike[str], device: str = "cpu") -> LoadedModel:
+    """Load a converted .onnx or .xml file on the "cpu" or "gpu". A missing device is an error."""
+    return LoadedModel(Path(path), device)

@@ -1,0 +1,119 @@
+"""OpenVINO."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openvino as ov
+
+from graphferry import metadata
+from graphferry.ir import Array, dtypes
+from graphferry.metadata import Metadata, Port
+from graphferry.runtimes.session import Device
+
+VERSION: str = ov.__version__.partition("-")[0]
+CPU = "CPU"
+
+
+@cache
+def _core() -> Any:
+    return ov.Core()
+
+
+def devices() -> list[Device]:
+    gpu = next((name for name in _core().available_devices if name.startswith("GPU")), None)
+    advice = "OpenVINO's GPU plug-in needs an Intel GPU and its compute runtime (intel-opencl-icd)"
+    return [Device("openvino", "cpu", CPU), Device("openvino", "gpu", gpu, "" if gpu else advice)]
+
+
+def _declared(port: Any, position: int) -> Port:
+    kind, shape = port.element_type, port.partial_shape
+    dtype = "bfloat16" if kind == ov.Type.bf16 else "string" if kind == ov.Type.string else kind.to_dtype().name
+    dims = None if shape.rank.is_dynamic else [dim.get_length() if dim.is_static else None for dim in shape]
+    # Other converters give a port several names; the signature's key is the one without a colon.
+    name = min(port.names, key=lambda name: (":" in name, len(name), name), default=f"output_{position}")
+    return Port(name, dtype, dims, name)
+
+
+def _to_tensor(array: Array) -> Any:
+    if array.dtype == dtypes.BFLOAT16:
+        tensor = ov.Tensor(ov.Type.bf16, ov.Shape(array.shape))
+        tensor.data.view(np.uint16)[...] = array.view(np.uint16)
+        return tensor
+    return array.astype(str) if array.dtype == dtypes.STRING else array
+
+
+def _from_tensor(tensor: Any) -> Array:
+    if tensor.element_type == ov.Type.string:
+        return np.array(tensor.str_data if tensor.size else [], object).reshape(tuple(tensor.shape))
+    array: Array = tensor.data.copy()
+    return array.view(dtypes.BFLOAT16) if tensor.element_type == ov.Type.bf16 else array
+
+
+def _is_ranked(model: Any) -> bool:
+    return all(output.partial_shape.rank.is_static for node in model.get_ops() for output in node.outputs())
+
+
+def _narrowed(declared: Any, sizes: tuple[int, ...]) -> Any:
+    if declared.rank.is_dynamic:
+        return ov.PartialShape(list(sizes))
+    return ov.PartialShape(
+        [dim.get_length() if dim.is_static else size for dim, size in zip(declared, sizes, strict=True)]
+    )
+
+
+class OvSession:
+    def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
+        weights = path.with_suffix(".bin")
+        self._model, self._device = (
+            _core().read_model(path, weights if weights.exists() else ""),
+            str(device.name),
+        )
+        self._precision = "f16" if half and device.kind == "gpu" else "f32"
+        declared = [
+            [_declared(p, i) for i, p in enumerate(ports)] for ports in (self._model.inputs, self._model.outputs)
+        ]
+        self.is_ours = self._model.has_rt_info(metadata.KEY)
+        stored = self._model.get_rt_info(metadata.KEY).astype(str) if self.is_ours else None
+        self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
+        self._requests: dict[tuple[tuple[int, ...], ...], Any] = {}
+        self._ready = self._compile(self._model) if _is_ranked(self._model) else None
+
+    def _compile(self, model: Any) -> Any:
+        # Left alone, OpenVINO computes in bfloat16 or float16 where the hardware has them.
+        self._compiled = _core().compile_model(model, self._device, {"INFERENCE_PRECISION_HINT": self._precision})
+        return self._compiled.create_infer_request()
+
+    def _request_for(self, shapes: tuple[tuple[int, ...], ...]) -> Any:
+        """The CPU plug-in compiles nothing of unknown rank, so as much of the fed shapes is fixed as that takes."""
+        ranks = tuple((-1,) * len(shape) for shape in shapes)
+        last_sizes = tuple((*rank[1:], *shape[-1:]) for rank, shape in zip(ranks, shapes, strict=True))
+        # A gather that is known to be empty crashes the compiler, so zeros stay unknown.
+        sizes = tuple(tuple(size or -1 for size in shape) for shape in shapes)
+        for fixed in (ranks, last_sizes, sizes):
+            if fixed not in self._requests:
+                model = self._model.clone()
+                model.reshape({i: _narrowed(model.input(i).partial_shape, shape) for i, shape in enumerate(fixed)})
+                self._requests[fixed] = self._compile(model) if fixed is sizes or _is_ranked(model) else None
+            if self._requests[fixed] is not None:
+                break
+        return self._requests[fixed]
+
+    def run(self, feeds: dict[str, Array]) -> dict[str, Array]:
+        request = self._ready or self._request_for(tuple(feeds[port.port].shape for port in self.metadata.inputs))
+        request.infer(
+            {name: _to_tensor(array) for name, array in feeds.items()},
+            share_outputs=True,
+            decode_strings=False,
+        )
+        return {port.port: _from_tensor(request.get_output_tensor(i)) for i, port in enumerate(self.metadata.outputs)}
+
+    def off_device(self) -> list[str]:
+        used = self._compiled.get_property("EXECUTION_DEVICES")
+        return [f"the model ran on {name}" for name in used if not name.startswith(self._device[:3])]
+
+
+open_session = OvSession

@@ -1,0 +1,114 @@
+"""TensorFlow, on the CPU: the answer that converted models are held to."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphferry.errors import RunError
+from graphferry.ir import Array
+from graphferry.readers import meta_graphs
+from graphferry.readers.graph import Tensor
+from graphferry.readers.source import Source
+from graphferry.runtimes.flat_graph import FlatGraph
+from graphferry.tensorflow_import import import_tensorflow, silenced
+
+
+class Rejected(RunError):
+    """TensorFlow raised for these inputs."""
+
+
+def _as_array(result: Any) -> Array:
+    return np.array(result, object) if isinstance(result, bytes) else np.asarray(result)
+
+
+class Reference:
+    """Runs the source as TensorFlow itself loads it. Only tensors inside functions need our flattened graph."""
+
+    def __init__(self, source: Source, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> None:
+        self._tf = import_tensorflow("running the original model")
+        self._source, self._inputs, self._outputs = source, dict(inputs), dict(outputs)
+        self._fixed: dict[str, Any] = {}
+        self._session: Any = None
+        try:
+            with silenced():
+                self._load()
+        except (self._tf.errors.OpError, ValueError) as error:
+            raise Rejected("TensorFlow cannot load the model.", details=_summary(error)) from error
+
+    def _load(self) -> None:
+        source, tensors = self._source, [*self._inputs.values(), *self._outputs.values()]
+        if source.kind == "function":
+            signature = source.signatures["serving_default"]
+            if (self._inputs, self._outputs) == (signature.inputs, signature.outputs):
+                return
+        else:
+            graph_def = source.original if source.kind == "GraphDef" else source.original.graph_def
+            own = {node.name for node in graph_def.node}
+            called = {inner: outer for outer, inner in source.graph.aliases.items()}
+            if all(called.get(tensor, tensor).node in own for tensor in tensors):
+                self._names = {tensor: str(called.get(tensor, tensor)) for tensor in tensors}
+                self._start(graph_def)
+                self._initialize(own)
+                return
+        flat = FlatGraph(source, list(self._inputs.values()), list(self._outputs.values()))
+        self._names = {tensor: flat.name_of(tensor) for tensor in tensors}
+        self._start(flat.proto)
+        self._fixed = flat.weights
+        self._session.run(flat.setup, flat.weights)
+
+    def _start(self, graph_def: Any) -> None:
+        v1 = self._tf.compat.v1
+        with self._tf.Graph().as_default() as graph:
+            parsed = v1.GraphDef.FromString(graph_def.SerializeToString())
+            for node in parsed.node:
+                node.ClearField("device")
+            v1.import_graph_def(parsed, name="")
+        config = v1.ConfigProto(device_count={"GPU": 0}, allow_soft_placement=True)
+        # The optimiser would remove some of the errors, and reorder some of the sums, that are being compared.
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        self._session = v1.Session(graph=graph, config=config)
+
+    def _initialize(self, own: set[str]) -> None:
+        source, meta = self._source, self._source.original
+        if source.kind == "SavedModel":
+            self._fixed = {name: f"{source.folder}/{path}" for name, path in meta_graphs.assets(meta).items()}
+        if source.checkpoint and meta.saver_def.restore_op_name:
+            feeds = {**self._fixed, meta.saver_def.filename_tensor_name: str(source.checkpoint)}
+            self._session.run(meta.saver_def.restore_op_name, feeds)
+        if source.kind == "SavedModel":
+            setup = meta_graphs.init_ops(meta)
+        else:
+            fillers = [node.initializer.name for node in source.graph.nodes.values() if node.initializer]
+            setup = [name for name in fillers if name in own and name not in source.housekeeping]
+        for name in dict.fromkeys(setup):
+            self._session.run(Tensor.parse(name).node, self._fixed)
+
+    def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        try:
+            with silenced():
+                results = self._call_function(feeds) if self._session is None else self._run_session(feeds)
+        except self._tf.errors.OpError as error:
+            raise Rejected("TensorFlow rejects the inputs.", details=_summary(error)) from error
+        return dict(zip(self._outputs, map(_as_array, results), strict=True))
+
+    def _run_session(self, feeds: Mapping[str, Array]) -> Sequence[Any]:
+        fed = {self._names[tensor]: feeds[name] for name, tensor in self._inputs.items()}
+        return list(self._session.run([self._names[t] for t in self._outputs.values()], {**self._fixed, **fed}))
+
+    def _call_function(self, feeds: Mapping[str, Array]) -> Sequence[Any]:
+        function, tf = self._source.original, self._tf
+        with tf.device("CPU"):
+            arguments = [
+                tf.constant(feeds[name], t.dtype) for name, t in zip(self._inputs, function.inputs, strict=False)
+            ]
+            results = function._call_flat(arguments, function.captured_inputs)
+        return [result.numpy() for result in tf.nest.flatten(results, expand_composites=True) if result is not None]
+
+
+def _summary(error: Exception) -> list[str]:
+    lines = [line.strip() for line in getattr(error, "message", str(error)).splitlines()]
+    telling = [line for line in lines if line and not line.startswith(("File ", "Detected at", "[[", "Graph exec"))]
+    return [line[:300] for line in telling[:1]]

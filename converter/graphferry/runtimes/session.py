@@ -1,0 +1,30 @@
+"""What the runtimes have in common."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from graphferry.ir import Array
+from graphferry.metadata import Metadata
+
+
+@dataclass(frozen=True)
+class Device:
+    target: str  # onnx or openvino
+    kind: str  # cpu or gpu
+    name: str | None  # None if it is missing
+    advice: str = ""  # how to get it
+
+
+class Session(Protocol):
+    """A loaded file. Arrays are in the file's own types, with strings as `str`."""
+
+    # For a file from another converter, what the file itself declares.
+    metadata: Metadata
+    is_ours: bool
+
+    def run(self, feeds: dict[str, Array]) -> dict[str, Array]: ...
+
+    def off_device(self) -> list[str]:
+        """After a profiled run: the operators that make the outputs, but that ran on another device."""

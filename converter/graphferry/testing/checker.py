@@ -1,0 +1,266 @@
+"""`check`: convert, save, reload, run, and compare with TensorFlow."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+from graphferry.errors import ConversionError, GraphferryError, RunError
+from graphferry.ir import Array, dtypes, shapes
+from graphferry.readers.interface import choose_interface
+from graphferry.readers.opening import open_source
+from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.testing.converting import Converted, convert_for_test
+from graphferry.testing.tracing import Shapes, as_feed, trace
+from graphferry.translators.driver import needed_nodes
+from graphferry.translators.unsupported import reachable
+from graphferry.verification import cases
+from graphferry.verification.cases import Case, Trial
+from graphferry.verification.compare import EXACT, Tolerance, compare, tolerance_for
+from graphferry.verification.execution import Execution, execute
+
+
+@dataclass
+class Setting:
+    """One point of the grid, and what the plug-in needs from the test that runs there."""
+
+    target: str
+    device: str
+    precision: str
+    shapes: str
+    worker: Worker
+    title: str
+    repeat: str  # the seed, and the command that runs this test again
+    failures: Path
+    record: Path | None
+    timeout: float
+    ops: set[str] = field(default_factory=set)  # filled with the ops of the graphs that were checked
+    calls: int = 0
+
+
+@dataclass(frozen=True)
+class _Options:
+    shapes: Shapes = field(default_factory=dict)
+    split64: bool | Sequence[str] = False
+    exact: bool = False
+    index_checks: bool = True
+    tolerance: tuple[float, float] | None = None
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """An error that the test expects."""
+
+    match: str
+    in_tensorflow_too: bool
+
+
+class _Mismatch(Exception):
+    pass
+
+
+class Check:
+    """Call it with a function and its inputs by keyword. The function gets a placeholder for each."""
+
+    def __init__(self, setting: Setting, options: _Options | None = None) -> None:
+        self._setting, self._options = setting, options or _Options()
+        self.target, self.device, self.precision, self.shapes = (
+            setting.target,
+            setting.device,
+            setting.precision,
+            setting.shapes,
+        )
+
+    def options(self, **options: Any) -> Check:
+        """A check with other `shapes`, `split64`, `exact`, `index_checks`, `tolerance` or `timeout`."""
+        return Check(self._setting, replace(self._options, **options))
+
+    def __call__(self, function: Callable[..., Any], /, **feeds: Any) -> None:
+        __tracebackhide__ = True
+        self._check_function(function, feeds, None)
+
+    def raises(self, match: str, function: Callable[..., Any], /, **feeds: Any) -> None:
+        """TensorFlow rejects this, and so must we, at conversion or at run time, with a message that matches."""
+        __tracebackhide__ = True
+        self._check_function(function, feeds, _Failure(match, in_tensorflow_too=True))
+
+    def refuses(self, match: str, function: Callable[..., Any], /, **feeds: Any) -> None:
+        """TensorFlow has an answer that this target cannot give, so we must fail with a message that matches."""
+        __tracebackhide__ = True
+        self._check_function(function, feeds, _Failure(match, in_tensorflow_too=False))
+
+    def model(self, source: Any, /, *trials: Mapping[str, Any], outputs: Sequence[str] | None = None) -> None:
+        """Check a GraphDef or a saved model on each dict of inputs. Its shapes are used as they are."""
+        __tracebackhide__ = True
+        self._check(source, [{name: as_feed(data) for name, data in feeds.items()} for feeds in trials], outputs, None)
+
+    def _check_function(self, function: Callable[..., Any], data: dict[str, Any], failure: _Failure | None) -> None:
+        __tracebackhide__ = True
+        feeds = {name: as_feed(value) for name, value in data.items()}
+        known = {n: a.shape if self.shapes == "static" else [None] * a.ndim for n, a in feeds.items()}
+        graph_def, outputs = trace(
+            function, feeds, {**known, **self._options.shapes}, may_be_invalid=failure is not None
+        )
+        self._check(graph_def, [feeds], outputs, failure)
+
+    def _check(
+        self,
+        source: Any,
+        feeds: list[dict[str, Array]],
+        outputs: Sequence[str] | None,
+        failure: _Failure | None,
+    ) -> None:
+        __tracebackhide__ = True
+        if failure and self.device != "CPU":
+            pytest.skip("run-time checks are promised for the CPU only")
+        if not feeds:
+            raise TypeError("a check needs at least one dict of inputs")
+        setting = self._setting
+        setting.calls += 1
+        with tempfile.TemporaryDirectory(prefix="graphferry-") as temporary:
+            folder, case = Path(temporary), Case(setting.title, {}, [])
+            if not isinstance(source, str | os.PathLike):
+                (folder / cases.GRAPH).write_bytes(source.SerializeToString())
+                source = folder / cases.GRAPH
+            try:
+                names = self._ask_tensorflow(Path(source), feeds, outputs, failure, case)
+                self._judge(Path(source), outputs, names, folder, failure, case)
+            except _Mismatch as mismatch:
+                kept = self._keep(case, folder, setting.failures)
+                where = f"{self.target} on {self.device}, {self.precision}, {self.shapes} shapes"
+                report = f"{where}: {mismatch}\n{setting.repeat}\nkept:   {kept}"
+            else:
+                if setting.record and case.models:
+                    self._keep(case, folder, setting.record)
+                return
+        pytest.fail(report, pytrace=False)
+
+    def _keep(self, case: Case, folder: Path, parent: Path) -> Path:
+        title = f"{case.title}-{self._setting.calls}"
+        readable = re.sub(r"[^A-Za-z0-9_]+", "-", title.rpartition("::")[2])[:80]
+        kept = parent / f"{readable}-{hashlib.sha256(title.encode()).hexdigest()[:8]}"
+        cases.write_case(case, folder)
+        shutil.copytree(folder, kept, dirs_exist_ok=True)
+        return kept
+
+    def _ask_tensorflow(
+        self,
+        source: Path,
+        feeds: list[dict[str, Array]],
+        outputs: Sequence[str] | None,
+        failure: _Failure | None,
+        case: Case,
+    ) -> list[str]:
+        opened = open_source(source)
+        interface = choose_interface(opened, None, outputs, None)
+        for node in reachable(needed_nodes(opened, interface), opened.library) if failure is None else ():
+            self._setting.ops.add(node.op)
+        inputs = {port.name: port.tensor for port in interface.inputs}
+        case.trials = [
+            Trial({n: each[n if n in each else n.removesuffix(":0")] for n in inputs}, None) for each in feeds
+        ]
+        must_raise = failure is not None and failure.in_tensorflow_too
+        try:
+            reference = Reference(opened, inputs, interface.outputs)
+            for trial in case.trials:
+                trial.expected = reference.run(trial.inputs)
+        except Rejected as error:
+            if not must_raise:
+                raise _Mismatch(f"the test itself is at fault: {error}") from None
+        else:
+            if must_raise:
+                raise _Mismatch("the test expects an error, but TensorFlow raises none")
+        return list(interface.outputs)
+
+    def _judge(
+        self,
+        source: Path,
+        outputs: Sequence[str] | None,
+        names: list[str],
+        folder: Path,
+        failure: _Failure | None,
+        case: Case,
+    ) -> None:
+        worker, options, half = self._setting.worker, self._options, self.precision == "FP16"
+        file = folder / ("model.onnx" if self.target == "onnx" else "model.xml")
+        timeout = options.timeout or self._setting.timeout
+        try:
+            arguments = (source, outputs, file, half, options.split64, options.index_checks)
+            converted = worker.call(convert_for_test, *arguments, timeout=timeout)
+            if failure is None or failure.in_tensorflow_too:
+                expected = case.trials[0].expected or {}
+                case.models[file.name] = {n: self._tolerance(n, want.dtype, converted) for n, want in expected.items()}
+            trials = [trial.inputs for trial in case.trials]
+            execution = worker.call(execute, file, self.device, trials, half, timeout=timeout)
+        except GraphferryError as error:
+            if failure is None or not isinstance(error, ConversionError):
+                self._skip_missing_kernel(error)
+                raise _Mismatch(str(error)) from None
+            _expect(failure, error)
+            return
+        for trial, result in zip(case.trials, execution.results, strict=True):
+            if failure is not None:
+                _expect(failure, result)
+            elif isinstance(result, GraphferryError):
+                self._skip_missing_kernel(result)
+                raise _Mismatch(f"it fails where TensorFlow does not: {result}")
+            else:
+                _compare(result, trial, names, execution, case.models[file.name])
+        if execution.off_device:
+            case.models.clear()
+            pytest.skip(f"no GPU kernel: {execution.off_device[0]}")
+
+    def _skip_missing_kernel(self, error: GraphferryError) -> None:
+        if self.device == "GPU" and not isinstance(error, Crash) and "NOT_IMPLEMENTED" in str(error):
+            pytest.skip("no GPU kernel: the runtime has no implementation")
+
+    def _tolerance(self, name: str, dtype: dtypes.DType, converted: Converted) -> Tolerance:
+        half = self.precision == "FP16"
+        if self._options.tolerance is not None:
+            return Tolerance(*self._options.tolerance)
+        if half or not (self._options.exact or name in converted.copied):
+            return tolerance_for(dtype, self.target, half=half)
+        rounded = (
+            self.target == "openvino" and dtypes.real_part(dtype) == dtypes.FLOAT64 and name not in converted.split
+        )
+        return Tolerance(float(np.finfo(np.float32).eps), 0) if rounded else EXACT
+
+
+def _expect(failure: _Failure, result: object) -> None:
+    if not isinstance(result, ConversionError | RunError):
+        raise _Mismatch(f"an error that matches '{failure.match}' is missing: {result}")
+    if not re.search(failure.match, str(result)):
+        raise _Mismatch(f"the error does not match '{failure.match}': {result}")
+
+
+def _compare(
+    got: dict[str, Array],
+    trial: Trial,
+    names: list[str],
+    execution: Execution,
+    tolerances: dict[str, Tolerance],
+) -> None:
+    if list(got) != names:
+        raise _Mismatch(f"the outputs are {list(got)}, and TensorFlow's are {names}")
+    for port in execution.metadata.outputs:
+        want = (trial.expected or {})[port.name]
+        comparison = compare(got[port.name], want, tolerances[port.name])
+        if not comparison.ok:
+            raise _Mismatch(f"{port.name}: {comparison.detail}")
+        inferred = None if port.shape is None else [dim if isinstance(dim, int) else None for dim in port.shape]
+        if not shapes.compatible(inferred, want.shape):
+            raise _Mismatch(
+                f"{port.name}: the inferred shape {shapes.describe(inferred)} is not TensorFlow's {list(want.shape)}"
+            )

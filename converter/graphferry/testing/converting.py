@@ -1,0 +1,60 @@
+"""The harness's conversion step. It runs in the child process, since a target's library may crash too."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphferry.errors import GraphferryWarning
+from graphferry.ir import Graph, Value
+from graphferry.ir import primitives as p
+from graphferry.model import WIDE_TYPES, Conversion, SaveOptions
+from graphferry.readers.interface import choose_interface
+from graphferry.readers.opening import open_source
+
+
+@dataclass
+class Converted:
+    copied: set[str]  # the outputs whose elements are only moved, and so have to be exact
+    split: set[str]
+
+
+def _is_copied(value: Value) -> bool:
+    pending, seen = [value], {value}
+    while pending:
+        node = pending.pop().node
+        if node is None:
+            continue
+        if node.primitive.moves is None and node.primitive not in (p.real, p.imag, p.complex_):
+            return False
+        sources = [source for source in node.inputs[node.primitive.moves or slice(None)] if source not in seen]
+        seen.update(sources)
+        pending.extend(sources)
+    return True
+
+
+def _copied_outputs(graph: Graph, names: Sequence[str]) -> set[str]:
+    # A constant may have been computed at conversion, with other rounding than TensorFlow's.
+    pairs = zip(names, graph.results, strict=True)
+    return {name for name, value in pairs if value.const is None and _is_copied(value)}
+
+
+def convert_for_test(
+    source: Path,
+    outputs: Sequence[str] | None,
+    file: Path,
+    fp16: bool,
+    split64: bool | Sequence[str],
+    index_checks: bool,
+) -> Converted:
+    opened = open_source(source)
+    conversion = Conversion(opened, choose_interface(opened, None, outputs, None), index_checks=index_checks)
+    ports = [*conversion.metadata.inputs, *conversion.metadata.outputs]
+    split = [port.name for port in ports if port.dtype in WIDE_TYPES] if split64 is True else list(split64 or ())
+    split = split if file.suffix == ".xml" else []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", GraphferryWarning)
+        conversion.save([file], SaveOptions(fp16=fp16, split64=split))
+    return Converted(_copied_outputs(conversion.graph, list(conversion.interface.outputs)), set(split))

@@ -1,0 +1,115 @@
+"""The fixtures, and the grid of targets, devices, precisions and shapes that they vary over."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import shlex
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from graphferry.runtimes.isolation import Worker
+from graphferry.runtimes.loading import devices_of
+from graphferry.runtimes.session import Device
+from graphferry.testing.checker import Check, Setting
+from graphferry.testing.random_data import Rng
+
+# Each axis: its choices, those that run by default, and the variable that also selects it.
+_AXES: dict[str, tuple[list[str], list[str], str]] = {
+    "target": (["onnx", "openvino"], ["onnx", "openvino"], ""),
+    "device": (["CPU", "GPU"], ["CPU", "GPU"], "TEST_DEVICE"),
+    "precision": (["FP32", "FP16"], ["FP32"], "TEST_PRECISION"),
+    "shapes": (["static", "dynamic"], ["static", "dynamic"], ""),
+}
+_WORKER = pytest.StashKey[Worker]()
+_GPUS = pytest.StashKey[dict[str, Device]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("graphferry")
+    for axis, (choices, default, _) in _AXES.items():
+        group.addoption(f"--{axis}", help=f"any of {','.join(choices)} (default: {','.join(default)})")
+    group.addoption("--seed", type=int, default=0, help="the seed of the rng fixture (default: 0)")
+    group.addoption("--keep", default=".graphferry/failures", help="where a failing test's files are kept")
+    group.addoption("--record", help="record each passing case in this folder, for graphferry replay")
+    group.addoption("--case", help="the folder that graphferry.testing.rerun checks")
+    group.addoption("--hang-after", type=float, default=120, help="seconds after which a runtime counts as hung")
+
+
+def _asked(config: pytest.Config, axis: str) -> list[str]:
+    choices, _, variable = _AXES[axis]
+    text = config.getoption(axis) or os.environ.get(variable, "")
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    words = [word.strip() for word in re.split("[,;]", text) if word.strip()]
+    if unknown := [word for word in words if word.lower() not in by_lower_case]:
+        raise pytest.UsageError(f"'{unknown[0]}' is no {axis}; choose from {', '.join(choices)}")
+    return list(dict.fromkeys(by_lower_case[word.lower()] for word in words))
+
+
+def _selected(config: pytest.Config, axis: str) -> list[str]:
+    return _asked(config, axis) or _AXES[axis][1]
+
+
+def _gpu(config: pytest.Config, target: str) -> Device:
+    found = config.stash.setdefault(_GPUS, {})
+    if target not in found:
+        found[target] = config.stash[_WORKER].call(devices_of, target)[1]
+    return found[target]
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "grid(target=, device=, precision=, shapes=): run on these choices only")
+    config.stash[_WORKER] = Worker()
+    config.add_cleanup(config.stash[_WORKER].close)
+    for axis in _AXES:
+        _asked(config, axis)
+    for target in _selected(config, "target") if "GPU" in _asked(config, "device") else ():
+        if (gpu := _gpu(config, target)).name is None:
+            raise pytest.UsageError(f"a GPU was asked for, but {target} has none. Choose a --target, or: {gpu.advice}")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "_grid_point" not in metafunc.fixturenames:
+        return
+    axes = {axis: _selected(metafunc.config, axis) for axis in _AXES}
+    # A test with a graph of its own does not vary its shapes.
+    if "ie_device" in metafunc.fixturenames:
+        axes["shapes"] = ["static"] if "static" in axes["shapes"] else []
+    for mark in metafunc.definition.iter_markers("grid"):
+        for axis, allowed in mark.kwargs.items():
+            axes[axis] = [choice for choice in axes[axis] if choice in allowed.split(",")]
+    points = []
+    for point in itertools.product(*axes.values()):
+        target, device = point[:2]
+        missing = device == "GPU" and _gpu(metafunc.config, target).name is None
+        marks = [pytest.mark.skip(reason=f"{target} has no GPU here")] if missing else []
+        points.append(pytest.param(point, id="-".join(point), marks=marks))
+    outside = pytest.param(None, id="unselected", marks=pytest.mark.outside_grid)
+    metafunc.parametrize("_grid_point", points or [outside])
+
+
+@pytest.fixture
+def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]) -> Iterator[Check]:
+    """Holds a function's converted graph to TensorFlow's answer."""
+    config, title = request.config, request.node.nodeid
+    seed, record = config.getoption("seed"), config.getoption("record")
+    choices = " ".join(f"--{axis} {choice}" for axis, choice in zip(_AXES, _grid_point, strict=True))
+    test = shlex.quote(os.path.relpath(request.node.path) + title[title.index("::") :])
+    repeat = f"seed:   {seed}\nrepeat: pytest {test} {choices} --seed {seed}"
+    folders = Path(config.getoption("keep")), Path(record) if record else None
+    setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, config.getoption("hang_after"))
+    yield Check(setting)
+    request.node.user_properties.extend([("ops", " ".join(sorted(setting.ops))), ("grid", "-".join(_grid_point))])
+
+
+@pytest.fixture
+def rng(request: pytest.FixtureRequest) -> Rng:
+    """Seeded by --seed and the test's own parameters, so every point of the grid gets the same data."""
+    point = getattr(request.node, "callspec", None) and request.node.callspec.params.get("_grid_point")
+    name = request.node.name.replace("-".join(point or ()), "")
+    return Rng(np.random.PCG64([request.config.getoption("seed"), zlib.crc32(name.encode())]))

@@ -1,0 +1,69 @@
+"""Tell the user of every op that cannot be converted, at once, and what to do about it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from graphferry.errors import ConversionError, InputError
+from graphferry.readers import limits
+from graphferry.readers.functions import Library, functions_named
+from graphferry.readers.graph import SourceNode
+from graphferry.translators.registry import initializers, translators
+
+_ADVICE = {
+    r"StringToHashBucket.*|.*Cross(Hashed|V2)?|Fingerprint": (
+        "no standard operator hashes as TensorFlow does; hash before the model and cut there with --inputs"
+    ),
+    r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|TensorArray.*": (
+        "this is TensorFlow 1 control flow; export again after tf.compat.v1.enable_control_flow_v2(), "
+        "or freeze with lower_control_flow=False"
+    ),
+    r"Assign.*|(Resource)?(Sparse)?Apply.*|Resource(Scatter|StridedSliceAssign).*|Scatter(Nd)?(Add|Sub|Update)"
+    r"|Scatter(Mul|Div|Min|Max)|LookupTable(Insert|Remove|Import).*|InitializeTable.*|(Resource)?CountUpTo": (
+        "it changes a variable or table while serving; export a function that only reads them"
+    ),
+    r".*Random.*|TruncatedNormal|Multinomial": (
+        "random numbers cannot match; export with training=False, and with the weights in a checkpoint"
+    ),
+    r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
+    r"Parse(Single|Sequence)?Example.*|Decode.*": "parse before the model and cut there with --inputs",
+}
+
+
+def reachable(nodes: Iterable[SourceNode], library: Library) -> Iterator[SourceNode]:
+    """The nodes, and those of the branches and loops among them."""
+    pending, seen = [(nodes, 0)], set()
+    for group, depth in pending:
+        for node in group:
+            yield node
+            for reference in functions_named(node.attrs) if node.op in translators() else ():
+                if depth >= limits.CONTROL_FLOW_DEPTH:
+                    raise InputError(f"control flow is nested more than {limits.CONTROL_FLOW_DEPTH} deep.", node.name)
+                if reference.name not in seen:
+                    seen.add(reference.name)
+                    body = library.body(reference, node.name)
+                    roots = [*(t.node for t in body.results if t not in body.parameters), *body.effects]
+                    pending.append((body.graph.needed(roots, set(body.parameters)), depth + 1))
+
+
+def refuse_unsupported(nodes: Iterable[SourceNode], library: Library) -> None:
+    missing: dict[str, list[str]] = defaultdict(list)
+    for node in reachable(nodes, library):
+        if node.op not in translators():
+            missing[node.op].append(node.name)
+        elif node.initializer and node.initializer.op not in initializers():
+            missing[node.initializer.op].append(node.initializer.name)
+    if not missing:
+        return
+    lines = []
+    for op, names in sorted(missing.items()):
+        advice = next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, op)), None)
+        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        lines.append(f"{op} at node {names[0]}{more}" + (f": {advice}" if advice else ""))
+    raise ConversionError(
+        f"{len(missing)} ops are not supported:" if len(missing) > 1 else "an op is not supported:",
+        advice="cut them off with --inputs or --outputs; graphferry ops lists what is supported",
+        details=lines,
+    )

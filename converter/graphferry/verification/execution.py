@@ -1,0 +1,62 @@
+"""Run a converted file on a list of inputs. This is the part that happens in the child process."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from graphferry.errors import GraphferryError
+from graphferry.ir import Array
+from graphferry.metadata import Metadata, target_of
+from graphferry.runtimes.loading import RUNTIME_NAMES, LoadedModel, runtime
+
+Feeds = dict[str, Array]
+
+
+@dataclass
+class Execution:
+    metadata: Metadata
+    is_ours: bool
+    runtime: str
+    device: str
+    results: list[Feeds | GraphferryError] = field(default_factory=list)
+    off_device: list[str] = field(default_factory=list)
+    milliseconds: float | None = None
+
+
+def median_milliseconds(run: Callable[[], object], budget_seconds: float = 0.3) -> float:
+    times: list[float] = []
+    while not times or (sum(times) < budget_seconds and len(times) < 30):
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1000
+
+
+def _for_foreign_file(feeds: Feeds, facts: Metadata) -> Feeds:
+    """Other converters drop the inputs that no output needs."""
+    taken = {port.name.removesuffix(":0") for port in facts.inputs}
+    return {name: array for name, array in feeds.items() if name.removesuffix(":0") in taken}
+
+
+def execute(path: Path, device: str, trials: Sequence[Feeds], half: bool = False, timed: bool = False) -> Execution:
+    on_gpu, target = device.lower() == "gpu", target_of(path)
+    model = LoadedModel(path, device, profile=on_gpu, half=half)
+    session, version = model._session, f"{RUNTIME_NAMES[target]} {runtime(target).VERSION}"
+    execution = Execution(session.metadata, session.is_ours, version, str(model._device.name))
+    accepted = None
+    for feeds in trials:
+        feeds = feeds if session.is_ours else _for_foreign_file(feeds, session.metadata)
+        try:
+            execution.results.append(model(feeds))
+            accepted = feeds
+        except GraphferryError as error:
+            execution.results.append(error)
+    if accepted is not None and on_gpu:
+        execution.off_device = session.off_device()
+    if accepted is not None and timed:
+        execution.milliseconds = median_milliseconds(lambda: model(accepted))
+    return execution
