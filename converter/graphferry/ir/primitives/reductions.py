@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -59,6 +60,31 @@ def reduce(x: Value, *, kind: Reduction, axes: Sequence[int] | None = None, keep
         spec.elements = np.full((1,) if keepdims else (), Symbol() if total is None else total, object)
         spec.bounds = 0, min(LARGEST_SIZE, dtypes.limits(x.dtype)[1])
     return emit(reduce, [x], spec, kind=kind, axes=None if axes is None else tuple(axes), keepdims=keepdims)
+
+
+@primitive(fold=lambda x, *, axes, keepdims: np.sum(x, axes, np.float64, keepdims=keepdims) / _count(x, axes))
+def mean(x: Value, *, axes: Sequence[int], keepdims: bool = False) -> Value:
+    """Of floats, and of one element or more."""
+    shape = None
+    if x.shape is not None:
+        axes = sorted({shapes.normalize_axis(axis, x.rank) for axis in axes})
+        shape = [1 if a in axes else d for a, d in enumerate(x.shape) if keepdims or a not in axes]
+    return emit(mean, [x], Spec(x.dtype, shape), axes=tuple(axes), keepdims=keepdims) if axes else x
+
+
+def _count(x: Array, axes: Sequence[int]) -> int:
+    return math.prod(x.shape[axis] for axis in axes)
+
+
+def _fold_softmax(x: Array) -> Any:
+    powers = np.exp(x.astype(np.float64) - x.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+@primitive(fold=_fold_softmax)
+def softmax(x: Value) -> Value:
+    """Along the last axis."""
+    return emit(softmax, [x], Spec(x.dtype, x.shape))
 
 
 @primitive(fold=lambda x, *, axis: np.cumsum(x, axis, x.dtype))
