@@ -34,7 +34,7 @@ def vector(parts: Vector) -> Value:
     return concat(*rows, axis=0) if rows else constant([], INT64)
 
 
-def _as_dims(sizes: Value) -> list[Dim | None] | None:
+def as_dims(sizes: Value) -> list[Dim | None] | None:
     """The shape that a vector of sizes stands for."""
     if sizes.shape is not None and sizes.rank != 1:
         raise InvalidGraphError(f"a shape must be a vector, but it is {sizes}.")
@@ -62,7 +62,7 @@ def leftover(source: Sequence[Dim], others: Sequence[Dim | None]) -> Dim | None:
 def reshape(x: Value, shape: Vector) -> Value:
     """0 is a size like any other. Use -1 only beside sizes that cannot be 0."""
     sizes = vector(shape)
-    dims = _as_dims(sizes)
+    dims = as_dims(sizes)
     if dims is not None:
         if any(isinstance(d, int) and d < -1 for d in dims) or dims.count(-1) > 1:
             raise InvalidGraphError(f"{shapes.describe(dims)} is not a valid shape.")
@@ -182,7 +182,7 @@ def slice_(
     dims: list[Dim | None] | None = None
     if x.shape is not None:
         axes, dims = [shapes.normalize_axis(axis, x.rank) for axis in axes], list(x.shape)
-        firsts, lasts = (_as_dims(bound) or [None] * len(axes) for bound in (starts, stops))
+        firsts, lasts = (as_dims(bound) or [None] * len(axes) for bound in (starts, stops))
         for axis, first, last, step in zip(axes, firsts, lasts, steps, strict=True):
             dims[axis] = _sliced_dim(x.shape[axis], first, last, step)
         if tuple(dims) == x.shape and all(step > 0 for step in steps):
@@ -194,7 +194,7 @@ def slice_(
 def broadcast_to(x: Value, shape: Vector) -> Value:
     """`x` must broadcast to `shape` without changing it."""
     sizes = vector(shape)
-    dims = _as_dims(sizes)
+    dims = as_dims(sizes)
     if dims is not None:
         tail = zip(reversed(x.shape or ()), reversed(dims), strict=False)
         if (

@@ -1,0 +1,55 @@
+"""Ops that make a tensor by filling, counting or repeating."""
+
+from __future__ import annotations
+
+from graphferry.ir import Value, dtypes
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import FLOAT32, INT64
+from graphferry.ir.primitives.layout import as_dims
+from graphferry.ir.primitives.rearranging import tile
+from graphferry.translators.arguments import is_number, scalar, sizes
+from graphferry.translators.registry import translates
+
+
+@translates("Fill")
+def fill(dims: Value, value: Value) -> Value:
+    return p.full(sizes(dims, "dims"), scalar(value, "the value"))
+
+
+@translates("ZerosLike")
+def zeros_like(x: Value) -> Value:
+    return p.zeros(p.shape_of(x), x.dtype)
+
+
+@translates("OnesLike")
+def ones_like(x: Value) -> Value:
+    return p.full(p.shape_of(x), 1, x.dtype)
+
+
+@translates("Tile")
+def tile_(x: Value, multiples: Value) -> Value:
+    counts = sizes(multiples, "multiples")
+    counts = p.after(counts, p.check(p.equal(p.dim(counts, 0), p.rank(x)), "there is not one multiple for each axis"))
+    known = as_dims(counts)
+    if x.shape is not None and known is not None and all(1 in pair for pair in zip(x.shape, known, strict=True)):
+        # Only axes of size 1 grow, and a broadcast is what the runtimes optimise best.
+        return p.broadcast_to(x, [p.dim(x, i) if count == 1 else p.gather(counts, i) for i, count in enumerate(known)])
+    return tile(x, counts)
+
+
+@translates("Range")
+def range_(start: Value, limit: Value, delta: Value) -> Value:
+    start, limit, delta = scalar(start, "start"), scalar(limit, "limit"), scalar(delta, "delta")
+    token = p.check(p.not_equal(delta, 0), "delta is 0")
+    rising = delta > 0
+    token += p.check((rising & (start <= limit)) | (~rising & (start >= limit)), "delta leads away from the limit")
+    if start.dtype in dtypes.FLOATS:
+        steps = -p.floor(-((limit - start) / delta))
+        count = p.after(p.cast(p.cast(steps, FLOAT32) if steps.dtype.itemsize < 4 else steps, INT64), token)
+        return p.cast(p.arange(count), start.dtype) * delta + start
+    if is_number(start, 0) and is_number(delta, 1):
+        return p.arange(limit)
+    span = p.as_size(limit) - p.as_size(start)
+    count = span if is_number(delta, 1) else -(-span // p.as_size(p.where(p.equal(delta, 0), 1, delta)))
+    with p.counting():
+        return p.cast(p.arange(p.after(count, token)), start.dtype) * delta + start
