@@ -1,0 +1,151 @@
+"""Segment reductions: unsorted, sorted and sparse."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from common import COMPLEX_TYPES, FLOAT_TYPES, INTEGER_TYPES
+
+ops = tf.raw_ops
+dynamic = pytest.mark.grid(shapes="dynamic")
+UNSORTED = [ops.UnsortedSegmentSum, ops.UnsortedSegmentProd, ops.UnsortedSegmentMax, ops.UnsortedSegmentMin]
+SORTED = [ops.SegmentSum, ops.SegmentProd, ops.SegmentMean, ops.SegmentMax, ops.SegmentMin]
+SORTED_V2 = [ops.SegmentSumV2, ops.SegmentProdV2, ops.SegmentMaxV2, ops.SegmentMinV2]
+SPARSE = [ops.SparseSegmentSum, ops.SparseSegmentMean, ops.SparseSegmentSqrtN]
+COUNTED = [
+    ops.SparseSegmentSumWithNumSegments,
+    ops.SparseSegmentMeanWithNumSegments,
+    ops.SparseSegmentSqrtNWithNumSegments,
+]
+
+
+def each(functions, **fixed):
+    return lambda **inputs: [function(**inputs, **fixed) for function in functions]
+
+
+@pytest.mark.parametrize(
+    ("ids", "inner"),
+    [
+        ([3, 0, -1, 3, 0, 3], (2, 3)),
+        pytest.param([[1, -7], [1, 4]], (), marks=pytest.mark.nightly),
+        pytest.param(2, (3,), marks=pytest.mark.nightly),
+        ([], (3,)),
+        pytest.param([0, 9], (0,), marks=pytest.mark.nightly),
+    ],
+    ids=str,
+)
+def test_unsorted(check, rng, ids, inner):
+    ids = np.int32(ids)
+    check(each(UNSORTED), data=rng.tensor(ids.shape + inner), segment_ids=ids, num_segments=5)
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("dtype", INTEGER_TYPES + FLOAT_TYPES + COMPLEX_TYPES)
+def test_unsorted_types(check, rng, dtype):
+    functions = UNSORTED[:1] if dtype in COMPLEX_TYPES else UNSORTED
+    data = rng.tensor((5, 2), dtype, 0, 20)
+    check(each(functions, num_segments=3), data=data, segment_ids=np.int64([2, 0, -1, 2, 1]))
+
+
+@dynamic
+def test_complex_sum(check, rng):
+    check(each(UNSORTED[:1], num_segments=4), data=rng.tensor((4, 2), "complex64"), segment_ids=[2, -1, 2, 0])
+
+
+@pytest.mark.nightly
+def test_unknown_rank(check, rng):
+    unranked = check.options(shapes={"data": None, "segment_ids": None})
+    unranked(each(UNSORTED, num_segments=3), data=rng.tensor((2, 2, 3)), segment_ids=[[2, 0], [-1, 2]])
+
+
+@pytest.mark.nightly
+def test_no_segments(check, rng):
+    check(each(UNSORTED), data=rng.tensor((2, 3)), segment_ids=[-1, -2], num_segments=0)
+
+
+@dynamic
+def test_nan_and_infinity(check):
+    data = np.float32([np.nan, 1, 1, np.nan, -np.inf, np.inf])[:, None] * np.float32([1, -1])
+
+    def build(**inputs):
+        return each(UNSORTED, num_segments=6)(**inputs) + each(SORTED)(**inputs)
+
+    check(build, data=data, segment_ids=[0, 0, 1, 1, 2, 4])
+
+
+@dynamic
+@pytest.mark.parametrize(
+    ("ids", "count", "message"),
+    [
+        ([0, 3], 3, "not below"),
+        pytest.param([0, 2**32 + 1], 3, "not below|32 bits", marks=pytest.mark.nightly),
+        pytest.param([0], 3, "shape of data", marks=pytest.mark.nightly),
+        pytest.param([-1, -1], -1, "negative|not below", marks=pytest.mark.nightly),
+    ],
+)
+def test_bad_unsorted(check, rng, ids, count, message):
+    check.raises(message, each(UNSORTED[:1]), data=rng.tensor((2, 3)), segment_ids=np.int64(ids), num_segments=count)
+
+
+@pytest.mark.parametrize(
+    ("ids", "inner"),
+    [([1, 1, 1, 4, 5, 5], (2, 3)), pytest.param([0, 0, 2], (), marks=pytest.mark.nightly), ([], (3,))],
+    ids=str,
+)
+def test_sorted(check, rng, ids, inner):
+    check(each(SORTED), data=rng.tensor((len(ids), *inner)), segment_ids=np.int64(ids))
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("dtype", INTEGER_TYPES + FLOAT_TYPES + COMPLEX_TYPES)
+def test_sorted_types(check, rng, dtype):
+    functions = [ops.SegmentSum, ops.SegmentMean] if dtype in COMPLEX_TYPES else SORTED
+    data = rng.tensor((6, 4), dtype, 0 if dtype[0] == "u" else -9, 9)
+    check(each(functions), data=data, segment_ids=[0, 0, 2, 2, 2, 3])
+
+
+def test_sorted_v2(check, rng):
+    """On a CPU only XLA has these ops."""
+    compiled = tf.function(each(SORTED_V2, num_segments=6), jit_compile=True)
+    check(compiled, data=rng.tensor((5, 3)), segment_ids=[1, 1, 3, 3, 4])
+
+
+@dynamic
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [
+        ([1, 0, 1], "not increasing"),
+        pytest.param([-1, 0, 0], "negative", marks=pytest.mark.nightly),
+        pytest.param([0, 1], "one segment id", marks=pytest.mark.nightly),
+    ],
+)
+def test_bad_sorted(check, rng, ids, message):
+    check.raises(message, each(SORTED[:1]), data=rng.tensor((3, 2)), segment_ids=ids)
+
+
+def sparse_segments(**inputs):
+    return each(SPARSE)(**inputs) + each(COUNTED, num_segments=7)(**inputs)
+
+
+@pytest.mark.parametrize("ids", [[1, 1, 1, 4, 5, 5], []], ids=str)
+def test_sparse(check, rng, ids):
+    check(sparse_segments, data=rng.tensor((4, 2, 3)), indices=rng.indices([len(ids)], 4), segment_ids=np.int32(ids))
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("dtype", FLOAT_TYPES)
+def test_sparse_types(check, rng, dtype):
+    indices = rng.indices((4,), 5, "int64")
+    check(sparse_segments, data=rng.tensor((5,), dtype), indices=indices, segment_ids=np.int64([0, 0, 0, 2]))
+
+
+@dynamic
+@pytest.mark.parametrize(
+    ("indices", "ids", "message"),
+    [
+        ([0, -1], [0, 1], "index is not in"),
+        pytest.param([0, 3], [0, 1], "index is not in", marks=pytest.mark.nightly),
+        pytest.param([0, 1], [0, 2], "not below", marks=pytest.mark.nightly),
+    ],
+)
+def test_bad_sparse(check, rng, indices, ids, message):
+    check.raises(message, each(COUNTED[:1], num_segments=2), data=rng.tensor((3, 2)), indices=indices, segment_ids=ids)
