@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from graphferry.errors import InputError
@@ -36,7 +36,8 @@ class Library:
         self._sizes: dict[str, tuple[int, int] | None] = {}
         self._bodies: dict[str, FunctionBody] = {}
 
-    def flatten(self, node_defs: Sequence[Message]) -> SourceGraph:
+    def flatten(self, node_defs: Sequence[Message], first: Collection[str] = ()) -> SourceGraph:
+        """The calls named in `first` get the first pick of their inner nodes' names."""
         graph = SourceGraph()
         for node_def in node_defs:
             if node_def.name in graph.nodes:
@@ -49,7 +50,7 @@ class Library:
                     node.inputs.append(Tensor.parse(name))
         if self._functions:
             self._measure(node_defs, 0)
-        self._inline(graph, list(graph.nodes.values()))
+        self._inline(graph, sorted(graph.nodes.values(), key=lambda node: node.name not in first))
         return _connected(graph)
 
     def body(self, reference: Message, caller: str) -> FunctionBody:

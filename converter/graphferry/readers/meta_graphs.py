@@ -108,7 +108,9 @@ def read_saved_model(file: Path, tags: Sequence[str] | None) -> Source:
         raise InputError(f"{file} holds no graph.", advice="export the model again")
     meta = _choose_meta_graph(metas, tags)
     library = Library(meta.graph_def.library)
-    graph, prefix = library.flatten(meta.graph_def.node), file.parent / "variables" / "variables"
+    served = meta.signature_def["serving_default"].outputs if "serving_default" in meta.signature_def else {}
+    graph = library.flatten(meta.graph_def.node, {Tensor.parse(info.name).node for info in served.values()})
+    prefix = file.parent / "variables" / "variables"
     return _open(Source("SavedModel", graph, library, meta, file.parent, prefix, tags=list(meta.meta_info_def.tags)))
 
 

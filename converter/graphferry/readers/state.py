@@ -58,10 +58,16 @@ def restore_from(graph: SourceGraph, restore_op: str, checkpoint: Checkpoint) ->
 
 def attach_initializers(graph: SourceGraph, nodes: Iterable[SourceNode]) -> None:
     """Of the writers among `nodes`, the last one for each variable or table gives its value."""
+    done = set()
     for node in nodes:
         if (node.op in ASSIGNMENTS or node.op in TABLE_FILLERS) and node.inputs:
             node.inputs[1:] = map(graph.producer, node.inputs[1:])
             graph.nodes[graph.producer(node.inputs[0]).node].initializer = node
+            done.add(node.name)
+    # Nothing has to wait for what is done before serving starts.
+    for node in graph.nodes.values() if done else ():
+        if node.controls:
+            node.controls = [name for name in node.controls if name not in done]
 
 
 def declared_initializers(graph: SourceGraph, *, variables: bool) -> list[SourceNode]:

@@ -57,7 +57,8 @@ class Reference:
         self._names = {tensor: flat.name_of(tensor) for tensor in tensors}
         self._start(flat.proto)
         self._fixed = flat.weights
-        self._session.run(flat.setup, flat.weights)
+        for name in flat.setup:
+            self._session.run(name, flat.weights)
 
     def _start(self, graph_def: Any) -> None:
         v1 = self._tf.compat.v1
