@@ -1,1 +1,15 @@
+from hypothesis import HealthCheck, settings
+
 pytest_plugins = ["graphferry.testing", "pytester"]
+
+# Property tests are seeded. ci/nightly chooses the long ones with --hypothesis-profile nightly.
+settings.register_profile(
+    "precommit",
+    max_examples=12,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("nightly", settings.get_profile("precommit"), max_examples=500)
+settings.load_profile("precommit")

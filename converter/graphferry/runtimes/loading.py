@@ -91,10 +91,13 @@ class LoadedModel:
                 f"{RUNTIME_NAMES[self._target]} cannot load {path.name}.", details=_last_words(error)
             ) from error
 
+    def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        ports = self._session.metadata.inputs
+        arrays = conform(ports, inputs)
+        return {port.port: _to_file_form(port, arrays[port.name], self._target) for port in ports}
+
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
-        facts = self._session.metadata
-        arrays = conform(facts.inputs, inputs)
-        feeds = {port.port: _to_file_form(port, arrays[port.name], self._target) for port in facts.inputs}
+        facts, feeds = self._session.metadata, self._to_feeds(inputs)
         try:
             results = self._session.run(feeds)
         except Exception as error:

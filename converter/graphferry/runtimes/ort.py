@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import json
 import tempfile
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -89,8 +90,8 @@ class OrtSession:
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
         self._outputs = declared[1]
 
-    def run(self, feeds: dict[str, Array]) -> dict[str, Array]:
-        names, options = [port.port for port in self._outputs], ort.RunOptions()
+    def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
+        names, options = list(names or (port.port for port in self._outputs)), ort.RunOptions()
         options.log_severity_level = _SILENT
         values = {name: _to_value(array) for name, array in feeds.items()}
         if all(port.dtype != "bfloat16" for port in self._outputs):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -102,13 +103,15 @@ class OvSession:
                 break
         return self._requests[fixed]
 
-    def run(self, feeds: dict[str, Array]) -> dict[str, Array]:
+    def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
         request = self._ready or self._request_for(tuple(feeds[port.port].shape for port in self.metadata.inputs))
         request.infer(
             {name: _to_tensor(array) for name, array in feeds.items()},
             share_outputs=True,
             decode_strings=False,
         )
+        if names:
+            return {name: _from_tensor(request.get_tensor(name)) for name in names}
         return {port.port: _from_tensor(request.get_output_tensor(i)) for i, port in enumerate(self.metadata.outputs)}
 
     def off_device(self) -> list[str]:

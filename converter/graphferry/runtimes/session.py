@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -24,7 +25,8 @@ class Session(Protocol):
     metadata: Metadata
     is_ours: bool
 
-    def run(self, feeds: dict[str, Array]) -> dict[str, Array]: ...
+    def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
+        """`names` asks for outputs that the file has beyond those of its metadata."""
 
     def off_device(self) -> list[str]:
         """After a profiled run: the operators that make the outputs, but that ran on another device."""

@@ -166,7 +166,7 @@ class Check:
         opened = open_source(source)
         interface = choose_interface(opened, None, outputs, None)
         for node in reachable(needed_nodes(opened, interface), opened.library) if failure is None else ():
-            self._setting.ops.add(node.op)
+            self._setting.ops.update([node.op, *([node.initializer.op] if node.initializer else [])])
         inputs = {port.name: port.tensor for port in interface.inputs}
         case.trials = [
             Trial({n: each[n if n in each else n.removesuffix(":0")] for n in inputs}, None) for each in feeds
@@ -228,7 +228,7 @@ class Check:
 
     def _tolerance(self, name: str, dtype: dtypes.DType, converted: Converted) -> Tolerance:
         half = self.precision == "FP16"
-        if self._options.tolerance is not None:
+        if self._options.tolerance is not None and dtype in dtypes.FLOATS | dtypes.COMPLEXES:
             return Tolerance(*self._options.tolerance)
         if half or not (self._options.exact or name in converted.copied):
             return tolerance_for(dtype, self.target, half=half)

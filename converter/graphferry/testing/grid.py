@@ -93,6 +93,15 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize("_grid_point", points or [outside])
 
 
+def _point_of(item: pytest.Item) -> tuple[str, ...]:
+    return (item.callspec.params.get("_grid_point") if hasattr(item, "callspec") else None) or ()
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if point := _point_of(item):
+        item.user_properties.append(("grid", "-".join(point)))
+
+
 @pytest.fixture
 def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]) -> Iterator[Check]:
     """Holds a function's converted graph to TensorFlow's answer."""
@@ -104,12 +113,11 @@ def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]
     folders = Path(config.getoption("keep")), Path(record) if record else None
     setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, config.getoption("hang_after"))
     yield Check(setting)
-    request.node.user_properties.extend([("ops", " ".join(sorted(setting.ops))), ("grid", "-".join(_grid_point))])
+    request.node.user_properties.append(("ops", " ".join(sorted(setting.ops))))
 
 
 @pytest.fixture
 def rng(request: pytest.FixtureRequest) -> Rng:
     """Seeded by --seed and the test's own parameters, so every point of the grid gets the same data."""
-    point = getattr(request.node, "callspec", None) and request.node.callspec.params.get("_grid_point")
-    name = request.node.name.replace("-".join(point or ()), "")
+    name = request.node.name.replace("-".join(_point_of(request.node)), "")
     return Rng(np.random.PCG64([request.config.getoption("seed"), zlib.crc32(name.encode())]))

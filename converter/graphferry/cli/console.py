@@ -1,0 +1,97 @@
+"""Results go to stdout; errors, warnings and progress to stderr."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from graphferry import progress
+from graphferry.errors import GraphferryError, GraphferryWarning, printable
+
+_QUIET_SECONDS = 1.0
+
+
+def show(lines: Iterable[str], facts: Any, as_json: bool) -> None:
+    print(json.dumps(facts, indent=1, allow_nan=False) if as_json else "\n".join(map(printable, lines)))
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def byte_count(count: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:.3g} GB"
+
+
+@contextmanager
+def _progress_bar() -> Iterator[None]:
+    """Appears on a terminal, once the work has turned out to be long."""
+    due, bar, task = time.monotonic() + _QUIET_SECONDS, None, None
+
+    def report(step: str, done: int, total: int) -> None:
+        nonlocal due, bar, task
+        if time.monotonic() < due:
+            return
+        due = time.monotonic() + 0.1
+        if bar is None or task is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            # Its own descriptor, since the usual one is closed to TensorFlow's noise at times.
+            console = Console(file=os.fdopen(os.dup(2), "w"))
+            bar = Progress(console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+            task = bar.add_task(step)
+            bar.start()
+        bar.update(task, description=step, completed=done, total=total)
+
+    token = progress.listener.set(report if sys.stderr.isatty() else None)
+    try:
+        yield
+    finally:
+        progress.listener.reset(token)
+        if bar is not None:
+            bar.stop()
+
+
+def _fail(error: GraphferryError, as_json: bool) -> SystemExit:
+    print(f"error: {error}", file=sys.stderr)
+    if as_json:
+        facts = {"cause": error.cause, "node": error.node, "advice": error.advice, "details": error.details}
+        show([], {"ok": False, "error": facts}, as_json)
+    return SystemExit(error.exit_status)
+
+
+@contextmanager
+def command(as_json: bool) -> Iterator[None]:
+    """Turns an error into its message and exit status, and prints each warning once."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Unwinding removes the half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", GraphferryWarning)
+        try:
+            with _progress_bar():
+                yield
+        except GraphferryError as error:
+            raise _fail(error, as_json) from None
+        except MemoryError:
+            raise _fail(GraphferryError("there is not enough memory for this model."), as_json) from None
+        finally:
+            ours = (str(warning.message) for warning in caught if warning.category is GraphferryWarning)
+            for message in dict.fromkeys(ours):
+                print(f"warning: {printable(message)}", file=sys.stderr)

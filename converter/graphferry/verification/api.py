@@ -1,0 +1,221 @@
+"""`verify`."""
+
+from __future__ import annotations
+
+import math
+import os
+import shlex
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphferry._version import __version__
+from graphferry.errors import GraphferryError, GraphferryWarning, InputError, RunError
+from graphferry.ir import dtypes
+from graphferry.ir.dtypes import DType
+from graphferry.metadata import TARGETS, Metadata, target_of
+from graphferry.model import DEFAULT_OPSET, Conversion, SaveOptions
+from graphferry.pages import write_page
+from graphferry.readers.interface import Interface, choose_interface, split_names
+from graphferry.readers.opening import open_source
+from graphferry.readers.source import Source
+from graphferry.runtimes.isolation import Worker
+from graphferry.runtimes.loading import find_device
+from graphferry.runtimes.reference import Reference
+from graphferry.tensorflow_import import import_tensorflow
+from graphferry.verification import recording
+from graphferry.verification.cases import Trial
+from graphferry.verification.compare import EXACT, Tolerance, tolerance_for
+from graphferry.verification.excerpts import save_excerpt
+from graphferry.verification.execution import Execution, execute, median_milliseconds
+from graphferry.verification.findings import Divergence, Findings, ModelFinding, Report
+from graphferry.verification.inputs import InputMaker
+from graphferry.verification.judging import judge
+from graphferry.verification.locating import Locator
+from graphferry.verification.user_data import Sample, given_trials
+
+PathLike = str | os.PathLike[str]
+_RERUN = "pytest --pyargs graphferry.testing.rerun -p graphferry.testing --case"
+
+
+@dataclass(frozen=True)
+class Request:
+    data: Sample | Sequence[Sample] | None = None
+    device: str = "cpu"
+    rtol: float | None = None
+    atol: float | None = None
+    seed: int = 0
+    page: Path | None = None
+    record: Path | None = None
+
+    def __post_init__(self) -> None:
+        for flag, number in (("rtol", self.rtol), ("atol", self.atol), ("seed", self.seed)):
+            if number is not None and not 0 <= number < math.inf:
+                raise InputError(f"--{flag} is {number}.", advice="give a number that is 0 or more")
+        if self.record:
+            recording.refuse_foreign_folder(self.record)
+
+    def tolerance(self, target: str, facts: Metadata | None, dtype: DType) -> Tolerance:
+        usual = tolerance_for(dtype, target, half=bool(facts and facts.fp16))
+        if dtype not in dtypes.FLOATS | dtypes.COMPLEXES:
+            return EXACT
+        return Tolerance(usual.rtol if self.rtol is None else self.rtol, usual.atol if self.atol is None else self.atol)
+
+
+def _opened(worker: Worker, path: Path, device: str) -> Execution | None:
+    """A file that does not load is reported with the results; a missing file or device is an error now."""
+    try:
+        return worker.call(execute, path, device, [])
+    except RunError:
+        return None
+
+
+def _with_fixed_sizes(interface: Interface, files: Sequence[Metadata]) -> Interface:
+    """A file may have been converted for fewer shapes than the source takes."""
+    inputs = {port.name.removesuffix(":0"): port for port in interface.inputs}
+    for stored in (port for facts in files for port in facts.inputs if port.shape is not None):
+        port, fixed = inputs.get(name := stored.name.removesuffix(":0")), stored.shape or []
+        if port is not None and len(dims := [None] * len(fixed) if port.shape is None else port.shape) == len(fixed):
+            pairs = zip(dims, fixed, strict=True)
+            shape = [size if isinstance(size, int) and not isinstance(dim, int) else dim for dim, size in pairs]
+            inputs[name] = replace(port, shape=shape)
+    return replace(interface, inputs=list(inputs.values()))
+
+
+def _weak_evidence(trials: Sequence[Trial]) -> Iterator[str]:
+    answers = [trial.expected for trial in trials if trial.expected is not None]
+    for name in answers[0]:
+        arrays = [answer[name] for answer in answers if answer[name].size]
+        if not arrays:
+            yield f"'{name}' was empty in every trial, which shows little; give real inputs with --data"
+            continue
+        first = arrays[0].flat[0]
+        uniform = (
+            all(np.all((array == first) | (array != array)) for array in arrays) and sum(a.size for a in arrays) > 1
+        )
+        if uniform or (len(arrays) > 1 and all(np.array_equal(array, arrays[0]) for array in arrays)):
+            yield f"'{name}' was constant in every trial, which shows little; give real inputs with --data"
+
+
+def _locate(
+    worker: Worker, source: Source, interface: Interface, finding: ModelFinding, trials: list[Trial], request: Request,
+    facts: Metadata,
+) -> None:  # fmt: skip
+    wrong = next((output for output in finding.outputs if output.trial), None)
+    if wrong is None or wrong.trial is None:
+        return
+    try:
+        locator = Locator(source, interface, wrong.name, trials[wrong.trial - 1])
+        tolerance_of = partial(request.tolerance, finding.target, facts)
+        node, comparison = locator.first_wrong(worker, Path(finding.file), request.device, tolerance_of)
+    except GraphferryError as error:
+        finding.advice.append(f"narrow it down with --outputs; the search for the node failed: {error.cause}")
+        return
+    detail = comparison.detail if comparison else "it makes the output, and no value before it differs"
+    found = finding.divergence = Divergence(node.name, node.op, detail)
+    with suppress(InputError):  # a folder that cannot be written does not hide the finding
+        if folder := save_excerpt(locator, node):
+            found.case = str(folder)
+            found.advice = f"{_RERUN} {shlex.quote(found.case)}"
+
+
+def verify_files(
+    title: str,
+    source: Source,
+    interface: Interface,
+    paths: Sequence[Path],
+    request: Request,
+    *,
+    temporary: bool = False,
+) -> Report:
+    with closing(Worker()) as worker:
+        opened = {path: _opened(worker, path, request.device) for path in paths}
+        stored = {path: execution.metadata for path, execution in opened.items() if execution}
+        reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
+        if request.data is None:
+            maker = InputMaker(source, _with_fixed_sizes(interface, list(stored.values())), reference, request.seed)
+            trials, notes = maker.trials(), maker.notes
+        else:
+            trials, notes = given_trials(request.data, interface, reference), []
+        models, tolerances = [], {}
+        for path in paths:
+            tolerance_of = partial(request.tolerance, target_of(path), stored.get(path))
+            tolerances[path] = {name: tolerance_of(want.dtype) for name, want in (trials[0].expected or {}).items()}
+            models.append(judge(worker, path, request.device, trials, tolerances[path], timed=bool(request.page)))
+            if (execution := opened[path]) and execution.is_ours:
+                _locate(worker, source, interface, models[-1], trials, request, stored[path])
+            models[-1].file = path.name if temporary else str(path)
+    findings = Findings(
+        title,
+        request.seed if request.data is None else None,
+        [{name: list(array.shape) for name, array in trial.inputs.items()} for trial in trials],
+        models,
+        [*notes, *_weak_evidence(trials)],
+        {"graphferry": __version__, "tensorflow": import_tensorflow("verify").__version__},
+    )
+    if request.record:
+        recording.record(request.record, title, tolerances, trials)
+    if request.page:
+        findings.tensorflow_milliseconds = median_milliseconds(lambda: reference.run(trials[-1].inputs))
+        write_page("verification.html", request.page, found=findings)
+    return Report(findings)
+
+
+def verify(
+    source: Any,
+    converted: PathLike | Sequence[PathLike] | None = None,
+    data: Sample | Sequence[Sample] | None = None,
+    *,
+    device: str = "cpu",
+    rtol: float | None = None,
+    atol: float | None = None,
+    seed: int = 0,
+    report: PathLike | None = None,
+    record: PathLike | None = None,
+    inputs: str | Sequence[str] | Mapping[str, Sequence[int | str | None] | None] | None = None,
+    outputs: str | Sequence[str] | None = None,
+    signature: str | None = None,
+    tags: str | Sequence[str] | None = None,
+    opset: int = DEFAULT_OPSET,
+    fp16: bool = False,
+    split64: Sequence[str] = (),
+    index_checks: bool = True,
+) -> Report:
+    """Compare converted files, from any converter, with TensorFlow. Given none, convert `source` to both targets.
+
+    `data` is a dict of arrays or a .npz file, or a list of them; without it, valid inputs are made from `seed`.
+    A difference makes `ok` false. An error is raised only where nothing can be compared.
+    """
+    request = Request(
+        data, device, rtol, atol, seed, Path(report) if report else None, Path(record) if record else None
+    )
+    paths = [Path(converted)] if isinstance(converted, str | os.PathLike) else list(map(Path, converted or ()))
+    for path in paths:
+        target_of(path)
+    opened = open_source(source, split_names(tags) or None)
+    interface = choose_interface(opened, inputs, outputs, signature)
+    title = str(source) if isinstance(source, str | os.PathLike) else f"a {opened.kind}"
+    if paths:
+        return verify_files(title, opened, interface, paths, request)
+    with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
+        paths, notes = [], []
+        for suffix, target in TARGETS.items():
+            try:
+                find_device(target, device)
+                paths.append(Path(folder, f"model{suffix}"))
+            except InputError as error:
+                notes.append(error)
+        if not paths:
+            raise notes[0]
+        for note in notes:
+            warnings.warn(f"one target is not verified: {note.cause}", GraphferryWarning, stacklevel=2)
+        options = SaveOptions(opset, fp16, split64 if paths[-1].suffix == ".xml" else ())
+        Conversion(opened, interface, index_checks=index_checks).save(paths, options)
+        return verify_files(title, opened, interface, paths, request, temporary=True)

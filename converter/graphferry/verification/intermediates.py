@@ -1,0 +1,58 @@
+"""Read the values inside one of our own files, by the source node that each was made for."""
+
+from __future__ import annotations
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from graphferry.ir import Array
+from graphferry.metadata import files_of, target_of
+from graphferry.runtimes.loading import LoadedModel
+
+
+def _origin(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def _expose_onnx(path: Path, origins: Collection[str], folder: Path) -> tuple[Path, dict[str, str]]:
+    import onnx
+
+    model = onnx.load(path, load_external_data=False)
+    nodes = [node for node in model.graph.node if _origin(node.name) in origins and "Sequence" not in node.op_type]
+    exposed = {output: _origin(node.name) for node in nodes for output in node.output if output}
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in exposed)
+    if len(files_of(path)) > 1:
+        onnx.load_external_data_for_model(model, str(path.parent))
+    onnx.save(model, folder / "model.onnx", save_as_external_data=len(files_of(path)) > 1)
+    return folder / "model.onnx", exposed
+
+
+def _expose_openvino(path: Path, origins: Collection[str], folder: Path) -> tuple[Path, dict[str, str]]:
+    import openvino as ov
+
+    model, exposed = ov.Core().read_model(path, path.with_suffix(".bin")), {}
+    for node in model.get_ordered_ops():
+        if _origin(node.friendly_name) in origins and node.get_type_name() not in ("Constant", "Result"):
+            for output in node.outputs():
+                output.add_names({name := f"{node.friendly_name}:exposed{output.get_index()}"})
+                model.add_outputs(output)
+                exposed[name] = _origin(node.friendly_name)
+    ov.serialize(model, folder / "model.xml")
+    return folder / "model.xml", exposed
+
+
+def values_inside(path: Path, device: str, feeds: dict[str, Array], origins: Collection[str]) -> dict[str, list[Array]]:
+    expose = _expose_onnx if target_of(path) == "onnx" else _expose_openvino
+    with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
+        file, exposed = expose(path, origins, Path(folder))
+        model = LoadedModel(file, device)
+        results = model._session.run(model._to_feeds(feeds), list(exposed))
+    found = defaultdict(list)
+    for name, origin in exposed.items():
+        if isinstance(results[name], np.ndarray):
+            found[origin].append(results[name])
+    return dict(found)
