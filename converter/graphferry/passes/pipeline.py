@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from graphferry.ir import Graph
 from graphferry.passes.complex_numbers import split_complex
+from graphferry.passes.layout import sink_transposes
 
 
 def simplify(graph: Graph) -> Graph:
-    return split_complex(graph)
+    return sink_transposes(split_complex(graph))

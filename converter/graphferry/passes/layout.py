@@ -1,0 +1,162 @@
+"""Keep the channels first from one convolution to the next.
+
+Each convolution or pooling of an NHWC graph is translated between two transposes. This pass applies
+the ops that follow to the tensor from before the second one, so that it meets the next first one and both cancel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from graphferry.ir import Graph, Node, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.building import Primitive, current_scope
+from graphferry.ir.primitives import rearranging, reductions, spatial
+from graphferry.ir.primitives.spatial import channels_first, channels_last
+from graphferry.passes.rewriter import Rewriter
+
+# Takes a node and its inputs, the images among them channels first; gives its result channels first, or None.
+_Rule = Callable[[Node, list[Value]], Value | None]
+
+
+def _moved(axis: int, rank: int) -> int:
+    """Where an axis is once the channels are first."""
+    return axis if axis == 0 or rank < 3 else 1 if axis == rank - 1 else axis + 1
+
+
+def _reordered(entries: Value, rank: int, rows: int = 1) -> Value:
+    """A vector with `rows` entries for each axis, for the tensor with its channels first."""
+    return p.gather(
+        entries, p.vector([row * rank + a for row in range(rows) for a in (0, rank - 1, *range(1, rank - 1))])
+    )
+
+
+def _along_axes(node: Node, inputs: list[Value]) -> Value:
+    rank, attrs = inputs[0].rank, dict(node.attrs)
+    if "axis" in attrs:
+        attrs["axis"] = _moved(attrs["axis"], rank)
+    else:
+        attrs["axes"] = [_moved(axis, rank) for axis in attrs["axes"]]
+    result: Value = node.primitive(*inputs, **attrs)
+    return result
+
+
+def _dropping_axes(node: Node, inputs: list[Value]) -> Value | None:
+    ends = {0, inputs[0].rank - 1} & set(node.attrs["axes"])
+    in_order = node.attrs.get("keepdims") or not ends or node.outputs[0].rank < 2
+    return _along_axes(node, inputs) if in_order else None
+
+
+def _unsqueeze(node: Node, inputs: list[Value]) -> Value | None:
+    axes = node.attrs["axes"]
+    return None if {0, node.outputs[0].rank - 1} & set(axes) else p.unsqueeze(inputs[0], axes=[a + 1 for a in axes])
+
+
+def _gather(node: Node, inputs: list[Value]) -> Value | None:
+    """Other gathers copy whole pixels while the channels are last, which is quicker."""
+    whole_planes = node.attrs["axis"] in (0, inputs[0].rank - 1) and not node.attrs["batch_dims"]
+    return _along_axes(node, inputs) if whole_planes and len(inputs[1].shape or ()) == 1 else None
+
+
+_RULES: dict[Primitive[..., Any], _Rule] = {
+    **dict.fromkeys((p.concat, p.slice_), _along_axes),
+    **dict.fromkeys((p.reduce, reductions.mean, p.squeeze), _dropping_axes),
+    p.unsqueeze: _unsqueeze,
+    p.gather: _gather,
+    rearranging.pad: lambda node, xs: rearranging.pad(xs[0], _reordered(xs[1], xs[0].rank, 2), *xs[2:]),
+    rearranging.tile: lambda node, xs: rearranging.tile(xs[0], _reordered(xs[1], xs[0].rank)),
+}
+
+
+def _images(node: Node) -> Sequence[Value]:
+    """The inputs whose layout has to be that of the result; none if the node cannot take another layout."""
+    if not node.outputs or any(value.shape is None for value in (*node.inputs, *node.outputs)):
+        return ()
+    if node.primitive.elementwise or node.primitive is p.concat:
+        return node.inputs
+    return node.inputs[:1] if node.primitive in _RULES else ()
+
+
+def _is_flat(x: Value) -> bool:
+    """Whether both layouts have the elements in the same order."""
+    return x.rank < 3 or x.dims[-1] == 1 or set(x.dims[1:-1]) == {1}
+
+
+def _wanted_first(graph: Graph) -> set[Value]:
+    """The values that lead to a convolution or a pooling through nodes that take either layout."""
+    wanted: set[Value] = set()
+    for node in reversed(list(graph.walk())):
+        if node.primitive in spatial.CHANNELS_FIRST:
+            wanted.add(node.inputs[0])
+        elif not wanted.isdisjoint(node.outputs):
+            wanted.update(node.inputs if node.primitive is p.transpose else _images(node))
+    return wanted
+
+
+class _Layout(Rewriter):
+    def __init__(self, graph: Graph) -> None:
+        super().__init__()
+        self.wanted = _wanted_first(graph)
+        self.first: dict[Value, Value] = {}  # a new channels-last value, and what it is the transpose of
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        op = node.primitive
+        if op is p.shape_of and inputs[0] in self.first:
+            rank = inputs[0].rank
+            return p.gather(p.shape_of(self.first[inputs[0]]), p.vector([_moved(axis, rank) for axis in range(rank)]))
+        if (result := self._sunk(node, inputs)) is not None:
+            return self._leave(result)
+        if op is p.transpose and inputs[0].shape is not None:
+            x, perm = inputs[0], node.attrs["perm"]
+            # At rank 3 the two are one permutation.
+            if perm == (0, *range(2, x.rank), 1) and (x.rank > 3 or x not in self.first):
+                return self._leave(x)
+            if perm == (0, x.rank - 1, *range(1, x.rank - 1)):
+                return self._enter(x, x.rank)
+        return super().visit(node, inputs)
+
+    def _leave(self, first: Value) -> Value:
+        last = channels_last(first)
+        if last.scope is current_scope() and last is not first:
+            if _is_flat(last):
+                last = self._flat(first, [0, *range(2, first.rank), 1])
+            self.first[last] = first
+        return last
+
+    def _enter(self, x: Value, rank: int) -> Value:
+        """`x`, as an operand of this rank, with its channels first."""
+        if x.rank == rank and x in self.first:
+            return self.first[x]
+        if x.shape == ():
+            return x
+        x = p.unsqueeze(x, axes=range(rank - x.rank))
+        return self._flat(x, [0, rank - 1, *range(1, rank - 1)]) if _is_flat(x) else channels_first(x, rank)
+
+    @staticmethod
+    def _flat(x: Value, perm: Sequence[int]) -> Value:
+        """A transpose that moves no elements, as a reshape."""
+        return p.reshape(x, p.gather(p.shape_of(x), p.vector(perm)))
+
+    def _sunk(self, node: Node, inputs: list[Value]) -> Value | None:
+        count = len(_images(node))
+        if not count or any(x.shape is None for x in inputs):
+            return None
+        images, rank = inputs[:count], max(x.rank for x in inputs[:count])
+        if not any(x in self.first and x.rank == rank for x in images):
+            return None
+        # An operand that needs a transpose of its own is worth it only on the way to another convolution.
+        costly = any(x not in self.first and x.const is None and x.rank > 1 and not _is_flat(x) for x in images)
+        if costly and node.outputs[0] not in self.wanted:
+            return None
+        operands = [*(self._enter(x, rank) for x in images), *inputs[count:]]
+        if not node.primitive.elementwise:
+            return _RULES[node.primitive](node, operands)
+        result: Value = node.primitive(*operands, **node.attrs)
+        return result
+
+
+def sink_transposes(graph: Graph) -> Graph:
+    if not any(node.primitive in spatial.CHANNELS_FIRST for node in graph.walk()):
+        return graph
+    return _Layout(graph).run(graph)

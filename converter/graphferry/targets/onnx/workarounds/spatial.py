@@ -1,0 +1,78 @@
+"""onnxruntime convolves no float64, and does not check that a pooling's window fits."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from graphferry.ir import Value, shapes
+from graphferry.ir import primitives as p
+from graphferry.ir.building import Primitive, as_written
+from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
+from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives.products import matmul
+from graphferry.ir.primitives.spatial import Pads, Sizes
+from graphferry.targets.effects import tie
+from graphferry.targets.onnx.registry import works_around
+from graphferry.targets.onnx.workarounds.kernels import FLOATS, has_kernels
+
+has_kernels([spatial.convolve, spatial.convolve_transposed, spatial.average_pool], {FLOAT16, FLOAT32})
+has_kernels([spatial.max_pool], FLOATS)
+has_kernels([spatial.enlarge], {FLOAT32})
+
+
+@works_around(spatial.convolve)
+def convolve_float64(
+    x: Value, weights: Value, *, strides: Sizes, dilations: Sizes, pads: Pads, groups: int
+) -> Value | None:
+    """A matrix product for each position in the window."""
+    if x.dtype != FLOAT64:
+        return None
+    outputs, inputs, *sizes = shapes.static(weights.dims) or ()
+    window = tuple(sizes)
+    x = spatial.padded(x, spatial.extents(window, dilations), strides, pads)
+    matrices = p.reshape(weights, [groups, outputs // groups, inputs, -1])
+    reads = [read for _, read in spatial.taps(x, window, strides, dilations)]
+    batch, space = p.dim(x, 0), p.dims(reads[0], 2)
+    products = (
+        matmul(p.gather(matrices, position, axis=3), p.reshape(read, [batch, groups, inputs, p.product(space)]))
+        for position, read in enumerate(reads)
+    )
+    return p.reshape(functools.reduce(operator.add, products), [batch, outputs, space])
+
+
+@works_around(spatial.average_pool)
+def average_float64(x: Value, *, window: Sizes, strides: Sizes, pads: Pads) -> Value | None:
+    if x.dtype != FLOAT64:
+        return None
+
+    def sums(image: Value) -> Value:
+        reads = spatial.taps(spatial.padded(image, window, strides, pads), window, strides, (1,) * len(window))
+        return functools.reduce(p.add, (read for _, read in reads))
+
+    return sums(x) / sums(p.full([1, 1, p.dims(x, 2)], 1, FLOAT64))
+
+
+def _once_it_fits(op: Primitive[..., Value]) -> Callable[..., Value | None]:
+    """A window that is larger than the image gives a made-up row, or divides by zero and ends the process."""
+
+    def pool(x: Value, **attrs: Any) -> Value | None:
+        window, pads = attrs["window"], attrs["pads"]
+        if pads == "same" or x.dtype not in FLOATS:
+            return None
+        least = [size - sum(widths) for size, widths in zip(window, pads, strict=True)]
+        if max(least) <= 1:
+            return None
+        token = p.check(p.vector(least) <= p.dims(x, 2), "the pooling's window is larger than the image")
+        if token.const is not None:
+            return None
+        with as_written():
+            return op(tie(x, token), **attrs)
+
+    return pool
+
+
+for _op in (spatial.max_pool, spatial.average_pool):
+    works_around(_op)(_once_it_fits(_op))

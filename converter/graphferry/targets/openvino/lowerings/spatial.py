@@ -1,0 +1,67 @@
+"""Convolutions, poolings and resizing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphferry.ir import shapes
+from graphferry.ir.dtypes import FLOAT32
+from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives.spatial import Pads, Sizes
+from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.registry import lowers
+
+
+def _geometry(pads: Pads, strides: Sizes, **others: Sizes) -> dict[str, Any]:
+    before, after = zip(*(spatial.no_pads(len(strides)) if pads == "same" else pads), strict=True)
+    sizes = {"pads_begin": before, "pads_end": after, "strides": strides, **others}
+    return {"auto_pad": "same_upper" if pads == "same" else "explicit"} | {k: list(v) for k, v in sizes.items()}
+
+
+def _convolve(b: Builder, kind: str, x: Output, weights: Output, groups: int, geometry: dict[str, Any]) -> Output:
+    if groups == 1:
+        return b.op(kind, x, weights, **geometry)
+    outputs, *rest = shapes.static(b.node.inputs[1].dims) or ()
+    grouped = b.op("Reshape", weights, b.constant([groups, outputs // groups, *rest]), special_zero=False)
+    return b.op(f"Group{kind}", x, grouped, **geometry)
+
+
+@lowers(spatial.convolve)
+def convolve(b: Builder, x: Output, weights: Output, *, groups: int, **geometry: Any) -> Output:
+    return _convolve(b, "Convolution", x, weights, groups, _geometry(**geometry))
+
+
+@lowers(spatial.convolve_transposed)
+def convolve_transposed(b: Builder, x: Output, weights: Output, *, groups: int, extra: Sizes, **rest: Any) -> Output:
+    return _convolve(b, "ConvolutionBackpropData", x, weights, groups, _geometry(**rest, output_padding=extra))
+
+
+@lowers(spatial.max_pool)
+def max_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: Pads) -> Output:
+    geometry = _geometry(pads, strides, kernel=window, dilations=(1,) * len(window))
+    return b.op("MaxPool", x, rounding_type="floor", index_element_type="i32", axis=0, **geometry)
+
+
+@lowers(spatial.average_pool)
+def average_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: Pads) -> Output:
+    geometry = _geometry(pads, strides, kernel=window, dilations=(1,) * len(window)) | {"exclude-pad": True}
+    return b.op("AvgPool", x, rounding_type="floor", **geometry)
+
+
+@lowers(spatial.enlarge)
+def enlarge(b: Builder, x: Output, *, factors: Sizes, linear: bool, half_pixel: bool) -> Output:
+    # With half-pixel coordinates and a whole factor, the nearest pixel is never a tie.
+    return b.op(
+        "Interpolate",
+        x,
+        b.constant(factors, FLOAT32),
+        b.constant(range(2, 2 + len(factors))),
+        mode="linear_onnx" if linear else "nearest",
+        shape_calculation_mode="scales",
+        coordinate_transformation_mode="half_pixel" if half_pixel or not linear else "asymmetric",
+        nearest_mode="round_prefer_floor",
+        antialias=False,
+        pads_begin=[0] * (2 + len(factors)),
+        pads_end=[0] * (2 + len(factors)),
+        cube_coeff=-0.75,
+    )
