@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from graphferry.errors import InputError
 from graphferry.readers import limits, schema
@@ -26,7 +27,21 @@ class FunctionBody:
 
 def functions_named(attrs: Mapping[str, Message]) -> list[Message]:
     """The references to functions among a node's attributes."""
-    return [f for attr in attrs.values() for f in ([attr.func] if attr.HasField("func") else attr.list.func)]
+    references = []
+    # A protobuf map's order changes from process to process.
+    for name in sorted(attrs):
+        if (kind := (attr := attrs[name]).WhichOneof("value")) == "func":
+            references.append(attr.func)
+        elif kind == "list":
+            references.extend(attr.list.func)
+    return references
+
+
+@cache
+def _may_call(op: str) -> bool:
+    """False for most ops, whose attributes then need no look."""
+    definition = schema.op_definitions().get(op)
+    return definition is None or any("func" in attr.type for attr in definition.attr)
 
 
 class Library:
@@ -34,7 +49,7 @@ class Library:
         self.proto = proto
         self._functions = {function.signature.name: function for function in proto.function}
         self._sizes: dict[str, tuple[int, int] | None] = {}
-        self._bodies: dict[str, FunctionBody] = {}
+        self._bodies: dict[bytes, FunctionBody] = {}
 
     def flatten(self, node_defs: Sequence[Message], first: Collection[str] = ()) -> SourceGraph:
         """The calls named in `first` get the first pick of their inner nodes' names."""
@@ -54,15 +69,16 @@ class Library:
         return _connected(graph)
 
     def body(self, reference: Message, caller: str) -> FunctionBody:
-        if reference.name not in self._bodies:
+        key = reference.SerializeToString(deterministic=True)
+        if key not in self._bodies:
             function, graph = self._function(reference.name, caller), SourceGraph()
             names = [f"{caller}/{argument.name}" for argument in function.signature.input_arg]
             graph.nodes = {name: SourceNode(name, "_Arg") for name in names}
             parameters = [Tensor(name) for name in names]
             results, effects = self._instantiate(graph, function, reference.attr, parameters, caller)
             results = [graph.aliases.get(tensor, tensor) for tensor in results]
-            self._bodies[reference.name] = FunctionBody(_connected(graph), parameters, results, effects)
-        return self._bodies[reference.name]
+            self._bodies[key] = FunctionBody(_connected(graph), parameters, results, effects)
+        return self._bodies[key]
 
     def _function(self, name: str, caller: str) -> Message:
         if name not in self._functions:
@@ -74,7 +90,7 @@ class Library:
         size = height = 0
         for node in node_defs:
             size += 1
-            for name in [f.name for f in functions_named(node.attr)] + [node.op]:
+            for name in [f.name for f in functions_named(node.attr)] + [node.op] if _may_call(node.op) else ():
                 if name not in self._functions:
                     continue
                 if name not in self._sizes and depth <= limits.CALL_DEPTH:
@@ -95,15 +111,16 @@ class Library:
             if node.op in _CALLS:
                 reference = node.attr("f").func
                 function, attrs = self._function(reference.name, node.name), reference.attr
-            elif node.op in self._functions:
+            elif node.op in self._functions and node.op not in schema.op_definitions():
                 function, attrs = self._functions[node.op], node.attrs
             else:
                 continue
             results, effects = self._instantiate(graph, function, attrs, node.inputs, node.name)
-            node.op, node.inputs, node.controls, node.attrs = "NoOp", [], [*node.controls, *effects], {}
+            waits = [*node.controls, *effects]
+            node.op, node.arguments, node.inputs, node.controls, node.attrs = "NoOp", node.inputs, [], waits, {}
             for position, result in enumerate(results):
                 name = graph.unused_name(f"{node.name}/result_{position}")
-                graph.nodes[name] = SourceNode(name, "Identity", [result], [node.name])
+                graph.nodes[name] = SourceNode(name, "Identity", [result], [node.name], inlined=True)
                 graph.aliases[Tensor(node.name, position)] = Tensor(name)
 
     def _instantiate(
@@ -123,9 +140,11 @@ class Library:
             # Inner names are the ones that users know from their layers, so they are kept where they are free.
             name = graph.unused_name(f"{caller}/{node_def.name}") if node_def.name in graph.nodes else node_def.name
             own = node_def.attr
-            if attrs:
+            if node_def.name in nodes:
+                raise InputError(f"'{signature.name}' has two nodes with the same name.", name, _EXPORT_AGAIN)
+            if attrs and signature.attr:
                 own = {key: attrs.get(attr.placeholder, attr) for key, attr in own.items()}
-            graph.nodes[name] = nodes[node_def.name] = SourceNode(name, node_def.op, attrs=own)
+            graph.nodes[name] = nodes[node_def.name] = SourceNode(name, node_def.op, attrs=own, inlined=True)
 
         def inner(name: str) -> SourceNode:
             if name not in nodes:
@@ -137,7 +156,7 @@ class Library:
                 return bound[reference]
             name, output, index = [*reference.split(":", 2), "", ""][:3]
             node = inner(name)
-            return Tensor(node.name, self._first_output(node, output) + (int(index) if index.isdecimal() else 0))
+            return Tensor(node.name, self._first_output(node, output) + Tensor.parse(f":{index}").output)
 
         for node_def in function.node_def:
             node = nodes[node_def.name]
@@ -158,8 +177,10 @@ class Library:
         position = 0
         for argument in () if definition is None else definition.output_arg:
             if argument.name == output:
-                break
+                return position
             position += len(node.argument_types(argument))
+        if definition is not None:
+            raise InputError(f"{node.op} has no result '{output}'.", node.name, _EXPORT_AGAIN)
         return position
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from graphferry.ir import Array
 from graphferry.readers import limits, schema, tensors
 from graphferry.readers.schema import Message
 
+PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+# What these ops print is no part of the model: only this many of their inputs are.
+PRINTERS = {"Assert": 1, "Print": 1, "PrintV2": 0}
 _TENSOR_NAME = re.compile(r"(.*):(\d{1,9})", re.DOTALL)
 
 
@@ -23,7 +27,7 @@ class Tensor(NamedTuple):
 
     @classmethod
     def parse(cls, name: str) -> Tensor:
-        match = _TENSOR_NAME.fullmatch(name)
+        match = ":" in name and _TENSOR_NAME.fullmatch(name)
         return cls(match[1], int(match[2])) if match else cls(name)
 
     def __str__(self) -> str:
@@ -41,6 +45,8 @@ class SourceNode:
     initializer: SourceNode | None = None
     # For a Const whose value is not in the graph file.
     load: Callable[[], Array] | None = None
+    arguments: Sequence[Tensor] = ()  # for the NoOp that stands for a call
+    inlined: bool = False  # it is not among the file's top-level nodes
 
     def attr(self, name: str) -> Message:
         """The attribute, or its default where the file has stripped it."""
@@ -86,7 +92,7 @@ class SourceGraph:
         return name
 
     def add_constant(self, name: str, load: Callable[[], Array]) -> Tensor:
-        node = SourceNode(self.unused_name(name), "Const", load=load)
+        node = SourceNode(self.unused_name(name), "Const", load=load, inlined=True)
         self.nodes[node.name] = node
         return Tensor(node.name)
 
@@ -99,13 +105,38 @@ class SourceGraph:
             tensor = node.inputs[tensor.output]
         return tensor
 
+    def type_code(self, tensor: Tensor) -> int:
+        """The nodes that stand for a call's results have no attributes, and take their type from further up."""
+        for _ in self.nodes:
+            node = self.nodes[tensor.node]
+            if node.load:
+                return tensors.code_of(node.load().dtype)
+            if node.op != "Identity" or node.attrs or not node.inputs:
+                break
+            tensor = node.inputs[0]
+        codes = self.nodes[tensor.node].output_types()
+        return codes[tensor.output] if tensor.output < len(codes) else 0
+
+    def downstream(self, nodes: Iterable[SourceNode], is_start: Callable[[SourceNode], bool]) -> set[str]:
+        """The names of the starts among `nodes`, and of those that wait for one."""
+        nodes = list(nodes)
+        pending = [node.name for node in nodes if is_start(node)]
+        found, users = set(pending), defaultdict(list)
+        for node in nodes if pending else ():
+            for name in [tensor.node for tensor in node.inputs] + node.controls:
+                users[name].append(node.name)
+        while pending:
+            new = set(users[pending.pop()]) - found
+            found.update(new)
+            pending.extend(new)
+        return found
+
     def needed(self, roots: Iterable[str], given: Collection[Tensor] = ()) -> list[SourceNode]:
         """The nodes that have to run for `roots`, producers first."""
         fed = {tensor.node for tensor in given}
 
         def dependencies(node: SourceNode) -> list[str]:
-            # The data that an Assert prints does not matter to the result.
-            inputs = node.inputs[:1] if node.op == "Assert" else node.inputs
+            inputs = node.inputs[: PRINTERS.get(node.op)]
             if node.initializer is not None:
                 inputs = [*inputs, *node.initializer.inputs[1:]]
             names = [t.node for t in inputs if t not in given] + [name for name in node.controls if name not in fed]

@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from graphferry.errors import InputError, nearest
+from graphferry.errors import ConversionError, InputError, nearest
 from graphferry.ir import shapes
 from graphferry.ir.dtypes import DType
-from graphferry.readers import limits, state, tensors
-from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
+from graphferry.readers import limits, tensors
+from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, Tensor
+from graphferry.readers.results import final_tensors
 from graphferry.readers.source import Signature, Source
 
 # Each dimension is a size, a name, or None.
@@ -19,14 +20,7 @@ DeclaredShape: TypeAlias = Sequence[int | str | None] | None
 Names: TypeAlias = str | Sequence[str] | None
 InputRequest: TypeAlias = Names | Mapping[str, DeclaredShape]
 
-_PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
-_NEVER_OUTPUTS = {
-    *_PLACEHOLDERS,
-    *state.VARIABLES,
-    *state.ASSIGNMENTS,
-    "VarIsInitializedOp",
-    "IsVariableInitialized",
-}
+_LAST_AMBIGUOUS_VERSION = 21  # up to here, a placeholder of unknown shape was saved as a scalar
 _INPUT = re.compile(r"\s*([^\[\],]+?)\s*(?:\[([^\[\]]*)\])?\s*(?:,|$)")
 
 
@@ -89,12 +83,23 @@ def _choose_signature(source: Source, key: str | None, cut: bool) -> str | None:
     raise InputError(cause, advice=" or ".join(f"--signature {each}" for each in keys))
 
 
-def _find(graph: SourceGraph, name: str, keyed: Mapping[str, Tensor], role: str) -> tuple[str, Tensor]:
+def _own_copy(graph: SourceGraph, name: str, signature: Signature) -> str:
+    """Signatures that call one function each have a copy of its nodes, and only one copy has the plain names."""
+    plain = Tensor.parse(name)
+    own = [node.name for node in graph.needed(tensor.node for tensor in signature.outputs.values())]
+    copies = [each for each in own if each.endswith(f"/{plain.node}") and graph.nodes[each].inlined]
+    return str(Tensor(copies[0], plain.output)) if plain.node not in own and len(copies) == 1 else name
+
+
+def _find(
+    graph: SourceGraph, name: str, keyed: Mapping[str, Tensor], role: str, signature: Signature
+) -> tuple[str, Tensor]:
     """The port's name and tensor. A signature's keys come before the graph's own names."""
     for key in (name, name.removesuffix(":0")):
         if key in keyed:
             return key, keyed[key]
-    tensor = graph.tensor(name)
+    is_top_level = (node := graph.nodes.get(Tensor.parse(name).node)) and not node.inlined
+    tensor = graph.tensor(name if is_top_level else _own_copy(graph, name, signature))
     if tensor.node not in graph.nodes:
         close = nearest(name, keyed) or nearest(Tensor.parse(name).node, graph.nodes)
         raise InputError(f"the model has no {role} '{name}'.", advice=close or "graphferry inspect MODEL")
@@ -104,31 +109,21 @@ def _find(graph: SourceGraph, name: str, keyed: Mapping[str, Tensor], role: str)
     return str(Tensor.parse(name)), tensor
 
 
-def _final_tensors(source: Source) -> dict[str, Tensor]:
-    """The results that nothing reads, apart from the machinery around variables and tables."""
-    nodes = source.graph.nodes.values()
-    read = {tensor.node for node in nodes for tensor in node.inputs} | {n for node in nodes for n in node.controls}
-    called = {inner: outer for outer, inner in source.graph.aliases.items()}
-
-    def incidental(node: SourceNode) -> bool:
-        first = source.graph.nodes[node.inputs[0].node].op if node.inputs else None
-        reads_variable = first in state.VARIABLES and node.name.endswith(("/read", "/Read/ReadVariableOp"))
-        return reads_variable or node.op in _NEVER_OUTPUTS or node.name in source.housekeeping
-
-    last = [node for node in nodes if node.name not in read and not incidental(node) and node.output_types()]
-    last = [node for node in last if node.inputs] or last
-    found = [Tensor(node.name, output) for node in last for output in range(len(node.output_types()))]
-    return {str(called.get(tensor, tensor)): tensor for tensor in found}
-
-
-def _describe_input(graph: SourceGraph, name: str, tensor: Tensor, asked: DeclaredShape) -> Input:
+def _describe_input(source: Source, name: str, tensor: Tensor, asked: DeclaredShape) -> Input:
+    graph = source.graph
     node, saved = graph.nodes[tensor.node], None
     if node.op.startswith("Placeholder"):
         saved = tensors.shape_of(node.attr("shape").shape)
-    elif "_output_shapes" in node.attrs and tensor.output < len(listed := node.attrs["_output_shapes"].list.shape):
+        if saved == () and asked and source.version <= _LAST_AMBIGUOUS_VERSION:
+            saved = None
+    listed = node.attrs["_output_shapes"].list.shape if "_output_shapes" in node.attrs else ()
+    if saved is None and tensor.output < len(listed):
         saved = tensors.shape_of(listed[tensor.output])
-    typed = tensor if node.attrs else graph.producer(tensor)
-    dtype = tensors.dtype_of(graph.nodes[typed.node].output_types()[typed.output])
+    try:
+        dtype = tensors.dtype_of(graph.type_code(tensor))
+    except ConversionError as error:
+        error.node = node.name
+        raise
     if asked is None:
         return Input(name, tensor, dtype, saved)
     if len(asked) > limits.RANK:
@@ -144,15 +139,16 @@ def choose_interface(source: Source, inputs: InputRequest, outputs: Names, signa
     key = _choose_signature(source, signature, bool(wanted))
     declared = Signature({}, {}) if key is None else source.signatures[key]
     for tensor in (*declared.inputs.values(), *declared.outputs.values()):
-        _find(graph, str(tensor), {}, "output")
-    results = dict(_find(graph, name, declared.outputs, "output") for name in wanted)
-    results = results or (_final_tensors(source) if key is None else declared.outputs)
+        if tensor.node not in graph.nodes or tensor.output >= len(graph.nodes[tensor.node].output_types()):
+            raise InputError(f"the signature names '{tensor}', which is not in the graph.", advice="export it again")
+    results = dict(_find(graph, name, declared.outputs, "output", declared) for name in wanted)
+    results = results or (final_tensors(source) if key is None else declared.outputs)
     if not results:
         raise InputError("the graph has no results.", advice="name them with --outputs")
 
-    placeholders = {str(Tensor(n.name)): Tensor(n.name) for n in graph.nodes.values() if n.op in _PLACEHOLDERS}
+    placeholders = {str(Tensor(n.name)): Tensor(n.name) for n in graph.nodes.values() if n.op in PLACEHOLDERS}
     own = placeholders if key is None else declared.inputs
-    found = {name: _find(graph, name, own, "input") for name in asked}
+    found = {name: _find(graph, name, own, "input", declared) for name in asked}
     named = {tensor: (port, asked[name]) for name, (port, tensor) in found.items()}
     fed = {*named, *own.values()}
     roots = [tensor.node for tensor in results.values() if tensor not in fed]
@@ -167,6 +163,6 @@ def choose_interface(source: Source, inputs: InputRequest, outputs: Names, signa
     }
     for tensor, (name, _) in named.items():
         ports.setdefault(tensor, name)
-    ports.update({Tensor(node.name): str(Tensor(node.name)) for node in needed if node.op in _PLACEHOLDERS})
-    described = [_describe_input(graph, n, t, named[t][1] if t in named else None) for t, n in ports.items()]
+    ports.update({Tensor(node.name): str(Tensor(node.name)) for node in needed if node.op in PLACEHOLDERS})
+    described = [_describe_input(source, n, t, named[t][1] if t in named else None) for t, n in ports.items()]
     return Interface(described, results, key)

@@ -8,3 +8,4 @@ RANK = 32
 OUTPUTS_OF_A_NODE = 100_000
 UNIFORM_CONSTANT_BYTES = 2**31  # a constant stored as one value
 PADDED_CONSTANT_BYTES = 2**24  # a constant stored as a few values, the last of which repeats
+PADDED_BYTES = 2**29  # all the constants that are stored in short, once written out

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import shutil
 import tempfile
+import weakref
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,18 +21,24 @@ from graphferry.readers.meta_graphs import read_saved_model
 from graphferry.readers.source import Signature, Source
 from graphferry.tensorflow_import import import_tensorflow, silenced
 
+_KERAS_STARTS = (b"PK\x03\x04", b"\x89HDF")
+
 
 def read_keras_file(path: Path) -> Source:
-    with path.open("rb") as file:
-        messages.refuse_placeholder_file(path, file.read(64))
+    if not messages.read_head(path).startswith(_KERAS_STARTS):
+        raise InputError(f"{path} is not a Keras file.", advice="save it with model.save, or copy it again")
+    if path.name.lower().endswith(".weights.h5"):
+        raise InputError(f"{path} holds weights only.", advice="save the whole model with model.save('model.keras')")
     import_tensorflow("reading a Keras file")
-    import keras
+    with silenced():
+        import keras
 
     try:
         with silenced(), tempfile.TemporaryDirectory() as folder:
             # Keras goes by the suffix, and knows only the lower-case one.
-            (link := Path(folder, f"model{path.suffix.lower()}")).symlink_to(path.resolve())
-            model = keras.saving.load_model(link, compile=False, safe_mode=True)
+            lower = path.suffix.lower()
+            known = path if path.suffix == lower else shutil.copyfile(path, Path(folder, f"model{lower}"))
+            model = keras.saving.load_model(known.absolute(), compile=False, safe_mode=True)
     except Exception as error:
         raise InputError(
             f"Keras cannot load {path} in safe mode.",
@@ -40,16 +49,20 @@ def read_keras_file(path: Path) -> Source:
 
 
 def _read_keras_model(model: Any) -> Source:
-    folder = tempfile.TemporaryDirectory(prefix="graphferry-")
+    folder = tempfile.mkdtemp(prefix="graphferry-")
     try:
-        with silenced():
-            model.export(folder.name, verbose=False)
-    except Exception as error:
-        folder.cleanup()
-        advice = "build the model, or call it once, before converting"
-        raise ConversionError("Keras cannot export the model.", None, advice, [str(error).strip()[:300]]) from error
-    source = read_saved_model(Path(folder.name, "saved_model.pb"), None)
-    source.keep_alive = folder
+        try:
+            with silenced():
+                model.export(folder)
+        except Exception as error:
+            advice = "build the model, or call it once, before converting"
+            details = [str(error).strip()[:300]]
+            raise ConversionError("Keras cannot export the model.", None, advice, details) from error
+        source = read_saved_model(Path(folder, "saved_model.pb"), None)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    weakref.finalize(source, shutil.rmtree, folder, ignore_errors=True)
     return source
 
 
@@ -74,10 +87,30 @@ def _table_user(library: Library, graph: SourceGraph, handle: Tensor) -> SourceN
     return None
 
 
+def _variable_value(captured: Any, variables: dict[int, Any]) -> Any:
+    """The value behind a handle, or None if it is no variable's. A loaded function does not list its variables."""
+    tf = import_tensorflow("converting a function")
+    if id(captured) in variables:
+        return variables[id(captured)].read_value()
+    if described := getattr(getattr(captured, "_handle_data", None), "shape_and_type", None):
+        with contextlib.suppress(tf.errors.OpError):
+            return tf.raw_ops.ReadVariableOp(resource=captured, dtype=described[0].dtype)
+    return None
+
+
 def _bind_capture(source: Source, name: str, captured: Any, variables: dict[int, Any]) -> None:
     tf, graph = import_tensorflow("converting a function"), source.graph
-    if captured.dtype != tf.resource or id(captured) in variables:
-        graph.nodes[name] = SourceNode(name, "Const", load=partial(_array, variables.get(id(captured), captured)))
+    if captured.dtype != tf.resource:
+        graph.nodes[name] = SourceNode(name, "Const", load=partial(_array, captured))
+    elif (value := _variable_value(captured, variables)) is not None:
+        attr = schema.message_type("AttrValue")
+        dtype, stored = (
+            attr(type=value.dtype.as_datatype_enum),
+            graph.add_constant(f"{name}/saved", partial(_array, value)),
+        )
+        filler = SourceNode(name, "AssignVariableOp", [Tensor(name), stored], attrs={"dtype": dtype})
+        attrs = {"dtype": dtype, "shape": attr(shape={"unknown_rank": True}), "shared_name": attr(s=name.encode())}
+        graph.nodes[name] = SourceNode(name, "VarHandleOp", attrs=attrs, initializer=filler)
     elif user := _table_user(source.library, graph, Tensor(name)):
         types = {"key_dtype": user.attr("Tin"), "value_dtype": user.attr("Tout")}
         keys_type, values_type = (tf.as_dtype(attr.type) for attr in types.values())

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-from google.protobuf import message, text_format
+from google.protobuf.message import DecodeError
 
 from graphferry.errors import InputError
 from graphferry.readers import limits, schema
@@ -20,38 +22,59 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot read {error.filename or path}: {error.strerror}.") from error
+        advice = "copy the whole model again" if isinstance(error, FileNotFoundError) else None
+        raise InputError(f"cannot read {error.filename or path}: {error.strerror or error}.", advice=advice) from error
 
 
-def refuse_placeholder_file(path: Path, head: bytes) -> None:
-    if not head:
-        raise InputError(f"{path} is empty.", advice="copy or export it again")
-    if head.startswith(_LFS_POINTER):
-        raise InputError(f"{path} is a Git LFS pointer, not the file itself.", advice="git lfs pull")
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """A file of a model, unless it only stands in for one."""
+    with reading(path):
+        # Opening a pipe would wait for ever.
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file.")
+        with path.open("rb", buffering=0) as file:
+            if not (head := file.read(len(_LFS_POINTER))):
+                raise InputError(f"{path} is empty.", advice="copy or export it again")
+            if head == _LFS_POINTER:
+                raise InputError(f"{path} is a Git LFS pointer, not the file itself.", advice="git lfs pull")
+            file.seek(0)
+            yield file
+
+
+def read_head(path: Path) -> bytes:
+    with opened(path) as file:
+        return file.read(64)
 
 
 def read_bytes(path: Path) -> bytes:
-    with reading(path):
-        if path.stat().st_size > limits.MESSAGE_BYTES:
-            raise InputError(f"{path} is larger than 2 GiB, which protobuf cannot hold.", advice="export a SavedModel")
-        data = path.read_bytes()
-    refuse_placeholder_file(path, data)
-    return data
+    with opened(path) as file:
+        if os.fstat(file.fileno()).st_size > limits.MESSAGE_BYTES:
+            raise InputError(f"{path} is larger than 2 GiB, the limit for a file that is not a checkpoint's data.")
+        return file.read()
+
+
+def _parse_text(path: Path, data: bytes, proto: Message) -> None:
+    from google.protobuf import text_format
+
+    try:
+        text_format.Parse(data.decode("utf-8-sig"), proto, descriptor_pool=schema.pool())
+    except UnicodeDecodeError:
+        advice = "save it as UTF-8; a binary graph must end in .pb"
+        raise InputError(f"{path} is not UTF-8 text.", advice=advice) from None
+    except (text_format.ParseError, RecursionError, ValueError, TypeError, KeyError) as error:
+        cause = f"{path} is not a text {proto.DESCRIPTOR.name}, or is cut short."
+        raise InputError(cause, advice="copy or export it again", details=[str(error)[:200]]) from None
 
 
 def read_message(path: Path, kind: str, *, text: bool) -> Message:
     data, proto = read_bytes(path), schema.message_type(kind)()
+    if text:
+        _parse_text(path, data, proto)
+        return proto
     try:
-        if text:
-            text_format.Parse(data.decode("utf-8-sig"), proto, descriptor_pool=schema.pool())
-        else:
-            proto.ParseFromString(data)
-    except UnicodeDecodeError:
-        advice = "save it as UTF-8; a binary graph must end in .pb"
-        raise InputError(f"{path} is not UTF-8 text.", advice=advice) from None
-    except (text_format.ParseError, RecursionError, ValueError) as error:
-        raise InputError(f"{path} is not a text {kind}, or is cut short.", details=[str(error)[:200]]) from None
-    except message.DecodeError:
+        proto.ParseFromString(data)
+    except DecodeError:
         advice = "copy or export it again; a text graph must end in .pbtxt"
         raise InputError(f"{path} is not a binary {kind}, or is cut short.", advice=advice) from None
     return proto

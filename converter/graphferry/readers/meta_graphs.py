@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 import numpy as np
+from google.protobuf.message import DecodeError
 
 from graphferry.errors import InputError
 from graphferry.readers import messages, schema, state
@@ -20,9 +21,9 @@ from graphferry.readers.source import Signature, Source
 _INIT_SIGNATURE = "__saved_model_init_op"
 
 
-def natural_order(name: str) -> list[str | int]:
+def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts output_2 before output_10."""
-    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]{1,18})", name))]
+    return [int(part) if odd % 2 else part for odd, part in enumerate(re.split(r"([0-9]{1,18})", name))], name
 
 
 def _components(name: str, info: Message) -> Iterator[tuple[str, str]]:
@@ -50,7 +51,7 @@ def _existing(graph: SourceGraph, tensor_name: str) -> str:
 def init_ops(meta: Message) -> list[str]:
     """What TensorFlow runs after restoring a SavedModel."""
     if _INIT_SIGNATURE in meta.signature_def:
-        return [info.name for info in meta.signature_def[_INIT_SIGNATURE].outputs.values()]
+        return sorted(info.name for info in meta.signature_def[_INIT_SIGNATURE].outputs.values())
     keys = [key for key in ("saved_model_main_op", "legacy_init_op") if key in meta.collection_def]
     return list(meta.collection_def[keys[0]].node_list.value) if keys else []
 
@@ -60,7 +61,10 @@ def assets(meta: Message) -> dict[str, str]:
     listed = list(meta.asset_file_def)
     if not listed and "saved_model_assets" in meta.collection_def:
         packed = meta.collection_def["saved_model_assets"].any_list.value
-        listed = [schema.message_type("AssetFileDef").FromString(item.value) for item in packed]
+        try:
+            listed = [schema.message_type("AssetFileDef").FromString(item.value) for item in packed]
+        except DecodeError:
+            raise InputError("the model's list of assets is damaged.", advice="export it again") from None
     for asset in listed:
         if PurePath(asset.filename).is_absolute() or ".." in PurePath(asset.filename).parts:
             raise InputError(f"the asset '{asset.filename}' lies outside the model's folder.", advice="export it again")
@@ -78,7 +82,7 @@ def _open(source: Source) -> Source:
         for tensor, path in assets(meta).items():
             name = _existing(graph, tensor)
             graph.nodes[name] = SourceNode(name, "Const", load=partial(np.array, path.encode(), object))
-        state.attach_initializers(graph, graph.needed(_existing(graph, name) for name in init_ops(meta)))
+        state.run_init_op(graph, source.library, graph.needed(_existing(graph, name) for name in init_ops(meta)))
     else:
         state.attach_initializers(graph, state.declared_initializers(graph, variables=False))
     state.share_by_name(graph)
@@ -116,12 +120,15 @@ def read_saved_model(file: Path, tags: Sequence[str] | None) -> Source:
 
 def read_checkpoint(prefix: Path) -> Source:
     file = prefix.with_name(f"{prefix.name}.meta")
+    if not file.exists() and not file.with_suffix(".index").exists():
+        raise InputError(f"the checkpoint {prefix} does not exist.", advice="name a checkpoint's .meta file")
     if not file.exists():
         raise InputError(
             f"{prefix} holds weights only: there is no {file.name} with the graph.",
             advice="restore it in Python and export a SavedModel",
         )
-    meta = messages.read_message(file, "MetaGraphDef", text=False)
+    # export_meta_graph(as_text=True) keeps the suffix.
+    meta = messages.read_message(file, "MetaGraphDef", text=messages.read_head(file).startswith(b"meta_info_def"))
     if not meta.graph_def.node:
         raise InputError(f"{file} holds no graph.", advice="save the checkpoint again")
     library = Library(meta.graph_def.library)

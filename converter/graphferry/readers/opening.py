@@ -16,6 +16,10 @@ from graphferry.readers.source import Source
 
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _TEXT_SUFFIXES = (".pbtxt", ".prototxt", ".textproto", ".txt")
+_KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
+_GRAPH_SUFFIXES = (".pb", ".pbtxt", *_KERAS_SUFFIXES)
+_SAVED_MODEL_START = b"\x08\x01\x12"  # its version; a GraphDef has no number in that field
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")
 _KINDS = "give a GraphDef (.pb, .pbtxt), a SavedModel folder, a checkpoint, or a .keras or .h5 file"
 
 
@@ -24,9 +28,10 @@ def _from_graph_def(proto: Message, folder: Path | None, what: str) -> Source:
         raise InputError(f"{what} holds no TensorFlow graph.", advice=_KINDS)
     library = Library(proto.library)
     graph = library.flatten(proto.node)
+    housekeeping = state.saver_nodes(graph)
     state.attach_initializers(graph, state.declared_initializers(graph, variables=True))
     state.share_by_name(graph)
-    return Source("GraphDef", graph, library, proto, folder)
+    return Source("GraphDef", graph, library, proto, folder, housekeeping=housekeeping)
 
 
 def _open_folder(folder: Path, tags: Sequence[str] | None) -> Source:
@@ -35,16 +40,23 @@ def _open_folder(folder: Path, tags: Sequence[str] | None) -> Source:
     for name in _SAVED_MODEL_FILES:
         if name in files:
             return read_saved_model(files[name], tags)
-    if "checkpoint" in files:
+    if "checkpoint" in files and files["checkpoint"].is_file():
         latest = messages.read_message(files["checkpoint"], "CheckpointState", text=True).model_checkpoint_path
         # The saved path is often absolute, and the folder has often been moved since.
-        return read_checkpoint(folder / PureWindowsPath(latest or "checkpoint").name)
+        return read_checkpoint(folder / (PureWindowsPath(latest).name.replace("\0", "") or "checkpoint"))
     metas = [file for file in files.values() if file.suffix == ".meta"]
     if len(metas) == 1:
         return read_checkpoint(metas[0].with_suffix(""))
     if metas:
         raise InputError(f"{folder} holds several checkpoints.", advice=f"name one: {', '.join(map(str, metas))}")
-    raise InputError(f"{folder} holds neither a saved_model.pb nor a checkpoint.", advice=_KINDS)
+    # TensorFlow Serving keeps each version in a folder of its own.
+    inside = [file for file in files.values() if file.suffix.lower() in _GRAPH_SUFFIXES or _is_saved_model(file)]
+    advice = f"name one: {', '.join(map(str, inside[:10]))}" if inside else _KINDS
+    raise InputError(f"{folder} holds neither a saved_model.pb nor a checkpoint.", advice=advice)
+
+
+def _is_saved_model(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in _SAVED_MODEL_FILES)
 
 
 def _open_path(path: Path, tags: Sequence[str] | None) -> Source:
@@ -59,12 +71,16 @@ def _open_path(path: Path, tags: Sequence[str] | None) -> Source:
         return read_saved_model(path, tags)
     if suffix in (".meta", ".index") or suffix.startswith(".data-"):
         return read_checkpoint(path.with_suffix(""))
-    if suffix in (".keras", ".h5", ".hdf5"):
+    if suffix in _KERAS_SUFFIXES:
         from graphferry.readers.live import read_keras_file
 
         return read_keras_file(path)
     if suffix in (".onnx", ".xml", ".tflite"):
         raise InputError(f"{path} is a converted model, not a TensorFlow graph.", advice=_KINDS)
+    if (head := messages.read_head(path)).startswith(_SAVED_MODEL_START):
+        return read_saved_model(path, tags)
+    if head.startswith(_ARCHIVE_STARTS):
+        raise InputError(f"{path} is an archive.", advice="unpack it, and give the model that it holds")
     proto = messages.read_message(path, "GraphDef", text=suffix in _TEXT_SUFFIXES)
     return _from_graph_def(proto, path.parent, str(path))
 

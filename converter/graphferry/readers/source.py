@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -30,15 +31,24 @@ class Source:
     signatures: dict[str, Signature] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     housekeeping: set[str] = field(default_factory=set)  # the nodes that save and restore
-    keep_alive: Any = None  # a temporary folder that holds the files
+    padded_bytes: int = 0  # what its constants have grown to, beyond what the file holds
+
+    @property
+    def version(self) -> int:
+        """The version of the GraphDef format that it was written in."""
+        if self.kind == "function":
+            return int(self.original.graph.graph_def_versions.producer)
+        return int((self.original if self.kind == "GraphDef" else self.original.graph_def).versions.producer)
 
     def read_asset(self, name: str) -> bytes:
         """A file that the model names. A model may not reach outside its own folder."""
         folder = (self.folder or Path()).resolve()
-        path = (folder / name.replace("\0", "")).resolve()
+        # Unlike Path.resolve, this does not raise for a loop of links.
+        path = Path(os.path.realpath(folder / name.replace("\0", "")))
         if not path.is_relative_to(folder):
             raise InputError(
                 f"the asset '{name}' lies outside the model's folder.",
-                advice="export a SavedModel, which copies its assets",
+                advice="export a SavedModel, which copies its assets, and replace links by their files",
             )
-        return messages.read_bytes(path)
+        with messages.reading(path):
+            return b"" if path.is_file() and not path.stat().st_size else messages.read_bytes(path)

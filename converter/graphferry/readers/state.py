@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from graphferry.errors import InputError
+from graphferry.readers import schema
 from graphferry.readers.checkpoint import Checkpoint, Extents
-from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
+from graphferry.readers.functions import Library, functions_named
+from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
 
 VARIABLES = frozenset({"VarHandleOp", "VariableV2", "Variable"})
 ASSIGNMENTS = frozenset({"AssignVariableOp", "Assign"})
@@ -17,7 +19,18 @@ TABLE_FILLERS = frozenset(
     for name in ("InitializeTable", "InitializeTableFromTextFile", "LookupTableImport")
     for version in ("", "V2")
 )
-_EXTENTS = re.compile(rb"(\d+ )+((-|\d+,\d+)(:(-|\d+,\d+))*)")
+_WRITERS = re.compile(r"Assign.*|(Resource)?(Scatter|StridedSliceAssign|CountUpTo).*|LookupTable(Insert|Remove).*")
+_READERS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "LookupTableFindV2", "LookupTableSizeV2"})
+_SAVER_OPS = frozenset({"Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice", "MergeV2Checkpoints"})
+_EXTENTS = re.compile(rb"(\d+ )+((-|\d{1,18},\d{1,18})(:(-|\d{1,18},\d{1,18}))*)")
+
+
+def _fills(node: SourceNode) -> bool:
+    return (node.op in ASSIGNMENTS or node.op in TABLE_FILLERS) and bool(node.inputs)
+
+
+def _resource(graph: SourceGraph, user: SourceNode) -> SourceNode:
+    return graph.nodes[graph.producer(user.inputs[0]).node]
 
 
 def _extents(text: bytes, node: str) -> Extents | None:
@@ -60,9 +73,9 @@ def attach_initializers(graph: SourceGraph, nodes: Iterable[SourceNode]) -> None
     """Of the writers among `nodes`, the last one for each variable or table gives its value."""
     done = set()
     for node in nodes:
-        if (node.op in ASSIGNMENTS or node.op in TABLE_FILLERS) and node.inputs:
+        if _fills(node):
             node.inputs[1:] = map(graph.producer, node.inputs[1:])
-            graph.nodes[graph.producer(node.inputs[0]).node].initializer = node
+            _resource(graph, node).initializer = node
             done.add(node.name)
     # Nothing has to wait for what is done before serving starts.
     for node in graph.nodes.values() if done else ():
@@ -70,24 +83,65 @@ def attach_initializers(graph: SourceGraph, nodes: Iterable[SourceNode]) -> None
             node.controls = [name for name in node.controls if name not in done]
 
 
+def run_init_op(graph: SourceGraph, library: Library, nodes: Sequence[SourceNode]) -> None:
+    """A resource that the init op does more to than fill gets that node as its initializer, and is refused if used."""
+    read: dict[SourceNode, SourceNode] = {}
+    unfollowed: dict[SourceNode, SourceNode] = {}
+    for node in nodes:
+        if node.op in _READERS and node.inputs:
+            read[_resource(graph, node)] = node
+        elif _fills(node):
+            if (resource := _resource(graph, node)) in read:
+                unfollowed[resource] = read[resource]
+        elif node.inputs and _WRITERS.fullmatch(node.op):
+            unfollowed[_resource(graph, node)] = node
+        elif _writes_inside(library, node, set()):
+            handles = [tensor for tensor in node.inputs if schema.type_name(graph.type_code(tensor)) == "resource"]
+            unfollowed.update({graph.nodes[graph.producer(handle).node]: node for handle in handles})
+    attach_initializers(graph, nodes)
+    for resource, node in unfollowed.items():
+        resource.initializer = SourceNode(node.name, node.op)
+
+
+def _writes_inside(library: Library, node: SourceNode, seen: set[str]) -> bool:
+    for reference in functions_named(node.attrs):
+        if reference.name not in seen:
+            seen.add(reference.name)
+            for inner in library.body(reference, node.name).graph.nodes.values():
+                if _fills(inner) or _WRITERS.fullmatch(inner.op) or _writes_inside(library, inner, seen):
+                    return True
+    return False
+
+
 def declared_initializers(graph: SourceGraph, *, variables: bool) -> list[SourceNode]:
     """What `global_variables_initializer` and `tables_initializer` would run, for a graph with no init op."""
-    return [
+    found = [
         node
         for node in graph.nodes.values()
-        if node.inputs
-        and graph.nodes[resource := graph.producer(node.inputs[0]).node].initializer is None
-        and (node.op in TABLE_FILLERS or (variables and node.op in ASSIGNMENTS and node.name == f"{resource}/Assign"))
+        if _fills(node)
+        and (resource := _resource(graph, node)).initializer is None
+        and (node.op in TABLE_FILLERS or (variables and node.name == f"{resource.name}/Assign"))
     ]
+    # What is fed when the model starts is not in the file.
+    fed = graph.downstream(graph.nodes.values(), lambda node: node.op in PLACEHOLDERS) if found else set()
+    return [node for node in found if node.name not in fed]
+
+
+def saver_nodes(graph: SourceGraph) -> set[str]:
+    """The nodes of any saver in a plain GraphDef, with its file name."""
+    savers = graph.downstream(graph.nodes.values(), lambda node: node.op in _SAVER_OPS)
+    inner = {node.name for node in graph.needed(sorted(savers))}
+    # A model that reads a checkpoint as it serves is no saver, and is refused by op.
+    return set() if any(graph.nodes[name].op in PLACEHOLDERS for name in inner) else inner
 
 
 def share_by_name(graph: SourceGraph) -> None:
     """Handles with one shared name are one resource, though only one of them was seen being filled."""
 
-    def key(node: SourceNode) -> tuple[str, bytes]:
-        return node.op, node.attrs["shared_name"].s if "shared_name" in node.attrs else b""
+    def key(node: SourceNode) -> tuple[str | bytes, ...]:
+        return node.op, *(node.attrs[name].s if name in node.attrs else b"" for name in ("shared_name", "container"))
 
-    resources = [node for node in graph.nodes.values() if not node.inputs and key(node)[1]]
+    resources = [node for node in graph.nodes.values() if not node.inputs and node.op != "Const" and key(node)[1]]
     filled = {key(node): node.initializer for node in resources if node.initializer}
     for node in resources:
         node.initializer = node.initializer or filled.get(key(node))

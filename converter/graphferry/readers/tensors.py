@@ -91,6 +91,12 @@ def array_of(proto: Message) -> Array:
     return np.broadcast_to(filler, shape)
 
 
+def is_padded(proto: Message, array: Array) -> bool:
+    """Whether the constant lists fewer values than it has."""
+    field = _FIELDS.get(dtypes.name(array.dtype), ("int_val",))[0]
+    return not any(array.strides) or 0 < len(getattr(proto, field)) < array.size
+
+
 def read_varint(data: bytes, position: int) -> tuple[int, int]:
     """The number at `position`, and the position after it."""
     number = 0
@@ -102,6 +108,8 @@ def read_varint(data: bytes, position: int) -> tuple[int, int]:
 
 
 def read_lengths(data: bytes, count: int) -> tuple[list[int], int]:
+    if len(head := data[:count]) == count and head.isascii():
+        return list(head), count
     lengths, position = [], 0
     for _ in range(count):
         length, position = read_varint(data, position)

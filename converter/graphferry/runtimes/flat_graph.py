@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphferry.readers import schema, tensors
-from graphferry.readers.graph import SourceNode, Tensor
+from graphferry.readers.graph import PRINTERS, SourceNode, Tensor
 from graphferry.readers.source import Source
 
 
@@ -21,7 +21,7 @@ class FlatGraph:
         self.weights: dict[str, Any] = {}  # to be fed, since a GraphDef cannot hold large ones
         self.setup: list[str] = []
         for tensor, name in self._fed.items():
-            self.proto.node.add(name=name, op="Placeholder").attr["dtype"].type = self._type_of(tensor)
+            self.proto.node.add(name=name, op="Placeholder").attr["dtype"].type = self._source.graph.type_code(tensor)
         for node in nodes:
             self._add(node, self._names[node.name])
             if node.initializer:
@@ -33,14 +33,6 @@ class FlatGraph:
     def name_of(self, tensor: Tensor) -> str:
         return f"{self._fed[tensor]}:0" if tensor in self._fed else f"{self._names[tensor.node]}:{tensor.output}"
 
-    def _type_of(self, tensor: Tensor) -> int:
-        node = self._source.graph.nodes[tensor.node]
-        if node.load:
-            return tensors.code_of(node.load().dtype)
-        return (
-            node.output_types()[tensor.output] if node.attrs or node.op != "Identity" else self._type_of(node.inputs[0])
-        )
-
     def _add(self, node: SourceNode, name: str) -> None:
         if node.load:
             array = node.load()
@@ -48,14 +40,15 @@ class FlatGraph:
             self.weights[f"{name}:0"] = f"{self._source.folder}/{array.item().decode()}" if is_asset else array
             self.proto.node.add(name=name, op="Placeholder").attr["dtype"].type = tensors.code_of(array.dtype)
             return
-        # An Assert's data is not part of the graph, so it prints its condition.
-        inputs = node.inputs[:1] * 2 if node.op == "Assert" else node.inputs
+        # What a node prints is not part of the graph, so an Assert prints its condition, and the others nothing.
+        op = {"Print": "Identity", "PrintV2": "NoOp"}.get(node.op, node.op)
+        inputs = node.inputs[: PRINTERS.get(node.op)] * (2 if op == "Assert" else 1)
         controls = [f"^{self._names[control]}" for control in node.controls if control in self._names]
-        added = self.proto.node.add(name=name, op=node.op, input=[*map(self.name_of, inputs), *controls])
-        if node.op == "Assert":
-            added.attr["T"].list.type.append(self._type_of(inputs[0]))
-        elif node.op == "Identity" and not node.attrs:
-            added.attr["T"].type = self._type_of(inputs[0])
-        else:
+        added = self.proto.node.add(name=name, op=op, input=[*map(self.name_of, inputs), *controls])
+        if op == "Assert":
+            added.attr["T"].list.type.append(self._source.graph.type_code(inputs[0]))
+        elif op == "Identity":
+            added.attr["T"].type = self._source.graph.type_code(inputs[0])
+        elif op != "NoOp":
             for key in node.attrs.keys() - {"_class", "_output_shapes"}:
                 added.attr[key].CopyFrom(node.attrs[key])

@@ -91,7 +91,7 @@ class Reference:
         try:
             with silenced():
                 results = self._call_function(feeds) if self._session is None else self._run_session(feeds)
-        except self._tf.errors.OpError as error:
+        except (self._tf.errors.OpError, ValueError) as error:
             raise Rejected("TensorFlow rejects the inputs.", details=_summary(error)) from error
         return dict(zip(self._outputs, map(_as_array, results), strict=True))
 

@@ -35,6 +35,12 @@ def _implied_by_inputs(op: str) -> frozenset[str]:
 
 def _check_allowed(node: SourceNode, definition: Message) -> None:
     allowed, value = definition.allowed_values.list, node.attr(definition.name)
+    kind = "list" if definition.type.startswith("list") else _FIELDS.get(definition.type, definition.type)
+    # An empty list may be saved as no value at all.
+    if (value.WhichOneof("value") or "list") != kind:
+        raise InputError(f"the attribute '{definition.name}' is no {definition.type}.", advice="export the model again")
+    if kind == "i" and definition.has_minimum and value.i < definition.minimum:
+        raise InvalidGraphError(f"{node.op} needs {definition.name} of at least {definition.minimum}, not {value.i}.")
     if definition.type == "type" and allowed.type and value.type not in allowed.type:
         given, choices = schema.type_name(value.type), [schema.type_name(code) for code in allowed.type]
     elif definition.type == "string" and allowed.s and value.s not in allowed.s:
@@ -67,7 +73,7 @@ def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
 def keyword_arguments(node: SourceNode, translator: Translator, function: Callable[[Message], Any]) -> dict[str, Any]:
     """`function` turns a reference to a function into something that the translator can call."""
     definitions, defaults = _attribute_definitions(node.op), schema.attribute_defaults(node.op)
-    for name in node.attrs:
+    for name in sorted(node.attrs):
         if name in definitions:
             _check_allowed(node, definitions[name])
         if name.startswith("_") or name in translator.keywords or name in translator.ignores:
@@ -78,7 +84,7 @@ def keyword_arguments(node: SourceNode, translator: Translator, function: Callab
                 advice="export the model with the attribute's default, or cut the node off with --outputs",
             )
     decoded = {}
-    for name in definitions.keys() & translator.keywords:
+    for name in filter(definitions.__contains__, translator.keywords):
         kind = definitions[name].type.removeprefix("list(").removesuffix(")")
         decode = function if kind == "func" else _DECODERS.get(kind, lambda plain: plain)
         attr, field = node.attr(name), _FIELDS.get(kind, kind)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from graphferry.errors import ConversionError, InputError
+from graphferry.errors import ConversionError, GraphferryError, InputError
 from graphferry.ir import Graph, Symbol, Value
 from graphferry.ir.building import Scope, building, originating, parameter
 from graphferry.progress import tracked
 from graphferry.readers.functions import FunctionBody
-from graphferry.readers.graph import SourceNode, Tensor
+from graphferry.readers.graph import PRINTERS, SourceNode, Tensor
 from graphferry.readers.interface import Interface
 from graphferry.readers.source import Source
 from graphferry.translators import binding
@@ -62,18 +64,38 @@ def _call(source: Source, translator: Translator, node: SourceNode, inputs: Sequ
     return [item for result in results for item in (result if isinstance(result, list) else [result])]
 
 
+def _translate_node(source: Source, node: SourceNode, known: dict[Tensor, Any]) -> list[Any]:
+    translator = translators()[node.op]
+    if node.op in PRINTERS:
+        kept = [_read(known, tensor) for tensor in node.inputs[: PRINTERS[node.op]]]
+        result = translator.function(*kept)
+        return [] if result is None else [result]
+    results = _call(source, translator, node, [_read(known, tensor) for tensor in node.inputs])
+    if filler := node.initializer:
+        inputs = [*results[:1], *(_read(known, tensor) for tensor in filler.inputs[1:])]
+        results = _call(source, initializers()[filler.op], filler, inputs)
+    return results
+
+
 def _evaluate(source: Source, nodes: Iterable[SourceNode], known: dict[Tensor, Any]) -> None:
     for node in nodes:
         with originating(node.name):
-            if node.op == "Assert" and node.inputs:
-                results = translators()["Assert"].function(_read(known, node.inputs[0])) or []
-            else:
-                results = _call(source, translators()[node.op], node, [_read(known, t) for t in node.inputs])
-            if filler := node.initializer:
-                inputs = [results[0], *(_read(known, tensor) for tensor in filler.inputs[1:])]
-                results = _call(source, initializers()[filler.op], filler, inputs)
+            try:
+                results = _translate_node(source, node, known)
+            except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+                raise _unforeseen(node, error) from error
         for output, result in enumerate(results):
             known.setdefault(Tensor(node.name, output), result)
+
+
+def _unforeseen(node: SourceNode, error: Exception) -> GraphferryError:
+    """A damaged file can hold nodes that TensorFlow would never have built, and that no translator expects."""
+    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+    return GraphferryError(
+        f"{node.op} cannot be translated with these inputs and attributes.",
+        advice="export the model again; if TensorFlow runs it, this is a fault of graphferry, so please report it",
+        details=[f"{type(error).__name__} at {Path(frame.f_code.co_filename).name}:{line}: {str(error)[:300]}"],
+    )
 
 
 def needed_nodes(source: Source, interface: Interface) -> list[SourceNode]:

@@ -27,6 +27,8 @@ _ADVICE = {
     r".*Random.*|TruncatedNormal|Multinomial": (
         "random numbers cannot match; export with training=False, and with the weights in a checkpoint"
     ),
+    r"(Save|Restore)(V2|Slices?)?|(Read|Write)File": "it uses files while serving; do that outside the model",
+    r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
     r"Parse(Single|Sequence)?Example.*|Decode.*": "parse before the model and cut there with --inputs",
 }
@@ -53,8 +55,14 @@ def refuse_unsupported(nodes: Iterable[SourceNode], library: Library) -> None:
     for node in reachable(nodes, library):
         if node.op not in translators():
             missing[node.op].append(node.name)
-        elif node.initializer and node.initializer.op not in initializers():
-            missing[node.initializer.op].append(node.initializer.name)
+        elif (filler := node.initializer) and not filler.inputs:
+            raise ConversionError(
+                f"the model's init op does more to '{node.name}' than fill it: it runs {filler.op} on it.",
+                filler.name,
+                "set the value before exporting, so that the checkpoint holds it",
+            )
+        elif filler and filler.op not in initializers():
+            missing[filler.op].append(filler.name)
     if not missing:
         return
     lines = []

@@ -1,0 +1,73 @@
+"""A checkpoint's index: a sorted table of checksummed blocks, in LevelDB's format."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import google_crc32c
+
+from graphferry.errors import InputError
+from graphferry.readers import messages
+from graphferry.readers.tensors import read_varint
+
+_MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
+_FOOTER_BYTES = 48
+_TRAILER_BYTES = 5  # the kind of compression, and a checksum
+_KEY_GROWTH = 64  # keys share prefixes, but TensorFlow writes every 16th in full
+
+
+def checksum(parts: Iterable[bytes]) -> int:
+    """CRC32C, masked as TensorFlow stores it."""
+    crc = 0
+    for part in parts:
+        crc = google_crc32c.extend(crc, part)
+    return (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+def damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged: {cause}.", advice="copy or save the model again")
+
+
+def _span(handle: bytes, position: int = 0) -> tuple[int, int]:
+    start, position = read_varint(handle, position)
+    return start, start + read_varint(handle, position)[0]
+
+
+def _block(path: Path, data: bytes, start: int, end: int) -> Iterator[tuple[bytes, bytes]]:
+    if end + _TRAILER_BYTES > len(data) or end - start < 4:
+        raise damaged(path, "a block lies past its end")
+    if struct.unpack_from("<I", data, end + 1)[0] != checksum([data[start : end + 1]]):
+        raise damaged(path, "a checksum is wrong")
+    if data[end]:
+        raise damaged(path, "it is compressed, which TensorFlow does not do")
+    allowance = _KEY_GROWTH * (end - start)
+    end -= 4 + 4 * struct.unpack_from("<I", data, end - 4)[0]
+    key, position = b"", start
+    while position < end:
+        shared, position = read_varint(data, position)
+        own, position = read_varint(data, position)
+        size, position = read_varint(data, position)
+        allowance -= shared + own
+        if shared > len(key) or position + own + size > end or allowance < 0:
+            raise damaged(path, "an entry does not fit its block")
+        key = key[:shared] + data[position : position + own]
+        position += own + size
+        yield key, data[position - size : position]
+
+
+def read_index(path: Path) -> dict[bytes, bytes]:
+    data = messages.read_bytes(path)
+    if len(data) < _FOOTER_BYTES or not data.endswith(_MAGIC):
+        raise damaged(path, "it is cut short, or is no checkpoint index")
+    footer = data[-_FOOTER_BYTES:]
+    after_meta_index = read_varint(footer, read_varint(footer, 0)[1])[1]
+    entries: dict[bytes, bytes] = {}
+    reached = 0
+    for _, handle in _block(path, data, *_span(footer, after_meta_index)):
+        start, end = _span(handle)
+        if start < reached:
+            raise damaged(path, "its blocks overlap")
+        entries.update(_block(path, data, start, reached := end))
+    return entries

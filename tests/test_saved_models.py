@@ -1,0 +1,221 @@
+"""SavedModels of TensorFlow 2 and 1."""
+
+import shutil
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from google.protobuf import text_format
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+import graphferry
+from graphferry import ConversionError, InputError
+from tests.sources import IDS, TABLE, Lookup, assert_converts, ids_placeholder, save_lookup, v1
+
+ROWS = {"rows": TABLE[IDS]}
+IDS_SPEC = tf.TensorSpec([None], tf.int32)
+WORDS = np.array([b"boat", b"car", b"ferry"], object)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    return save_lookup(tmp_path_factory.mktemp("saved"))
+
+
+class Nested(Lookup):
+    @tf.function(input_signature=[IDS_SPEC])
+    def twice(self, ids):
+        return {"columns": tf.gather(self.rows(ids)["rows"], [2, 0], axis=1), "again": self.rows(ids)["rows"]}
+
+
+@pytest.mark.parametrize("part", ["", "saved_model.pb"])
+def test_folder_or_file(saved, part):
+    assert_converts(saved / part, {"ids": IDS}, ROWS)
+
+
+def test_under_the_check_fixture(check, saved):
+    check.model(saved, {"ids": IDS}, {"ids": IDS[:0]})
+
+
+def test_text_format(saved, tmp_path):
+    shutil.copytree(saved / "variables", tmp_path / "variables")
+    proto = SavedModel.FromString((saved / "saved_model.pb").read_bytes())
+    (tmp_path / "saved_model.pbtxt").write_text(text_format.MessageToString(proto))
+    assert_converts(tmp_path, {"ids": IDS}, ROWS)
+
+
+def test_renamed_file(saved, tmp_path):
+    copy = shutil.copytree(saved, tmp_path / "渡し船 1")
+    assert_converts((copy / "saved_model.pb").rename(copy / "model.pb"), {"ids": IDS}, ROWS)
+
+
+def test_folder_of_versions_lists_them(saved, tmp_path):
+    shutil.copytree(saved, tmp_path / "17")
+    with pytest.raises(InputError, match=r"name one: .*17"):
+        graphferry.convert(tmp_path)
+
+
+def test_nested_calls(tmp_path):
+    module = Nested()
+    tf.saved_model.save(module, tmp_path, signatures=module.twice)
+    assert_converts(tmp_path, {"ids": IDS}, dict(sorted(module.twice(IDS).items())))
+
+
+def test_signatures(tmp_path):
+    module = Nested()
+    tf.saved_model.save(module, tmp_path, signatures={"first": module.twice, "second": module.rows})
+    with pytest.raises(InputError, match=r"(?s)several signatures.*--signature first or --signature second"):
+        graphferry.convert(tmp_path)
+    with pytest.raises(InputError, match=r"(?s)no signature 'third'.*--signature first or --signature second"):
+        graphferry.convert(tmp_path, signature="third")
+    assert_converts(tmp_path, {"ids": IDS}, ROWS, signature="second")
+    # Both hold a copy of this node, and the name means the chosen signature's.
+    assert_converts(tmp_path, {"ids": IDS}, {"lookup:0": TABLE[IDS]}, signature="second", outputs="lookup")
+
+
+@pytest.mark.parametrize("keys", [["only"], ["a", "serving_default"]], ids=str)
+def test_default_signature(tmp_path, keys):
+    module = Nested()
+    tf.saved_model.save(module, tmp_path, signatures={**dict.fromkeys(keys, module.twice), keys[-1]: module.rows})
+    assert_converts(tmp_path, {"ids": IDS}, ROWS)
+
+
+def test_no_signature(tmp_path):
+    tf.saved_model.save(Lookup(), tmp_path, signatures={})
+    with pytest.raises(InputError, match=r"(?s)has no signatures.*signatures=\.\.\."):
+        graphferry.convert(tmp_path)
+
+
+def test_printing_is_left_out(tmp_path):
+    class Noisy(Lookup):
+        @tf.function(input_signature=[IDS_SPEC])
+        def serve(self, ids):
+            tf.raw_ops.PrintV2(input=tf.strings.format("{}", ids))
+            return self.rows(tf.raw_ops.Print(input=ids, data=[tf.as_string(ids)]))
+
+    module = Noisy()
+    tf.saved_model.save(module, tmp_path, signatures=module.serve)
+    assert_converts(tmp_path, {"ids": IDS}, ROWS)
+
+
+def test_changing_a_variable_is_refused(tmp_path):
+    class Counting(Lookup):
+        @tf.function
+        def count(self):
+            self.table.assign_add(TABLE, name="count", read_value=False)
+
+        @tf.function(input_signature=[IDS_SPEC])
+        def serve(self, ids):
+            self.count()
+            return ids
+
+    module = Counting()
+    tf.saved_model.save(module, tmp_path, signatures=module.serve)
+    with pytest.raises(ConversionError, match="AssignAddVariableOp at node count: it changes a variable"):
+        graphferry.convert(tmp_path)
+
+
+def test_tables_and_assets(tmp_path):
+    (vocabulary := tmp_path / "words.txt").write_text("ferry\nboat\n")
+
+    class Tables(tf.Module):
+        def __init__(self):
+            lines = tf.lookup.TextFileInitializer(str(vocabulary), tf.string, -2, tf.int64, -1)
+            self.file = tf.lookup.StaticHashTable(lines, -1)
+            self.constant = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["car"], [4]), -1)
+            self.stored = tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, -1)
+            self.stored.insert(["boat"], [7])
+
+        @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
+        def serve(self, words):
+            return {name: getattr(self, name).lookup(words) for name in ("constant", "file", "stored")}
+
+    module = Tables()
+    tf.saved_model.save(module, tmp_path / "model", signatures=module.serve)
+    expected = module.serve(WORDS)
+    vocabulary.unlink()
+    assert_converts(tmp_path / "model", {"words": WORDS}, expected)
+    inner = "None_Lookup_1/LookupTableFindV2:0"
+    assert_converts(tmp_path / "model", {"words": WORDS}, {inner: expected["file"]}, outputs=inner)
+
+
+def save_v1(folder, build, tag_sets=(["serve"],), text=False):
+    """`build` takes the tags, and returns the inputs, the outputs and the main op."""
+    builder = v1.saved_model.Builder(str(folder))
+    for position, tags in enumerate(tag_sets):
+        with tf.Graph().as_default(), v1.Session() as session:
+            inputs, outputs, main_op = build(tags)
+            session.run(v1.global_variables_initializer())
+            options = {
+                "signature_def_map": {"predict": v1.saved_model.predict_signature_def(inputs, outputs)},
+                "assets_collection": v1.get_collection(v1.GraphKeys.ASSET_FILEPATHS),
+                "main_op": main_op,
+                "strip_default_attrs": True,
+            }
+            if position:
+                builder.add_meta_graph(tags, **options)
+            else:
+                builder.add_meta_graph_and_variables(session, tags, **options)
+    builder.save(as_text=text)
+    return folder
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_tf1_tags(tmp_path, use_resource):
+    def build(tags):
+        ids, table = ids_placeholder("x"), v1.Variable(TABLE, use_resource=use_resource)
+        return {"ids": ids}, {"rows": tf.gather(table, ids if "serve" in tags else ids[::-1])}, None
+
+    save_v1(tmp_path, build, [["eval", "gpu"], ["serve"]])
+    assert_converts(tmp_path, {"ids": IDS}, ROWS)
+    assert_converts(tmp_path, {"ids": IDS}, {"rows": TABLE[IDS[::-1]]}, tags=["gpu", "eval"])
+    with pytest.raises(InputError, match=r"(?s)no graph tagged eval\..*--tags eval,gpu or --tags serve"):
+        graphferry.convert(tmp_path, tags="eval")
+
+
+@pytest.mark.parametrize("text", [False, True])
+def test_tf1_assets(tmp_path, text):
+    (vocabulary := tmp_path / "words.txt").write_text("ferry\nboat\n")
+
+    def build(tags):
+        lines = tf.lookup.TextFileInitializer(str(vocabulary), tf.string, -2, tf.int64, -1)
+        words = v1.placeholder(tf.string, [None])
+        return {"words": words}, {"ids": v1.lookup.StaticHashTable(lines, 9).lookup(words)}, v1.tables_initializer()
+
+    save_v1(tmp_path / "model", build, text=text)
+    vocabulary.unlink()
+    assert_converts(tmp_path / "model", {"words": WORDS}, {"ids": np.array([1, 9, 0])})
+
+
+def test_tf1_sparse_input_is_three_tensors(tmp_path):
+    def build(tags):
+        ids = v1.sparse_placeholder(tf.int32, [None, None])
+        return {"ids": ids}, {"rows": tf.gather(TABLE, ids.values)}, None
+
+    feeds = {"ids_indices": np.zeros((4, 2), np.int64), "ids_values": IDS, "ids_dense_shape": np.array([1, 4])}
+    assert_converts(save_v1(tmp_path, build), feeds, ROWS)
+
+
+def test_tf1_main_op_runs_after_the_restore(tmp_path):
+    def build(tags):
+        ids, table = ids_placeholder(), v1.Variable(TABLE * 0)
+        return {"ids": ids}, {"rows": tf.gather(table, ids)}, tf.group(table.assign(TABLE))
+
+    assert_converts(save_v1(tmp_path, build), {"ids": IDS}, ROWS)
+
+
+MAIN_OPS = {
+    "adds": lambda table: table.assign_add(TABLE),
+    "reads first": lambda table: table.assign(table * 2),
+    "branches": lambda table: tf.cond(tf.constant(1) > 0, lambda: table.assign(TABLE * 2)[0], lambda: TABLE[0]),
+}
+
+
+@pytest.mark.parametrize("main_op", MAIN_OPS)
+def test_tf1_main_op_that_computes_a_variable_is_refused(tmp_path, main_op):
+    def build(tags):
+        ids, table = ids_placeholder(), v1.Variable(TABLE, name="table")
+        return {"ids": ids}, {"rows": tf.gather(table, ids)}, tf.group(MAIN_OPS[main_op](table))
+
+    with pytest.raises(ConversionError, match="init op does more to 'table'"):
+        graphferry.convert(save_v1(tmp_path, build))
