@@ -85,6 +85,7 @@ class Scope:
     intercept: Interceptor | None = None
     origin: str = ""
     counting: bool = False
+    repeats: bool = False  # a loop's body, which leaves what is the same in every turn to its parent
     checks: dict[Value, None] = field(default_factory=dict)
     made: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -113,9 +114,9 @@ def building(scope: Scope) -> Iterator[Scope]:
         _current.reset(token)
 
 
-def subscope() -> Scope:
+def subscope(*, repeats: bool = False) -> Scope:
     outer = current_scope()
-    return Scope(outer, outer.index_checks, outer.intercept, outer.origin, outer.counting)
+    return Scope(outer, outer.index_checks, outer.intercept, outer.origin, outer.counting, repeats)
 
 
 @contextmanager
@@ -190,6 +191,9 @@ def emit_many(op: Primitive[..., Any], inputs: Sequence[Value], specs: Sequence[
     scope = current_scope()
     key = (op, *inputs, *attrs.items())
     results: list[Value] | None = scope.find(key)
+    if results is None and scope.repeats and scope.parent and _can_hoist(op, inputs, scope):
+        with building(scope.parent), _setting("origin", scope.origin), counting(scope.counting):
+            return emit_many(op, inputs, specs, **attrs)
     if results is None:
         if op.moves is not None:
             for spec in specs:
@@ -217,6 +221,20 @@ def emit_many(op: Primitive[..., Any], inputs: Sequence[Value], specs: Sequence[
         node.outputs = tuple(results)
     scope.made[key] = results
     return list(results)
+
+
+def _can_hoist(op: Primitive[..., Any], inputs: Sequence[Value], body: Scope) -> bool:
+    """Whether a node is the same in every turn, and cannot fail in a loop that has none."""
+    assert body.parent is not None
+    # A workaround may bring checks with it, and those have to stay where they are.
+    if body.parent.intercept or any(value.scope is body for value in inputs):
+        return False
+    if op.name in ("shape_of", "transpose", "unsqueeze"):
+        return True
+    if op.elementwise and sum(value.shape != () for value in inputs) <= 1:
+        return True
+    sizes_known = all(shapes.static(value.shape) is not None for value in inputs)
+    return op.fold is not None and sizes_known and all(v.const is not None for v in inputs[op.indexes or slice(0)])
 
 
 def _keep_facts(value: Value, spec: Spec) -> None:

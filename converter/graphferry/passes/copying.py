@@ -19,8 +19,10 @@ def copy_sources(graph: Graph) -> Sources:
                 sources[output] = [subgraph.results[position] for subgraph in node.subgraphs]
             elif node.primitive is p.repeat:
                 body = node.attrs["body"]
-                sources[output] = [body.parameters[position]]
-                sources[body.parameters[position]] = [node.inputs[position + 1], body.results[position + 1]]
+                sources[output] = [body.results[position + 1]]
+                if position + 1 < len(body.parameters):
+                    sources[output] = [body.parameters[position + 1]]
+                    sources[body.parameters[position + 1]] = [node.inputs[position + 1], body.results[position + 1]]
             elif node.primitive.moves is not None:
                 sources[output] = list(node.inputs[node.primitive.moves])
     return sources

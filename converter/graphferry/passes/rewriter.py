@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.building import Interceptor, Scope, building, counting, originating, parameter
+from graphferry.ir.primitives.control import iterate
+from graphferry.passes.liveness import unused_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +39,10 @@ class Rewriter:
     def __init__(self, intercept: Interceptor | None = None) -> None:
         self.intercept = intercept
         self.new: dict[Value, Rewritten] = {}
+        self._unused: set[Value] = set()
 
     def run(self, graph: Graph) -> Graph:
-        self.graph = graph
+        self.graph, self._unused = graph, unused_values(graph)
         with building(Scope(index_checks=graph.scope.index_checks, intercept=self.intercept)) as scope:
             parameters = []
             for position, old in enumerate(graph.parameters):
@@ -82,14 +86,19 @@ class Rewriter:
         return self.new[old]
 
     def replay(self, graph: Graph) -> list[Rewritten]:
+        self._replay_nodes(graph)
+        return [self.lookup(value) for value in graph.results]
+
+    def _replay_nodes(self, graph: Graph) -> None:
         for node in graph.nodes:
+            if self._unused and self._unused.issuperset(node.outputs):
+                continue
             with originating(node.origin), counting(node.counting):
                 if node.subgraphs:
                     outputs = self._control(node)
                 else:
                     outputs = as_list(self.visit(node, [self.lookup(value) for value in node.inputs]))
-            self.new.update(zip(node.outputs, outputs, strict=True))
-        return [self.lookup(value) for value in graph.results]
+            self.new.update({old: new for old, new in zip(node.outputs, outputs, strict=True) if new is not None})
 
     def plain(self, old: Value) -> Value:
         """What stands for a value that is never a pair."""
@@ -110,39 +119,47 @@ class Rewriter:
         ]
         return [Pair(*both) for both in zip(*halves, strict=True)]
 
-    def _control(self, node: Node) -> list[Rewritten]:
-        carried = node.outputs[: len(node.outputs) - node.attrs["checked"]]
+    def _control(self, node: Node) -> list[Rewritten | None]:
+        """Build a branch or loop again with the results that are needed; the others are None."""
+        token = node.attrs["token"]
+        kept = [i for i, output in enumerate(node.outputs) if i != token and output not in self._unused]
         paired: set[int] = set()
 
-        def flatten(olds: Sequence[Value], news: Sequence[Rewritten]) -> list[Value]:
-            news = news[: len(carried)]
-            if not (found := {i for i, new in enumerate(news) if isinstance(new, Pair)}) <= paired:
+        def flatten(olds: Sequence[Value], positions: Sequence[int]) -> list[Value]:
+            news = {i: self.lookup(olds[i]) for i in positions}
+            if not (found := {i for i, new in news.items() if isinstance(new, Pair)}) <= paired:
                 paired.update(found)
                 raise _MorePairs
-            wide = [self.widen(olds[i], new) if i in paired else new for i, new in enumerate(news)]
+            wide = [self.widen(olds[i], new) if i in paired else new for i, new in news.items()]
             return [v for new in wide for v in ((new.first, new.second) if isinstance(new, Pair) else (new,))]
 
-        def regroup(flat: Sequence[Value]) -> list[Rewritten]:
+        def regroup(flat: Sequence[Value], positions: Sequence[int]) -> dict[int, Rewritten]:
             rest = iter(flat)
-            grouped = [Pair(next(rest), next(rest)) if i in paired else next(rest) for i in range(len(carried))]
+            grouped = {i: Pair(next(rest), next(rest)) if i in paired else next(rest) for i in positions}
             # Checks register themselves again as they are replayed, so the old token is spent.
-            return [*grouped, *[p.passed()] * node.attrs["checked"]]
+            return grouped if token is None else {**grouped, token: p.passed()}
 
-        def arm(graph: Graph) -> Callable[[], list[Value]]:
-            return lambda: flatten(graph.results, self.replay(graph))
+        def arm(graph: Graph) -> list[Value]:
+            self._replay_nodes(graph)
+            return flatten(graph.results, kept)
 
-        def step(*state: Value) -> list[Value]:
-            body = node.attrs["body"]
-            self.new.update(zip(body.parameters, regroup(state), strict=True))
-            results = self.replay(body)
-            return [self.plain(body.results[0]), *flatten(body.results[1:], results[1:])]
+        def loop(body: Graph) -> list[Value]:
+            state = [i for i in kept if i + 1 < len(body.parameters)]
+
+            def step(turn: Value, *flat: Value) -> list[Value]:
+                self.new[body.parameters[0]] = turn
+                self.new.update({body.parameters[i + 1]: new for i, new in regroup(flat, state).items()})
+                self._replay_nodes(body)
+                return [self.plain(body.results[0]), *flatten(body.results[1:], kept)]
+
+            return iterate(self.plain(node.inputs[0]), flatten(node.inputs[1:], state), step)
 
         while True:
             try:
-                first = self.plain(node.inputs[0])
                 if node.primitive is p.branch:
-                    return regroup(p.cond(first, arm(node.attrs["then"]), arm(node.attrs["otherwise"])))
-                state = node.inputs[1 : 1 + len(carried)]
-                return regroup(p.loop(first, flatten(state, [self.lookup(v) for v in state]), step))
+                    flat = p.cond(self.plain(node.inputs[0]), *(partial(arm, graph) for graph in node.subgraphs))
+                else:
+                    flat = loop(node.attrs["body"])
             except _MorePairs:
                 continue
+            return list(map(regroup(flat, kept).get, range(len(node.outputs))))
