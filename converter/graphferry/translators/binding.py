@@ -60,7 +60,8 @@ def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
         if position > len(inputs):
             break
         for value, code in zip(taken, codes, strict=True):
-            expected = tensors.tensor_type(code)
+            # The first table ops type their handle as a reference to a string.
+            expected = None if argument.name == "table_handle" else tensors.tensor_type(code)
             if expected is not None and not (isinstance(value, Value) and value.dtype == expected):
                 found = dtypes.name(value.dtype) if isinstance(value, Value) else "no tensor"
                 raise InvalidGraphError(f"'{argument.name}' must be {dtypes.name(expected)}, but it is {found}.")

@@ -9,10 +9,11 @@ import numpy as np
 
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT32
+from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from graphferry.ir.primitives.functions import sqrt
 from graphferry.readers.graph import SourceNode
 from graphferry.translators.registry import translates
+from graphferry.translators.row_partitions import as_vector, checked_count, is_sorted, occurrences
 
 Kind: TypeAlias = Literal["sum", "prod", "max", "min"]
 
@@ -21,28 +22,6 @@ _KINDS: dict[str, Kind] = {"Sum": "sum", "Mean": "sum", "SqrtN": "sum", "Prod": 
 
 def _reduction(node: SourceNode) -> str:
     return next(name for name in _KINDS if f"Segment{name}" in node.op)
-
-
-def checked_count(count: Value, name: str) -> Value:
-    """A size that the graph gives as a scalar."""
-    token = p.check(p.equal(p.rank(count), 0), f"{name} must be a scalar")
-    count = p.reshape(p.as_size(count), [])
-    return p.after(count, token + p.check(count >= 0, f"{name} is negative"))
-
-
-def as_vector(x: Value, name: str) -> Value:
-    p.check(p.equal(p.rank(x), 1), f"{name} must be a vector")
-    return p.flatten(x)
-
-
-def is_sorted(x: Value) -> Value:
-    return p.all_(p.slice_(x, [0], [-1]) <= p.slice_(x, [1], [p.END]))
-
-
-@p.counting()
-def occurrences(ids: Value, count: Value | int) -> Value:
-    """How often each number below `count` is in the vector `ids`."""
-    return p.scatter(p.zeros([count], INT32), ids, p.full(p.shape_of(ids), 1, INT32), reduce="sum")
 
 
 def _as_rows(data: Value, leading: Value | int) -> Value:

@@ -7,7 +7,8 @@ becomes int32 positions in its pool, and only the model's outputs gather the str
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -16,7 +17,17 @@ import numpy as np
 from graphferry.errors import ConversionError
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Primitive, Spec, emit, emit_many, parameter, primitive
+from graphferry.ir.building import (
+    Primitive,
+    Scope,
+    Spec,
+    building,
+    current_scope,
+    emit,
+    emit_many,
+    parameter,
+    primitive,
+)
 from graphferry.ir.dtypes import INT32, STRING, UINT8
 from graphferry.passes.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Rewriter, Rewritten
@@ -43,7 +54,18 @@ def take_strings(pool: Value, positions: Value) -> Value:
     return emit(take_strings, [pool, positions], Spec(STRING, positions.shape))
 
 
-def _lengths_and_bytes(strings: Value) -> list[Value]:
+@contextmanager
+def outside_control_flow() -> Iterator[Scope]:
+    """Work on a pool depends on the model's inputs alone, so no branch or loop has to hold strings."""
+    scope = current_scope()
+    origin = scope.origin
+    while scope.parent is not None:
+        scope = scope.parent
+    with building(scope), p.originating(origin):
+        yield scope
+
+
+def lengths_and_bytes(strings: Value) -> list[Value]:
     if strings.const is not None:
         text = np.frombuffer(b"".join(strings.const), UINT8)
         return [p.constant([len(each) for each in strings.const], INT32), p.constant(text)]
@@ -64,7 +86,7 @@ class Strings:
 
     def pool_bytes(self) -> tuple[Value, Value, Value]:
         """Where each string of the pool begins, how long it is, and the bytes of all, which are never empty."""
-        parts = [*map(_lengths_and_bytes, self.vectors), [p.constant([1], INT32), p.constant([32], UINT8)]]
+        parts = [*map(lengths_and_bytes, self.vectors), [p.constant([1], INT32), p.constant([32], UINT8)]]
         lengths, text = (p.concat(*column, axis=0) for column in zip(*parts, strict=True))
         return p.cumsum(lengths) - lengths, lengths, text
 
@@ -110,7 +132,8 @@ class _Positions(Rewriter):
         self.ports: dict[Value, Value] = {}
 
     def _vectors(self, old: Value) -> list[Value]:
-        return [p.flatten(self.ports.get(root, root)) for root in self.roots[old]]
+        with outside_control_flow():
+            return [p.flatten(self.ports.get(root, root)) for root in self.roots[old]]
 
     def _own_positions(self, old: Value) -> Value:
         """Constants come first in a pool and inputs in order, so those before this one are known by now."""

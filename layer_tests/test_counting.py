@@ -1,0 +1,82 @@
+"""Bucketize and the bincounts."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+ops = tf.raw_ops
+dynamic = pytest.mark.grid(shapes="dynamic")
+nightly = pytest.mark.nightly
+
+
+def buckets(x):
+    lists = [[], [0.5], [-1, 0.1, 0.1, 2], np.linspace(-3, 3, 100).tolist(), [-np.inf, 16777220, np.inf]]
+    return [ops.Bucketize(input=x, boundaries=boundaries) for boundaries in lists]
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.float32([[np.nan, np.inf, -np.inf, 0.1], [-1, 2, 0.5, 0.0999]]),
+        pytest.param(np.linspace(-3, 3, 100, dtype="float32"), marks=nightly),
+        pytest.param(np.int32([0, 2, -1, 16777217, 16777219]), marks=nightly),
+        pytest.param(np.int64(2), marks=nightly),
+        pytest.param(np.float64([0.25, 2, -7]), marks=nightly),
+        pytest.param(np.zeros((0, 2), "float32"), marks=nightly),
+    ],
+)
+def test_bucketize(check, x):
+    check(buckets, x=x)
+
+
+def counts(values, weights, size):
+    flat, flat_weights = tf.reshape(values, [-1]), tf.reshape(weights, [-1])
+    results = [ops.Bincount(arr=values, size=size, weights=weights)]
+    for binary in (False, True):
+        count = partial(ops.DenseBincount, size=size, binary_output=binary)
+        results += [count(input=values, weights=weights), count(input=flat, weights=flat_weights)]
+    return results
+
+
+@pytest.mark.parametrize(
+    ("shape", "weighted", "dtype"),
+    [
+        ((3, 4), True, "float32"),
+        ((3, 4), False, "int64"),
+        pytest.param((0, 4), False, "float32", marks=nightly),
+        pytest.param((2, 3), True, "int32", marks=nightly),
+    ],
+    ids=str,
+)
+def test_bincount(check, rng, shape, weighted, dtype):
+    check(counts, values=rng.indices(shape, 7), weights=rng.tensor(shape if weighted else (0,), dtype, -9, 9), size=5)
+
+
+@pytest.mark.parametrize("weights", [[0.5, 2, 3, 4, 5], pytest.param([], marks=nightly)], ids=len)
+def test_sparse_and_ragged_bincount(check, weights):
+    def build(indices, splits, **inputs):
+        inputs["size"] = np.int64(4)
+        return [
+            ops.SparseBincount(indices=indices, dense_shape=np.int64([3, 5]), **inputs),
+            ops.SparseBincount(indices=indices[:, 1:], dense_shape=np.int64([5]), binary_output=True, **inputs),
+            ops.RaggedBincount(splits=splits, **inputs),
+            ops.RaggedBincount(splits=splits, binary_output=True, **inputs),
+        ]
+
+    feeds = {"indices": np.int64([[0, 0], [0, 1], [0, 2], [2, 3], [2, 4]]), "splits": np.int64([0, 3, 3, 5])}
+    check(build, values=np.int64([1, 1, 4, 0, 3]), weights=np.float32(weights), **feeds)
+
+
+@dynamic
+@pytest.mark.parametrize(
+    ("values", "weights", "size", "message"),
+    [
+        ([[1, -1]], [], 3, "negative"),
+        pytest.param([[1, 1]], [[1]], 3, "one weight", marks=nightly),
+        pytest.param([[1, 1]], [], -1, "size is negative", marks=nightly),
+    ],
+)
+def test_bad_bincount(check, values, weights, size, message):
+    check.raises(message, counts, values=values, weights=np.float32(weights), size=size)
