@@ -204,6 +204,19 @@ def test_tf1_main_op_runs_after_the_restore(tmp_path):
     assert_converts(save_v1(tmp_path, build), {"ids": IDS}, ROWS)
 
 
+def test_tf1_main_op_that_inserts_into_a_table_is_refused(tmp_path):
+    def build(tags):
+        words, table = (
+            v1.placeholder(tf.string, [None]),
+            tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, 0),
+        )
+        v1.Variable(0)
+        return {"words": words}, {"ids": table.lookup(words)}, tf.group(table.insert(["boat"], [7]))
+
+    with pytest.raises(ConversionError, match="it runs LookupTableInsertV2"):
+        graphferry.convert(save_v1(tmp_path, build))
+
+
 MAIN_OPS = {
     "adds": lambda table: table.assign_add(TABLE),
     "reads first": lambda table: table.assign(table * 2),

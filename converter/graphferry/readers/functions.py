@@ -8,7 +8,7 @@ from functools import cache
 
 from graphferry.errors import InputError
 from graphferry.readers import limits, schema
-from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
+from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
 from graphferry.readers.schema import Message
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
@@ -191,4 +191,8 @@ def _connected(graph: SourceGraph) -> SourceGraph:
         for name in [tensor.node for tensor in node.inputs] + node.controls:
             if name not in graph.nodes:
                 raise InputError(f"the input '{name}' is not in the graph.", node.name, _EXPORT_AGAIN)
+        # Other results that do not exist are found as the nodes are translated, which placeholders are not.
+        for tensor in node.inputs:
+            if tensor.output and graph.nodes[tensor.node].op in PLACEHOLDERS:
+                raise InputError(f"the input '{tensor}' is not in the graph.", node.name, _EXPORT_AGAIN)
     return graph
