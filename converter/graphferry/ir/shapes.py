@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from graphferry.errors import InvalidGraphError
@@ -15,6 +15,8 @@ class Symbol:
     """A size that is known only at run time. One object is one size; equal labels prove nothing."""
 
     label: str | None = None
+    factors: tuple[Dim, ...] = ()  # for a product: a number, then symbols that are no products
+    _products: dict[tuple[Dim, ...], Symbol] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return self.label or "?"
@@ -40,13 +42,27 @@ def static(shape: PartialShape) -> tuple[int, ...] | None:
     return known if shape is not None and len(known) == len(shape) else None
 
 
+def factorize(dims: Iterable[Dim]) -> tuple[int, list[Symbol]]:
+    """The product of sizes as one number, and symbols that are no products."""
+    factors = [f for dim in dims for f in (dim.factors if isinstance(dim, Symbol) and dim.factors else [dim])]
+    return math.prod(f for f in factors if isinstance(f, int)), [f for f in factors if isinstance(f, Symbol)]
+
+
 def product(dims: Iterable[Dim | None]) -> Dim | None:
-    factors = [dim for dim in dims if dim != 1]
-    if 0 in factors:
+    """The same sizes always give the same symbol, so a merged dimension can be told apart again."""
+    given = list(dims)
+    number, symbols = factorize(dim for dim in given if dim is not None)
+    if number == 0:
         return 0
-    if (known := static(factors)) is not None:
-        return math.prod(known)
-    return factors[0] if len(factors) == 1 else None
+    if None in given or (symbols and number < 0):
+        return None
+    if not symbols:
+        return number
+    if (number, len(symbols)) == (1, 1):
+        return symbols[0]
+    symbols.sort(key=id)
+    factors = (number, *symbols)
+    return symbols[0]._products.setdefault(factors, Symbol(factors=factors))
 
 
 def conflict(first: Dim | None, second: Dim | None) -> bool:

@@ -48,5 +48,10 @@ def sizes(shape: Value, what: str) -> Value:
     return p.after(shape, p.check(shape >= 0, f"a size in {what} is negative"))
 
 
+def once(shape: Value, token: Value) -> Value:
+    """A shape, once a check has passed. A constant stays one, since the runtimes plan by it."""
+    return shape if shape.const is not None else p.after(shape, token)
+
+
 def is_number(value: Value, number: int) -> bool:
     return value.const is not None and bool((value.const == number).all())

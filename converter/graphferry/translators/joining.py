@@ -6,8 +6,7 @@ import functools
 import itertools
 import operator
 
-from graphferry.errors import InvalidGraphError
-from graphferry.ir import Value, shapes
+from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64
 from graphferry.translators.arguments import entries, known_int
@@ -53,8 +52,8 @@ def split(axis: Value, x: Value, *, num_split: int) -> list[Value]:
     at = known_int(axis, "the axis")
     length = p.dim(x, at)
     each = length // num_split
-    token = p.check(p.equal(each * num_split, length), f"the size of axis {at} is not a multiple of {num_split}")
-    return _pieces(x, [each] * num_split, at, token)
+    p.check(p.equal(each * num_split, length), f"the size of axis {at} is not a multiple of {num_split}")
+    return _pieces(x, [each] * num_split, at)
 
 
 @translates("SplitV")
@@ -65,14 +64,10 @@ def split_v(x: Value, size_splits: Value, axis: Value, *, num_split: int) -> lis
     open_count = functools.reduce(operator.add, [p.cast(p.equal(size, -1), INT64) for size in given])
     adds_up = p.where(p.equal(open_count, 1), p.minimum(rest, 0), rest)
     valid = p.all_(size_splits >= -1) & (open_count <= 1) & p.equal(adds_up, 0)
-    token = p.check(valid, f"size_splits does not add up to the size of axis {at}")
-    return _pieces(x, [p.where(p.equal(size, -1), rest, size) for size in given], at, token)
+    p.check(valid, f"size_splits does not add up to the size of axis {at}")
+    return _pieces(x, [p.where(p.equal(size, -1), rest, size) for size in given], at)
 
 
-def _pieces(x: Value, lengths: list[Value], axis: int, token: Value) -> list[Value]:
-    if x.shape == ():
-        raise InvalidGraphError("a scalar cannot be split.")
-    if x.shape is not None:
-        axis = shapes.normalize_axis(axis, x.rank)
+def _pieces(x: Value, lengths: list[Value], axis: int) -> list[Value]:
     ends = list(itertools.accumulate(lengths, initial=p.as_size(0)))
     return [p.slice_(x, [start], [stop], axes=[axis]) for start, stop in itertools.pairwise(ends)]

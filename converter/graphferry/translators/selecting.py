@@ -18,11 +18,12 @@ def select_v2(condition: Value, if_true: Value, if_false: Value) -> Value:
 def select(condition: Value, if_true: Value, if_false: Value) -> Value:
     """Nothing broadcasts here, but a scalar chooses the whole tensor and a vector chooses rows."""
     p.check_same_shape(if_true, if_false, "the two choices differ in shape")
-    if condition.rank == 1 and if_true.rank > 1:
-        p.check_shape(p.shape_of(condition), p.dims(if_true, 0, 1), "the condition is not one value for each row")
-        condition = p.unsqueeze(condition, axes=range(1, if_true.rank))
-    elif condition.rank:
-        p.check_same_shape(condition, if_true, "the condition and the choices differ in shape")
+    have, want = p.rank(condition), p.rank(if_true)
+    cause = "the condition is no scalar, and has neither the shape of the choices nor one value for each row"
+    token = p.check(((have <= 1) & (have <= want)) | p.equal(have, want), cause)
+    p.check_shape(p.shape_of(condition), p.dims(if_true, 0, have), cause)
+    with p.counting():
+        condition = p.reshape(condition, [p.shape_of(condition), p.full([p.after(want - have, token)], 1, INT64)])
     return p.where(condition, if_true, if_false)
 
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from graphferry.errors import ConversionError, InvalidGraphError
+from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, INT64, DType
-from graphferry.ir.primitives.layout import as_dims, leftover
-from graphferry.ir.shapes import Symbol
-from graphferry.translators.arguments import known_ints, scalar, sizes
+from graphferry.ir.primitives.layout import as_dims, leftover, squeeze_ones
+from graphferry.translators.arguments import known_ints, once, scalar, sizes
 from graphferry.translators.registry import translates
 
 
@@ -50,7 +49,7 @@ def reshape(x: Value, shape: Value) -> Value:
     missing = leftover(x.shape, others) if plain and x.shape is not None else None
     if isinstance(missing, int):
         found = p.as_size(missing)
-    elif isinstance(missing, Symbol):
+    elif missing is not None and missing in x.dims:
         found = p.dim(x, x.dims.index(missing))
     elif plain:
         found = _missing_size(x, wanted)
@@ -91,26 +90,29 @@ def expand_dims(x: Value, axis: Value) -> Value:
 
 @translates("Squeeze")
 def squeeze(x: Value, *, squeeze_dims: list[int]) -> Value:
-    if squeeze_dims:
-        return p.squeeze(x, axes=squeeze_dims)
-    if x.shape is not None and shapes.static(x.shape) is not None:
-        return p.squeeze(x, axes=[axis for axis, dim in enumerate(x.shape) if dim == 1])
-    if x.shape is None:
-        raise ConversionError(
-            "the rank of this result depends on a shape that is unknown.",
-            advice="give tf.squeeze an axis, or give the inputs' shapes, as in --inputs 'x[?,1]'",
-        )
-    # The rank of the result would depend on the data, and a converted model has one rank for each tensor.
-    unknown = [p.dim(x, axis) for axis, dim in enumerate(x.shape) if not isinstance(dim, int)]
-    cause = "a size of 1 changes the rank of a Squeeze that has no axis; give it one, or fix the size with --inputs"
-    p.enforce(p.not_equal(p.vector(unknown), 1), cause=cause)
-    return p.squeeze(x, axes=[axis for axis, dim in enumerate(x.shape) if dim == 1])
+    return p.squeeze(x, axes=squeeze_dims) if squeeze_dims else squeeze_ones(x)
 
 
 @translates("Transpose")
+@p.counting()
 def transpose(x: Value, perm: Value) -> Value:
-    order = known_ints(perm, "the permutation")
-    return p.transpose(x, perm=[axis + len(order) if axis < 0 else axis for axis in order])
+    if perm.const is not None:
+        order = known_ints(perm, "the permutation")
+        return p.transpose(x, perm=[axis + len(order) if axis < 0 else axis for axis in order])
+    # The runtimes need a constant order, so each element's position in `x` is worked out instead.
+    count, cause = p.rank(x), "perm is not a permutation of the axes"
+    axes = p.checked_indices(p.wrap_negative(p.as_size(perm), count), count, "an axis of perm")
+    axes = p.after(axes, p.check(p.equal(p.dim(perm, 0), count) & p.all_(p.last_writer(axes, count) > 0), cause))
+    shape = p.gather(p.shape_of(x), axes)
+    nonzero = p.maximum(shape, 1)
+    places = p.unsqueeze(p.arange(p.size(x)), axes=[1]) // _strides(nonzero) % nonzero
+    positions = p.reduce(places * p.gather(_strides(p.shape_of(x)), axes), kind="sum", axes=[1])
+    return p.reshape(p.gather(p.flatten(x), positions), shape)
+
+
+def _strides(shape: Value) -> Value:
+    axes = p.arange(p.dim(shape, 0))
+    return p.reduce(p.where(p.unsqueeze(axes, axes=[1]) < axes, shape, 1), kind="prod", axes=[1])
 
 
 @translates("EnsureShape")
@@ -120,9 +122,11 @@ def ensure_shape(x: Value, *, shape: Sequence[int | None] | None) -> Value:
     if not shapes.compatible(x.shape, shape):
         raise InvalidGraphError(f"{x} does not have the shape {shapes.describe(shape)}.")
     cause = f"the tensor does not have the shape {shapes.describe(shape)}"
-    have = p.after(p.shape_of(x), p.check(p.equal(p.rank(x), len(shape)), cause))
+    have = p.shape_of(x)
+    if x.shape is None:
+        have = p.reshape(p.after(have, p.check(p.equal(p.rank(x), len(shape)), cause)), [len(shape)])
     wanted = p.vector([p.gather(have, axis) if dim is None else dim for axis, dim in enumerate(shape)])
-    return p.reshape(x, p.after(wanted, p.check_shape(have, wanted, cause)))
+    return p.reshape(x, once(wanted, p.check_shape(have, wanted, cause)))
 
 
 @translates("BroadcastTo")
@@ -137,7 +141,7 @@ def broadcast_to(x: Value, shape: Value) -> Value:
     else:
         for axis in range(x.rank):
             token += p.check(p.equal(p.dim(x, axis), 1) | p.equal(p.dim(x, axis), p.gather(tail, axis)), cause)
-    return p.broadcast_to(x, p.after(wanted, token))
+    return p.broadcast_to(x, once(wanted, token))
 
 
 def _aligned(first: Value, second: Value) -> tuple[Value, Value]:

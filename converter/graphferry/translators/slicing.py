@@ -8,8 +8,12 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64
-from graphferry.translators.arguments import entries, is_number
+from graphferry.ir.primitives.indexing import put
+from graphferry.translators.arguments import entries, is_number, once, sizes
 from graphferry.translators.registry import translates
+from graphferry.translators.shapes import broadcast_to
+
+_LONGEST = 2**31 - 1  # any longer stride picks the same one element
 
 
 @translates("Slice")
@@ -31,7 +35,7 @@ def slice_(x: Value, begin: Value, size: Value) -> Value:
     known = [count if count.const is not None and count.const >= 0 else None for count in counts]
     if any(k is not None and p.dim(result, axis).const is None for axis, k in enumerate(known)):
         shape = p.vector([p.dim(result, axis) if k is None else k for axis, k in enumerate(known)])
-        return p.reshape(result, p.after(shape, token))
+        return p.reshape(result, once(shape, token))
     return result
 
 
@@ -128,7 +132,7 @@ def _plan(x: Value, begin: Value, end: Value, strides: Value, masks: _Masks) -> 
         elif step.const is None:
             plan.picks.append((axis, _positions(p.dim(x, axis), start, stop, step)))
         elif not (step.const == 1 and stop is None and (start is None or is_number(start, 0))):
-            plan.cuts.append(_Cut(axis, start, stop, int(step.const)))
+            plan.cuts.append(_Cut(axis, start, stop, max(min(int(step.const), _LONGEST), -_LONGEST)))
     return plan
 
 
@@ -140,3 +144,37 @@ def strided_slice(
 ) -> Value:  # fmt: skip
     masks = _Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
     return _plan(x, begin, end, strides, masks).apply(x)
+
+
+def _slots(shape: Value, begin: Value, end: Value, strides: Value, masks: _Masks) -> Value:
+    """The slice of a tensor that holds each element's position."""
+    positions = p.reshape(p.arange(p.product(shape)), shape)
+    return _plan(positions, begin, end, strides, masks).apply(positions)
+
+
+@translates("TensorStridedSliceUpdate")
+@p.counting()
+def strided_slice_update(
+    x: Value, begin: Value, end: Value, strides: Value, value: Value, *,
+    begin_mask: int, end_mask: int, ellipsis_mask: int, new_axis_mask: int, shrink_axis_mask: int,
+) -> Value:  # fmt: skip
+    masks = _Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
+    slots = _slots(p.shape_of(x), begin, end, strides, masks)
+    # As in NumPy, the value may have leading dimensions of 1 that the slice lacks.
+    value = p.reshape(value, p.dims(value, p.maximum(p.rank(value) - p.rank(slots), 0)))
+    return p.reshape_like(put(p.flatten(x), p.flatten(slots), p.flatten(broadcast_to(value, p.shape_of(slots)))), x)
+
+
+@translates("StridedSliceGrad")
+@p.counting()
+def strided_slice_grad(
+    shape: Value, begin: Value, end: Value, strides: Value, gradient: Value, *,
+    begin_mask: int, end_mask: int, ellipsis_mask: int, new_axis_mask: int, shrink_axis_mask: int,
+) -> Value:  # fmt: skip
+    shape = sizes(shape, "shape")
+    slots = _slots(
+        shape, begin, end, strides, _Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
+    )
+    token = p.check_same_shape(gradient, slots, "the gradient does not have the shape of the slice")
+    blank = p.zeros([p.product(shape)], gradient.dtype)
+    return p.reshape(put(blank, p.after(p.flatten(slots), token), p.flatten(gradient)), shape)

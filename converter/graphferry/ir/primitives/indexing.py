@@ -66,7 +66,7 @@ def _fold_scatter(base: Array, indices: Array, updates: Array, *, reduce: str) -
 def scatter(base: Value, indices: Value, updates: Value, *, reduce: Literal["sum", "prod", "max", "min"]) -> Value:
     """Combine row `i` of `updates` into row `indices[i]` of `base`.
 
-    There is no plain overwrite, because no runtime fixes the winner among duplicates: see `last_writer`.
+    No runtime fixes the winner among duplicates of a plain overwrite: see `last_writer` and `put`.
     """
     if indices.is_empty or updates.is_empty:
         return base
@@ -74,6 +74,22 @@ def scatter(base: Value, indices: Value, updates: Value, *, reduce: Literal["sum
     if reduce in ("max", "min") and base.dtype.kind in "iu":
         spec.bounds = min(base.bounds[0], updates.bounds[0]), max(base.bounds[1], updates.bounds[1])
     return emit(scatter, [base, _as_index(indices), updates], spec, reduce=reduce)
+
+
+def _fold_put(base: Array, indices: Array, rows: Array) -> Array:
+    if not 0 <= indices.min() <= indices.max() < len(base):
+        raise InvalidGraphError(f"an index is not in [0, {len(base)}).")
+    result = base.copy()
+    result[indices] = rows
+    return result
+
+
+@primitive(fold=_fold_put, moves=slice(0, None, 2), indexes=_SECOND)
+def put(base: Value, indices: Value, rows: Value) -> Value:
+    """Replace row `indices[i]` of `base` by row `i` of `rows`. Rows with the same index must be the same."""
+    if base.is_empty or indices.is_empty or rows.is_empty:
+        return base
+    return emit(put, [base, _as_index(indices), rows], Spec(base.dtype, base.dims))
 
 
 @primitive(fold=np.flatnonzero)

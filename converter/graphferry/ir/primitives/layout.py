@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -51,8 +50,11 @@ def shape_of(x: Value) -> Value:
 
 def leftover(source: Sequence[Dim], others: Sequence[Dim | None]) -> Dim | None:
     """The size that -1 stands for when `source` is reshaped to `others` and -1, if that can be told."""
-    have, used = (Counter(d for d in dims if not isinstance(d, int)) for dims in (source, others))
-    total, taken = (math.prod(d for d in dims if isinstance(d, int)) for dims in (source, others))
+    known = [dim for dim in others if dim is not None]
+    if len(known) < len(others):
+        return None
+    (total, held), (taken, needed) = shapes.factorize(source), shapes.factorize(known)
+    have, used = Counter(held), Counter(needed)
     if used - have or not taken or total % taken:
         return None
     return shapes.product([total // taken, *(have - used).elements()])
@@ -117,6 +119,14 @@ def squeeze(x: Value, *, axes: Sequence[int]) -> Value:
             raise InvalidGraphError(f"dimensions {axes} of {x} cannot be squeezed.")
         dims = [dim for axis, dim in enumerate(x.shape) if axis not in axes]
     return emit(squeeze, [x], Spec(x.dtype, dims), axes=tuple(axes))
+
+
+@primitive(fold=np.squeeze, moves=FIRST)
+def squeeze_ones(x: Value) -> Value:
+    """Drop every dimension of 1, so the rank is unknown unless the whole shape is known."""
+    if (shape := shapes.static(x.shape)) is not None:
+        return squeeze(x, axes=[axis for axis, dim in enumerate(shape) if dim == 1])
+    return emit(squeeze_ones, [x], Spec(x.dtype, None))
 
 
 @primitive(fold=lambda x, *, perm: x.transpose(perm), moves=FIRST)

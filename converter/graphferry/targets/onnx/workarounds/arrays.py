@@ -1,0 +1,51 @@
+"""What onnxruntime lacks or gets wrong when it slices, pads, sorts or overwrites."""
+
+from __future__ import annotations
+
+from graphferry.ir import Value, dtypes
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT16, INT32, INT64, STRING, UINT16, UINT64
+from graphferry.ir.primitives.indexing import put
+from graphferry.ir.primitives.ordering import distinct, has_nan, top_k
+from graphferry.ir.primitives.rearranging import pad, tile
+from graphferry.targets.onnx.registry import works_around
+from graphferry.targets.onnx.workarounds.kernels import has_kernels
+from graphferry.targets.rearranging import pad_by_joining, slice_backwards
+
+has_kernels([pad], dtypes.ALL - {INT16, UINT16, BFLOAT16})
+has_kernels([tile], dtypes.ALL - {BFLOAT16})
+has_kernels([top_k], {FLOAT32, FLOAT64, INT32, INT64}, positions=[1])
+has_kernels([distinct], {FLOAT32, FLOAT64, INT64, STRING}, positions=[0, 1, 2])
+has_kernels([has_nan], {FLOAT32, FLOAT64})
+
+works_around(p.slice_)(slice_backwards)
+
+
+@works_around(pad)
+def pad_strings(x: Value, widths: Value, fill: Value) -> Value | None:
+    return pad_by_joining(x, widths, fill) if x.dtype == STRING else None
+
+
+@works_around(put)
+def put_strings(base: Value, indices: Value, rows: Value) -> Value | None:
+    """Two threads that write one string would corrupt it, so the rows' positions are written instead."""
+    if base.dtype != STRING:
+        return None
+    with p.counting():
+        count = p.dim(base, 0)
+        return p.gather(p.concat(base, rows, axis=0), put(p.arange(count), indices, p.arange(p.dim(rows, 0)) + count))
+
+
+@works_around(top_k)
+def top_k_unsigned(x: Value, k: Value) -> list[Value] | None:
+    """With its top bit flipped, a uint64 has the order of an int64."""
+    if x.dtype != UINT64:
+        return None
+    flip = dtypes.limits(INT64)[0]
+    values, positions = top_k(p.cast(x, INT64) ^ flip, k)
+    return [p.cast(values ^ flip, UINT64), positions]
+
+
+@works_around(distinct)
+def distinct_unsigned(x: Value) -> list[Value] | None:
+    return distinct(p.cast(x, INT64)) if x.dtype == UINT64 else None

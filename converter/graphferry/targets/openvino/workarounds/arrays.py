@@ -1,0 +1,34 @@
+"""What OpenVINO lacks or gets wrong when it slices, pads or squeezes."""
+
+from __future__ import annotations
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import INTEGERS
+from graphferry.ir.primitives.layout import squeeze_ones
+from graphferry.ir.primitives.rearranging import pad
+from graphferry.targets.openvino.registry import works_around
+from graphferry.targets.rearranging import pad_by_joining, slice_backwards
+
+_EXACT_IN_FLOAT = 2**24
+
+works_around(p.slice_)(slice_backwards)
+
+
+@works_around(pad)
+def pad_exactly(x: Value, widths: Value, fill: Value) -> Value | None:
+    """Pad keeps its fill in a float32, and uses 0 for one that is not constant."""
+    if fill.const is None or (fill.dtype in INTEGERS and not fill.within(-_EXACT_IN_FLOAT, _EXACT_IN_FLOAT)):
+        return pad_by_joining(x, widths, fill)
+    return None
+
+
+@works_around(squeeze_ones)
+def squeeze_known_ones(x: Value) -> Value | None:
+    """A rank that depends on the data cannot be compiled, so the sizes that vary must not be 1."""
+    if x.shape is None:
+        return None
+    varying = p.vector([p.dim(x, axis) for axis, dim in enumerate(x.shape) if not isinstance(dim, int)])
+    cause = "a size of 1 changes the rank of a Squeeze that has no axis; give it one, or fix that size with --inputs"
+    p.enforce(p.not_equal(varying, 1), cause=cause)
+    return p.squeeze(x, axes=[axis for axis, dim in enumerate(x.shape) if dim == 1])

@@ -1,0 +1,102 @@
+"""Ops that read or change shapes."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from common import ALL_TYPES
+from common.gates import mostly_nightly
+
+
+@pytest.mark.parametrize("shape", mostly_nightly([(2, 1, 3), (0, 1, 3)]))
+def test_reading_shapes(check, rng, shape):
+    def read(x, y):
+        return [
+            tf.raw_ops.Shape(input=x),
+            tf.raw_ops.Shape(input=x, out_type=tf.int64),
+            tf.raw_ops.ShapeN(input=[x, y]),
+            tf.raw_ops.Size(input=x),
+            tf.raw_ops.Size(input=y, out_type=tf.int64),
+            tf.raw_ops.Rank(input=x),
+            tf.raw_ops.BroadcastArgs(s0=tf.shape(x), s1=tf.shape(y)),
+            tf.raw_ops.BroadcastArgs(s0=[5, 1, 1, 3], s1=tf.shape(x)),
+            tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(x), s1=tf.shape(y)),
+            tf.raw_ops.BroadcastGradientArgs(s0=tf.shape(x), s1=tf.shape(x)),
+            tf.raw_ops.ConcatOffset(concat_dim=-1, shape=[tf.shape(x)] * 3),
+        ]
+
+    check(read, x=rng.tensor(shape), y=rng.tensor((4, 1)))
+
+
+def changed_shapes(x):
+    return [
+        tf.raw_ops.Reshape(tensor=x, shape=[-1, 2]),
+        tf.reshape(x, [tf.shape(x)[0], -1]),
+        tf.reshape(x, [tf.shape(x)[0], -1, 2]),
+        tf.reshape(x, [tf.shape(x)[0] * tf.shape(x)[1], tf.shape(x)[2]]),
+        tf.raw_ops.ExpandDims(input=x, axis=-1),
+        tf.expand_dims(x, 1),
+        tf.raw_ops.Squeeze(input=x, axis=[-2]),
+        tf.raw_ops.Transpose(x=x, perm=[2, 0, -2]),
+        tf.raw_ops.EnsureShape(input=x, shape=[None, 1, 4]),
+        tf.raw_ops.BroadcastTo(input=x, shape=[2, tf.shape(x)[0], 3, 4]),
+    ]
+
+
+@pytest.mark.parametrize("dtype", mostly_nightly(ALL_TYPES, "float32"))
+def test_changing_shapes(check, rng, dtype):
+    check(changed_shapes, x=rng.tensor((3, 1, 4), dtype))
+
+
+@pytest.mark.parametrize("known", mostly_nightly([(None, 1, 4), (None, None, None), (0, 1, 4)]))
+@pytest.mark.grid(shapes="dynamic")
+def test_empty_batch(check, rng, known):
+    check.options(shapes={"x": known})(changed_shapes, x=rng.tensor((0, 1, 4)))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+def test_unknown_rank(check, rng):
+    check.options(shapes={"x": None})(changed_shapes, x=rng.tensor((3, 1, 4)))
+
+
+@pytest.mark.parametrize("case", mostly_nightly([((2, 3, 4), [4, -1]), ((0, 4, 6), [0, 5, -1]), ((0, 4), [-1, 2])]))
+def test_arguments_given_at_run_time(check, rng, case):
+    def change(x, shape, axis, perm):
+        return tf.reshape(x, shape), tf.expand_dims(x, axis), tf.transpose(x, perm)
+
+    shape, wanted = case
+    check(change, x=rng.tensor(shape), shape=np.int64(wanted), axis=-2, perm=np.roll(np.arange(len(shape)), 1))
+
+
+@pytest.mark.nightly
+def test_squeeze_without_axis(check, rng):
+    options = {"shapes": {"x": (None, 1, 3)}} if check.shapes == "dynamic" else {}
+    check.options(**options)(lambda x: tf.squeeze(x) * 2, x=rng.tensor((2, 1, 3)))
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_squeeze_without_axis_on_a_batch_of_one(check, rng):
+    check, x = check.options(shapes={"x": (None, 1, 3)}), rng.tensor((1, 1, 3))
+    if check.target == "onnx":
+        check(lambda x: tf.squeeze(x), x=x)
+    else:
+        check.refuses("changes the rank", lambda x: tf.squeeze(x), x=x)
+
+
+BAD = {
+    "reshape": lambda x, n: tf.reshape(x, [5, -1]),
+    "reshape_to_a_given_size": lambda x, n: tf.reshape(x, [n, 2]),
+    "reshape_to_a_negative_size": lambda x, n: tf.reshape(x, [-n, 2]),
+    "reshape_with_two_open_sizes": lambda x, n: tf.reshape(x, [n - 5, -1]),
+    "squeeze": lambda x, n: tf.squeeze(x, 1) + 1,
+    "expand_dims": lambda x, n: tf.expand_dims(x, n),
+    "transpose": lambda x, n: tf.transpose(x, [n - 4, 0]),
+    "ensure_shape": lambda x, n: tf.ensure_shape(x, [3, 2]),
+    "broadcast_to": lambda x, n: tf.broadcast_to(x, [1, 3]),
+    "broadcast_args": lambda x, n: tf.broadcast_dynamic_shape(tf.shape(x), [n]),
+}
+
+
+@pytest.mark.parametrize("case", mostly_nightly(list(BAD), "ensure_shape"))
+def test_bad_shapes(check, rng, case):
+    check.raises("(?i)shape|squeeze|axis|perm|broadcast", BAD[case], x=rng.tensor((2, 3)), n=4)
