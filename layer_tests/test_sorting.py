@@ -8,7 +8,7 @@ from common.gates import mostly_nightly
 
 
 def ranked(x, k):
-    return [tf.raw_ops.TopKV2(input=x, k=k), tf.raw_ops.TopK(input=x, k=1), tf.math.top_k(x, 3, index_type=tf.int64)]
+    return [tf.raw_ops.TopKV2(input=x, k=k), tf.math.top_k(x), tf.math.top_k(x, 3, index_type=tf.int64)]
 
 
 def with_ties(rng, shape, dtype, count):

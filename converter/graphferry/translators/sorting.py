@@ -29,11 +29,6 @@ def top_k_v2(x: Value, k: Value, *, index_type: DType) -> list[Value]:
     return [values, p.cast(positions, index_type)]
 
 
-@translates("TopK", ignores=["sorted"])
-def top_k_v1(x: Value, *, k: int) -> list[Value]:
-    return top_k_v2(x, p.as_size(k), index_type=INT32)
-
-
 def _matrix(x: Value, what: str) -> Value:
     token = p.check(p.equal(p.rank(x), 2), f"{what} must be a matrix")
     return x if x.shape is not None else p.reshape(x, p.reshape(p.after(p.shape_of(x), token), [2]))
