@@ -32,8 +32,7 @@ def depthwise(x, filters, stride=1, padding="SAME", **attrs):
     )
 
 
-@pytest.mark.parametrize("shape", [(2, 8, 9, 3), (0, 8, 9, 3)], ids=str)
-def test_conv2d(check, rng, shape):
+def test_conv2d(check, rng):
     """A window may be smaller than its stride, and SAME puts an odd element of padding last."""
     cases = [
         (weights(rng, *window, 3, 4), strides, padding, dilations)
@@ -47,7 +46,7 @@ def test_conv2d(check, rng, shape):
         ]
         for padding in PADDINGS
     ]
-    check(lambda x: [conv2d(x, *case) for case in cases], x=rng.tensor(shape))
+    check(lambda x: [conv2d(x, *case) for case in cases], x=rng.tensor((2, 8, 9, 3)))
 
 
 @pytest.mark.nightly
@@ -80,8 +79,8 @@ def test_channels_first(check, rng):
     )
 
 
-@pytest.mark.parametrize("shape", [(2, 6, 7, 4), (0, 6, 7, 4)], ids=str)
-def test_grouped_and_depthwise(check, rng, shape):
+def test_grouped_and_depthwise(check, rng):
+    shape = (2, 6, 7, 4)
     grouped, single, double = weights(rng, 3, 3, 2, 6), weights(rng, 3, 3, 4, 1), weights(rng, 2, 3, 4, 2)
     with_known_channels(check, x=shape)(
         lambda x: [
@@ -91,6 +90,20 @@ def test_grouped_and_depthwise(check, rng, shape):
             depthwise(x, double, 2, "EXPLICIT", explicit_paddings=[0, 0, 1, 0, 2, 1, 0, 0]),
         ],
         x=rng.tensor(shape),
+    )
+
+
+def test_empty_batch(check, rng):
+    """TensorFlow's oneDNN kernels give an empty result the shape of the input, so the reference is float64."""
+    plain, double = weights(rng, 3, 3, 4, 6), weights(rng, 2, 3, 4, 2)
+
+    def convolved(x, dtype):
+        x = tf.cast(x, dtype)
+        return [conv2d(x, plain.astype(dtype), (2, 3)), depthwise(x, double.astype(dtype), padding="VALID")]
+
+    check(
+        lambda x: [convolved(x, "float64"), [tf.reshape(y, [-1]) for y in convolved(x, "float32")]],
+        x=rng.tensor((0, 6, 7, 4)),
     )
 
 

@@ -59,11 +59,17 @@ def _gather(node: Node, inputs: list[Value]) -> Value | None:
     return _along_axes(node, inputs) if whole_planes and len(inputs[1].shape or ()) == 1 else None
 
 
+def _broadcast(node: Node, inputs: list[Value]) -> Value | None:
+    rank = inputs[0].rank
+    return p.broadcast_to(inputs[0], _reordered(inputs[1], rank)) if node.outputs[0].rank == rank else None
+
+
 _RULES: dict[Primitive[..., Any], _Rule] = {
     **dict.fromkeys((p.concat, p.slice_), _along_axes),
     **dict.fromkeys((p.reduce, reductions.mean, p.squeeze), _dropping_axes),
     p.unsqueeze: _unsqueeze,
     p.gather: _gather,
+    p.broadcast_to: _broadcast,
     rearranging.pad: lambda node, xs: rearranging.pad(xs[0], _reordered(xs[1], xs[0].rank, 2), *xs[2:]),
     rearranging.tile: lambda node, xs: rearranging.tile(xs[0], _reordered(xs[1], xs[0].rank)),
 }

@@ -1,0 +1,78 @@
+"""The faults that convolutions, poolings and resizing are routed around, in the bare runtimes."""
+
+import numpy as np
+import onnxruntime as ort
+import openvino as ov
+import openvino.opset16 as ops
+import pytest
+from onnx import helper, numpy_helper
+from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
+
+ROW = np.arange(8, dtype=np.float32).reshape(1, 1, 1, 8)
+
+
+def on_ort(kind, x, *constants, **attrs):
+    names = ["" if array is None else f"c{i}" for i, array in enumerate(constants)]
+    graph = helper.make_graph(
+        [helper.make_node(kind, ["x", *names], ["y"], **attrs)],
+        kind,
+        [helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), [None] * x.ndim)],
+        [helper.make_empty_tensor_value_info("y")],
+        [numpy_helper.from_array(array, name) for name, array in zip(names, constants, strict=True) if name],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10)
+    return ort.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"]).run(None, {"x": x})[0]
+
+
+def on_openvino(build, *arrays):
+    parameters = [ops.parameter([-1] * array.ndim, array.dtype) for array in arrays]
+    model = ov.Model([build(*parameters).output(0)], parameters)
+    return ov.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(list(arrays))[0]
+
+
+def test_ort_same_padding_goes_negative():
+    one = np.ones((1, 1, 1, 1), np.float32)
+    assert on_ort("Conv", ROW, one, strides=[1, 4], auto_pad="SAME_UPPER").ravel().tolist() == [1, 5]  # not 0 and 4
+
+
+def test_ort_same_padding_takes_no_dilation():
+    with pytest.raises(Exception, match="Dilation not supported"):
+        on_ort("Conv", ROW, np.ones((1, 1, 1, 2), np.float32), dilations=[1, 2], auto_pad="SAME_UPPER")
+
+
+def test_ort_has_no_float64_convolution_or_average():
+    x = ROW.astype(np.float64)
+    with pytest.raises(ort_errors.NotImplemented):
+        on_ort("Conv", x, x)
+    with pytest.raises(ort_errors.NotImplemented):
+        on_ort("AveragePool", x, kernel_shape=[1, 2])
+
+
+def test_ort_pools_a_window_that_does_not_fit():
+    assert on_ort("MaxPool", ROW, kernel_shape=[2, 8], strides=[2, 2]).shape == (1, 1, 1, 1)
+
+
+def test_ort_lrn_loses_small_channels():
+    x = np.array([1e4, 1, 1, 1, 1], np.float32).reshape(1, 5, 1, 1)
+    assert on_ort("LRN", x, size=3, alpha=3.0, beta=1.0)[0, 3, 0, 0] != pytest.approx(1 / 4)
+
+
+def test_ort_resize_rounds_coordinates_in_its_own_way():
+    attrs = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor", "axes": [3]}
+    x = np.arange(14, dtype=np.float32).reshape(1, 1, 1, 14)
+
+    def as_in_tensorflow(width):
+        wanted = np.floor(np.arange(width, dtype=np.float32) * (np.float32(14) / np.float32(width)))
+        return np.array_equal(on_ort("Resize", x, None, None, np.array([width]), **attrs).ravel(), wanted)
+
+    assert not all(map(as_in_tensorflow, range(15, 100)))
+
+
+def test_openvino_pools_no_empty_batch():
+    with pytest.raises(RuntimeError, match="Batch size is zero"):
+        on_openvino(lambda x: ops.max_pool(x, [1, 1], [1, 1], [0, 0], [0, 0], [1, 2]), ROW[:0])
+
+
+def test_openvino_regroups_products():
+    x, a, b = np.random.default_rng(0).random(100, np.float32), np.float32(0.3), np.float32(7)
+    assert not np.array_equal(on_openvino(lambda x: ops.multiply(ops.multiply(x, a), b), x), x * a * b)
