@@ -78,7 +78,7 @@ def test_scatters(check, rng):
             stack(tf.raw_ops.TensorListScatterIntoExistingList(**given, input_handle=unstack(-x))),
         ]
 
-    check_each(check, build, *({"x": rng.tensor((3, 2)), "indices": i} for i in ([4, 0, 2], [1, 1, 0])))
+    check_each(check, build, *({"x": rng.tensor((3, 2)), "indices": i} for i in ([3, 0, 2], [1, 1, 0])))
 
 
 def test_elements_of_different_shapes(check, rng):

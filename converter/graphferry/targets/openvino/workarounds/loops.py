@@ -1,0 +1,65 @@
+"""OpenVINO's Loop overwrites state that it has yet to read, and without a turn returns an earlier run's results."""
+
+from __future__ import annotations
+
+from graphferry.ir import Graph, Node, Value, dtypes
+from graphferry.ir import primitives as p
+from graphferry.ir.building import as_written, building
+from graphferry.ir.dtypes import BOOL, INT32
+from graphferry.targets.effects import tie
+from graphferry.targets.openvino.registry import works_around
+
+
+def _shared_with(node: Node) -> tuple[Value, ...]:
+    """The inputs whose memory the node's result may be, once OpenVINO has optimised it."""
+    op = node.primitive
+    if op is p.where or (op is p.gather and node.inputs[1].const is None and 1 not in (node.inputs[0].shape or (1,))):
+        return ()
+    if op.moves is not None:
+        return node.inputs[op.moves]
+    # A cast or a reduction may have nothing to do, and so may arithmetic with a constant.
+    varying = tuple(value for value in node.inputs if value.const is None)
+    return varying if len(varying) == 1 else ()
+
+
+def _may_share_memory(result: Value, others: set[Value]) -> bool:
+    pending, seen = [result], {result}
+    while pending:
+        value = pending.pop()
+        if value in others:
+            return True
+        if value.node is not None and value.scope is result.scope:
+            sources = set(_shared_with(value.node)) - seen
+            seen |= sources
+            pending.extend(sources)
+    return False
+
+
+def _with_copies(body: Graph) -> Graph:
+    """Each variable is copied back in turn, so one that is a view of another would see that one's next value.
+
+    One that is a view of a capture stops the model from compiling.
+    """
+    (turn, *state), results = body.parameters, list(body.results)
+    with building(body.scope) as scope, p.counting():
+        for position, own in enumerate(state, 1):
+            result = results[position]
+            stays_in_place = result.node is None or result.node.primitive.moves is None
+            if _may_share_memory(result, {*body.parameters, *body.captures} - ({own} if stays_in_place else set())):
+                results[position] = tie(result, p.cast(turn & dtypes.limits(INT32)[0], INT32))
+        return scope.finish(body.parameters, results)
+
+
+@works_around(p.repeat)
+def repeat(control: Value, *inputs: Value, body: Graph, token: int | None) -> list[Value]:
+    first, body = inputs[: len(body.parameters) - 1], _with_copies(body)
+
+    def run() -> list[Value]:
+        with as_written():
+            return p.repeat(control, *first, body=body, token=token)
+
+    def skip() -> list[Value]:
+        rows = body.results[1 + len(first) :]
+        return [*first, *(p.zeros([0, *(d if isinstance(d, int) else 0 for d in x.dims)], x.dtype) for x in rows)]
+
+    return p.cond(control if control.dtype == BOOL else control > 0, run, skip)
