@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import sys
 import time
 import warnings
@@ -77,10 +76,6 @@ def _fail(error: GraphferryError, as_json: bool) -> SystemExit:
 @contextmanager
 def command(as_json: bool) -> Iterator[None]:
     """Turns an error into its message and exit status, and prints each warning once."""
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # Unwinding removes the half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", GraphferryWarning)

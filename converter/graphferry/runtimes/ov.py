@@ -86,6 +86,7 @@ class OvSession:
     def _compile(self, model: Any) -> Any:
         # Left alone, OpenVINO computes in bfloat16 or float16 where the hardware has them.
         self._compiled = _core().compile_model(model, self._device, {"INFERENCE_PRECISION_HINT": self._precision})
+        self._single_threaded = self._device == CPU and self._compiled.get_property("INFERENCE_NUM_THREADS") <= 1
         return self._compiled.create_infer_request()
 
     def _request_for(self, shapes: tuple[tuple[int, ...], ...]) -> Any:
@@ -105,11 +106,13 @@ class OvSession:
 
     def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
         request = self._ready or self._request_for(tuple(feeds[port.port].shape for port in self.metadata.inputs))
-        request.infer(
-            {name: _to_tensor(array) for name, array in feeds.items()},
-            share_outputs=True,
-            decode_strings=False,
-        )
+        tensors = {name: _to_tensor(array) for name, array in feeds.items()}
+        if self._single_threaded:
+            # On one thread, the synchronous call swallows every error and returns whatever the outputs hold.
+            request.start_async(tensors)
+            request.wait()
+        else:
+            request.infer(tensors, share_outputs=True, decode_strings=False)
         if names:
             return {name: _from_tensor(request.get_tensor(name)) for name in names}
         return {port.port: _from_tensor(request.get_output_tensor(i)) for i, port in enumerate(self.metadata.outputs)}

@@ -7,7 +7,7 @@ where each range of indices ends: whatever it rejects is not valid. That holds t
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -37,7 +37,7 @@ _LARGEST_SIZE = 63  # of an index that is also used as a size
 
 @dataclass
 class Plan:
-    shapes: dict[str, list[int | str | None]]
+    shapes: Mapping[str, Sequence[int | str | None]]
     kinds: dict[str, Values]
     sizes: dict[Axis, int]  # of the dynamic dimensions
     partitioned: dict[str, Axis] = field(default_factory=dict)  # whose length each input of row splits adds up to
@@ -107,7 +107,8 @@ class InputMaker:
         combinations = sorted(itertools.islice(picks, 4096), key=sum)[:_KIND_COMBINATIONS]
         for chosen, combination, (first, other) in itertools.product(list(ranks), combinations, _FIRST_SIZES):
             rank_of = dict(zip(unranked, chosen, strict=True))
-            shapes = {p.name: [None] * rank_of[p.name] if p.shape is None else list(p.shape) for p in self._ports}
+            shapes: dict[str, Sequence[int | str | None]]
+            shapes = {p.name: [None] * rank_of[p.name] if p.shape is None else p.shape for p in self._ports}
             kinds = {name: kinds[pick] for (name, kinds), pick in zip(self._kinds.items(), combination, strict=True)}
             axes = [
                 (name, i) for name, dims in shapes.items() for i, dim in enumerate(dims) if not isinstance(dim, int)

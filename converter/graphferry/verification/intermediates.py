@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from graphferry.errors import RunError
 from graphferry.ir import Array
 from graphferry.metadata import files_of, target_of
 from graphferry.runtimes.loading import LoadedModel
@@ -38,8 +39,9 @@ def _expose_openvino(path: Path, origins: Collection[str], folder: Path) -> tupl
     for node in model.get_ordered_ops():
         if _origin(node.friendly_name) in origins and node.get_type_name() not in ("Constant", "Result"):
             for output in node.outputs():
-                output.add_names({name := f"{node.friendly_name}:exposed{output.get_index()}"})
-                model.add_outputs(output)
+                result = ov.op.Result(output)
+                result.output(0).set_names({name := f"{node.friendly_name}:exposed{output.get_index()}"})
+                model.add_results([result])
                 exposed[name] = _origin(node.friendly_name)
     ov.serialize(model, folder / "model.xml")
     return folder / "model.xml", exposed
@@ -50,7 +52,10 @@ def values_inside(path: Path, device: str, feeds: dict[str, Array], origins: Col
     with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
         file, exposed = expose(path, origins, Path(folder))
         model = LoadedModel(file, device)
-        results = model._session.run(model._to_feeds(feeds), list(exposed))
+        try:
+            results = model._session.run(model._to_feeds(feeds), list(exposed))
+        except Exception as error:  # each runtime has many kinds, with no common base
+            raise RunError("the model does not run with its inner values exposed.") from error
     found = defaultdict(list)
     for name, origin in exposed.items():
         if isinstance(results[name], np.ndarray):

@@ -36,7 +36,7 @@ def _table_keys(source: Source, port: Input, uses: Uses) -> Array:
     listed = [_keys_of(source, handle) for handle in dict.fromkeys(uses.tables)]
     usable = [keys for keys in listed if keys is not None and (keys.dtype == object) == (port.dtype == object)]
     keys = np.concatenate(usable) if usable else np.array([], port.dtype)
-    return keys[keys.astype(port.dtype) == keys].astype(port.dtype)
+    return np.asarray(keys[keys.astype(port.dtype) == keys], port.dtype)
 
 
 def kinds_for(source: Source, port: Input, uses: Uses) -> list[drawing.Values]:

@@ -24,7 +24,7 @@ Sample: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 def _read_npz(path: str | os.PathLike[str]) -> dict[str, Any]:
     advice = "write it with numpy.savez(file, name=array, ...), with text as str or bytes arrays and not as objects"
     try:
-        with np.lib.npyio.NpzFile(os.fspath(path), allow_pickle=False) as arrays:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             return dict(arrays)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}.") from error

@@ -1,0 +1,147 @@
+"""The inputs that verify makes by itself."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from graphferry import RunError
+from graphferry.readers.interface import choose_interface
+from graphferry.readers.opening import open_source
+from graphferry.runtimes.reference import Reference
+from graphferry.verification.inputs import InputMaker
+from tests.graphs import graph_of
+
+INTS, ROWS = ([None], tf.int64), ([None, 2], tf.float32)
+
+
+def made(function, seed=0, **specs):
+    """For each input, its array in each trial."""
+    source = open_source(graph_of(lambda **inputs: {"out": function(**inputs)}, **specs))
+    interface = choose_interface(source, None, "out", None)
+    reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
+    trials = InputMaker(source, interface, reference, seed).trials()
+    return {name: [trial.inputs[f"{name}:0"] for trial in trials] for name in specs}
+
+
+def seen(arrays):
+    return set(np.concatenate([array.ravel() for array in arrays]).tolist())
+
+
+def rows(count):
+    return tf.range(count, dtype=tf.float32)
+
+
+@pytest.mark.parametrize("shape", [[], [1], [None]], ids=str)
+def test_every_row_of_a_small_table_is_read(shape):
+    assert seen(made(lambda ids: tf.gather(rows(20), ids), ids=(shape, tf.int32))["ids"]) == set(range(20))
+
+
+@pytest.mark.parametrize(
+    ("index", "low", "high"),
+    [(lambda i: i, 0, 99_999), (lambda i: i - 1, 1, 100_000), (lambda i: i * 10 + 5, 0, 9_999)],
+    ids=["plain", "from-one", "scaled"],
+)
+def test_both_ends_of_a_range_are_read(index, low, high):
+    values = seen(made(lambda ids: tf.gather(rows(100_000), index(ids)), ids=INTS)["ids"])
+    assert (min(values), max(values)) == (low, high)
+
+
+def test_each_column_has_its_own_range():
+    def two_tables(ids):
+        return tf.gather(rows(7), ids[:, 0]) + tf.gather(rows(5000), ids[:, 1])
+
+    ids = np.concatenate(made(two_tables, ids=([None, 2], tf.int32))["ids"])
+    assert ids.max(0).tolist() == [6, 4999]
+
+
+def test_indices_inside_a_loop():
+    def looped(ids):
+        return tf.map_fn(lambda row: tf.gather(rows(300), row), ids, fn_output_signature=tf.float32)
+
+    assert max(seen(made(looped, ids=([None, 3], tf.int32))["ids"])) == 299
+
+
+def test_ids_before_a_modulo_are_large():
+    assert max(seen(made(lambda ids: tf.gather(rows(10), ids % 10), ids=INTS)["ids"])) == 2**31 - 1
+
+
+def test_tied_dimensions_stay_equal_and_free_ones_do_not():
+    def messages(nodes, senders, receivers):
+        return tf.math.unsorted_segment_sum(tf.gather(nodes, senders), receivers, tf.shape(nodes)[0])
+
+    inputs = made(messages, nodes=ROWS, senders=INTS, receivers=INTS)
+    nodes, senders, receivers = ([len(array) for array in arrays] for arrays in inputs.values())
+    assert senders == receivers != nodes
+    assert 1 in nodes
+    assert len(set(senders)) > 3
+
+
+@pytest.mark.parametrize("validate", [True, False])
+def test_row_splits(validate):
+    def bags(weights, values, splits):
+        ragged = tf.RaggedTensor.from_row_splits(tf.gather(rows(9), values), splits, validate=validate)
+        return tf.reduce_sum(ragged, 1)[:, None] * weights
+
+    inputs = made(bags, weights=ROWS, values=INTS, splits=INTS)
+    for weights, values, splits in zip(*inputs.values(), strict=True):
+        assert (splits[0], splits[-1], len(splits)) == (0, len(values), len(weights) + 1)
+    assert len(seen(map(np.diff, inputs["splits"]))) > 3
+
+
+def test_row_lengths():
+    def bags(values, lengths):
+        return tf.reduce_sum(tf.RaggedTensor.from_row_lengths(values, lengths), 1)
+
+    inputs = made(bags, values=ROWS, lengths=INTS)
+    assert [array.sum() for array in inputs["lengths"]] == list(map(len, inputs["values"]))
+    assert len(seen(inputs["lengths"])) > 2
+
+
+def test_sorted_segment_ids():
+    ids = made(tf.math.segment_sum, data=ROWS, segment_ids=INTS)["segment_ids"]
+    assert all((np.diff(array) >= 0).all() for array in ids)
+    assert len(seen(ids)) > 5
+
+
+def test_a_sparse_tensor():
+    def pooled(indices, values, shape):
+        return tf.nn.safe_embedding_lookup_sparse(tf.ones([30, 2]), tf.SparseTensor(indices, values, shape))
+
+    inputs = made(pooled, indices=([None, 2], tf.int64), values=INTS, shape=([2], tf.int64))
+    assert seen(inputs["values"]) == set(range(-1, 30))
+    assert all((indices < shape).all() for indices, _, shape in zip(*inputs.values(), strict=True))
+
+
+@pytest.mark.parametrize("keys", [[b"drama", "comédie".encode()], [10**12, -3, 55]], ids=["string", "int64"])
+def test_table_keys_and_misses(keys):
+    dtype = tf.string if isinstance(keys[0], bytes) else tf.int64
+
+    def look_up(key):
+        pairs = tf.lookup.KeyValueTensorInitializer(tf.constant(keys, dtype), tf.range(len(keys), dtype=tf.int64))
+        return tf.lookup.StaticHashTable(pairs, -1).lookup(key)
+
+    assert seen(made(look_up, key=([None], dtype))["key"]) > set(keys)
+
+
+def test_a_size_stays_small():
+    assert max(seen(made(lambda n: tf.range(n), n=([], tf.int32))["n"])) < 100
+
+
+def test_an_image_is_large_enough_for_its_filters():
+    images = made(lambda x: tf.nn.conv2d(x, tf.ones([20, 20, 1, 1]), 1, "VALID"), x=([None, None, None, 1], tf.float32))
+    assert len({image.shape for image in images["x"]}) > 3
+
+
+def test_the_seed_decides():
+    first, again, other = (made(tf.abs, seed, x=ROWS)["x"][-1] for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_no_evidence_is_no_pass():
+    def picky(x):
+        with tf.control_dependencies([tf.debugging.assert_equal(x, 12345.0, "x is not the code")]):
+            return x + 1
+
+    with pytest.raises(RunError, match=r"(?s)rejected every input.*x is not the code.*--data"):
+        made(picky, x=ROWS)

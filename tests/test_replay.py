@@ -1,0 +1,74 @@
+"""Recorded cases."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import graphferry
+from graphferry.ir import dtypes
+from graphferry.testing import Rng
+from graphferry.verification.cases import Case, Trial, read_case, write_case
+from tests.graphs import lookup_then_maths, spoil_row, write_graph
+
+STORED = Path(__file__).parents[1] / "fixtures" / "formats"
+
+
+def test_record_then_replay_with_one_runtime_and_no_tensorflow(cli, tmp_path):
+    write_graph(tmp_path / "m.pb", lookup_then_maths, ids=([None], tf.int32))
+    cli("verify", "m.pb", "--record", "case")
+    for absent in ("tensorflow", "onnx", "openvino"):
+        Path("absent", absent).mkdir(parents=True)
+        Path("absent", absent, "__init__.py").write_text("raise ImportError")
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(["absent", *sys.path])}
+    command = [sys.executable, "-m", "graphferry", "replay", "case"]
+    printed = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+    assert "skipped: OpenVINO is not installed" in printed
+    assert "ok: 1 of 1 models match" in printed
+
+    spoil_row(Path("case/model.xml"), 0)
+    assert [model["ok"] for model in cli("replay", "case", "--json", status=1)["models"]] == [True, False]
+
+
+def test_a_recording_does_not_overwrite_other_files(cli, example):
+    Path("model.onnx").write_text("mine")
+    assert "name a new folder" in cli("verify", example, "--record", ".", status=2).stderr
+    assert Path("model.onnx").read_text() == "mine"
+
+
+def test_every_type_is_stored_exactly(tmp_path):
+    rng = Rng(np.random.PCG64(0))
+    arrays = {f"{t}{s}": rng.tensor(s, dtypes.name(t)) for t in dtypes.ALL for s in [(), (0, 2), (2, 3)]}
+    arrays["bytes"] = np.array([b"\xff\0", b""], object)
+    write_case(Case("all", {}, [Trial(arrays, None)]), tmp_path)
+    for name, array in read_case(tmp_path).trials[0].inputs.items():
+        assert (array.dtype, array.shape, array.tolist()) == (
+            arrays[name].dtype,
+            arrays[name].shape,
+            arrays[name].tolist(),
+        )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"format": 99}, "upgrade graphferry"), ({"models": {"../m.onnx": {}}}, "outside"), ({"trials": 3}, "damaged")],
+    ids=["newer", "outside", "damaged"],
+)
+def test_a_case_that_cannot_be_read(cli, tmp_path, change, message):
+    write_case(Case("empty", {}, []), tmp_path)
+    Path("case.json").write_text(json.dumps(json.loads(Path("case.json").read_text()) | change))
+    assert message in cli("replay", ".", status=2).stderr
+
+
+def test_what_each_released_format_stored_still_opens(cli):
+    assert len(cli("replay", STORED, "--json")["models"]) == 2 * len(list(STORED.glob("*/case.json"))) > 0
+    for file in ("model.onnx", "model.xml"):
+        run = graphferry.load(STORED / "1" / file)
+        assert run({"row": [1]})["item_ids:0"].tolist() == [268756944155]
+        with pytest.raises(graphferry.RunError, match=r"(?s)not in \[0, 2\).*node: "):
+            run({"row": [2]})
