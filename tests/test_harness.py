@@ -53,7 +53,7 @@ def wrong_inference(answer):
 
 FAULTS = {
     "value": (
-        with_output(lambda x: np.nextafter(x, x + [0, 1, 1], dtype=x.dtype)),
+        with_output(lambda x: np.nextafter(x, np.float32([1, 9, 9]))),
         r"2 of 3 elements differ; at \[1\]",
     ),
     "type": (with_output(lambda x: x.astype("float64")), r"it is float64\[3\]"),
