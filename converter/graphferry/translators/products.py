@@ -5,7 +5,8 @@ from __future__ import annotations
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import COMPLEXES, DType
+from graphferry.ir.dtypes import DType
+from graphferry.ir.primitives.formulas import conj
 from graphferry.ir.primitives.products import matmul
 from graphferry.translators.registry import translates
 
@@ -15,7 +16,7 @@ def _swapped(x: Value) -> Value:
 
 
 def _adjoint(x: Value) -> Value:
-    return _swapped(p.complex_(p.real(x), -p.imag(x)) if x.dtype in COMPLEXES else x)
+    return _swapped(conj(x))
 
 
 def _as_matrix(x: Value) -> Value:

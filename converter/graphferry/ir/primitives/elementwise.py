@@ -173,6 +173,13 @@ def _mask_rule(a: Value, b: Value, spec: Spec) -> None:
         spec.bounds = 0, min(masks)
 
 
+def _shift_rule(a: Value, b: Value, spec: Spec) -> Value | None:
+    counts = max(b.bounds[0], 0), min(max(b.bounds[1], 0), 64)
+    corners = [value >> count for value in a.bounds for count in counts]
+    spec.bounds = min(corners), max(corners)
+    return a if _is_scalar(b, 0) else None
+
+
 add = binary("add", np.add, rule=_integer_rule(operator.add, neutral=0))
 sub = binary("sub", np.subtract, rule=_integer_rule(operator.sub, neutral=0, commutes=False, keeps_sizes=False))
 mul = binary("mul", np.multiply, rule=_integer_rule(operator.mul, neutral=1))
@@ -192,6 +199,9 @@ logical_not = unary("logical_not", np.logical_not)
 bitwise_and = binary("bitwise_and", np.bitwise_and, rule=_mask_rule)
 bitwise_or = binary("bitwise_or", np.bitwise_or)
 bitwise_xor = binary("bitwise_xor", np.bitwise_xor)
+# Integers, by a count from 0 to one less than their width. To the right, signed ones keep their sign.
+shift_left = binary("shift_left", np.left_shift)
+shift_right = binary("shift_right", np.right_shift, rule=_shift_rule)
 neg = unary("neg", np.negative)
 floor = unary("floor", np.floor)
 real = unary("real", np.real, dtypes.real_part)

@@ -62,29 +62,58 @@ def reduce(x: Value, *, kind: Reduction, axes: Sequence[int] | None = None, keep
     return emit(reduce, [x], spec, kind=kind, axes=None if axes is None else tuple(axes), keepdims=keepdims)
 
 
-@primitive(fold=lambda x, *, axes, keepdims: np.sum(x, axes, np.float64, keepdims=keepdims) / _count(x, axes))
+def _fold_mean(x: Array, *, axes: tuple[int, ...], keepdims: bool) -> Any:
+    total = np.sum(x, axes, np.complex128 if x.dtype in dtypes.COMPLEXES else np.float64, keepdims=keepdims)
+    return total / np.float64(math.prod(x.shape[axis] for axis in axes))
+
+
+@primitive(fold=_fold_mean)
 def mean(x: Value, *, axes: Sequence[int], keepdims: bool = False) -> Value:
-    """Of floats, and of one element or more."""
+    """Of floats and complex numbers. The mean of nothing is NaN."""
     shape = None
     if x.shape is not None:
         axes = sorted({shapes.normalize_axis(axis, x.rank) for axis in axes})
         shape = [1 if a in axes else d for a, d in enumerate(x.shape) if keepdims or a not in axes]
+        if x.is_empty and (sizes := shapes.static(shape)) is not None:
+            return broadcast_to(constant(np.nan, x.dtype), sizes)
     return emit(mean, [x], Spec(x.dtype, shape), axes=tuple(axes), keepdims=keepdims) if axes else x
 
 
-def _count(x: Array, axes: Sequence[int]) -> int:
-    return math.prod(x.shape[axis] for axis in axes)
+@primitive(fold=lambda x, *, axis, kind: getattr(np, f"arg{kind}")(x, axis))
+def arg_extreme(x: Value, *, axis: int, kind: Literal["max", "min"]) -> Value:
+    """The first position of the extreme, along an axis that is not empty, among floats that are not NaN."""
+    spec = Spec(dtypes.INT64, None, (0, LARGEST_SIZE))
+    if x.shape is not None:
+        axis = shapes.normalize_axis(axis, x.rank)
+        length, spec.shape = x.shape[axis], x.shape[:axis] + x.shape[axis + 1 :]
+        if isinstance(length, int):
+            spec.bounds = 0, max(length - 1, 0)
+        else:
+            spec.bounds, spec.below = (0, dtypes.limits(dtypes.INT32)[1]), length
+    return emit(arg_extreme, [x], spec, axis=axis, kind=kind)
 
 
-def _fold_softmax(x: Array) -> Any:
-    powers = np.exp(x.astype(np.float64) - x.max(-1, keepdims=True))
-    return powers / powers.sum(-1, keepdims=True)
+def _fold_log_softmax(x: Array) -> Any:
+    shifted = x.astype(np.float64) - x.max(-1, keepdims=True).astype(np.float64)
+    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
 
 
-@primitive(fold=_fold_softmax)
+@primitive(fold=lambda x: np.exp(_fold_log_softmax(x)))
 def softmax(x: Value) -> Value:
     """Along the last axis."""
     return emit(softmax, [x], Spec(x.dtype, x.shape))
+
+
+@primitive(fold=_fold_log_softmax)
+def log_softmax(x: Value) -> Value:
+    """Along the last axis."""
+    return emit(log_softmax, [x], Spec(x.dtype, x.shape))
+
+
+@primitive()
+def layer_norm(x: Value, scale: Value, bias: Value, *, epsilon: float) -> Value:
+    """Along the last axis of a float32 tensor. `scale` and `bias` are vectors of that axis's length."""
+    return emit(layer_norm, [x, scale, bias], Spec(x.dtype, x.shape), epsilon=epsilon)
 
 
 @primitive(fold=lambda x, *, axis: np.cumsum(x, axis, x.dtype))

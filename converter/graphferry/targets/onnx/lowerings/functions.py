@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
 
 from graphferry.ir.primitives import functions as f
-from graphferry.ir.primitives import products, reductions
+from graphferry.ir.primitives import products
 from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.lowerings.elementwise import lower_directly
 from graphferry.targets.onnx.registry import lowers
 
 lower_directly({
-    f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.tanh: "Tanh", f.sigmoid: "Sigmoid", f.sin: "Sin",
-    f.cos: "Cos", f.ceil: "Ceil", f.round_: "Round", f.is_nan: "IsNaN", f.power: "Pow", f.abs_: "Abs",
-    f.relu: "Relu", products.matmul: "MatMul", reductions.softmax: "Softmax",
+    f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.sin: "Sin", f.cos: "Cos", f.tan: "Tan",
+    f.asin: "Asin", f.acos: "Acos", f.atan: "Atan", f.sinh: "Sinh", f.cosh: "Cosh", f.tanh: "Tanh",
+    f.asinh: "Asinh", f.acosh: "Acosh", f.atanh: "Atanh", f.ceil: "Ceil", f.round_: "Round", f.sign: "Sign",
+    f.sigmoid: "Sigmoid", f.softplus: "Softplus", f.elu: "Elu", f.is_nan: "IsNaN", f.power: "Pow", f.abs_: "Abs",
+    f.relu: "Relu", products.matmul: "MatMul",
 })  # fmt: skip
+
+
+@lowers(f.fmod)
+def fmod(b: Builder, x: str, y: str) -> str:
+    return b.op("Mod", x, y, fmod=1)
 
 
 @lowers(f.clamp)
@@ -22,6 +29,23 @@ def clamp(b: Builder, x: str, *, low: float, high: float) -> str:
     return b.op("Clip", x, b.constant(low, b.dtype), b.constant(high, b.dtype))
 
 
-@lowers(reductions.mean)
-def mean(b: Builder, x: str, *, axes: Sequence[int], keepdims: bool) -> str:
-    return b.op("ReduceMean", x, b.constant(axes), keepdims=int(keepdims))
+@lowers(f.leaky_relu)
+def leaky_relu(b: Builder, x: str, *, alpha: float) -> str:
+    return b.op("LeakyRelu", x, alpha=alpha)
+
+
+@lowers(f.gelu)
+def gelu(b: Builder, x: str, *, approximate: bool) -> str:
+    if b.opset >= 20:
+        return b.op("Gelu", x, approximate="tanh" if approximate else "none")
+
+    def by(kind: str, operand: str, number: float) -> str:
+        return b.op(kind, operand, b.constant(number, b.dtype))
+
+    # These are the very patterns that onnxruntime fuses.
+    if approximate:
+        cubic = by("Mul", by("Pow", x, 3), f.GELU_CUBIC)
+        step = b.op("Tanh", by("Mul", b.op("Add", x, cubic), f.GELU_SLOPE))
+    else:
+        step = b.op("Erf", by("Div", x, math.sqrt(2)))
+    return b.op("Mul", by("Mul", x, 0.5), by("Add", step, 1))

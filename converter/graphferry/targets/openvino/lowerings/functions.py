@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from graphferry.ir.primitives import functions as f
-from graphferry.ir.primitives import products, reductions
+from graphferry.ir.primitives import products
 from graphferry.targets.openvino.builder import Builder, Output
 from graphferry.targets.openvino.lowerings.elementwise import lower_directly
 from graphferry.targets.openvino.registry import lowers
 
 lower_directly({
-    f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.tanh: "Tanh", f.sigmoid: "Sigmoid", f.sin: "Sin",
-    f.cos: "Cos", f.ceil: "Ceiling", f.is_nan: "IsNaN", f.power: "Power", f.abs_: "Abs", f.relu: "Relu",
+    f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.sin: "Sin", f.cos: "Cos", f.tan: "Tan",
+    f.asin: "Asin", f.acos: "Acos", f.atan: "Atan", f.sinh: "Sinh", f.cosh: "Cosh", f.tanh: "Tanh",
+    f.asinh: "Asinh", f.acosh: "Acosh", f.atanh: "Atanh", f.ceil: "Ceiling", f.sign: "Sign",
+    f.sigmoid: "Sigmoid", f.softplus: "SoftPlus", f.is_nan: "IsNaN", f.power: "Power", f.abs_: "Abs", f.relu: "Relu",
 })  # fmt: skip
 
 
@@ -26,16 +26,21 @@ def clamp(b: Builder, x: Output, *, low: float, high: float) -> Output:
     return b.op("Clamp", x, min=low, max=high)
 
 
+@lowers(f.elu)
+def elu(b: Builder, x: Output) -> Output:
+    return b.op("Elu", x, alpha=1.0)
+
+
+@lowers(f.leaky_relu)
+def leaky_relu(b: Builder, x: Output, *, alpha: float) -> Output:
+    return b.op("PRelu", x, b.constant([alpha], b.dtype))
+
+
+@lowers(f.gelu)
+def gelu(b: Builder, x: Output, *, approximate: bool) -> Output:
+    return b.op("Gelu", x, approximation_mode="TANH" if approximate else "ERF")
+
+
 @lowers(products.matmul)
 def matmul(b: Builder, x: Output, y: Output) -> Output:
     return b.op("MatMul", x, y, transpose_a=False, transpose_b=False)
-
-
-@lowers(reductions.softmax)
-def softmax(b: Builder, x: Output) -> Output:
-    return b.op("Softmax", x, axis=-1)
-
-
-@lowers(reductions.mean)
-def mean(b: Builder, x: Output, *, axes: Sequence[int], keepdims: bool) -> Output:
-    return b.op("ReduceMean", x, b.constant(axes), keep_dims=keepdims)

@@ -1,0 +1,90 @@
+"""Floats in onnxruntime: functions that it has for float32 only, and reductions that lose NaN."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.building import Primitive, as_written
+from graphferry.ir.dtypes import FLOAT32, FLOAT64
+from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives.formulas import expm1, log1p
+from graphferry.targets import shared_maths
+from graphferry.targets.onnx.registry import works_around
+
+_ERF_SERIES = [2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(7)]
+_HUGE = 1e100  # past this, 1 is lost beside a square, which may overflow
+
+
+def _erf(x: Value) -> Value:
+    return p.where(f.abs_(x) < 0.125, x * shared_maths.polynomial(x * x, _ERF_SERIES), 1 - f.erfc(x))
+
+
+def _atan(x: Value) -> Value:
+    """The float32 answer, refined by a step that triples its digits."""
+    x = f.clamp(x, low=-_HUGE, high=_HUGE)
+    guess = p.cast(f.atan(p.cast(x, FLOAT32)), FLOAT64)
+    sine, cosine = f.sin(guess), f.cos(guess)
+    return guess + (x * cosine - sine) / (cosine + x * sine)
+
+
+def _sinh(x: Value) -> Value:
+    root = f.exp(f.abs_(x) * 0.5)
+    return p.where(f.abs_(x) < 1, (expm1(x) - expm1(-x)) * 0.5, (root * 0.5 * root - 0.5 / root / root) * f.sign(x))
+
+
+def _cosh(x: Value) -> Value:
+    root = f.exp(f.abs_(x) * 0.5)
+    return root * 0.5 * root + 0.5 / root / root
+
+
+def _asinh(x: Value) -> Value:
+    z = f.abs_(x)
+    return p.where(z > _HUGE, f.log(z) + math.log(2), log1p(z + z * z / (f.sqrt(z * z + 1) + 1))) * f.sign(x)
+
+
+def _acosh(x: Value) -> Value:
+    return p.where(x > _HUGE, f.log(x) + math.log(2), log1p(x - 1 + f.sqrt(x - 1) * f.sqrt(x + 1)))
+
+
+_IN_FLOAT64: dict[Primitive[..., Any], Callable[[Value], Value]] = {
+    f.erf: _erf,
+    f.tan: lambda x: f.sin(x) / f.cos(x),
+    f.atan: _atan,
+    f.asin: lambda x: f.atan(x / f.sqrt((1 - x) * (1 + x))),
+    f.acos: lambda x: f.atan(f.sqrt((1 - x) / (1 + x))) * 2,
+    f.sinh: _sinh,
+    f.cosh: _cosh,
+    f.asinh: _asinh,
+    f.acosh: _acosh,
+    f.atanh: lambda x: (log1p(x) - log1p(-x)) * 0.5,
+    # It has these, but they overflow or lose their tail.
+    f.softplus: lambda x: f.relu(x) + log1p(f.exp(-f.abs_(x))),
+    f.sigmoid: lambda x: 1 / (f.exp(-x) + 1),
+}
+for _op, _formula in _IN_FLOAT64.items():
+    works_around(_op)(lambda x, formula=_formula: formula(x) if x.dtype == FLOAT64 else None)
+
+
+@works_around(f.erfc)
+def erfc(x: Value) -> Value:
+    return shared_maths.erfc(x, double=x.dtype == FLOAT64)
+
+
+@works_around(reductions.mean)
+def mean(x: Value, **attrs: Any) -> Value | None:
+    return shared_maths.mean_or_nan(x, **attrs) if x.dtype in (FLOAT32, FLOAT64) else None
+
+
+@works_around(p.reduce)
+def extreme(x: Value, *, kind: reductions.Reduction, **attrs: Any) -> Value | None:
+    if kind not in ("max", "min") or x.dtype not in (FLOAT32, FLOAT64):
+        return None
+    # A sum of magnitudes is NaN only where a term is.
+    total = p.reduce(f.abs_(x), kind="sum", **attrs)
+    with as_written():
+        return p.where(f.is_nan(total), total, p.reduce(x, kind=kind, **attrs))

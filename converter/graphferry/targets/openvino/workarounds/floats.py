@@ -1,0 +1,108 @@
+"""NaN, infinities and tails that OpenVINO's kernels lose."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.building import Primitive, as_written
+from graphferry.ir.dtypes import FLOAT32, FLOATS
+from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives.products import matmul
+from graphferry.targets import shared_maths
+from graphferry.targets.openvino.registry import works_around
+
+_LAYER_DEPTH = 8  # a bias, a normalisation and a shortcut, with the changes of layout between them
+
+
+def _is_number(x: Value) -> bool:
+    return x.const is not None and bool((x.const == x.const).all())
+
+
+def _choosing(beats: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value | None]:
+    """Maximum and Minimum drop NaN. A comparison with NaN is false, so a choice keeps it."""
+
+    def choose(a: Value, b: Value) -> Value | None:
+        if a.dtype not in FLOATS:
+            return None
+        if _is_number(a):
+            a, b = b, a
+        return p.where(beats(b, a) if _is_number(b) else beats(b, a) | p.not_equal(b, b), b, a)
+
+    return choose
+
+
+works_around(p.maximum)(_choosing(lambda a, b: a > b))
+works_around(p.minimum)(_choosing(lambda a, b: a < b))
+
+
+def _ends_a_layer(x: Value, depth: int = _LAYER_DEPTH) -> bool:
+    """After a matrix product or convolution, TensorFlow too fuses a ReLU, and its NaN becomes 0."""
+    if x.node is None or not depth:
+        return False
+    op: Primitive[..., Any] = x.node.primitive
+    if op is matmul or op.name.startswith("conv") and op is not p.convert:
+        return True
+    passes_on = op in (p.add, p.sub, p.mul) or op.moves is not None
+    return passes_on and any(_ends_a_layer(operand, depth - 1) for operand in x.node.inputs[:2])
+
+
+@works_around(f.relu)
+def relu(x: Value) -> Value | None:
+    return None if _ends_a_layer(x) else p.maximum(x, 0)
+
+
+@works_around(f.clamp)
+def clamp(x: Value, *, low: float, high: float) -> Value | None:
+    return None if _ends_a_layer(x) else p.minimum(p.maximum(x, low), high)
+
+
+@works_around(f.leaky_relu)
+def leaky_relu(x: Value, *, alpha: float) -> Value | None:
+    return None if x.shape and alpha else p.where(x > 0, x, x * alpha)
+
+
+@works_around(f.exp)
+def exp(x: Value) -> Value:
+    """Exp overflows a little early, and gives infinity for NaN."""
+    with as_written():
+        root = f.exp(x * 0.5)
+    return p.where(p.equal(x, x), root * root, x)
+
+
+@works_around(f.erf)
+def erf(x: Value) -> Value:
+    with as_written():
+        return p.where(f.abs_(x) < 1 / 32, x * (1 - x * x * (1 / 3)) * (2 / math.sqrt(math.pi)), f.erf(x))
+
+
+@works_around(f.erfc)
+def erfc(x: Value) -> Value:
+    return shared_maths.erfc(x, double=False)
+
+
+@works_around(f.softplus)
+def softplus(x: Value) -> Value:
+    with as_written():
+        small = f.exp(x)
+        return p.where(x < -5, small * (1 - small * (0.5 - small * (1 / 3))), f.softplus(x))
+
+
+works_around(reductions.mean)(shared_maths.mean_or_nan)
+
+
+@works_around(p.reduce)
+def extreme(x: Value, *, kind: reductions.Reduction, axes: Sequence[int] | None, keepdims: bool) -> Value | None:
+    """ReduceMax drops NaN, and stops at the least finite number where the answer is minus infinity."""
+    if kind not in ("max", "min") or x.dtype not in FLOATS or axes is None:
+        return None
+    wide, start = p.cast(x, FLOAT32), reductions.identity_of(kind, x.dtype)
+    # This sum is NaN where a term is, and 0 where no term counts.
+    seen = p.reduce(p.where(p.equal(wide, start), 0, f.abs_(wide) + 1), kind="sum", axes=axes, keepdims=keepdims)
+    with as_written():
+        best = p.reduce(wide, kind=kind, axes=axes, keepdims=keepdims)
+        return p.cast(p.where(seen > 0, best, p.where(p.equal(seen, 0), start, seen)), x.dtype)

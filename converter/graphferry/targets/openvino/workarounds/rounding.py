@@ -1,0 +1,101 @@
+"""Roundings that OpenVINO changes, where a later step turns the last digit into a different answer.
+
+It divides by multiplying with a reciprocal, so floor(82 / 41) is 1, and it skips casts to float16.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.building import Primitive, as_written
+from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, INTEGERS, DType
+from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives.formulas import is_finite, truncate
+from graphferry.passes.rewriter import as_list
+from graphferry.targets.openvino.registry import works_around
+
+_STAGE = 2.0**20  # a quotient up to twice this is found to within one
+
+
+def _leading(x: Value, bits: int) -> Value:
+    """Rounded to so many significant bits (Veltkamp's splitting)."""
+    scaled = x * (2.0 ** (24 - bits) + 1)
+    return scaled - (scaled - x)
+
+
+def _residual(x: Value, quotient: Value, y: Value) -> Value:
+    """x - quotient * y, without the product's rounding (Dekker's product)."""
+    product, q_high, y_high = quotient * y, _leading(quotient, 12), _leading(y, 12)
+    q_low, y_low = quotient - q_high, y - y_high
+    return (x - product) - (q_high * y_high - product + q_high * y_low + q_low * y_high + q_low * y_low)
+
+
+def _is_power_of_two(x: Value) -> bool:
+    return x.const is not None and x.shape == () and abs(math.frexp(float(x.const))[0]) == 0.5
+
+
+def _correctly_rounded(x: Value) -> Value:
+    if x.node is not None and x.node.primitive is p.neg:
+        inner = _correctly_rounded(x.node.inputs[0])
+        return x if inner is x.node.inputs[0] else -inner
+    if x.node is None or x.node.primitive is not p.div or _is_power_of_two(x.node.inputs[1]):
+        return x
+    dividend, divisor = (p.cast(operand, FLOAT32) for operand in x.node.inputs)
+    quotient = dividend / divisor
+    correction = _residual(dividend, quotient, divisor) / divisor
+    return p.cast(p.where(is_finite(correction), quotient + correction, quotient), x.dtype)
+
+
+def _sees_the_last_digit(op: Primitive[..., Any]) -> None:
+    @works_around(op)
+    def after_exact_division(*inputs: Value, **attrs: Any) -> list[Value] | None:
+        if op is p.convert and attrs["dtype"] not in INTEGERS:
+            return None
+        with as_written():
+            exact = [_correctly_rounded(x) for x in inputs]
+        return None if exact == list(inputs) else as_list(op(*exact, **attrs))
+
+
+_STEPS: Sequence[Primitive[..., Any]] = (p.floor, f.ceil, f.round_, p.convert, p.equal, p.less, p.less_equal)
+for _op in _STEPS:
+    _sees_the_last_digit(_op)
+
+
+@works_around(f.fmod)
+def fmod(x: Value, y: Value) -> Value:
+    """OpenVINO's own rounds the product of quotient and divisor, which is most of the remainder."""
+    dtype, x, y = x.dtype, p.cast(x, FLOAT32), p.cast(y, FLOAT32)
+    size, modulus = f.abs_(x), f.abs_(y)
+    if _is_power_of_two(y) and y.const is not None and abs(y.const) >= 1:
+        return p.cast(x - truncate(x / y) * y, dtype)
+    hard = is_finite(x) & (modulus > 0) & (size >= modulus) & ((size > modulus * _STAGE**2 * 2) | (size > 2.0**100))
+    p.enforce(~hard, cause="a float remainder has a quotient past 2**41, which OpenVINO cannot make exact")
+    rest = size
+    for multiple in (modulus * _STAGE, modulus):
+        with as_written():
+            quotient = f.round_(rest / multiple)
+        rest = p.where(f.abs_(rest) < multiple, rest, _residual(rest, quotient, multiple))
+    rest = p.where(rest < 0, rest + modulus, rest)
+    return p.cast(p.where(x < 0, -rest, rest), dtype)
+
+
+def _as_float16(x: Value) -> Value:
+    size = f.abs_(x)
+    finite = p.where(size < 2.0**-14, f.round_(x * 2.0**24) * 2.0**-24, _leading(x, 11))
+    return p.where(size < 65520, finite, x * math.inf)
+
+
+@works_around(p.convert)
+def half_precision(x: Value, *, dtype: DType) -> Value | None:
+    with as_written():
+        if dtype == FLOAT16 and x.dtype in (FLOAT32, FLOAT64):
+            return p.cast(_as_float16(p.cast(x, FLOAT32)), dtype)
+        computed = x.node is not None and x.node.primitive.moves is None
+        rounded = x.node is not None and x.node.primitive is p.convert and x.node.inputs[0].dtype not in INTEGERS
+        if x.dtype == FLOAT16 and dtype in (FLOAT32, FLOAT64) and computed and not rounded:
+            return p.cast(_as_float16(p.cast(x, FLOAT32)), dtype)
+    return None
