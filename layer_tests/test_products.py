@@ -1,12 +1,123 @@
 """Matrix products, Einsum and BiasAdd."""
 
+import itertools
+
+import pytest
 import tensorflow as tf
 
+PRECOMMIT, NIGHTLY = pytest.mark.precommit, pytest.mark.nightly
+FLAGS = list(itertools.product([False, True], repeat=2))
 
-def test_dense_layer(check, rng):
-    def layer(x, w):
-        y = tf.nn.bias_add(tf.matmul(x, w, transpose_b=True), [1.0, 2.0, 3.0])
-        z = tf.einsum("ab,cb->ca", x, w)
-        return tf.nn.relu6(y), tf.nn.softmax(z), tf.nn.gelu(y), tf.reduce_mean(z, 1), tf.cast(y, tf.int32) % 3
 
-    check(layer, x=rng.tensor((2, 4)), w=rng.tensor((3, 4)))
+def swapped(x, flag):
+    return tf.linalg.matrix_transpose(x) if flag else x
+
+
+def mat_muls(x, y):
+    return [tf.raw_ops.MatMul(a=swapped(x, s), b=swapped(y, t), transpose_a=s, transpose_b=t) for s, t in FLAGS]
+
+
+def batch_mat_muls(x, y, op="BatchMatMulV2"):
+    return [getattr(tf.raw_ops, op)(x=swapped(x, s), y=swapped(y, t), adj_x=s, adj_y=t) for s, t in FLAGS]
+
+
+@PRECOMMIT
+@pytest.mark.parametrize("sizes", [(2, 3, 4), (0, 3, 4), (2, 0, 4), pytest.param((2, 3, 0), marks=NIGHTLY)], ids=str)
+def test_mat_mul(check, rng, sizes):
+    weights = rng.tensor(sizes[1:])
+
+    def products(x, y):
+        return mat_muls(x, y), tf.nn.relu(tf.nn.bias_add(x @ weights, tf.ones(sizes[2])))
+
+    check(products, x=rng.tensor(sizes[:2]), y=rng.tensor(sizes[1:]))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        pytest.param((2, 1, 3, 4), (5, 4, 2), marks=PRECOMMIT),
+        pytest.param((0, 3, 4), (1, 4, 2), marks=PRECOMMIT),
+        pytest.param((2, 3, 0), (2, 0, 2), marks=NIGHTLY),
+        pytest.param((3, 4), (2, 4, 2), marks=NIGHTLY),
+        pytest.param((3, 4), (0, 4, 2), marks=NIGHTLY),
+        pytest.param((2, 0, 4), (4, 2), marks=NIGHTLY),
+    ],
+    ids=str,
+)
+def test_batches_broadcast(check, rng, first, second):
+    check(batch_mat_muls, x=rng.tensor(first), y=rng.tensor(second))
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *(pytest.param(name, marks=PRECOMMIT) for name in ("int32", "complex64", "bfloat16")),
+        *(pytest.param(name, marks=NIGHTLY) for name in ("float16", "float64", "int64")),
+    ],
+)
+def test_types(check, rng, dtype):
+    def products(x, y):
+        return mat_muls(x[0], y[0]), batch_mat_muls(x, y, "BatchMatMul"), tf.einsum("abc,acd->db", x, y)
+
+    reach = {"int32": (None, None), "int64": (-9000, 9000)}.get(dtype, (-1, 1))
+    check(products, x=rng.tensor((2, 3, 4), dtype, *reach), y=rng.tensor((2, 4, 5), dtype, *reach))
+
+
+@PRECOMMIT
+def test_bytes_multiply_into_int32(check, rng):
+    def product(x, y):
+        return tf.raw_ops.BatchMatMulV3(x=x, y=y, Tout=tf.int32)
+
+    check(product, x=rng.tensor((2, 3, 40), "int8"), y=rng.tensor((40, 5), "uint8"))
+
+
+@NIGHTLY
+def test_unknown_rank(check, rng):
+    def layer(x, y):
+        return tf.raw_ops.MatMul(a=x, b=y, transpose_b=True), tf.nn.bias_add(tf.raw_ops.BatchMatMulV2(x=x, y=y), y[0])
+
+    check.options(shapes={"x": None})(layer, x=rng.tensor((2, 3)), y=rng.tensor((3, 3)))
+
+
+@PRECOMMIT
+def test_sizes_that_do_not_fit(check, rng):
+    check.raises("", tf.raw_ops.MatMul, a=rng.tensor((2, 3)), b=rng.tensor((1, 2)))
+    check.raises("batch dimensions", tf.raw_ops.BatchMatMul, x=rng.tensor((2, 2, 3)), y=rng.tensor((1, 3, 2)))
+    check.raises("differ in length", tf.raw_ops.BiasAdd, value=rng.tensor((2, 3)), bias=rng.tensor((1,)))
+    check.raises("labelled 'b'", lambda x, y: tf.einsum("ab,ab->a", x, y), x=rng.tensor((2, 3)), y=rng.tensor((2, 1)))
+
+
+@PRECOMMIT
+def test_bias_add(check, rng):
+    def sums(x, bias):
+        formats = [tf.raw_ops.BiasAdd(value=y, bias=bias, data_format=f) for y in (x, x[..., 0, :]) for f in ("NHWC", "NCHW")]
+        return formats, tf.raw_ops.BiasAddV1(value=x, bias=bias)
+
+    check(sums, x=rng.tensor((2, 3, 4, 3)), bias=rng.tensor((3,)))
+
+
+SIZES = {"a": 2, "b": 3, "c": 4, "d": 5, "e": 2, "f": 1}
+EQUATIONS = {
+    "attention": ["abc,cde->abde", "aecd,abcd->acbe", "acbe,aecd->abcd", "abcd,cde->abe", "abc,cd->abd"],
+    "one operand": ["ab->ba", "abc->b", "ab->", "aa->a", "aa->", "abab->ba", "aaa->a", "a->aa", "ab->bab"],
+    "vectors": ["a,a->", "a,b->ba", "ab,b->a", "b,ab->a", "ab,ab->ab", "ab,ab->a", ",a->a", "abc,cd->d", "ab,cb->ca"],
+    "ellipses": ["...ab,...bc->...ac", "...a,ab->...b", "a...,a...->...", "a...b->b...a", "...aa->...a"],
+}
+
+
+@pytest.mark.parametrize("batch", [pytest.param(2, marks=PRECOMMIT), pytest.param(0, marks=NIGHTLY)])
+@pytest.mark.parametrize("group", EQUATIONS)
+def test_einsum(check, rng, group, batch):
+    # The second ellipsis is longer than the first, and each broadcasts against the other.
+    operands = {
+        equation: [t.replace("...", dots) for t, dots in zip(equation.split("->")[0].split(","), ("ef", "dfd"))]  # noqa: B905
+        for equation in EQUATIONS[group]
+    }
+    sizes = SIZES | {"a": batch}
+    terms = sorted({term for pair in operands.values() for term in pair})
+
+    def sums(**inputs):
+        return [tf.raw_ops.Einsum(inputs=[inputs[f"x{t}"] for t in pair], equation=e) for e, pair in operands.items()]
+
+    check(sums, **{f"x{term}": rng.tensor([sizes[label] for label in term], low=-1, high=1) for term in terms})

@@ -74,7 +74,7 @@ _ROWS: dict[str, Callable[..., Value]] = {
     "Relu": lambda x: f.relu(x),
     "Relu6": _relu6,
     "Elu": lambda x: f.elu(x),
-    "Selu": lambda x: f.leaky_relu(f.elu(x), alpha=_SELU_ALPHA) * _SELU_SCALE,
+    "Selu": lambda x: p.where(x < 0, f.elu(x) * (_SELU_SCALE * _SELU_ALPHA), x * _SELU_SCALE),
     "Softplus": lambda x: f.softplus(x),
     "Softsign": lambda x: x / (f.abs_(x) + 1),
     "Conj": formulas.conj,

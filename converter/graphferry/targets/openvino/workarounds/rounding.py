@@ -1,6 +1,7 @@
 """Roundings that OpenVINO changes, where a later step turns the last digit into a different answer.
 
-It divides by multiplying with a reciprocal, so floor(82 / 41) is 1, and it skips casts to float16.
+It divides by multiplying with a reciprocal, so floor(82 / 41) is 1, it skips casts to float16, and it cuts
+digits off for bfloat16.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import Any
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.building import Primitive, as_written
-from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, INTEGERS, DType
+from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, INTEGERS, DType
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.formulas import is_finite, truncate
 from graphferry.passes.rewriter import as_list
@@ -89,11 +90,19 @@ def _as_float16(x: Value) -> Value:
     return p.where(size < 65520, finite, x * math.inf)
 
 
+def _as_bfloat16(x: Value) -> Value:
+    size = f.abs_(x)
+    finite = p.where(size < 1, _leading(x, 8), _leading(x * 2.0**-20, 8) * 2.0**20)
+    return p.where(size < math.inf, finite, x)
+
+
 @works_around(p.convert)
 def half_precision(x: Value, *, dtype: DType) -> Value | None:
     with as_written():
         if dtype == FLOAT16 and x.dtype in (FLOAT32, FLOAT64):
             return p.cast(_as_float16(p.cast(x, FLOAT32)), dtype)
+        if dtype == BFLOAT16 and x.dtype in (FLOAT16, FLOAT32, FLOAT64, INT32, INT64):
+            return p.cast(_as_bfloat16(p.cast(x, FLOAT32)), dtype)
         computed = x.node is not None and x.node.primitive.moves is None
         rounded = x.node is not None and x.node.primitive is p.convert and x.node.inputs[0].dtype not in INTEGERS
         if x.dtype == FLOAT16 and dtype in (FLOAT32, FLOAT64) and computed and not rounded:
