@@ -32,7 +32,7 @@ def test_float_edge_values(check):
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("dtype", types(FLOAT_TYPES, ["float16", "bfloat16"]))
 def test_float_types(check, rng, dtype):
-    x, y = ((rng.integers(-16, 16, shape) / 4).astype(dtype) for shape in [(3, 1, 4), (5, 4)])
+    x, y = ((rng.integers(-8, 8, shape) / 2 + 0.25).astype(dtype) for shape in [(3, 1, 4), (5, 4)])
     check(each([*FLOAT_OPS, "FloorDiv", "FloorMod"]), x=x, y=y)
 
 

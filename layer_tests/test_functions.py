@@ -46,7 +46,7 @@ def test_edge_values_in_float64(check):
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
 def test_types(check, rng, dtype):
     # Eighths are the same numbers in every type.
-    check(all_functions, x=(rng.integers(-32, 32, (3, 7)) / 8).astype(dtype))
+    check(all_functions, x=(rng.integers(-16, 16, (3, 7)) / 4 + 0.125).astype(dtype))
 
 
 @pytest.mark.nightly

@@ -179,6 +179,13 @@ def test_int32_is_exact_over_its_whole_range(check, rng):
     check(ops, x=np.append(numbers.integers("int32"), rng.tensor((5000,), "int32")))
 
 
+@ON_OPENVINO
+def test_float64_infinity(check):
+    x = np.float64([1, np.inf, -np.inf, np.nan])
+    check(lambda x: (tf.math.is_inf(x), 1 / x, tf.cast(x, tf.float32)), x=x)
+    check.refuses("is infinite in float32", lambda x: -x, x=x)
+
+
 def warnings_of(function, **options):
     model = graphferry.convert(tf.function(function).get_concrete_function(tf.TensorSpec([None], tf.float64, "x")))
     with warnings.catch_warnings(record=True) as caught:

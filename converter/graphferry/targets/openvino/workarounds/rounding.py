@@ -39,9 +39,9 @@ def _is_power_of_two(x: Value) -> bool:
     return x.const is not None and x.shape == () and abs(math.frexp(float(x.const))[0]) == 0.5
 
 
-def _correctly_rounded(x: Value) -> Value:
+def correctly_rounded(x: Value) -> Value:
     if x.node is not None and x.node.primitive is p.neg:
-        inner = _correctly_rounded(x.node.inputs[0])
+        inner = correctly_rounded(x.node.inputs[0])
         return x if inner is x.node.inputs[0] else -inner
     if x.node is None or x.node.primitive is not p.div or _is_power_of_two(x.node.inputs[1]):
         return x
@@ -57,7 +57,7 @@ def _sees_the_last_digit(op: Primitive[..., Any]) -> None:
         if op is p.convert and attrs["dtype"] not in INTEGERS:
             return None
         with as_written():
-            exact = [_correctly_rounded(x) for x in inputs]
+            exact = [correctly_rounded(x) for x in inputs]
         return None if exact == list(inputs) else as_list(op(*exact, **attrs))
 
 
