@@ -7,6 +7,7 @@ where each range of indices ends: whatever it rejects is not valid. That holds t
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -87,6 +88,7 @@ class InputMaker:
         self._uses = {port.name: finder.uses_of(port.tensor) for port in self._ports}
         self._kinds = {port.name: kinds_for(source, port, self._uses[port.name]) for port in self._ports}
         self._first_rejection: Rejected | None = None
+        self._accepted_as_drawn: set[str] = set()
         self.notes: list[str] = []
 
     def _answer(self, feeds: Feeds) -> Feeds | None:
@@ -176,11 +178,13 @@ class InputMaker:
                 self._find_range(port, kind, plain)
         drawn = {name: kind.random(plan.shape(name), plan.extent(name), self._rng) for name, kind in plan.kinds.items()}
         if (expected := self._answer(drawn)) is not None:
+            self._accepted_as_drawn.update(drawn)
             return Trial(drawn, expected)
         # Keep as many of the drawn inputs as TensorFlow allows.
         for name, array in drawn.items():
             if (answer := self._answer({**plain, name: array})) is not None:
                 plain[name], expected = array, answer
+                self._accepted_as_drawn.add(name)
         expected = expected or self._answer(plain)
         return None if expected is None else Trial(plain, expected)
 
@@ -212,8 +216,12 @@ class InputMaker:
         groups = self._tied(base)
         plans = [self._varied(base, groups, turn) for turn in range(len(_SIZES) if self._ports else 1)]
         made = [self._trial(plan) for plan in plans]
+        largest = max(plans, key=lambda plan: math.prod(plan.sizes.values()))
         while len(made) < _MOST_TRIALS and any(_has_unseen(kind) for kind in base.kinds.values()):
-            made.append(self._trial(plans[-1]))
+            made.append(self._trial(largest))
+        for name in base.kinds:
+            if name not in self._accepted_as_drawn:
+                self.notes.append(f"TensorFlow rejected all varied values of '{name}'; give real inputs with --data")
         return [trial for trial in made if trial is not None]
 
 

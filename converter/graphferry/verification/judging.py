@@ -46,7 +46,7 @@ def _likely_cause(got: Array, want: Array, target: str, execution: Execution) ->
     if target == "openvino" and want.dtype in dtypes.INTEGERS and (want != want.astype(np.int32)).any():
         return "these values need 64 bits, and OpenVINO computes in 32: convert with graphferry and --split64"
     if want.dtype == dtypes.FLOAT32 and np.abs(got - want).max() <= _FLOAT16_ERROR * np.abs(want).max():
-        return "errors of this size come from weights rounded to float16, as ovc does without --compress_to_fp16=False"
+        return "errors of this size suggest weights rounded to float16, as by ovc without --compress_to_fp16=False"
     return None
 
 
