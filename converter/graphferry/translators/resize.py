@@ -16,21 +16,11 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import Array, Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32
-from graphferry.ir.primitives import functions, spatial
+from graphferry.ir.primitives import functions, spatial, strict
 from graphferry.translators.registry import translates
 
 _LARGEST = float(np.finfo(np.float32).max)
 _CUBIC_STEPS = 1024  # TensorFlow rounds a sample's offset to this grid
-
-
-def _ratio(a: Value, b: Value) -> Value:
-    """`a / b`. The zero that is added keeps a runtime from multiplying by the reciprocal of a constant."""
-    return a / (b + p.minimum(functions.abs_(a), 0))
-
-
-def _product(a: Value, b: Value) -> Value:
-    """`a * b`. The maximum keeps a runtime from fusing it with a sum, which skips a rounding."""
-    return p.maximum(a * b, -_LARGEST)
 
 
 def _clamped(position: Value, size: Value) -> Value:
@@ -65,9 +55,9 @@ class _Axis:
     def centres(self) -> Value:
         """Where each new pixel lies among the old ones; half a pixel too far with `half_pixel`."""
         inset = p.cast(self.new > 1, self.new.dtype) if self.align_corners else 0
-        scale = _ratio(p.cast(self.old - inset, FLOAT32), p.cast(self.new - inset, FLOAT32))
+        scale = strict.div(p.cast(self.old - inset, FLOAT32), p.cast(self.new - inset, FLOAT32))
         steps = p.cast(p.arange(self.new), FLOAT32)
-        return _product(steps + 0.5 if self.half_pixel else steps, scale)
+        return strict.mul(steps + 0.5 if self.half_pixel else steps, scale)
 
     def positions(self) -> Value:
         return self.centres() - 0.5 if self.half_pixel else self.centres()
@@ -158,9 +148,9 @@ def resize_bicubic(images: Value, size: Value, *, align_corners: bool, half_pixe
 def _samples(start: Value, stop: Value, size: Value, count: Value) -> tuple[Value, Value]:
     """`count` coordinates from each box's start to its stop, and whether each is inside the image."""
     last = p.cast(size - 1, FLOAT32)
-    step = _ratio((stop - start) * last, p.cast(p.maximum(count - 1, 1), FLOAT32))
-    spread = _product(start, last) + _product(p.cast(p.arange(count), FLOAT32), step)
-    positions = p.where(count > 1, spread, (start + stop) * 0.5 * last)
+    step = strict.div(strict.mul(stop - start, last), p.cast(p.maximum(count - 1, 1), FLOAT32))
+    spread = strict.mul(start, last) + strict.mul(p.cast(p.arange(count), FLOAT32), step)
+    positions = p.where(count > 1, spread, strict.mul((start + stop) * 0.5, last))
     inside = (positions >= 0) & (positions <= last)
     return p.where(inside, positions, 0), inside
 

@@ -91,7 +91,7 @@ def convolve(x: Value, weights: Value, *, strides: Sizes, dilations: Sizes, pads
 def convolve_transposed(
     x: Value, weights: Value, *, strides: Sizes, dilations: Sizes, pads: Widths, extra: Sizes, groups: int
 ) -> Value:
-    """The gradient of `convolve` with these weights and attributes. `extra` lengthens each axis, by less than its stride."""
+    """The gradient of `convolve` with these arguments. `extra` lengthens each axis, by less than its stride."""
     dims = [x.dims[0], shapes.product([weights.dims[1], groups])]
     axes = zip(x.dims[2:], extents(weights.dims[2:], dilations), strides, pads, extra, strict=True)
     for size, extent, stride, widths, more in axes:
