@@ -110,7 +110,7 @@ class TensorList:
                 token += p.check(~is_given(want) | p.equal(want, have) | p.equal(count, 0), OTHER_SHAPE)
             sizes = tuple(p.where(is_given(want), want, have) for want, have in zip(self.declared, sizes, strict=True))
             if not all(map(same_size, sizes, sizes_of(items, 1))):
-                items = p.reshape(items, p.after(p.vector([count, *sizes]), token))
+                items = p.reshape(items, [p.after(count, token), *sizes])
         shapes = p.broadcast_to(p.vector(sizes), [count, len(sizes)]) if sizes else None
         return replace(self, length=count, rows=items, shapes=shapes, uniform=True, complete=True)
 

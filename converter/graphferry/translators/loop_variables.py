@@ -36,8 +36,8 @@ class Variable:
         """Its part of the next state."""
         return []
 
-    def last(self, turns: Value | None, state: Iterator[Value]) -> Any:
-        """The loop's result. The number of turns is given for a counted loop."""
+    def last(self, turns: Value, state: Iterator[Value]) -> Any:
+        """The loop's result."""
         return self.first
 
 
@@ -48,8 +48,7 @@ class Counter(Variable):
     def enter(self, turn: Value, state: Iterator[Value]) -> Any:
         return self.first + p.cast(turn, self.first.dtype)
 
-    def last(self, turns: Value | None, state: Iterator[Value]) -> Any:
-        assert turns is not None
+    def last(self, turns: Value, state: Iterator[Value]) -> Any:
         return self.enter(turns, state)
 
 
@@ -65,7 +64,7 @@ class Tensor(Variable):
             raise ConversionError("a variable of this loop changes its type.", advice="export the model again")
         return [result]
 
-    def last(self, turns: Value | None, state: Iterator[Value]) -> Any:
+    def last(self, turns: Value, state: Iterator[Value]) -> Any:
         return next(state)
 
 
@@ -89,7 +88,7 @@ class CarriedList(Variable):
         self.tensors = self.form.flatten(self.first)
         return [self.tensors[i] for i in sorted(self.changing)]
 
-    def enter(self, turn: Value | None, state: Iterator[Value]) -> Any:
+    def enter(self, turn: Value, state: Iterator[Value]) -> Any:
         return self.form.restore([next(state) if i in self.changing else x for i, x in enumerate(self.tensors)])
 
     def adapt(self, result: Any) -> bool:
@@ -104,7 +103,7 @@ class CarriedList(Variable):
     def leave(self, result: Any) -> list[Value]:
         return [x for i, x in enumerate(self.form.flatten(result)) if i in self.changing]
 
-    def last(self, turns: Value | None, state: Iterator[Value]) -> Any:
+    def last(self, turns: Value, state: Iterator[Value]) -> Any:
         return self.enter(turns, state)
 
 
@@ -129,7 +128,7 @@ class StackedList(Variable):
         self.write = result.write
         return False
 
-    def rows(self, first_state: Sequence[Value], next_state: Sequence[Value], *, counted: bool) -> list[Value]:
+    def rows(self, first_state: Sequence[Value], next_state: Sequence[Value]) -> list[Value]:
         """What the runtime has to stack."""
         if self.write is None:
             return []
@@ -141,23 +140,21 @@ class StackedList(Variable):
         self.in_order = index is None or index is self.turn
         self.is_fixed = index is not None and index.scope is not body
         # Only the last write to one place counts, and it is often a variable of the loop already.
-        is_state = counted and self.is_fixed and any(item is value for value in next_state)
+        is_state = self.is_fixed and any(item is value for value in next_state)
         self.in_state = list(next_state).index(item) if is_state else None
         return [] if is_state else [item] if index is None or self.in_order or self.is_fixed else [item, index]
 
     @p.counting()
-    def filled(self, turns: Value | None, state: Sequence[Value], stacked: Iterator[Value]) -> TensorList:
+    def filled(self, turns: Value, state: Sequence[Value], stacked: Iterator[Value]) -> TensorList:
         items: TensorList = self.first
         if (write := self.write) is None:
             return items
         if self.in_state is not None:
-            assert turns is not None
             rows = p.unsqueeze(state[self.in_state], axes=[0])
             count = p.minimum(turns, 1)
             rows = p.slice_(rows, [0], [count])
         else:
-            rows = next(stacked)
-            count = p.dim(rows, 0) if turns is None else turns
+            rows, count = next(stacked), turns
         sizes = [
             source if isinstance(source, int) else _size_at(*source) for source in self.sources if source is not None
         ]

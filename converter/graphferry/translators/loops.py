@@ -85,7 +85,7 @@ def _count_turns(cond: Function, body: Function, inputs: Sequence[Any], counters
 
 
 def _run(cond: Function, body: Function, carried: Sequence[Variable], control: Value) -> list[Any]:
-    turns = None if control.dtype == dtypes.BOOL else control
+    counted = control.dtype != dtypes.BOOL
     first = [value for variable in carried for value in variable.initial()]
     lists = [variable for variable in carried if isinstance(variable, variables.StackedList)]
 
@@ -96,11 +96,14 @@ def _run(cond: Function, body: Function, carried: Sequence[Variable], control: V
         if sum(variable.adapt(result) for variable, result in pairs):
             raise _TraceAgain
         following = [value for variable, result in pairs for value in variable.leave(result)]
-        rows = [row for each in lists for row in each.rows(first, following, counted=turns is not None)]
-        return [_holds(cond, results) if turns is None else p.constant(True), *following, *rows]
+        rows = [row for each in lists for row in each.rows(first, following)]
+        if counted:
+            return [p.constant(True), *following, *rows]
+        return [_holds(cond, results), *following, turn + 1, *rows]
 
-    outputs = iterate(control, first, step)
+    outputs = iterate(control, first if counted else [*first, p.as_size(0)], step)
     state, stacked = iter(outputs), iter(outputs[len(first) :])
+    turns = control if counted else p.maximum(next(stacked), 0)
     return [
         variable.filled(turns, outputs, stacked)
         if isinstance(variable, variables.StackedList)

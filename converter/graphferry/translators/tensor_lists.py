@@ -189,7 +189,7 @@ def stack(handle: object, element_shape: Value, *, element_dtype: DType, num_ele
     if num_elements == -1:
         return rows
     token = p.check(p.equal(items.length, num_elements), f"the list does not have {num_elements} elements")
-    return p.reshape(rows, p.after(p.vector([num_elements, p.dims(rows, 1)]), token))
+    return p.reshape(rows, [p.after(p.as_size(num_elements), token), p.dims(rows, 1)])
 
 
 @translates("TensorListConcat")

@@ -1,0 +1,12 @@
+"""Non-maximum suppression."""
+
+from __future__ import annotations
+
+from graphferry.ir.primitives.detection import suppress
+from graphferry.targets.onnx.builder import Builder
+from graphferry.targets.onnx.registry import lowers
+
+
+@lowers(suppress)
+def non_max_suppression(b: Builder, *inputs: str) -> str:
+    return b.op("NonMaxSuppression", *inputs)
