@@ -14,9 +14,10 @@ SCALE, BIAS = np.linspace(0.5, 2, 8, dtype="float32"), np.linspace(-1, 1, 8, dty
 
 
 def gelus(x):
-    cubic = math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)
+    y = x - 1
+    cubic = math.sqrt(2 / math.pi) * (y + 0.044715 * y * y * y)
     exact = [keras.activations.gelu(x), (x + 1) * (0.5 * (1 + tf.math.erf((x + 1) / math.sqrt(2)))), tf.nn.gelu(x * x)]
-    return [*exact, tf.nn.gelu(x * 3, approximate=True), 0.5 * x * (1 + tf.tanh(cubic))]
+    return [*exact, tf.nn.gelu(x * 3, approximate=True), 0.5 * y * (1 + tf.tanh(cubic))]
 
 
 def moments(x, axis=-1):
@@ -77,7 +78,8 @@ def kinds_after_onnxruntime_fuses(model, folder):
 
 
 def test_each_gelu_is_one_kernel(tmp_path):
-    model = converted(gelus)
+    # onnxruntime fuses no tanh form that ends the model.
+    model = converted(lambda x: [tf.sin(y) for y in gelus(x)])
     assert kinds_in_openvino(model).count("Gelu") == 5
     assert sum(kind.endswith("Gelu") for kind in kinds_after_onnxruntime_fuses(model, tmp_path)) == 5
 

@@ -72,6 +72,16 @@ def test_bytes_multiply_into_int32(check, rng):
     check(product, x=rng.tensor((2, 3, 40), "int8"), y=rng.tensor((40, 5), "uint8"))
 
 
+@PRECOMMIT
+@pytest.mark.grid(shapes="dynamic")
+def test_empty_product_after_a_full_one(check, rng):
+    with tf.Graph().as_default() as graph:
+        x, y = (tf.compat.v1.placeholder(tf.float32, [None] * 3, name) for name in "xy")
+        tf.matmul(x, y, name="z")
+    trials = [{"x": rng.tensor((2, 3, inner)), "y": rng.tensor((2, inner, 4))} for inner in (5, 0)]
+    check.model(graph.as_graph_def(), *trials)
+
+
 @NIGHTLY
 def test_unknown_rank(check, rng):
     def layer(x, y):
@@ -85,7 +95,7 @@ def test_sizes_that_do_not_fit(check, rng):
     check.raises("", tf.raw_ops.MatMul, a=rng.tensor((2, 3)), b=rng.tensor((1, 2)))
     check.raises("batch dimensions", tf.raw_ops.BatchMatMul, x=rng.tensor((2, 2, 3)), y=rng.tensor((1, 3, 2)))
     check.raises("differ in length", tf.raw_ops.BiasAdd, value=rng.tensor((2, 3)), bias=rng.tensor((1,)))
-    check.raises("labelled 'b'", lambda x, y: tf.einsum("ab,ab->a", x, y), x=rng.tensor((2, 3)), y=rng.tensor((2, 1)))
+    check.raises("labelled 'b'", lambda x, y: tf.einsum("ab,ab->ab", x, y), x=rng.tensor((2, 3)), y=rng.tensor((2, 1)))
 
 
 @PRECOMMIT

@@ -118,9 +118,20 @@ class _Deviation:
     epsilon: float
 
 
+def _uncorrected(variance: Value) -> Value:
+    """tf.nn.moments subtracts the squared mean of the centred values, which is zero but for rounding."""
+    clamped = _operands(variance, p.maximum)
+    if clamped and _number(clamped[1]) == 0 and (parts := _operands(clamped[0], p.sub)):
+        squares, residues = _averaged(parts[0]), _operands(parts[1], p.mul)
+        centred = _averaged(residues[0]) if residues and residues[0] is residues[1] else None
+        if squares is not None and centred is not None and _product(squares).is_(1, centred, centred):
+            return parts[0]
+    return variance
+
+
 def _deviation(root: Value) -> _Deviation | None:
     for variance, epsilon in (pair for total in _operands(root, f.sqrt) for pair in _either_order(total)):
-        squares, number = _averaged(variance), _number(epsilon)
+        squares, number = _averaged(_uncorrected(variance)), _number(epsilon)
         if squares is None or number is None or number <= 0:
             continue
         square = _product(squares)

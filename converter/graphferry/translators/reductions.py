@@ -32,6 +32,11 @@ def _checked_axes(x: Value, axes: Value) -> Value:
     return p.after(p.maximum(p.minimum(p.wrap_negative(axes, rank), rank - 1), 0), token)
 
 
+def _named(x: Value, axes: Value) -> Value:
+    """For each axis of `x`, whether it is among `axes`."""
+    return p.reduce(p.equal(p.unsqueeze(p.arange(p.rank(x)), axes=[1]), axes), kind="any", axes=[1])
+
+
 def _constant_axes(x: Value, axes: Value) -> list[int] | None:
     if axes.const is None:
         return None
@@ -54,8 +59,7 @@ def _reduce(x: Value, axes: Value, kind: reductions.Reduction, keepdims: bool) -
         return _reduce_known(x, kind, listed, keepdims)
     axes = _checked_axes(x, p.flatten(axes))
     count, positions = p.dim(axes, 0), p.arange(p.rank(x))
-    named = p.equal(p.unsqueeze(positions, axes=[1]), axes)
-    reduced = p.reduce(named, kind="any", axes=[1])
+    reduced = _named(x, axes)
     with p.counting():
         p.check(p.equal(p.reduce(p.cast(reduced, INT64), kind="sum"), count), _TWICE)
         remaining = p.rank(x) - count
@@ -63,14 +67,18 @@ def _reduce(x: Value, axes: Value, kind: reductions.Reduction, keepdims: bool) -
         whole = _reduce_known(p.flatten(x), kind, [0], False)
         return p.reshape(whole, p.full([p.rank(x)], 1, INT64)) if keepdims else whole
 
+    # With an unknown number of axes each one gets a turn, and those not named are reduced over a length of 1.
+    turns = axes if count.const is not None else positions
+
     def step(turn: Value, sizes: Value, flat: Value) -> list[Value]:
         with p.counting():
-            axis, following = p.gather(axes, turn), turn + 1
-            outer, inner = (p.product(p.where(side, sizes, 1)) for side in (positions < axis, positions > axis))
-        rows = _reduce_known(p.reshape(flat, [outer, p.gather(sizes, axis), inner]), kind, [1], False)
-        return [following < count, following, p.where(p.equal(positions, axis), 1, sizes), p.flatten(rows)]
+            axis, following = p.gather(turns, turn), turn + 1
+            here = p.equal(positions, axis) & reduced
+            grouped = [p.product(p.where(part, sizes, 1)) for part in ((positions <= axis) & ~here, here, positions > axis)]
+        rows = _reduce_known(p.reshape(flat, grouped), kind, [1], False)
+        return [following < p.dim(turns, 0), following, p.where(here, 1, sizes), p.flatten(rows)]
 
-    more, state = count > 0, [p.as_size(0), p.shape_of(x), p.flatten(x)]
+    more, state = p.dim(turns, 0) > 0, [p.as_size(0), p.shape_of(x), p.flatten(x)]
     while more.const is not None and more.const:
         more, *state = step(*state)
     _, sizes, flat = p.loop(more, state, step)
@@ -92,7 +100,7 @@ def mean(x: Value, axes: Value, *, keep_dims: bool) -> Value:
     # TensorFlow sums integers in 64 bits.
     terms = p.cast(x, UINT64 if x.dtype.kind == "u" else INT64) if x.dtype in INTEGERS else widened(x)
     total = _reduce(terms, axes, "sum", keep_dims)
-    count = p.product(p.gather(p.shape_of(x), _checked_axes(x, p.flatten(axes))))
+    count = p.product(p.where(_named(x, _checked_axes(x, p.flatten(axes))), p.shape_of(x), 1))
     if x.dtype in INTEGERS:
         return p.cast(truncate_div(total, p.cast(p.maximum(count, 1), total.dtype)), x.dtype)
     return p.cast(total / p.cast(count, total.dtype), x.dtype)
