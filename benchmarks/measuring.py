@@ -1,0 +1,89 @@
+"""Check each contender's result, then time them in turn."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import runners
+from benchmarks.converters import OVC, TF2ONNX, Converter, Cost
+from benchmarks.workloads import Feeds, Workload
+from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.verification.compare import compare, tolerance_for
+
+_ROUNDS, _ROUND_SECONDS = 9, 0.2
+_SPIN_DOWN_SECONDS = 0.1  # runtimes keep their threads spinning after a call
+_CONVERSIONS, _CONVERSION_SECONDS = 5, 20
+
+
+@dataclass
+class Bench:
+    folder: Path
+    given: Path | None  # a folder of SavedModels that stand in for those of the same name
+
+    def model(self, workload: Workload) -> Path:
+        if self.given and (self.given / workload.name).is_dir():
+            return self.given / workload.name
+        if not (path := self.folder / workload.name / "model").exists():
+            workload.save(path)
+        return path
+
+    def _file(self, workload: Workload, converter: Converter) -> Path:
+        stands_in = self.model(workload).parent == self.given
+        (folder := self.folder / (f"given_{workload.name}" if stands_in else workload.name)).mkdir(exist_ok=True)
+        return folder / f"{converter.name}{converter.suffix}"
+
+    def _fault(self, worker: Worker, file: Path, feeds: Feeds, expected: Feeds) -> str | None:
+        if not file.exists():
+            return "unsupported"
+        try:
+            results = worker.call(runners.start, file, feeds)
+        except (Crash, RuntimeError):
+            return "does not run"
+        for name, want in expected.items():
+            if name not in results or not compare(results[name], want, tolerance_for(want.dtype, "onnx")).ok:
+                return "wrong"
+        return None
+
+    def conversion(self, workload: Workload, converters: Sequence[Converter]) -> dict[str, Cost | str]:
+        model, feeds = self.model(workload), workload.feeds()
+        costs: dict[Converter, list[Cost]] = {converter: [] for converter in converters}
+        for _ in range(_CONVERSIONS):
+            for converter, runs in costs.items():
+                if sum(run.seconds for run in runs) < _CONVERSION_SECONDS:
+                    self._file(workload, converter).unlink(missing_ok=True)
+                    runs.append(converter.convert(model, self._file(workload, converter)) or Cost(float("inf"), 0))
+        with closing(Worker()) as worker:
+            expected = worker.call(runners.start, model, feeds)
+            return {
+                converter.name: self._fault(worker, self._file(workload, converter), feeds, expected)
+                or Cost(statistics.median(r.seconds for r in runs), statistics.median(r.mebibytes for r in runs))
+                for converter, runs in costs.items()
+            }
+
+    def inference(self, workload: Workload, converters: Sequence[Converter]) -> dict[str, float | str]:
+        """Median milliseconds, or why there are none."""
+        model, feeds = self.model(workload), workload.feeds()
+        faults: dict[str, float | str] = {}
+        with ExitStack() as stack:
+            workers = {"tensorflow": stack.enter_context(closing(Worker()))}
+            expected = workers["tensorflow"].call(runners.start, model, feeds)
+            for converter in converters:
+                file, worker = self._file(workload, converter), stack.enter_context(closing(Worker()))
+                if converter not in (TF2ONNX, OVC) or not file.exists():
+                    file.unlink(missing_ok=True)
+                    converter.convert(model, file)
+                if fault := self._fault(worker, file, feeds, expected):
+                    faults[converter.name] = fault
+                else:
+                    workers[converter.name] = worker
+            times: dict[str, list[float]] = {name: [] for name in workers}
+            for _ in range(_ROUNDS):
+                for name, worker in workers.items():
+                    time.sleep(_SPIN_DOWN_SECONDS)
+                    times[name] += worker.call(runners.milliseconds, _ROUND_SECONDS)
+        return faults | {name: statistics.median(each) for name, each in times.items()}

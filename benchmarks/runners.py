@@ -1,0 +1,53 @@
+"""One model on its plain runtime. Each lives in a process of its own, so that thread pools do not compete."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_call: Callable[[], Any]
+
+
+def _open_tensorflow(path: Path, feeds: dict[str, np.ndarray]) -> tuple[Callable[[], Any], list[list[str]]]:
+    import tensorflow as tf
+
+    model = tf.saved_model.load(str(path))
+    tensors = {name: tf.constant(array) for name, array in feeds.items()}
+    names = list(model.signatures["serving_default"].structured_outputs)
+    return lambda: list(map(model.signatures["serving_default"](**tensors).get, names)), [[name] for name in names]
+
+
+def _open_onnx(path: Path, feeds: dict[str, np.ndarray]) -> tuple[Callable[[], Any], list[list[str]]]:
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    return partial(session.run, None, feeds), [[output.name] for output in session.get_outputs()]
+
+
+def _open_openvino(path: Path, feeds: dict[str, np.ndarray]) -> tuple[Callable[[], Any], list[list[str]]]:
+    import openvino
+
+    compiled = openvino.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    infer = partial(compiled.create_infer_request().infer, feeds, share_inputs=True, share_outputs=True)
+    return lambda: infer().to_tuple(), [list(output.names) for output in compiled.outputs]
+
+
+def start(path: Path, feeds: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Load the model, and return its results under every name that they have."""
+    global _call
+    _call, names = {".onnx": _open_onnx, ".xml": _open_openvino}.get(path.suffix, _open_tensorflow)(path, feeds)
+    return {name: np.array(result) for aliases, result in zip(names, _call(), strict=True) for name in aliases}
+
+
+def milliseconds(for_seconds: float) -> list[float]:
+    _call()
+    times, end = [], time.perf_counter() + for_seconds
+    while (before := time.perf_counter()) < end:
+        _call()
+        times.append((time.perf_counter() - before) * 1000)
+    return times
