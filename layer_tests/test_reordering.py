@@ -54,13 +54,14 @@ def test_diagonals(check, rng, case):
             band,
             tf.raw_ops.MatrixDiag(diagonal=main),
             tf.raw_ops.MatrixSetDiag(input=x, diagonal=main[:, ::-1]),
-            tf.raw_ops.MatrixDiagV2(diagonal=band, k=[-1, 2], num_rows=3, num_cols=4, padding_value=fill),
+            tf.raw_ops.MatrixDiagV2(diagonal=band, k=[-1, 2], num_rows=-1, num_cols=lower + 3, padding_value=fill),
             tf.raw_ops.MatrixSetDiagV2(input=x, diagonal=band[:, ::-1], k=[-1, 2]),
             tf.raw_ops.Diag(diagonal=main),
             tf.raw_ops.DiagPart(input=tf.raw_ops.Diag(diagonal=main)),
         ]
 
     batch, dtype = case
+    check = check.options(shapes={"x": (None, 3, 4)} if check.shapes == "dynamic" else {})
     check(build, x=rng.tensor((batch, 3, 4), dtype), lower=1, fill=rng.tensor((), dtype))
 
 
@@ -74,7 +75,19 @@ def test_bands(check, rng, align):
             yield tf.raw_ops.MatrixDiagV3(diagonal=band, k=k, num_rows=-1, num_cols=-1, padding_value=7.0, align=align)
         yield tf.linalg.diag(x, k=-1, num_cols=5, align=align)
 
+    # TensorFlow's own shape rules for these ops fail on matrices of unknown size.
+    check = check.options(shapes=dict.fromkeys("xy", (None, 4, 3)) if check.shapes == "dynamic" else {})
     check(lambda x, y: list(build(x, y)), x=rng.tensor((2, 4, 3)), y=rng.tensor((2, 4, 3)))
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("shape", [(2, 4, 3), (3, 3), (0, 2, 5)], ids=str)
+def test_diagonals_of_any_size(check, rng, shape):
+    def build(x):
+        main = tf.linalg.diag_part(x)
+        return main, tf.linalg.diag_part(x, k=(-1, 1)), tf.linalg.set_diag(x, -main), tf.linalg.diag(main)
+
+    check(build, x=rng.tensor(shape))
 
 
 BAD = {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INTEGERS
@@ -21,6 +23,20 @@ def pad_exactly(x: Value, widths: Value, fill: Value) -> Value | None:
     if fill.const is None or (fill.dtype in INTEGERS and not fill.within(-_EXACT_IN_FLOAT, _EXACT_IN_FLOAT)):
         return pad_by_joining(x, widths, fill)
     return None
+
+
+@works_around(p.unsqueeze)
+def unsqueeze_empty(x: Value, *, axes: Sequence[int]) -> Value | None:
+    """This and Squeeze become a Reshape with a -1, which comes out as 0 beside a size that is known to be 0."""
+    if not x.is_empty:
+        return None
+    sizes = iter(range(x.rank))
+    return p.zeros([1 if axis in axes else p.dim(x, next(sizes)) for axis in range(x.rank + len(axes))], x.dtype)
+
+
+@works_around(p.squeeze)
+def squeeze_empty(x: Value, *, axes: Sequence[int]) -> Value | None:
+    return p.zeros([p.dim(x, axis) for axis in range(x.rank) if axis not in axes], x.dtype) if x.is_empty else None
 
 
 @works_around(squeeze_ones)

@@ -1,0 +1,68 @@
+"""OpenVINO's Unique takes no strings, and compares every row of a matrix with every other.
+
+Only a vector of numbers is quick, so rows are told apart one column at a time.
+"""
+
+from __future__ import annotations
+
+import math
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import FLOATS, INT32
+from graphferry.ir.primitives.ordering import distinct
+from graphferry.targets.openvino.pairs import GREATEST
+from graphferry.targets.openvino.registry import works_around
+from graphferry.targets.openvino.strings import Strings, on_strings, outside_control_flow
+
+_UNROLLED = 4  # columns up to which no loop is written
+
+
+def _numbers(x: Value) -> Value:
+    return p.cast(distinct(x)[1], INT32)
+
+
+def _refine(groups: Value, column: Value) -> Value:
+    """Number the distinct pairs. A pair's key may outgrow 32 bits, so the column goes in a digit at a time."""
+    count = p.size(column)
+    base = p.constant(GREATEST, INT32) // p.maximum(p.cast(count, INT32), 1)
+
+    def turn(groups: Value, rest: Value) -> list[Value]:
+        return [p.any_(rest >= base), _numbers(groups * base + rest % base), rest // base]
+
+    if count.bounds[1] <= math.isqrt(GREATEST):
+        return _numbers(groups * base + _numbers(column))
+    return p.loop(count > 0, [groups, _numbers(column)], turn)[0]
+
+
+@works_around(distinct)
+@p.counting()
+def distinct_rows(x: Value) -> list[Value] | None:
+    if x.dtype not in FLOATS and x.dtype != INT32:
+        return distinct(p.cast(x, INT32))
+    if x.rank == 1:
+        return None
+    width, groups = p.dim(x, 1), _numbers(p.gather(x, 0, axis=1))
+    if width.bounds[1] <= _UNROLLED:
+        for column in range(1, width.bounds[1]):
+            groups = _refine(groups, p.gather(x, column, axis=1))
+        return distinct(groups)
+
+    def turn(column: Value, groups: Value) -> list[Value]:
+        return [column + 1 < width, column + 1, _refine(groups, p.gather(x, column, axis=1))]
+
+    return distinct(p.loop((width > 1) & (p.dim(x, 0) > 0), [p.as_size(1), groups], turn)[1])
+
+
+@on_strings(distinct)
+@p.counting()
+def distinct_strings(x: Strings) -> list[Value]:
+    """Each string becomes a row of its bytes, filled up with -1."""
+    with outside_control_flow():
+        begins, lengths, text = x.pool_bytes()
+    positions = p.unsqueeze(p.flatten(x.positions), axes=[1])
+    begins, lengths = p.gather(begins, positions), p.gather(lengths, positions)
+    place = p.arange(p.largest(lengths, 1))
+    inside = place < lengths
+    rows = p.where(inside, p.cast(p.gather(text, p.where(inside, begins + place, 0)), INT32), -1)
+    return distinct(rows if x.positions.rank == 1 else p.reshape_like(_numbers(rows), x.positions))
