@@ -6,6 +6,8 @@ import tensorflow as tf
 from common import ALL_TYPES
 from common.gates import mostly_nightly
 
+TILED_TYPES = [name for name in ALL_TYPES if name != "uint16"]  # TensorFlow has no such Tile
+
 
 def joined_and_split(x, y):
     return [
@@ -21,7 +23,7 @@ def joined_and_split(x, y):
     ]
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(ALL_TYPES, "float32", "string"))
+@pytest.mark.parametrize("dtype", mostly_nightly(TILED_TYPES, "float32", "string"))
 def test_joining_and_splitting(check, rng, dtype):
     check(joined_and_split, x=rng.tensor((2, 6), dtype), y=rng.tensor((2, 6), dtype))
 
@@ -91,7 +93,7 @@ def test_mirror_pad_and_sizes_given_at_run_time(check, rng):
 
 
 @pytest.mark.nightly
-@pytest.mark.parametrize("shape", [(), (5,), (2, 3, 4), (2, 0)], ids=str)
+@pytest.mark.parametrize("shape", [(5,), (2, 3, 4), (2, 0)], ids=str)
 @pytest.mark.parametrize("dtype", ["bool", "int64", "uint8", "float32", "complex64"])
 def test_where(check, rng, shape, dtype):
     x = np.asarray(rng.tensor(shape, dtype) * rng.tensor(shape, "bool"))

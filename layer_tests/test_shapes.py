@@ -53,6 +53,17 @@ def test_empty_batch(check, rng, known):
     check.options(shapes={"x": known})(changed_shapes, x=rng.tensor((0, 1, 4)))
 
 
+@pytest.mark.parametrize("known", mostly_nightly([(None, 0, 1), (2, None, 1), (None, 0, None), (None, None, 1)]))
+@pytest.mark.grid(shapes="dynamic")
+def test_sizes_beside_a_size_of_zero(check, rng, known):
+    def change(x):
+        rows, columns = tf.shape(x)[0], tf.shape(x)[1]
+        reshaped = [tf.reshape(x, [rows, 1, 0]), tf.reshape(x, [columns, rows]), tf.reshape(x, [rows, columns, 5])]
+        return [*reshaped, x[..., None], x[None], tf.squeeze(x, 2), x[:, :, 0], tf.stack([x, x], 1), tf.transpose(x)]
+
+    check.options(shapes={"x": known})(change, x=rng.tensor((2, 0, 1)))
+
+
 @pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_unknown_rank(check, rng):

@@ -111,7 +111,10 @@ def test_unique(check, rng, dtype):
 @pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["int32", "float32", "string"])
 def test_unique_of_few(check, rng, dtype):
-    check(as_sets, x=rng.tensor((0,), dtype), y=rng.tensor((1,), dtype))
+    def build(x, y):
+        return as_sets(x, y), tf.gather(*tf.unique(x))
+
+    check(build, x=rng.tensor((0,), dtype), y=rng.tensor((1,), dtype))
 
 
 @pytest.mark.nightly

@@ -59,7 +59,10 @@ def _join(x: Value, dtype: DType) -> Value:
     *lower, highest = (p.gather(x, position, axis=-1) for position in range(dtype.itemsize // size))
     whole = p.cast(p.cast(highest, np.dtype(f"i{size}")), wide)
     for part in reversed(lower):
+        # A signed low word that borrows from the high one keeps a small negative number within 32 bits.
+        low = p.cast(p.cast(part, np.dtype("i4" if size == 4 else f"u{size}")), wide)
+        whole += p.cast(low < 0, wide)
         for factor in _factors(size):
             whole *= factor
-        whole += p.cast(p.cast(part, np.dtype(f"u{size}")), wide)
+        whole += low
     return p.cast(whole, dtype)

@@ -42,8 +42,8 @@ def tile_(x: Value, multiples: Value) -> Value:
 def range_(start: Value, limit: Value, delta: Value) -> Value:
     start, limit, delta = scalar(start, "start"), scalar(limit, "limit"), scalar(delta, "delta")
     token = p.check(p.not_equal(delta, 0), "delta is 0")
-    rising = delta > 0
-    token += p.check((rising & (start <= limit)) | (~rising & (start >= limit)), "delta leads away from the limit")
+    towards = ((delta <= 0) | (start <= limit)) & ((delta >= 0) | (start >= limit))
+    token += p.check(towards, "delta leads away from the limit")
     if start.dtype in dtypes.FLOATS:
         steps = -p.floor(-((limit - start) / delta))
         count = p.after(p.cast(p.cast(steps, FLOAT32) if steps.dtype.itemsize < 4 else steps, INT64), token)

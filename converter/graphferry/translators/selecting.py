@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import BOOL, INT64
+from graphferry.ir.dtypes import BOOL
 from graphferry.ir.primitives.rearranging import coordinates
 from graphferry.translators.registry import translates
 
@@ -20,14 +21,17 @@ def select(condition: Value, if_true: Value, if_false: Value) -> Value:
     p.check_same_shape(if_true, if_false, "the two choices differ in shape")
     have, want = p.rank(condition), p.rank(if_true)
     cause = "the condition is no scalar, and has neither the shape of the choices nor one value for each row"
-    token = p.check(((have <= 1) & (have <= want)) | p.equal(have, want), cause)
+    p.check(((have <= 1) & (have <= want)) | p.equal(have, want), cause)
     p.check_shape(p.shape_of(condition), p.dims(if_true, 0, have), cause)
     with p.counting():
-        condition = p.reshape(condition, [p.shape_of(condition), p.full([p.after(want - have, token)], 1, INT64)])
+        padded = p.gather(p.vector([p.shape_of(condition), 1]), p.minimum(p.arange(want), have))
+        condition = condition if condition.shape == () else p.reshape(condition, padded)
     return p.where(condition, if_true, if_false)
 
 
 @translates("Where")
 def where(condition: Value) -> Value:
+    if condition.rank == 0:
+        raise InvalidGraphError("the condition must be at least a vector.")
     mask = condition if condition.dtype == BOOL else p.not_equal(condition, 0)
-    return coordinates(mask) if mask.rank else p.zeros([p.cast(mask, INT64), 0], INT64)
+    return coordinates(mask)

@@ -178,6 +178,11 @@ def _sliced_dim(dim: Dim, start: Dim | None, stop: Dim | None, step: int) -> Dim
         return 0
     if isinstance(dim, int) and isinstance(start, int) and isinstance(stop, int):
         return len(range(dim)[start:stop:step])
+    if isinstance(start, int) and isinstance(stop, int):
+        # The slice's length changes course only where the size passes a bound.
+        sizes = [min(abs(bound) + 1, LARGEST_SIZE) for bound in (start, stop, END)] + [abs(start), abs(stop)]
+        if not any(range(size)[start:stop:step] for size in sizes):
+            return 0
     if (start, step) == (0, 1) and (stop is dim or stop == END):
         return dim
     return dim if (start, stop, step) == (-1, -END, -1) else None

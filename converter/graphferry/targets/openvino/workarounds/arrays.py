@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
+from graphferry.ir.building import as_written
 from graphferry.ir.dtypes import INTEGERS
-from graphferry.ir.primitives.layout import squeeze_ones
+from graphferry.ir.primitives.layout import as_dims, squeeze_ones
 from graphferry.ir.primitives.rearranging import pad
 from graphferry.targets.openvino.registry import works_around
 from graphferry.targets.rearranging import pad_by_joining, slice_backwards
@@ -27,7 +28,7 @@ def pad_exactly(x: Value, widths: Value, fill: Value) -> Value | None:
 
 @works_around(p.unsqueeze)
 def unsqueeze_empty(x: Value, *, axes: Sequence[int]) -> Value | None:
-    """This and Squeeze become a Reshape with a -1, which comes out as 0 beside a size that is known to be 0."""
+    """This, Squeeze and Reshape all get a -1 for one unknown size, which comes out as 0 beside a known size of 0."""
     if not x.is_empty:
         return None
     sizes = iter(range(x.rank))
@@ -37,6 +38,23 @@ def unsqueeze_empty(x: Value, *, axes: Sequence[int]) -> Value | None:
 @works_around(p.squeeze)
 def squeeze_empty(x: Value, *, axes: Sequence[int]) -> Value | None:
     return p.zeros([p.dim(x, axis) for axis in range(x.rank) if axis not in axes], x.dtype) if x.is_empty else None
+
+
+@works_around(p.reshape)
+def reshape_empty(x: Value, shape: Value) -> Value | None:
+    dims = as_dims(shape) or []
+    return p.zeros(shape, x.dtype) if 0 in dims and -1 not in dims else None
+
+
+@works_around(p.arange)
+def arange_of_nothing(count: Value) -> Value | None:
+    """Range takes the magnitude of a negative count."""
+    known = as_dims(p.vector([count]))
+    if count.bounds[0] >= 0 or (known is not None and known[0] is not None):
+        return None
+    count = p.maximum(count, 0)
+    with as_written():
+        return p.arange(count)
 
 
 @works_around(squeeze_ones)

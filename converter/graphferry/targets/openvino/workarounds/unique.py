@@ -9,6 +9,7 @@ import math
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
+from graphferry.ir.building import as_written
 from graphferry.ir.dtypes import FLOATS, INT32
 from graphferry.ir.primitives.ordering import distinct
 from graphferry.targets.openvino.pairs import GREATEST
@@ -35,13 +36,22 @@ def _refine(groups: Value, column: Value) -> Value:
     return p.loop(count > 0, [groups, _numbers(column)], turn)[0]
 
 
+def _distinct_if_any(x: Value) -> list[Value]:
+    """For no elements Unique leaves its results without a shape, so it gets a zero, and that is cut off again."""
+    count = p.size(x)
+    filled = p.concat(x, p.zeros([p.cast(p.equal(count, 0), INT32)], x.dtype), axis=0)
+    with as_written():
+        results = distinct(filled)
+    return [p.slice_(each, [0], [count]) for each in results]
+
+
 @works_around(distinct)
 @p.counting()
 def distinct_rows(x: Value) -> list[Value] | None:
     if x.dtype not in FLOATS and x.dtype != INT32:
         return distinct(p.cast(x, INT32))
     if x.rank == 1:
-        return None
+        return None if isinstance(x.dims[0], int) else _distinct_if_any(x)
     width, groups = p.dim(x, 1), _numbers(p.gather(x, 0, axis=1))
     if width.bounds[1] <= _UNROLLED:
         for column in range(1, width.bounds[1]):
