@@ -230,3 +230,18 @@ def test_lookup_of_mixed_strings(check):
         return table_of(WORDS, np.arange(8), -1)(tf.concat([a, ["ab", "?"], tf.where(tf.equal(b, ""), "a", b)], 0))
 
     check(build, a=text(STRANGERS), b=text(WORDS))
+
+
+@nightly
+@dynamic
+def test_lookup_inside_a_loop(check, tmp_path):
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(WORDS, np.arange(8)), -1)
+
+    def serve(words):
+        def step(i, total):
+            return i + 1, total * 2 + table.lookup(words[i]) + tf.cast(words[i] == words[0], tf.int64)
+
+        return tf.while_loop(lambda i, _: i < tf.size(words), step, (0, np.int64(0)))[1]
+
+    model = saved(tmp_path, table, serve, words=tf.TensorSpec([None], tf.string))
+    check.model(model, {"words": text(WORDS + STRANGERS)}, {"words": text([])})

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias
 
-import ml_dtypes
 import numpy as np
 
 from graphferry.ir import Value, dtypes
@@ -38,7 +37,7 @@ def _combine(rows: Value, ids: Value, count: Value, kind: Kind, *, finite_start:
     start = p.identity_of(kind, rows.dtype)
     is_float_extreme = kind in ("max", "min") and rows.dtype in dtypes.FLOATS
     if is_float_extreme and finite_start:
-        start = np.sign(start) * float(ml_dtypes.finfo(rows.dtype).max)
+        start = np.nextafter(np.array(start, rows.dtype), np.zeros((), rows.dtype))
     result = p.scatter(p.full([count, p.dims(rows, 1)], start, rows.dtype), ids, rows, reduce=kind)
     if not is_float_extreme:
         return result

@@ -18,7 +18,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, INT64, UINT8
 from graphferry.ir.primitives.lookups import Keys, find
 from graphferry.passes.rewriter import Rewriter
-from graphferry.targets.openvino.pairs import GREATEST, LEAST, high_word
+from graphferry.targets.openvino.pairs import GREATEST, LEAST, high_word, shift_right
 from graphferry.targets.openvino.perfect_hash import PerfectHash, random_words, try_to_build
 from graphferry.targets.openvino.strings import Strings, lengths_and_bytes, on_strings, outside_control_flow
 
@@ -38,19 +38,22 @@ def _first_success(attempt: Callable[[np.random.Generator], T | None]) -> T:
 @dataclass(frozen=True)
 class _IntegerIndex:
     keys: Value
-    hashed_words: int
+    is_wide: bool
     hash: PerfectHash
 
     @classmethod
     def of(cls, keys: Keys) -> _IntegerIndex:
         stored = p.constant(keys.array)
         words = [keys.array.astype(np.int32)]
-        if not stored.within(LEAST, GREATEST):
-            words.append((keys.array >> 32).astype(np.int32))
-        return cls(stored, len(words), _first_success(lambda rng: try_to_build(words, rng)))
+        if is_wide := not stored.within(LEAST, GREATEST):
+            # Products spread bits only upwards, so the top bits of two words could cancel without a third.
+            words += [(keys.array >> bits).astype(np.int32) for bits in (32, 48)]
+        return cls(stored, is_wide, _first_success(lambda rng: try_to_build(words, rng)))
 
     def find(self, queries: Value) -> Value:
-        words = [p.cast(queries, INT32), *([high_word(queries)] if self.hashed_words > 1 else [])]
+        words = [p.cast(queries, INT32)]
+        if self.is_wide:
+            words += [high_word(queries), shift_right(high_word(queries), 16)]
         candidates = self.hash.candidates(words)
         matches = p.equal(queries, p.gather(self.keys, candidates))
         return p.cast(p.where(matches, candidates, p.cast(p.size(self.keys), INT32)), INT64)
@@ -108,7 +111,9 @@ class _StringIndex:
             terms = (np.append(np.int32(0), row[places] * (text + np.int32(1))) for row in factors)
             sums = [np.cumsum(each, dtype=np.int32) for each in terms]
             found = try_to_build([each[ends] - each[begins] for each in sums], rng)
-            return found and cls(p.constant(begins), p.constant(lengths), p.constant(padded), factors, found)
+            if found is None:
+                return None
+            return cls(p.constant(begins), p.constant(lengths), p.constant(padded), factors, found)
 
         return _first_success(attempt)
 

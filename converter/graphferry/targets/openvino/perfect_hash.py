@@ -30,7 +30,7 @@ def _top_bits(hashes: Array, bits: int) -> Array:
 
 @dataclass(frozen=True)
 class PerfectHash:
-    factors: Array  # for each of the two hashes: two for each word of a key
+    factors: Array  # for each of the two hashes: an odd number for each word of a key
     displacements: Array  # for each bucket
     owners: Array  # for each slot, the position of a key
 
@@ -41,9 +41,8 @@ class PerfectHash:
             bits = len(table).bit_length() - 1
             return p.gather(p.constant(table), shift_right(hashes, 32 - bits) & len(table) - 1)
 
-        parts = [part for word in words for part in (word, shift_right(word, 16))]
         first, second = (
-            sum((part * int(factor) for part, factor in zip(parts, row, strict=True)), p.constant(0, INT32))
+            sum((word * int(factor) for word, factor in zip(words, row, strict=True)), p.constant(0, INT32))
             for row in self.factors
         )
         return pick(self.owners, (second ^ pick(self.displacements, first)) * _SCRAMBLE)
@@ -53,10 +52,8 @@ def try_to_build(words: Sequence[Array], rng: np.random.Generator) -> PerfectHas
     """`words` has an int32 vector for each word of the keys. None means bad luck, or two equal keys."""
     count = len(words[0])
     bucket_bits, slot_bits = max((count // 2).bit_length(), 1), (count * 3 // 2).bit_length()
-    # A product spreads bits only upwards, so the upper half of each word gets a factor of its own.
-    parts = np.stack([part for word in words for part in (word, word >> 16)])
-    factors = random_words(rng, 2, len(parts))
-    first, second = ((parts * row[:, None]).sum(0, dtype=np.int32) for row in factors)
+    factors = random_words(rng, 2, len(words)) | 1
+    first, second = ((np.stack(words) * row[:, None]).sum(0, dtype=np.int32) for row in factors)
     buckets = _top_bits(first, bucket_bits)
     sizes = np.bincount(buckets)[buckets]
     displacements, owners = np.zeros(1 << bucket_bits, np.int32), np.full(1 << slot_bits, -1, np.int32)

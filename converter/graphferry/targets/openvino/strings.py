@@ -67,8 +67,8 @@ def outside_control_flow() -> Iterator[Scope]:
 
 def lengths_and_bytes(strings: Value) -> list[Value]:
     if strings.const is not None:
-        text = np.frombuffer(b"".join(strings.const), UINT8)
-        return [p.constant([len(each) for each in strings.const], INT32), p.constant(text)]
+        joined = np.frombuffer(b"".join(strings.const), UINT8)
+        return [p.constant([len(each) for each in strings.const], INT32), p.constant(joined)]
 
     # Unpacking no strings reads stale memory, so one more is gathered, and dropped afterwards.
     with p.counting():
