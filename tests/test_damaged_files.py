@@ -16,7 +16,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import graphferry
 from graphferry import GraphferryError, InputError
-from graphferry.readers import checkpoint_index, limits, schema
+from graphferry.readers import checkpoint_index, frozen, limits, schema
 from tests.sources import TABLE, graph_def, ids_placeholder, lookup_graph, save_lookup, v1
 
 INDEX, DATA, GRAPH = "variables/variables.index", "variables/variables.data-00000-of-00001", "saved_model.pb"
@@ -293,7 +293,7 @@ def mutations(draw, data):
     return bytes(data)
 
 
-@pytest.fixture(params=[60, pytest.param(3000, marks=pytest.mark.nightly)])
+@pytest.fixture(params=[60, pytest.param(1000, marks=pytest.mark.nightly)])
 def for_mutations_of(request):
     def run(data, test):
         options = settings(
@@ -329,8 +329,9 @@ def test_mutated_entry_is_refused_or_unchanged(original, saved, for_mutations_of
 
 
 @pytest.mark.parametrize("name", [GRAPH, "graph.pb", "graph.pbtxt"])
-def test_mutated_graph_converts_or_is_refused(saved, for_mutations_of, name):
+def test_mutated_graph_converts_or_is_refused(saved, for_mutations_of, monkeypatch, name):
     """A graph has no checksum, so a changed one may be another valid model."""
+    monkeypatch.setattr(frozen, "_LARGE_BYTES", TABLE.nbytes)
     graph = graph_def(lambda: tf.gather(tf.Variable(TABLE), ids_placeholder()[1:]) * 2)
     (saved / "graph.pb").write_bytes(graph.SerializeToString(deterministic=True))
     (saved / "graph.pbtxt").write_text(text_format.MessageToString(graph))

@@ -8,6 +8,7 @@ from google.protobuf import text_format
 import graphferry
 from graphferry import ConversionError, InputError
 from graphferry.readers import tensors
+from graphferry.readers.opening import open_source
 from tests.sources import IDS, TABLE, assert_converts, graph_def, ids_placeholder, lookup_graph, v1
 
 FEEDS, ROWS = {"ids:0": IDS}, {"rows:0": TABLE[IDS]}
@@ -27,6 +28,29 @@ def test_text_graph_converts_like_the_binary_one(tmp_path, name):
     file.parent.mkdir(exist_ok=True)
     file.write_bytes(SPELLINGS[name](text_format.MessageToString(graph)))
     assert graphferry.convert(file).to_onnx() == graphferry.convert(str(tmp_path / "graph.PB")).to_onnx()
+
+
+def test_large_constants_are_read_from_the_file(tmp_path, rng):
+    tables = {dtype: rng.tensor((9000, 8), dtype) for dtype in ("float32", "int8", "bfloat16", "string", "bool")}
+
+    def build():
+        ids = ids_placeholder()
+        for name, table in tables.items():
+            tf.gather(tf.constant(table, tf.as_dtype(table.dtype), name=f"{name}_table"), ids, name=name)
+
+    graph = graph_def(build)
+    (file := tmp_path / "graph.pb").write_bytes(graph.SerializeToString())
+    loaded = {name for name, node in open_source(file).graph.nodes.items() if node.load}
+    assert loaded >= {"float32_table", "int8_table"}
+    assert graphferry.convert(file).to_onnx() == graphferry.convert(graph).to_onnx()
+    assert_converts(file, FEEDS, {"float32:0": tables["float32"][IDS]}, outputs="float32")
+    file.write_bytes(graph.SerializeToString()[:100_000])
+    with pytest.raises(InputError, match="cut short"):
+        graphferry.convert(file)
+    graph.node[1].attr["value"].tensor.tensor_shape.dim[0].size += 1
+    file.write_bytes(graph.SerializeToString())
+    with pytest.raises(InputError, match=r"(?s)holds 288000 bytes.*node: float32_table"):
+        graphferry.convert(file)
 
 
 def test_output_with_a_non_ascii_path(tmp_path):

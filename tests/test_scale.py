@@ -13,6 +13,7 @@ import graphferry
 from tests.sources import SUFFIXES, TABLE, graph_def, v1
 
 ROWS, WIDTH = 4_500_000, 128
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
 # VmHWM is this process's own peak. getrusage would count the parent's memory at the fork.
 _CONVERT = """
 import sys, graphferry
@@ -69,16 +70,31 @@ def large(request, tmp_path_factory):
     shutil.rmtree(folder)
 
 
+def assert_lean(source, file, rows):
+    ids, weights, start = np.array([0, rows // 2, rows - 1]), rows * WIDTH * 4, time.monotonic()
+    try:
+        peak = 1024 * int(subprocess.check_output([sys.executable, "-c", _CONVERT, source, file]))
+        print(f"\n{file.name}: {time.monotonic() - start:.1f} s, {peak >> 20} MiB for {weights >> 20} MiB of weights")
+        assert peak < 1.3 * weights + (200 << 20)
+        run = graphferry.load(file)
+        (result,) = run({"ids" if source.is_dir() else "ids:0": ids}).values()
+        np.testing.assert_array_equal(result, ids[:, None] + np.arange(WIDTH))
+    finally:
+        shutil.rmtree(file.parent)
+
+
 @pytest.mark.nightly
-@pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
+@on_linux
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_table_past_two_gigabytes(large, tmp_path, suffix):
-    file, ids, weights = tmp_path / f"model{suffix}", np.array([0, ROWS // 2, ROWS - 1]), ROWS * WIDTH * 4
-    try:
-        start = time.monotonic()
-        peak = 1024 * int(subprocess.check_output([sys.executable, "-c", _CONVERT, large, file]))
-        print(f"\n{suffix}: {time.monotonic() - start:.1f} s, {peak >> 20} MiB for {weights >> 20} MiB of weights")
-        assert peak < 1.3 * weights + (200 << 20)
-        np.testing.assert_array_equal(graphferry.load(file)({"ids": ids})["rows"], ids[:, None] + np.arange(WIDTH))
-    finally:
-        shutil.rmtree(tmp_path)
+    assert_lean(large, tmp_path / f"model{suffix}", ROWS)
+
+
+@pytest.mark.nightly
+@on_linux
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_large_frozen_graph(tmp_path, suffix):
+    table = np.add.outer(np.arange(2**19, dtype=np.float32), np.arange(WIDTH, dtype=np.float32))
+    graph = graph_def(lambda: tf.gather(table, v1.placeholder(tf.int64, [None], "ids")))
+    (tmp_path / "graph.pb").write_bytes(graph.SerializeToString())
+    assert_lean(tmp_path / "graph.pb", tmp_path / f"model{suffix}", len(table))

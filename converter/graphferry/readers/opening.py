@@ -9,6 +9,7 @@ from typing import Any
 
 from graphferry.errors import InputError
 from graphferry.readers import messages, schema, state
+from graphferry.readers.frozen import read_frozen_graph
 from graphferry.readers.functions import Library
 from graphferry.readers.meta_graphs import read_checkpoint, read_saved_model
 from graphferry.readers.schema import Message
@@ -81,8 +82,18 @@ def _open_path(path: Path, tags: Sequence[str] | None) -> Source:
         return read_saved_model(path, tags)
     if head.startswith(_ARCHIVE_STARTS):
         raise InputError(f"{path} is an archive.", advice="unpack it, and give the model that it holds")
-    proto = messages.read_message(path, "GraphDef", text=suffix in _TEXT_SUFFIXES)
-    return _from_graph_def(proto, path.parent, str(path))
+    return _read_graph_file(path)
+
+
+def _read_graph_file(path: Path) -> Source:
+    if path.suffix.lower() in _TEXT_SUFFIXES:
+        return _from_graph_def(messages.read_message(path, "GraphDef", text=True), path.parent, str(path))
+    proto, loaders = read_frozen_graph(path)
+    source = _from_graph_def(proto, path.parent, str(path))
+    for name, load in loaders.items():
+        source.graph.nodes[name].load = load
+    source.whole_file = path.absolute() if loaders else None
+    return source
 
 
 def open_source(source: Any, tags: Sequence[str] | None = None) -> Source:

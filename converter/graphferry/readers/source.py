@@ -31,6 +31,7 @@ class Source:
     signatures: dict[str, Signature] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     housekeeping: set[str] = field(default_factory=set)  # the nodes that save and restore
+    whole_file: Path | None = None  # the GraphDef in full, where `original` lacks its large constants
     padded_bytes: int = 0  # what its constants have grown to, beyond what the file holds
 
     @property

@@ -11,6 +11,7 @@ from graphferry.errors import RunError
 from graphferry.ir import Array
 from graphferry.readers import meta_graphs
 from graphferry.readers.graph import Tensor
+from graphferry.readers.messages import read_bytes
 from graphferry.readers.source import Source
 from graphferry.runtimes.flat_graph import FlatGraph
 from graphferry.tensorflow_import import import_tensorflow, silenced
@@ -50,20 +51,20 @@ class Reference:
             called = {inner: outer for outer, inner in source.graph.aliases.items()}
             if all(called.get(tensor, tensor).node in own for tensor in tensors):
                 self._names = {tensor: str(called.get(tensor, tensor)) for tensor in tensors}
-                self._start(graph_def)
+                self._start(read_bytes(source.whole_file) if source.whole_file else graph_def.SerializeToString())
                 self._initialize(own)
                 return
         flat = FlatGraph(source, list(self._inputs.values()), list(self._outputs.values()))
         self._names = {tensor: flat.name_of(tensor) for tensor in tensors}
-        self._start(flat.proto)
+        self._start(flat.proto.SerializeToString())
         self._fixed = flat.weights
         for name in flat.setup:
             self._session.run(name, flat.weights)
 
-    def _start(self, graph_def: Any) -> None:
+    def _start(self, graph_def: bytes) -> None:
         v1 = self._tf.compat.v1
         with self._tf.Graph().as_default() as graph:
-            parsed = v1.GraphDef.FromString(graph_def.SerializeToString())
+            parsed = v1.GraphDef.FromString(graph_def)
             for node in parsed.node:
                 node.ClearField("device")
             v1.import_graph_def(parsed, name="")
