@@ -24,8 +24,8 @@ def non_max_suppression(
     b: Builder, boxes: Output, scores: Output, limit: Output, overlap: Output, floor: Output
 ) -> Output:
     """OpenVINO also drops a box whose overlap equals the threshold, and a plug-in may pad the result."""
-    if boxes.get_partial_shape()[2].is_dynamic:
-        boxes = b.op("Reshape", boxes, b.constant([0, 0, 4]), special_zero=True)
+    # The plug-in has to see the 4, and OpenVINO's own inference may have lost it.
+    boxes = b.op("Reshape", boxes, b.constant([0, 0, 4]), special_zero=True)
     attrs = {"box_encoding": "corner", "sort_result_descending": False, "output_type": "i32"}
     rows, _, count = b.ops("NonMaxSuppression", boxes, scores, limit, _next_above(b, overlap), floor, **attrs)
     return b.op("Slice", rows, b.constant([0]), count, b.constant([1]), b.constant([0]))
