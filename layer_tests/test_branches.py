@@ -20,7 +20,9 @@ def test_if(check, rng, op):
         branch = getattr(tf.raw_ops, op)
         return branch(cond=flag, input=[x, y], Tout=[tf.float32] * 3, then_branch=then, else_branch=otherwise)
 
-    check_each(check, build, *({"flag": f, "x": rng.tensor((3, 2)), "y": rng.tensor((3, 2))} for f in (True, False, True)))
+    check_each(
+        check, build, *({"flag": f, "x": rng.tensor((3, 2)), "y": rng.tensor((3, 2))} for f in (True, False, True))
+    )
 
 
 @pytest.mark.parametrize("op", ["Case", "StatelessCase"])
@@ -73,7 +75,8 @@ def test_one_value_for_several_results(check, rng):
 
 @dynamic
 @pytest.mark.parametrize(
-    "dtype", [t if t in ("string", "complex64", "int64") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES]
+    "dtype",
+    [t if t in ("string", "complex64", "int64") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES],
 )
 def test_types(check, rng, dtype):
     def build(flag, x, y):
@@ -140,3 +143,22 @@ def test_tensorflow_1_control_flow_is_refused(check, rng):
         return tf.raw_ops.Merge(inputs=[otherwise + 1, then * 2])[0]
 
     check.refuses("enable_control_flow_v2", build, flag=True, x=rng.tensor((3,)))
+
+
+@dynamic
+def test_results_of_different_ranks(check, rng):
+    def build(flag, x):
+        return tf.cond(flag, lambda: x, lambda: x[None])
+
+    if check.target == "openvino":
+        check.refuses("rank", build, flag=False, x=rng.tensor((3,)))
+    else:
+        check(build, flag=False, x=rng.tensor((3,)))
+
+
+@dynamic
+def test_unknown_ranks(check, rng):
+    def build(flag, x):
+        return tf.cond(flag, lambda: x + 1, lambda: x * 2)
+
+    check.options(shapes={"x": None, "flag": None})(build, flag=False, x=rng.tensor((3, 2)))

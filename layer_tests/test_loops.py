@@ -1,5 +1,8 @@
 """While and StatelessWhile."""
 
+import random
+from functools import partial
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -109,7 +112,8 @@ def test_autograph(check, rng):
 
 @dynamic
 @pytest.mark.parametrize(
-    "dtype", [t if t in ("string", "complex64", "bool") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES]
+    "dtype",
+    [t if t in ("string", "complex64", "bool") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES],
 )
 def test_types(check, rng, dtype):
     def build(n, x, y):
@@ -150,3 +154,79 @@ def test_work_that_fails_in_any_turn_waits_for_one(check, rng):
 
     check(build, n=0, x=rng.tensor((3,)), index=9)
     check.raises("not in", build, n=1, x=rng.tensor((3,)), index=5)
+
+
+@dynamic
+def test_captured_variables_and_tables(check, rng, tmp_path):
+    model = tf.Module()
+    model.weights = tf.Variable(rng.tensor((3, 2)))
+    model.table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "bc"], [1, 2]), 0)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "words")])
+    def serve(words):
+        def embed(word):
+            row = model.table.lookup(word)
+            return tf.cond(row > 0, lambda: tf.gather(model.weights, row), lambda: model.weights[0] * 2)
+
+        return {"rows": tf.map_fn(embed, words, fn_output_signature=tf.TensorSpec([2]))}
+
+    tf.saved_model.save(model, str(tmp_path), serve)
+    check.model(tmp_path, {"words": ["bc", "?", "a"]}, {"words": np.array([], object)})
+
+
+@dynamic
+def test_gradient_of_a_loop(check, rng):
+    def build(n, x):
+        return tf.gradients(repeat(n, lambda i, y: [y * x + 1], x)[1], x)
+
+    check_each(check, build, *({"n": n, "x": rng.tensor((3,), low=-1, high=1)} for n in (3, 0, 1)))
+
+
+def random_graph(seed, a, b, n, x, y):
+    """Branches, loops and changes of shape, nested at random."""
+    choose = random.Random(seed)
+    plain = [
+        lambda u, v: tf.concat([u, v], 0),
+        lambda u, v: u * 0.5 + 1,
+        lambda u, v: u[1:40],
+        lambda u, v: tf.reshape(tf.stack([u, -u], 1), [-1]),
+        lambda u, v: tf.gather(u, tf.range(0, tf.size(u), 2)),
+    ]
+
+    def some(values, count, depth, seed):
+        """A body is traced more than once, and must come out the same."""
+        choose.seed(seed)
+        values = block(values, choose.randint(0, 3), depth + 1)
+        return [choose.choice(values[-4:]) for _ in range(count)]
+
+    def block(values, size, depth):
+        for _ in range(size):
+            kind, count = choose.randrange(8 if depth < 2 else 5), choose.randint(2, 3)
+            arms = [partial(some, count=count, depth=depth, seed=choose.random()) for _ in range(2)]
+            if kind < 5:
+                new = [plain[kind](*choose.choices(values, k=2))]
+            elif kind < 7:
+                new = tf.cond(choose.choice([a, b]), partial(arms[0], values), partial(arms[1], values))
+            else:
+                new = loop(arms[0], values[-1], choose.choices(values, k=count))
+            values = [*values, *new]
+        return values
+
+    def loop(body, captured, state):
+        kind = {"counted": choose.random() < 0.5, "shapes": [[None]] * len(state)}
+        return repeat(n, lambda i, *state: body([captured, *state]), *state, **kind)[1:]
+
+    values = block([x, y], 8, 0)
+    return tf.concat(values[-2:], 0) * 2, tf.concat(values[-4:-2], 0)
+
+
+@dynamic
+@pytest.mark.parametrize("number", [0, 1, *(pytest.param(n, marks=pytest.mark.nightly) for n in range(2, 60))])
+def test_random_graphs(check, rng, number):
+    """The inputs grow from run to run, which is when OpenVINO moves its memory."""
+    trials = [
+        {"a": rng.tensor((), "bool"), "b": rng.tensor((), "bool"), "n": int(rng.integers(3))}
+        | {name: rng.tensor((rng.integers(4 + 6 * run),)) for name in "xy"}
+        for run in range(8)
+    ]
+    check_each(check, partial(random_graph, int(rng.integers(2**31))), *trials)

@@ -89,7 +89,9 @@ def test_soft_refuses_negative_scores(check, rng):
 
 
 def test_given_overlaps(check, rng):
-    build = partial(tf.raw_ops.NonMaxSuppressionWithOverlaps, max_output_size=9, overlap_threshold=0.75, score_threshold=1)
+    build = partial(
+        tf.raw_ops.NonMaxSuppressionWithOverlaps, max_output_size=9, overlap_threshold=0.75, score_threshold=1
+    )
     for count in (20, 0):
         overlaps, scores = rng.integers(0, 5, (count, count)) / 4, rng.integers(0, 6, count)
         check(build, overlaps=overlaps.astype(np.float32), scores=scores.astype(np.float32))
@@ -97,7 +99,8 @@ def test_given_overlaps(check, rng):
 
 @dynamic
 @pytest.mark.parametrize(
-    ("message", "change"), [("iou_threshold", {"iou": 1.5}), ("negative", {"limit": -1}), ("4 coord", {"scores": [1.0]})]
+    ("message", "change"),
+    [("iou_threshold", {"iou": 1.5}), ("negative", {"limit": -1}), ("4 coord", {"scores": [1.0]})],
 )
 def test_bad_arguments(check, rng, message, change):
     check.raises(message, tf.function(every_version), **{**image(rng, 5), **change})

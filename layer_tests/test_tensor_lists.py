@@ -158,7 +158,8 @@ def test_nested_map_fn_scan_and_fold(check, rng):
 
 @dynamic
 @pytest.mark.parametrize(
-    "dtype", [t if t in ("string", "complex64", "bool") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES]
+    "dtype",
+    [t if t in ("string", "complex64", "bool") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES],
 )
 def test_types(check, rng, dtype):
     def build(x):

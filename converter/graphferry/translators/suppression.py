@@ -58,9 +58,7 @@ def _hard(boxes: Value, scores: Value, limit: Value, overlap: Value, floor: Valu
     return p.gather(rows, 2, axis=1)
 
 
-def _greedy(
-    scores: Value, limit: Value, floor: Value, lowered: Callable[[Value, Value], Value]
-) -> tuple[Value, Value]:
+def _greedy(scores: Value, limit: Value, floor: Value, lowered: Callable[[Value, Value], Value]) -> tuple[Value, Value]:
     """Take the best box and lower the scores of the others, until none is left above `floor`."""
 
     def goes_on(scores: Value, taken: Value) -> Value:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from graphferry.ir.dtypes import FLOAT32
@@ -26,6 +28,6 @@ def non_max_suppression(
     """OpenVINO also drops a box whose overlap equals the threshold, and a plug-in may pad the result."""
     # The plug-in has to see the 4, and OpenVINO's own inference may have lost it.
     boxes = b.op("Reshape", boxes, b.constant([0, 0, 4]), special_zero=True)
-    attrs = {"box_encoding": "corner", "sort_result_descending": False, "output_type": "i32"}
+    attrs: dict[str, Any] = {"box_encoding": "corner", "sort_result_descending": False, "output_type": "i32"}
     rows, _, count = b.ops("NonMaxSuppression", boxes, scores, limit, _next_above(b, overlap), floor, **attrs)
     return b.op("Slice", rows, b.constant([0]), count, b.constant([1]), b.constant([0]))

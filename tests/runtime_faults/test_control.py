@@ -1,0 +1,71 @@
+"""Faults of OpenVINO's If, Loop and NonMaxSuppression. When one of these fails, its workaround can go."""
+
+import numpy as np
+import openvino as ov
+import openvino.opset13 as ops
+import pytest
+
+
+def compiled(outputs, parameters):
+    model = ov.Model([ops.result(output) for output in outputs], parameters)
+    return ov.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+
+
+def vectors(count):
+    return [ops.parameter([-1], np.float32) for _ in range(count)]
+
+
+def loop(step, variables, captures=0):
+    """A model of the number of turns, the variables and the captures. What `step` returns beyond them is stacked."""
+    turns, outer, inner = ops.parameter([], np.int32), vectors(variables + captures), vectors(variables + captures)
+    results = [ops.result(value) for value in (ops.constant(True), *step(*inner))]
+    node = ov.op.loop(turns.output(0), ops.constant(True).output(0))
+    node.set_function(ov.Model(results, inner))
+    node.set_special_body_ports([-1, 0])
+    following = [result.output(0) for result in results[1:]]
+    for position, (parameter, first) in enumerate(zip(inner, outer, strict=True)):
+        if position < variables:
+            node.set_merged_input(parameter, first.output(0), following[position])
+        else:
+            node.set_invariant_input(parameter, first.output(0))
+    outputs = [node.get_iter_value(result, -1) for result in following[:variables]]
+    outputs += [node.get_concatenated_slices(result, 0, 1, 1, -1, 0) for result in following[variables:]]
+    node.validate_and_infer_types()
+    return compiled(outputs, [turns, *outer])
+
+
+def test_openvino_resizes_the_result_of_an_if_before_it_is_read():
+    flag, (x,) = ops.parameter([], ov.Type.boolean), vectors(1)
+    node = ov.op.if_op(flag.output(0))
+    bodies = [ov.Model([ops.result(ops.negative(v)), ops.result(ops.abs(v))], [v]) for v in vectors(2)]
+    node.set_then_body(bodies[0])
+    node.set_else_body(bodies[1])
+    node.set_input(x.output(0), *(body.get_parameters()[0] for body in bodies))
+    both = [node.set_output(*pair) for pair in zip(*(body.get_results() for body in bodies), strict=True)]
+    joined = ops.concat(both, 0)
+    model = compiled([ops.negative(ops.concat([ops.negative(joined), joined], 0))], [flag, x])
+    feeds = [np.arange(1, 4**size, dtype=np.float32) for size in range(1, 7)]
+    assert not all(np.array_equal(model([np.array(True), v])[0], np.concatenate([-v, v, v, -v])) for v in feeds)
+
+
+def test_openvino_loses_one_of_two_variables_that_trade_places():
+    first, second = loop(lambda a, b: (b, a), 2)([np.int32(2), np.float32([1]), np.float32([2])]).values()
+    assert first == second
+
+
+def test_openvino_returns_an_earlier_run_from_a_loop_without_a_turn():
+    model = loop(lambda a: (ops.negative(a), ops.unsqueeze(a, np.int32([0]))), 1)
+    model([np.int32(3), np.float32([1, 2])])
+    assert model([np.int32(0), np.float32([1, 2])])[1].shape == (3, 2)
+
+
+def test_openvino_cannot_compile_a_loop_that_hands_on_a_capture():
+    with pytest.raises(RuntimeError, match="EliminateLoopInputsOutputs"):
+        loop(lambda a, b, captured: (captured, ops.add(a, b)), 2, captures=1)
+
+
+def test_openvino_suppresses_an_overlap_that_equals_the_threshold():
+    boxes, scores = ops.parameter([1, 2, 4], np.float32), ops.parameter([1, 1, 2], np.float32)
+    node = ops.non_max_suppression(boxes, scores, np.int32(2), np.float32(0.5), np.float32(0))
+    feeds = [np.float32([[[0, 0, 1, 1], [0, 0, 1, 0.5]]]), np.float32([[[0.9, 0.8]]])]
+    assert compiled([node.output(2)], [boxes, scores])(feeds)[0] == 1
