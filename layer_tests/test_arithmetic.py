@@ -75,7 +75,9 @@ def test_float_remainders(check, rng):
     def remainders(x, y):
         return each(["FloorMod", "Mod", "TruncateMod"])(x, y), x % 0.1, x % 60, x % -2, x % 1
 
-    x = np.float32([0, 1, -1, 0.3, 6, 1.7e9, -1.7e9, np.inf, np.nan, *rng.normal(size=40) * 10 ** rng.uniform(0, 9, 40)])
+    x = np.float32(
+        [0, 1, -1, 0.3, 6, 1.7e9, -1.7e9, np.inf, np.nan, *rng.normal(size=40) * 10 ** rng.uniform(0, 9, 40)]
+    )
     y = np.float32([0, 0.1, -0.1, 3, 60, 2 * np.pi, 1e30, np.inf, -np.inf, np.nan, *rng.uniform(0.1, 100, 20)])
     check.options(exact=True)(remainders, **numbers.every_pair(x, y))
 

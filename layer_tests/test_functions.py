@@ -82,7 +82,10 @@ def test_leaky_relu_slopes(check):
 
 @pytest.mark.nightly
 def test_constants_are_folded_as_tensorflow_computes_them(check):
-    check(lambda x: {n: tf.cast(y, x.dtype) + x for n, y in all_functions(tf.constant(numbers.floats())).items()}, x=np.float32(0))
+    check(
+        lambda x: {n: tf.cast(y, x.dtype) + x for n, y in all_functions(tf.constant(numbers.floats())).items()},
+        x=np.float32(0),
+    )
 
 
 @pytest.mark.precommit

@@ -101,7 +101,9 @@ def test_sizes_that_do_not_fit(check, rng):
 @PRECOMMIT
 def test_bias_add(check, rng):
     def sums(x, bias):
-        formats = [tf.raw_ops.BiasAdd(value=y, bias=bias, data_format=f) for y in (x, x[..., 0, :]) for f in ("NHWC", "NCHW")]
+        formats = [
+            tf.raw_ops.BiasAdd(value=y, bias=bias, data_format=f) for y in (x, x[..., 0, :]) for f in ("NHWC", "NCHW")
+        ]
         return formats, tf.raw_ops.BiasAddV1(value=x, bias=bias)
 
     check(sums, x=rng.tensor((2, 3, 4, 3)), bias=rng.tensor((3,)))

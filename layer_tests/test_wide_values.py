@@ -1,4 +1,4 @@
-"""64-bit values, which OpenVINO has no arithmetic for: exact or loud. ONNX has the types, and is held to the same answers."""
+"""64-bit values, which OpenVINO has no arithmetic for: exact or loud. ONNX is held to the same answers."""
 
 import warnings
 
@@ -54,8 +54,8 @@ def test_input_that_does_not_fit(check, dtype, value):
 
 @ON_OPENVINO
 def test_input_check_survives_optimisation(check):
-    for function in (tf.identity, lambda ids: ids > 0, lambda ids: ids % 7, lambda ids: tf.cast(ids, tf.int32)):
-        check.options(index_checks=False).refuses("--split64 ids", lambda ids, f=function: f(ids), ids=np.int64([ID]))
+    for function in (tf.identity, lambda input: input > 0, lambda input: tf.cast(input % 7, tf.int32)):
+        check.options(index_checks=False).refuses("--split64 input", function, input=np.int64([ID]))
 
 
 @ON_OPENVINO
@@ -83,8 +83,9 @@ def test_constant_that_does_not_fit(check):
         lambda x: tf.reduce_max(x[:0]),
         lambda x: tf.cast(tf.cast(x, tf.float32) * 4, tf.int64),
         lambda x: tf.cast(-x, tf.uint64),
+        lambda x: tf.shape(x, tf.int64)[0] * 10**9,
     ],
-    ids=["add", "sub", "mul", "pow", "shift", "sum", "prod", "cumsum", "matmul", "empty", "float", "unsigned"],
+    ids=["add", "sub", "mul", "pow", "shift", "sum", "prod", "cumsum", "matmul", "empty", "float", "unsigned", "size"],
 )
 def test_result_that_does_not_fit(check, function):
     check.refuses("32 bits", function, x=np.int64([2**30 + 5] * 4))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-_SIZES = [0, 1e-30, 1e-10, 1e-4, 0.01, 0.03, 0.1, 0.5, 0.9, 1, 1.001, 1.5, 2, 2.5, 3, 4, 5.5, 7, 10, 17, 50, 88.6, 100, 1e4]
-_SIZES += [8388609, 1e10, 1e30, np.inf]
+_SIZES = [0, 1e-30, 1e-10, 1e-4, 0.01, 0.03, 0.1, 0.5, 0.9, 1, 1.001, 1.5, 2, 2.5, 3, 4, 5.5, 7, 10]
+_SIZES += [17, 50, 88.6, 100, 1e4, 8388609, 1e10, 1e30, np.inf]
 
 
 def floats(dtype="float32"):
@@ -17,7 +17,9 @@ def integers(dtype, bits=None):
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     if bits:
         low, high = max(low, -(2 ** (bits - 1))), 2 ** (bits - 1) - 1
-    near = [sign * 2**power + step for power in (0, 3, 7, 16, 24, 31, 32, 53) for sign in (1, -1) for step in (-1, 0, 1)]
+    near = [
+        sign * 2**power + step for power in (0, 3, 7, 16, 24, 31, 32, 53) for sign in (1, -1) for step in (-1, 0, 1)
+    ]
     return np.array(sorted({n for n in (low, low + 1, high - 1, high, 10**9 + 7, *near) if low <= n <= high}), dtype)
 
 

@@ -176,7 +176,12 @@ class _Fusions(Rewriter):
         terms = _terms(result)
         roots = (divisor for _, term in terms for divisor in _product(term).divisors)
         root, found = next(((root, found) for root in roots if (found := _deviation(root))), (None, None))
-        if found is None or not isinstance(length := found.x.dims[-1], int) or not length or result.shape != found.x.shape:
+        if (
+            found is None
+            or not isinstance(length := found.x.dims[-1], int)
+            or not length
+            or result.shape != found.x.shape
+        ):
             return None
         bias: Array = np.zeros(length)
         gains: dict[Value, Array] = {}

@@ -17,7 +17,7 @@ from graphferry.translators.registry import translates
 
 
 @translates("Cast")
-def cast(x: Value, *, DstT: DType, Truncate: bool) -> Value:  # noqa: N803
+def cast(x: Value, *, DstT: DType, Truncate: bool) -> Value:
     if dtypes.STRING in (x.dtype, DstT) and x.dtype != DstT:
         raise ConversionError("Cast does not convert strings.", advice="parse or format them outside the model")
     source, wanted = dtypes.real_part(x.dtype), dtypes.real_part(DstT)

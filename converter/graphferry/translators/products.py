@@ -46,7 +46,7 @@ def batch_mat_mul_v1(x: Value, y: Value, *, adj_x: bool, adj_y: bool) -> Value:
 
 
 @translates("BatchMatMulV3", ignores=["grad_x", "grad_y"])
-def batch_mat_mul_v3(x: Value, y: Value, *, adj_x: bool, adj_y: bool, Tout: DType) -> Value:  # noqa: N803
+def batch_mat_mul_v3(x: Value, y: Value, *, adj_x: bool, adj_y: bool, Tout: DType) -> Value:
     return batch_mat_mul_v2(p.cast(x, Tout), p.cast(y, Tout), adj_x=adj_x, adj_y=adj_y)
 
 

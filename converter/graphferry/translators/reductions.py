@@ -74,7 +74,9 @@ def _reduce(x: Value, axes: Value, kind: reductions.Reduction, keepdims: bool) -
         with p.counting():
             axis, following = p.gather(turns, turn), turn + 1
             here = p.equal(positions, axis) & reduced
-            grouped = [p.product(p.where(part, sizes, 1)) for part in ((positions <= axis) & ~here, here, positions > axis)]
+            grouped = [
+                p.product(p.where(part, sizes, 1)) for part in ((positions <= axis) & ~here, here, positions > axis)
+            ]
         rows = _reduce_known(p.reshape(flat, grouped), kind, [1], False)
         return [following < p.dim(turns, 0), following, p.where(here, 1, sizes), p.flatten(rows)]
 

@@ -29,6 +29,9 @@ def matmul(a: Value, b: Value) -> Value:
         shape = [*(shapes.broadcast(a.shape[:-2], b.shape[:-2]) or ()), a.shape[-2], b.shape[-1]]
         if a.is_empty or b.is_empty:
             # Zeros of the right shape. OpenVINO's product of such operands crashes, or is whatever memory held.
-            rows, columns = reduce(a, kind="sum", axes=[-1], keepdims=True), reduce(b, kind="sum", axes=[-2], keepdims=True)
+            rows, columns = (
+                reduce(a, kind="sum", axes=[-1], keepdims=True),
+                reduce(b, kind="sum", axes=[-2], keepdims=True),
+            )
             return rows * columns
     return emit(matmul, [a, b], Spec(a.dtype, shape))

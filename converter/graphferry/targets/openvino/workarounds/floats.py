@@ -13,6 +13,7 @@ from graphferry.ir.dtypes import FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.products import matmul
+from graphferry.ir.primitives.spatial import convolve, convolve_transposed
 from graphferry.targets import shared_maths
 from graphferry.targets.openvino.registry import works_around
 
@@ -45,7 +46,7 @@ def _ends_a_layer(x: Value, depth: int = _LAYER_DEPTH) -> bool:
     if x.node is None or not depth:
         return False
     op: Primitive[..., Any] = x.node.primitive
-    if op is matmul or op.name.startswith("conv") and op is not p.convert:
+    if op in (matmul, convolve, convolve_transposed):
         return True
     passes_on = op in (p.add, p.sub, p.mul) or op.moves is not None
     return passes_on and any(_ends_a_layer(operand, depth - 1) for operand in x.node.inputs[:2])
