@@ -151,7 +151,7 @@ def test_incompatible_shapes_may_be_unequal(check, rng):
 @pytest.mark.precommit
 def test_add_n_clip_and_approximate_equal(check, rng):
     def ops(x, low, high):
-        bounds = [(low, high), (low[0], high[0]), (low, 2.0), (-1.0, high), (0.0, 6.0)]
+        bounds = [(low, high), (low[0], high[0]), (low, 2.0), (-1.0, high), (0.0, 6.0), (-np.inf, 1.0)]
         return (
             [tf.raw_ops.AddN(inputs=terms) for terms in ([x], [x, low, high])],
             [tf.raw_ops.ClipByValue(t=x, clip_value_min=a, clip_value_max=b) for a, b in bounds],

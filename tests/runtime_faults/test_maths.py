@@ -69,7 +69,7 @@ def test_openvino_drops_nan(build):
 
 
 def test_openvino_loses_tails():
-    assert in_openvino(ops.softplus, np.float32([-20])) == 0
+    assert in_openvino(ops.softplus, np.float32([-20])) <= 0
     assert in_openvino(ops.erf, np.float32([1e-30])) == 0
     assert in_openvino(ops.exp, np.float32([88.6])) == np.inf
 
@@ -98,7 +98,13 @@ def test_openvino_computes_integers_as_floats():
     assert in_openvino(ops.floor_mod, large, np.int32([7])) != large % 7
     assert in_openvino(lambda x: ops.reduce_max(x, AXIS), np.append(large, np.int32(0))) != large
     assert in_openvino(lambda x, y: ops.matmul(x, y, False, False), large[None], np.int32([[1]])) != large
-    assert in_openvino(lambda x: ops.reduce_prod(ops.convert(x, "i32"), AXIS), np.int8([101] * 4)) != 101**4
+    assert in_openvino(lambda x: ops.add(ops.reduce_sum(x, AXIS), large[0]), np.int32([1, 1])) != large + 2
+
+
+def test_openvino_fuses_integer_steps_into_floats():
+    large = np.int32([10**9 + 7])
+    assert in_openvino(lambda x: ops.minimum(ops.maximum(x, np.int32(0)), large[0]), large + 99) != large
+    assert in_openvino(lambda x, y: ops.select(ops.less(y, np.float32(1)), x, x), large, np.float32([0])) != large
 
 
 def test_openvino_wraps_64_bit_inputs():

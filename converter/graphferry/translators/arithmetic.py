@@ -57,8 +57,12 @@ def clip_by_value(x: Value, low: Value, high: Value) -> Value:
             p.check(p.equal(p.rank(bound), 0) | p.equal(p.size(bound), p.size(x)), "a bound has the wrong shape")
         elif bound.shape != ():
             p.check_same_shape(x, bound, "a bound is no scalar, and differs in shape from the tensor")
+    if x.dtype in COMPLEXES:
+        raise ConversionError("complex numbers cannot be clipped.", advice="clip tf.math.real and tf.math.imag")
     if x.dtype in INTEGERS:
         return p.maximum(p.minimum(x, high), low)
+    if low.const is not None and high.const is not None and low.shape == high.shape == () and low.const <= high.const:
+        return f.clamp(x, low=float(low.const), high=float(high.const))
     # A bound that is NaN is passed over.
     capped = p.where(high < x, high, x)
     return p.where(capped < low, low, capped)

@@ -59,7 +59,7 @@ def relu(x: Value) -> Value | None:
 
 @works_around(f.clamp)
 def clamp(x: Value, *, low: float, high: float) -> Value | None:
-    return None if _ends_a_layer(x) else p.minimum(p.maximum(x, low), high)
+    return None if (low, high) == (0, 6) and _ends_a_layer(x) else p.minimum(p.maximum(x, low), high)
 
 
 @works_around(f.leaky_relu)

@@ -1,0 +1,54 @@
+"""Integer steps that are exact alone, but that OpenVINO fuses with a neighbour and then computes in float32."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.building import FIRST, Primitive, as_written
+from graphferry.ir.dtypes import BOOL, INT32, INTEGERS
+from graphferry.targets.openvino.registry import works_around
+from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT
+
+
+@works_around(p.where)
+def where(condition: Value, if_true: Value, if_false: Value) -> Value | None:
+    """A choice takes the precision of its condition, which is int32 only for a comparison of integers."""
+    if if_true.dtype == BOOL:
+        # A choice between booleans does not always compile.
+        return (condition & if_true) | (~condition & if_false)
+    node = condition.node
+    if if_true.dtype not in INTEGERS or node is None:
+        return None
+    if node.primitive is p.logical_not:
+        return p.where(node.inputs[0], if_false, if_true)
+    if node.primitive in (p.equal, p.less, p.less_equal) and node.inputs[0].dtype in INTEGERS:
+        return None
+    with as_written():
+        return p.where(p.cast(condition, INT32) > 0, if_true, if_false)
+
+
+def _producer(x: Value) -> Primitive[..., Any] | None:
+    """Past the steps that OpenVINO may find needless."""
+    while x.node is not None and (x.node.primitive is p.convert or x.node.primitive.moves == FIRST):
+        x = x.node.inputs[0]
+    return None if x.node is None else x.node.primitive
+
+
+def _unclamped(op: Primitive[..., Any], *opposites: Primitive[..., Any]) -> None:
+    """A maximum and a minimum with constants become one Clamp, whose bounds are floats."""
+
+    @works_around(op)
+    def by_choice(a: Value, b: Value) -> Value | None:
+        x, bound = (a, b) if b.const is not None else (b, a)
+        if x.dtype not in INTEGERS or bound.const is None or _producer(x) not in opposites:
+            return None
+        with as_written():
+            if op(x, bound).within(-EXACT_IN_FLOAT, EXACT_IN_FLOAT):
+                return None
+        return p.where(x < bound if op is p.maximum else x > bound, bound, x)
+
+
+_unclamped(p.maximum, p.minimum)
+_unclamped(p.minimum, p.maximum, p.reduce)  # an integer reduction is written with a maximum after it
