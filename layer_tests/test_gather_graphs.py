@@ -77,6 +77,14 @@ def test_gradient_of_gather_nd(check, rng):
     check(build, params=rng.tensor((3, 3, 2)), indices=rng.indices((5, 2), below=3), upstream=rng.tensor((5, 2)))
 
 
+@pytest.mark.grid(shapes="static")
+def test_a_batch_of_one(check, rng):
+    def build(params, indices):
+        return [tf.gather(x, indices, axis=1, batch_dims=1) for x in (params, params[..., 0])]
+
+    check(build, params=rng.tensor((1, 20, 2)), indices=rng.indices((1, 12), below=20))
+
+
 @pytest.mark.parametrize("case", mostly_nightly([("div", (2, 5)), ("mod", (2, 5)), ("div", ()), ("mod", (0,))]))
 def test_sharded_embedding_lookup(check, rng, case):
     strategy, shape = case

@@ -6,11 +6,15 @@ import tensorflow as tf
 from common.gates import mostly_nightly
 
 
+def hidden(k):
+    """TensorFlow's shape rule for MatrixSetDiag rejects a constant band unless the whole shape is known."""
+    return tf.compat.v1.placeholder_with_default(k, None)
+
+
 def reordered(x, lengths, shift, axis):
     return [
         tf.raw_ops.ReverseV2(tensor=x, axis=[0, -1]),
         tf.reverse(x, [axis]),
-        tf.raw_ops.Reverse(tensor=x, dims=[False, True, False]),
         tf.raw_ops.ReverseSequence(input=x, seq_lengths=lengths, seq_dim=1, batch_dim=0),
         tf.reverse_sequence(tf.transpose(x), lengths, seq_axis=1, batch_axis=2),
         tf.raw_ops.Roll(input=x, shift=[1, -7, 2], axis=[0, -1, 2]),
@@ -22,7 +26,10 @@ def reordered(x, lengths, shift, axis):
     "dtype", mostly_nightly(["float32", "int8", "int64", "float16", "bool", "complex64", "string"])
 )
 def test_reverse_and_roll(check, rng, dtype):
-    check(reordered, x=rng.tensor((3, 4, 2), dtype), lengths=np.int64([4, 0, 2]), shift=-5, axis=-2)
+    def build(x, **others):
+        return reordered(x, **others), tf.raw_ops.Reverse(tensor=x, dims=[False, True, False])
+
+    check(build, x=rng.tensor((3, 4, 2), dtype), lengths=np.int64([4, 0, 2]), shift=-5, axis=-2)
 
 
 @pytest.mark.nightly
@@ -55,7 +62,7 @@ def test_diagonals(check, rng, case):
             tf.raw_ops.MatrixDiag(diagonal=main),
             tf.raw_ops.MatrixSetDiag(input=x, diagonal=main[:, ::-1]),
             tf.raw_ops.MatrixDiagV2(diagonal=band, k=[-1, 2], num_rows=-1, num_cols=lower + 3, padding_value=fill),
-            tf.raw_ops.MatrixSetDiagV2(input=x, diagonal=band[:, ::-1], k=[-1, 2]),
+            tf.raw_ops.MatrixSetDiagV2(input=x, diagonal=band[:, ::-1], k=hidden([-1, 2])),
             tf.raw_ops.Diag(diagonal=main),
             tf.raw_ops.DiagPart(input=tf.raw_ops.Diag(diagonal=main)),
         ]
@@ -71,7 +78,7 @@ def test_bands(check, rng, align):
         for k in (1, (-2, 1), (1, 2), (-3, -2)):
             band = tf.raw_ops.MatrixDiagPartV3(input=y, k=k, padding_value=9.0, align=align)
             yield band
-            yield tf.raw_ops.MatrixSetDiagV3(input=x, diagonal=band, k=k, align=align)
+            yield tf.raw_ops.MatrixSetDiagV3(input=x, diagonal=band, k=hidden(k), align=align)
             yield tf.raw_ops.MatrixDiagV3(diagonal=band, k=k, num_rows=-1, num_cols=-1, padding_value=7.0, align=align)
         yield tf.linalg.diag(x, k=-1, num_cols=5, align=align)
 

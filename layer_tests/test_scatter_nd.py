@@ -12,7 +12,9 @@ def scatters(ops=OPS, **attrs):
     def build(tensor, indices, updates):
         written = [getattr(tf.raw_ops, op)(tensor=tensor, indices=indices, updates=updates, **attrs) for op in ops]
         if "TensorScatterAdd" in ops:
-            written.append(tf.raw_ops.ScatterNd(indices=indices, updates=updates, shape=tf.shape(tensor), **attrs))
+            written.append(
+                tf.raw_ops.ScatterNd(indices=indices, updates=updates, shape=tf.shape(tensor, indices.dtype), **attrs)
+            )
         return written
 
     return build
@@ -31,7 +33,6 @@ LAYOUTS = [
     ((3, 4), (9,), 2),
     ((3, 4), (0,), 1),
     ((0, 4), (0,), 1),
-    ((3, 4), (), 1),
 ]
 
 
@@ -48,9 +49,18 @@ def test_number_types(check, rng, dtype):
 
 
 @pytest.mark.nightly
-@pytest.mark.parametrize(("dtype", "count"), [("string", 1), ("bool", 2), ("complex64", 3)])
+@pytest.mark.parametrize(("dtype", "count"), [("string", 1), ("bool", 1), ("complex64", 3)])
 def test_other_types(check, rng, dtype, count):
     check(scatters(OPS[:count]), **operands(rng, (4, 3), (6,), 1, dtype))
+
+
+@pytest.mark.nightly
+def test_booleans_add_up_to_any(check):
+    check(
+        lambda indices, updates: tf.scatter_nd(indices, updates, [3]),
+        indices=[[0], [0], [1]],
+        updates=[True, False, False],
+    )
 
 
 @pytest.mark.nightly

@@ -20,8 +20,8 @@ from graphferry.translators.registry import translates
 @p.counting()
 def _rows(tensor: Value, indices: Value, updates: Value, policy: str) -> tuple[Value, Value, Value]:
     """`tensor` and `updates` as matrices, and the row of the one that each row of the other goes to."""
-    ranked = (p.rank(tensor) > 0) & (p.rank(indices) > 0) & (p.rank(updates) > 0)
-    token = p.check(ranked, "the tensor, the indices and the updates must be at least vectors")
+    ranked = (p.rank(tensor) > 0) & (p.rank(indices) > 1) & (p.rank(updates) > 0)
+    token = p.check(ranked, "the tensor and the updates must be at least vectors, and the indices a matrix")
     depth = p.dim(indices, -1)
     token += p.check((depth > 0) & (depth <= p.rank(tensor)), "the last dimension of indices is no count of axes")
     cause = "the shape of updates is not that of the indices followed by that of a slice"

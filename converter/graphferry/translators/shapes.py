@@ -103,6 +103,7 @@ def transpose(x: Value, perm: Value) -> Value:
     count, cause = p.rank(x), "perm is not a permutation of the axes"
     axes = p.checked_indices(p.wrap_negative(p.as_size(perm), count), count, "an axis of perm")
     axes = p.after(axes, p.check(p.equal(p.dim(perm, 0), count) & p.all_(p.last_writer(axes, count) > 0), cause))
+    axes = p.reshape(axes, [count])  # so that the result has a known rank wherever `x` has one
     shape = p.gather(p.shape_of(x), axes)
     nonzero = p.maximum(shape, 1)
     places = p.unsqueeze(p.arange(p.size(x)), axes=[1]) // _strides(nonzero) % nonzero
