@@ -1,26 +1,21 @@
 """Damaged and hostile files get a quick, clear refusal."""
 
-import contextlib
 import os
 import shutil
-import struct
 import time
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from google.protobuf import text_format
-from hypothesis import HealthCheck, given, seed, settings
-from hypothesis import strategies as st
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import graphferry
-from graphferry import GraphferryError, InputError
-from graphferry.readers import checkpoint_index, frozen, limits, schema
-from tests.sources import TABLE, graph_def, ids_placeholder, lookup_graph, save_lookup, v1
+from graphferry import InputError
+from graphferry.readers import limits, schema
+from tests.forging import DATA, GRAPH, INDEX, with_entry, write_index
+from tests.sources import graph_def, ids_placeholder, lookup_graph, save_lookup, v1
 
-INDEX, DATA, GRAPH = "variables/variables.index", "variables/variables.data-00000-of-00001", "saved_model.pb"
-KEY = b"table/.ATTRIBUTES/VARIABLE_VALUE"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 1234\n"
 
 
@@ -107,32 +102,6 @@ def test_damaged_saved_model(saved, kind):
 def test_missing_part(saved, name):
     (saved / name).unlink()
     refused(saved, f"cannot read .*{name}")
-
-
-def varint(number):
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
-
-
-def block(entries):
-    """Entries of (shared bytes, key, value), under a valid checksum."""
-    data = b"".join(
-        varint(shared) + varint(len(key)) + varint(len(value)) + key + value for shared, key, value in entries
-    )
-    data += struct.pack("<IIB", 0, 1, 0)
-    return data + struct.pack("<I", checkpoint_index.checksum([data]))
-
-
-def write_index(path, entries, repeats=1):
-    data = block(entries)
-    index = block([(0, b"~", varint(0) + varint(len(data) - 5))] * repeats)
-    footer = (bytes(2) + varint(len(data)) + varint(len(index) - 5)).ljust(40, b"\0")
-    path.write_bytes(data + index + footer + struct.pack("<Q", 0xDB4775248B80FB57))
-
-
-def with_entry(original, saved, change):
-    entries = checkpoint_index.read_index(original / INDEX)
-    entries[KEY] = change(entries[KEY])
-    write_index(saved / INDEX, [(0, *entry) for entry in entries.items()])
 
 
 @pytest.mark.parametrize(
@@ -282,67 +251,3 @@ def test_graph_that_names_a_file_outside_its_folder(tmp_path):
         v1.lookup.StaticHashTable(lines, -1).lookup(v1.placeholder(tf.string, [None]))
 
     refused(tf.io.write_graph(graph_def(build), f"{tmp_path}/model", "graph.pb", as_text=False), "outside the model's")
-
-
-@st.composite
-def mutations(draw, data):
-    data = bytearray(data)
-    for _ in range(draw(st.integers(1, 3))):
-        at, new = draw(st.randoms()).randrange(len(data) + 1), draw(st.binary(max_size=3))
-        data[at : at + draw(st.sampled_from([len(new)] * 8 + [0, 1, len(data)]))] = new
-    return bytes(data)
-
-
-@pytest.fixture(params=[60, pytest.param(1000, marks=pytest.mark.nightly)])
-def for_mutations_of(request):
-    def run(data, test):
-        options = settings(
-            max_examples=request.param, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-        )
-        seed(request.config.getoption("seed"))(options(given(mutations(data))(test)))()
-
-    return run
-
-
-@pytest.mark.parametrize("name", [INDEX, DATA])
-def test_mutated_checkpoint_is_refused_or_unchanged(original, saved, for_mutations_of, name):
-    expected = graphferry.convert(original).to_onnx()
-
-    def test(data):
-        (saved / name).unlink()
-        (saved / name).write_bytes(data)
-        with contextlib.suppress(InputError):
-            assert graphferry.convert(saved).to_onnx() == expected
-
-    for_mutations_of((original / name).read_bytes(), test)
-
-
-def test_mutated_entry_is_refused_or_unchanged(original, saved, for_mutations_of):
-    expected = graphferry.convert(original).to_onnx()
-
-    def test(data):
-        with_entry(original, saved, lambda entry: data)
-        with contextlib.suppress(GraphferryError):
-            assert graphferry.convert(saved).to_onnx() == expected
-
-    for_mutations_of(checkpoint_index.read_index(original / INDEX)[KEY], test)
-
-
-@pytest.mark.parametrize("name", [GRAPH, "graph.pb", "graph.pbtxt"])
-def test_mutated_graph_converts_or_is_refused(saved, for_mutations_of, monkeypatch, name):
-    """A graph has no checksum, so a changed one may be another valid model."""
-    monkeypatch.setattr(frozen, "_LARGE_BYTES", TABLE.nbytes)
-    graph = graph_def(lambda: tf.gather(tf.Variable(TABLE), ids_placeholder()[1:]) * 2)
-    (saved / "graph.pb").write_bytes(graph.SerializeToString(deterministic=True))
-    (saved / "graph.pbtxt").write_text(text_format.MessageToString(graph))
-
-    def test(data):
-        (saved / name).write_bytes(data)
-        try:
-            model = graphferry.convert(saved / name)
-            outputs = model.to_onnx().graph.output, model.to_openvino().outputs
-        except GraphferryError:
-            return
-        assert len(outputs[0]) == len(outputs[1]) > 0
-
-    for_mutations_of((saved / name).read_bytes(), test)
