@@ -168,3 +168,26 @@ def test_slice_and_add(check, rng, density):
         )
 
     check(build, **sparse(rng, (5, 4), density), b=rng.tensor((5, 4)))
+
+
+@dynamic
+@pytest.mark.parametrize("density", [0.6, pytest.param(0, marks=nightly)])
+def test_concat_and_sum(check, rng, density):
+    def build(indices, values, shape):
+        parts = {"indices": [indices] * 2, "values": [values, -values], "shapes": [shape] * 2}
+        total = partial(ops.SparseReduceSum, input_indices=indices, input_values=values, input_shape=shape)
+        return (
+            [ops.SparseConcat(**parts, concat_dim=axis) for axis in (0, -1)],
+            [total(reduction_axes=[-1]), total(reduction_axes=[0, 2], keep_dims=True), total(reduction_axes=[0, 1, 2])],
+        )
+
+    check.options(shapes={"indices": [None, 3]})(build, **sparse(rng, (4, 3, 2), density))
+
+
+@nightly
+@dynamic
+def test_reorder_of_64_bit_indices(check):
+    indices = np.int64([[1, 2**40], [0, 2**33], [1, 2**32 + 1], [0, 5]])
+    wide = of_rank(check, 2).options(split64=True)
+    run = wide if check.target == "onnx" else partial(wide.refuses, "32 bits")
+    run(reorder, indices=indices, values=[1.0, 2.0, 3.0, 4.0], shape=np.int64([2, 2**41]))

@@ -134,7 +134,7 @@ def test_mutable_tables_from_the_checkpoint(check, rng, tmp_path):
     def serve(words):
         ids = names.lookup(words)
         own_default = names.lookup(words, dynamic_default_values=ids - 7)
-        return own_default, rows.lookup(ids), dense.lookup(ids), dense.size(), empty.lookup(words)
+        return own_default, rows.lookup(ids), dense.lookup(ids), dense.size(), empty[words]
 
     model = saved(tmp_path, [names, rows, dense, empty], serve, words=tf.TensorSpec([None], tf.string))
     check.model(model, {"words": text(WORDS + STRANGERS)}, {"words": text([])})
@@ -185,6 +185,21 @@ def test_bad_vocabulary_files(tmp_path, content, message):
 
 
 @dynamic
+def test_first_form_of_the_file_initializer(check, tmp_path):
+    (tmp_path / "words.txt").write_text("a\nb\n")
+    with tf.Graph().as_default() as graph, v1.Session() as session:
+        path = tf.constant(str(tmp_path / "words.txt"))
+        graph.add_to_collection(v1.GraphKeys.ASSET_FILEPATHS, path)
+        handle, words = ops.HashTable(key_dtype=tf.string, value_dtype=tf.int64), v1.placeholder(tf.string, [None])
+        filled = ops.InitializeTableFromTextFile(table_handle=handle, filename=path, key_index=-2, value_index=-1)
+        graph.add_to_collection(v1.GraphKeys.TABLE_INITIALIZERS, filled)
+        ids = ops.LookupTableFind(table_handle=handle, keys=words, default_value=np.int64(-1))
+        v1.saved_model.simple_save(session, str(tmp_path / "model"), {"words": words}, {"ids": ids}, filled)
+    (tmp_path / "words.txt").unlink()
+    check.model(tmp_path / "model", {"words": text(["b", "c", "a"])})
+
+
+@dynamic
 def test_other_forms_of_the_ops(check):
     def build(queries):
         types, results = {"key_dtype": tf.int64, "value_dtype": tf.int64}, []
@@ -193,17 +208,11 @@ def test_other_forms_of_the_ops(check):
             with tf.control_dependencies([fill(table_handle=handle, keys=np.int64(IDS), values=np.arange(6))]):
                 results.append(ops.LookupTableFind(table_handle=handle, keys=queries, default_value=np.int64(-1)))
                 results.append(ops.LookupTableSize(table_handle=handle))
-        for handle, row in [
-            (ops.AnonymousHashTable(**types), ()),
-            (ops.AnonymousMutableHashTable(**types), ()),
-            (ops.AnonymousMutableHashTableOfTensors(**types, value_shape=[1]), (1,)),
-        ]:
-            filled = ops.LookupTableImportV2(
-                table_handle=handle, keys=np.int64(IDS), values=np.arange(6).reshape(6, *row)
-            )
-            with tf.control_dependencies([filled]):
-                results.append(ops.LookupTableFindV2(table_handle=handle, keys=queries, default_value=np.full(row, -1)))
-        return results
+        handle = ops.AnonymousHashTable(**types)
+        with tf.control_dependencies(
+            [ops.InitializeTableV2(table_handle=handle, keys=np.int64(IDS), values=np.arange(6))]
+        ):
+            return results, ops.LookupTableFindV2(table_handle=handle, keys=queries, default_value=np.int64(-1))
 
     check(build, queries=np.int64([7, 8, 1000]))
 

@@ -7,13 +7,13 @@ from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import DType
 from graphferry.ir.primitives.functions import abs_, ceil
+from graphferry.ir.primitives.sortedness import is_sorted
 from graphferry.translators.arguments import entries
 from graphferry.translators.registry import translates
 from graphferry.translators.row_partitions import (
     as_vector,
     checked_count,
     checked_splits,
-    is_sorted,
     occurrences,
     row_lengths,
     rows_and_places,

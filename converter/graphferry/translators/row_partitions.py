@@ -5,6 +5,7 @@ from __future__ import annotations
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32
+from graphferry.ir.primitives.sortedness import is_sorted
 
 
 def checked_count(count: Value, name: str) -> Value:
@@ -17,10 +18,6 @@ def checked_count(count: Value, name: str) -> Value:
 def as_vector(x: Value, name: str) -> Value:
     p.check(p.equal(p.rank(x), 1), f"{name} must be a vector")
     return p.flatten(x)
-
-
-def is_sorted(x: Value) -> Value:
-    return p.all_(p.slice_(x, [0], [-1]) <= p.slice_(x, [1], [p.END]))
 
 
 @p.counting()
@@ -51,17 +48,3 @@ def rows_and_places(splits: Value) -> tuple[Value, Value]:
     """For each value: its row, and its place in that row."""
     rows = p.row_ids(splits)
     return rows, p.arange(p.last(splits)) - p.gather(splits, rows)
-
-
-def stable_order(keys: Value) -> Value:
-    """The positions that sort an int64 vector. Keys mostly arrive in order, and then this radix sort takes no turn."""
-    count = p.dim(keys, 0)
-    keys = keys if keys.bounds[0] >= 0 else keys + p.largest(-keys, 0)
-
-    @p.counting()
-    def turn(order: Value, bit: Value) -> list[Value]:
-        is_low = p.equal(p.gather(keys, order) & bit, 0)
-        order = p.gather(order, p.concat(p.nonzero(is_low), p.nonzero(~is_low), axis=0))
-        return [~is_sorted(p.gather(keys, order)), order, bit * 2]
-
-    return p.reshape(p.loop(~is_sorted(keys), [p.arange(count), p.as_size(1)], turn)[0], [count])

@@ -10,9 +10,10 @@ from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from graphferry.ir.primitives.functions import sqrt
+from graphferry.ir.primitives.sortedness import is_sorted
 from graphferry.readers.graph import SourceNode
 from graphferry.translators.registry import translates
-from graphferry.translators.row_partitions import as_vector, checked_count, is_sorted, occurrences
+from graphferry.translators.row_partitions import as_vector, checked_count, occurrences
 
 Kind: TypeAlias = Literal["sum", "prod", "max", "min"]
 

@@ -7,12 +7,19 @@ import operator
 from collections.abc import Sequence
 
 from graphferry.errors import InvalidGraphError
-from graphferry.ir import Value, dtypes
+from graphferry.ir import Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64
-from graphferry.translators.arguments import entries
+from graphferry.ir.primitives.sortedness import stable_order
+from graphferry.translators.arguments import entries, known_ints
 from graphferry.translators.registry import translates
-from graphferry.translators.row_partitions import as_vector, checked_count, occurrences, stable_order
+from graphferry.translators.row_partitions import as_vector, checked_count, occurrences
+
+
+def _sizes(dense_shape: Value, indices: Value) -> list[Value]:
+    """Either of the two may tell the tensor's rank."""
+    width = p.dim(indices, 1).const
+    return entries(dense_shape, "the dense shape", None if width is None else int(width))
 
 
 def _columns(indices: Value, rank: int) -> list[Value]:
@@ -49,8 +56,9 @@ def _product(sizes: Sequence[Value]) -> Value:
 @translates("SparseToDense")
 def sparse_to_dense(indices: Value, shape: Value, values: Value, default: Value, *, validate_indices: bool) -> Value:
     """Without `validate_indices`, the last of repeated indices wins."""
-    sizes = [checked_count(size, "a dimension") for size in entries(shape, "output_shape")]
-    indices, total = p.reshape(indices, [-1, 1]) if indices.rank < 2 else indices, _product(sizes)
+    indices = p.reshape(indices, [-1, 1]) if indices.rank < 2 else indices
+    sizes = [checked_count(size, "a dimension") for size in _sizes(shape, indices)]
+    total = _product(sizes)
     values = _values_for(indices, values) if values.rank else p.full([p.dim(indices, 0)], values)
     with p.counting():
         positions = _flat_positions(_checked_columns(indices, sizes), sizes)
@@ -120,7 +128,7 @@ def _reshaped(indices: Value, old: list[Value], new: list[Value]) -> list[Value]
 
 @translates("SparseReshape")
 def sparse_reshape(indices: Value, input_shape: Value, new_shape: Value) -> list[Value]:
-    old, new = entries(input_shape, "input_shape"), entries(new_shape, "new_shape")
+    old, new = _sizes(input_shape, indices), entries(new_shape, "new_shape")
     p.check(input_shape >= 0, "a dimension is negative")
     # Embedding lookups reshape to the shape that they have, which needs no product of sizes.
     same = p.all_(p.equal(input_shape, new_shape)) if len(old) == len(new) else p.constant(False)
@@ -131,9 +139,43 @@ def sparse_reshape(indices: Value, input_shape: Value, new_shape: Value) -> list
 @translates("SparseReorder")
 def sparse_reorder(indices: Value, values: Value, shape: Value) -> tuple[Value, Value]:
     order = p.arange(p.dim(indices, 0))
-    for column in reversed(_columns(indices, len(entries(shape, "the dense shape")))):
+    for column in reversed(_columns(indices, len(_sizes(shape, indices)))):
         order = p.gather(order, stable_order(p.gather(column, order)))
     return p.gather(indices, order), p.gather(_values_for(indices, values), order)
+
+
+@translates("SparseConcat")
+def sparse_concat(
+    indices: list[Value], values: list[Value], dense_shapes: list[Value], *, concat_dim: int
+) -> tuple[Value, Value, Value]:
+    sizes = _sizes(dense_shapes[0], indices[0])
+    axis = shapes.normalize_axis(concat_dim, len(sizes), "concat_dim")
+    along = p.constant([int(each == axis) for each in range(len(sizes))], INT64)
+    across, offset, moved = p.vector(sizes) * (1 - along), p.zeros([len(sizes)], INT64), []
+    for part, shape in zip(indices, dense_shapes, strict=True):
+        shape = p.vector(entries(shape, "a dense shape", len(sizes)))
+        p.check(p.equal(shape * (1 - along), across), "the shapes differ outside concat_dim")
+        moved.append(part + offset)
+        offset += shape * along
+    joined = p.concat(*moved, axis=0), p.concat(*map(_values_for, indices, values), axis=0)
+    return *sparse_reorder(*joined, across + offset), across + offset
+
+
+@translates("SparseReduceSum")
+def sparse_reduce_sum(indices: Value, values: Value, shape: Value, axes: Value, *, keep_dims: bool) -> Value:
+    sizes = [checked_count(size, "a dimension") for size in _sizes(shape, indices)]
+    summed = {shapes.normalize_axis(axis, len(sizes)) for axis in known_ints(axes, "the list of axes")}
+    kept = [axis for axis in range(len(sizes)) if axis not in summed]
+    columns, kept_sizes = _columns(indices, len(sizes)), [sizes[axis] for axis in kept]
+    with p.counting():
+        columns = [p.checked_indices(columns[axis], sizes[axis]) for axis in kept]
+        positions = _flat_positions(columns, kept_sizes) if kept else p.zeros([p.dim(indices, 0)], INT64)
+    sums = p.scatter(
+        p.zeros([_product(kept_sizes)], values.dtype), positions, _values_for(indices, values), reduce="sum"
+    )
+    return p.reshape(
+        sums, [1 if axis in summed else size for axis, size in enumerate(sizes)] if keep_dims else kept_sizes
+    )
 
 
 @translates("SparseSlice")

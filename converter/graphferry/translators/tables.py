@@ -67,7 +67,7 @@ def _table(handle: object) -> Table:
 
 
 @translates("HashTable", "HashTableV2", "AnonymousHashTable", ignores=_PLACEMENT)
-@translates("MutableHashTable", "MutableHashTableV2", "AnonymousMutableHashTable", ignores=_PLACEMENT)
+@translates("MutableHashTable", "MutableHashTableV2", ignores=_PLACEMENT)
 def hash_table(*, key_dtype: DType, value_dtype: DType, node: SourceNode) -> Table:
     """An empty table, for its initializer to fill."""
     if node.initializer is None:
@@ -80,7 +80,7 @@ def hash_table(*, key_dtype: DType, value_dtype: DType, node: SourceNode) -> Tab
     return Table(Keys(np.zeros(0, key_dtype)), np.zeros(0, value_dtype), "Mutable" in node.op)
 
 
-@translates("MutableHashTableOfTensorsV2", "AnonymousMutableHashTableOfTensors", ignores=_PLACEMENT)
+@translates("MutableHashTableOfTensorsV2", ignores=_PLACEMENT)
 def table_of_tensors(*, key_dtype: DType, value_dtype: DType, value_shape: shapes.Shape, node: SourceNode) -> Table:
     if (row := shapes.static(value_shape)) is None:
         raise InvalidGraphError("the shape of the table's values is not known.")
@@ -88,10 +88,7 @@ def table_of_tensors(*, key_dtype: DType, value_dtype: DType, value_shape: shape
     return replace(table, values=np.zeros((0, *row), value_dtype))
 
 
-@translates(
-    "MutableDenseHashTableV2", "AnonymousMutableDenseHashTable",
-    ignores=[*_PLACEMENT, "initial_num_buckets", "max_load_factor"],
-)  # fmt: skip
+@translates("MutableDenseHashTableV2", ignores=[*_PLACEMENT, "initial_num_buckets", "max_load_factor"])
 def dense_table(
     empty_key: Value, deleted_key: Value, *, value_dtype: DType, value_shape: shapes.Shape, node: SourceNode
 ) -> Table:

@@ -29,6 +29,7 @@ _ADVICE = {
     ),
     r"(Save|Restore)(V2|Slices?)?|(Read|Write)File": "it uses files while serving; do that outside the model",
     r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
+    r"AnonymousMutable.*": "TensorFlow serves such a table empty; make it without experimental_is_anonymous",
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
     r"Parse(Single|Sequence)?Example.*|Decode.*": "parse before the model and cut there with --inputs",
 }

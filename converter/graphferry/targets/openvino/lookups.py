@@ -16,9 +16,10 @@ from graphferry.errors import ConversionError
 from graphferry.ir import Array, Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, INT64, UINT8
+from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.ir.primitives.lookups import Keys, find
 from graphferry.passes.rewriter import Rewriter
-from graphferry.targets.openvino.pairs import GREATEST, LEAST, high_word, shift_right
+from graphferry.targets.openvino.pairs import GREATEST, LEAST, high_word
 from graphferry.targets.openvino.perfect_hash import PerfectHash, random_words, try_to_build
 from graphferry.targets.openvino.strings import Strings, lengths_and_bytes, on_strings, outside_control_flow
 

@@ -14,7 +14,8 @@ import numpy as np
 from graphferry.ir import Array, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32
-from graphferry.targets.openvino.pairs import GREATEST, LEAST, shift_right
+from graphferry.ir.primitives.elementwise import shift_right
+from graphferry.targets.openvino.pairs import GREATEST, LEAST
 
 _SCRAMBLE = -1640531535  # 2**32 over the golden ratio
 _TRIALS = 500  # for one size of bucket, after which other hashes are more promising

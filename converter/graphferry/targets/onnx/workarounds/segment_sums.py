@@ -10,24 +10,14 @@ from dataclasses import dataclass
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Spec, as_written, emit, primitive
+from graphferry.ir.building import as_written
 from graphferry.ir.dtypes import FLOAT32, FLOAT64, INT64
 from graphferry.ir.primitives.products import matmul
-from graphferry.targets.onnx.builder import Builder
-from graphferry.targets.onnx.registry import lowers, works_around
+from graphferry.ir.primitives.sortedness import stable_order
+from graphferry.targets.onnx.registry import works_around
 
 # Below these the scatter is quicker than the sort and the nodes around it.
 _LEAST_ELEMENTS, _LEAST_WIDTH = 2**15, 8
-
-
-@primitive()
-def ascending_order(keys: Value) -> Value:
-    return emit(ascending_order, [keys], Spec(INT64, keys.shape))
-
-
-@lowers(ascending_order)
-def top_k(b: Builder, keys: str) -> str:
-    return b.ops("TopK", 2, keys, b.op("Shape", keys), largest=0)[1]
 
 
 @dataclass
@@ -72,8 +62,7 @@ def _plain_scatter(base: Value, ids: Value, rows: Value) -> Value:
 @p.counting()
 def _in_chunks(base: Value, ids: Value, rows: _Rows) -> Value:
     size, count = p.dim(ids, 0), p.dim(base, 0)
-    is_sorted = p.all_(p.slice_(ids, [0], [-1]) <= p.slice_(ids, [1], [p.END]))
-    (order,) = p.cond(is_sorted, lambda: [p.arange(size)], lambda: [ascending_order(ids)])
+    order = stable_order(ids)
 
     def sorted_after_zero(x: Value) -> Value:
         return p.prepend_zero_row(p.gather(p.broadcast_to(x, [size]), order))
