@@ -1,5 +1,6 @@
 """The pass that sinks transposes: its results, and how many transposes it leaves."""
 
+import functools
 from collections import Counter
 
 import numpy as np
@@ -100,6 +101,84 @@ def test_trunk_through_a_loop(check, rng):
         return last + y + x
 
     check(refined, x=rng.tensor(SHAPE, low=-1, high=1), turns=3)
+
+
+def normalized(x):
+    scale, offset, mean, variance = np.random.default_rng(0).uniform(0.5, 1.5, (4, x.shape[-1])).astype(np.float32)
+    return tf.compat.v1.nn.fused_batch_norm(x, scale, offset, mean, variance, is_training=False)[0]
+
+
+def padded(x):
+    return tf.pad(x, [[0, 0], [1, 1], [0, 1], [0, 0]])
+
+
+def spread(x, strides=2):
+    filters = np.random.default_rng(0).uniform(-0.2, 0.2, (3, 3, x.shape[-1], x.shape[-1])).astype(np.float32)
+    sizes = [tf.shape(x)[0], *((x.shape[axis] or tf.shape(x)[axis]) * strides for axis in (1, 2)), x.shape[-1]]
+    return tf.ensure_shape(tf.nn.conv2d_transpose(x, filters, sizes, strides), [None, None, None, x.shape[-1]])
+
+
+@pytest.mark.parametrize("batch", [2, 0])
+def test_what_runtimes_fuse(check, rng, batch):
+    """Zeros around a negative image count in a maximum and in an average, unlike a pooling's own padding.
+
+    The convolutions, plain and transposed, have equal filters, as in an autoencoder with tied weights.
+    """
+
+    def fused(x):
+        y = tf.nn.relu6(normalized(conv(x))) - 7
+        poolings = (tf.nn.max_pool2d, tf.nn.avg_pool2d)
+        return [
+            *(pool(padded(y * i), 3, 2, "VALID") for i, pool in enumerate(poolings, 1)),
+            *(pool(padded(y + i), 3, 2, "SAME") for i, pool in enumerate(poolings, 1)),
+            spread(padded(y + 3)),
+            conv(normalized(y)),
+            tf.reduce_mean(tf.nn.relu(normalized(y + x + 5)), [1, 2]),
+        ]
+
+    batch_known_or_not(check)(fused, x=rng.tensor((batch, *SHAPE[1:]), low=-1, high=1))
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_padding_before_same_padding(check, rng):
+    check.options(shapes={"x": [None, None, None, SHAPE[-1]]})(
+        lambda x: [conv(padded(x), strides=2), tf.nn.avg_pool2d(padded(-x), 3, 2, "SAME"), depthwise(padded(x + 1))],
+        x=rng.tensor(SHAPE),
+    )
+
+
+def depthwise(x):
+    filters = np.random.default_rng(0).uniform(-0.4, 0.4, (3, 2, x.shape[-1], 1)).astype(np.float32)
+    return tf.nn.depthwise_conv2d(x, filters, [1, 2, 2, 1], "SAME")
+
+
+STEPS = [
+    lambda x: conv(x, 16) / 2,
+    lambda x: conv(x, 8, window=1, strides=2),
+    lambda x: conv(padded(x), 16, window=2, padding="VALID"),
+    lambda x: conv(padded(x), 4, strides=2),
+    lambda x: conv(x, x.shape[-1], window=1) + x,
+    lambda x: conv(x, 4, dilations=2),
+    lambda x: tf.nn.max_pool2d(x, 3, 2, "SAME"),
+    lambda x: tf.nn.avg_pool2d(x, 3, 2, "SAME"),
+    lambda x: tf.nn.avg_pool2d(x, 2, 1, "SAME"),
+    lambda x: x * tf.sigmoid(conv(tf.reduce_mean(x, [1, 2], keepdims=True), x.shape[-1], window=1)),
+    lambda x: tf.concat([x, conv(x, 8, window=1)], -1),
+    lambda x: x[:, ::-1, :, 1:] - 1,
+    lambda x: tf.image.resize(x, [8, 8]),
+    *(normalized, padded, spread, depthwise, tf.nn.relu, tf.nn.relu6, tf.nn.leaky_relu, tf.nn.silu, tf.tanh),
+]
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("known", [[None, 8, 8, 16], [None, None, None, 16]], ids=["batch", "size"])
+@pytest.mark.parametrize("network", range(8))
+def test_random_trunks(check, rng, network, known):
+    chains = rng.integers(len(STEPS), size=(4, 6))
+    (check.options(shapes={"x": known}) if check.shapes == "dynamic" else check)(
+        lambda x: [functools.reduce(lambda y, step: STEPS[step](y), chain, x) for chain in chains],
+        x=rng.tensor((2, 8, 8, 16), low=-1, high=1),
+    )
 
 
 def operators(trunk):

@@ -73,6 +73,28 @@ def test_openvino_pools_no_empty_batch():
         on_openvino(lambda x: ops.max_pool(x, [1, 1], [1, 1], [0, 0], [0, 0], [1, 2]), ROW[:0])
 
 
+def test_openvino_loses_same_padding_after_a_pad():
+    def build(x):
+        padded = ops.pad(x, [0, 0, 0, 1], [0, 0, 0, 1], "constant", np.float32(0))
+        return ops.convolution(padded, np.ones((1, 1, 1, 3), np.float32), [1, 2], [0, 0], [0, 0], [1, 1], "same_upper")
+
+    assert on_openvino(build, ROW).shape != (1, 1, 1, 5)
+
+
+def test_openvino_mixes_up_tied_filters():
+    rng = np.random.default_rng(0)
+    image, filters = rng.random((1, 16, 5, 5), np.float32), rng.random((16, 16, 3, 3), np.float32)
+
+    def results(other_filters):
+        x, shared = ops.parameter(image.shape, np.float32), ops.constant(filters)
+        plain = ops.convolution(x, shared, [1, 1], [1, 1], [1, 1], [1, 1])
+        transposed = ops.convolution_backprop_data(x, other_filters(shared), [2, 2], None, [0, 0], [1, 1], [1, 1])
+        model = ov.Model([plain.output(0), transposed.output(0)], [x])
+        return ov.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(image).values()
+
+    assert not all(map(np.allclose, results(lambda same: same), results(lambda same: ops.maximum(same, same))))
+
+
 def test_openvino_regroups_products():
     x, a, b = np.random.default_rng(0).random(100, np.float32), np.float32(0.3), np.float32(7)
     assert not np.array_equal(on_openvino(lambda x: ops.multiply(ops.multiply(x, a), b), x), x * a * b)

@@ -59,6 +59,11 @@ def _gather(node: Node, inputs: list[Value]) -> Value | None:
     return _along_axes(node, inputs) if whole_planes and len(inputs[1].shape or ()) == 1 else None
 
 
+def _pad(node: Node, inputs: list[Value]) -> Value:
+    x, widths, fill = inputs
+    return rearranging.pad(x, _reordered(widths, x.rank, 2), fill)
+
+
 def _broadcast(node: Node, inputs: list[Value]) -> Value | None:
     rank = inputs[0].rank
     return p.broadcast_to(inputs[0], _reordered(inputs[1], rank)) if node.outputs[0].rank == rank else None
@@ -70,7 +75,7 @@ _RULES: dict[Primitive[..., Any], _Rule] = {
     p.unsqueeze: _unsqueeze,
     p.gather: _gather,
     p.broadcast_to: _broadcast,
-    rearranging.pad: lambda node, xs: rearranging.pad(xs[0], _reordered(xs[1], xs[0].rank, 2), *xs[2:]),
+    rearranging.pad: _pad,
     rearranging.tile: lambda node, xs: rearranging.tile(xs[0], _reordered(xs[1], xs[0].rank)),
 }
 
@@ -136,8 +141,14 @@ class _Layout(Rewriter):
             return self.first[x]
         if x.shape == ():
             return x
+        if x.rank == rank and x.node is not None and x.node.primitive is rearranging.pad:
+            # Runtimes merge a padding into the convolution that it comes right before.
+            inner, *rest = x.node.inputs
+            return _pad(x.node, [self._enter(inner, rank), *rest])
         x = p.unsqueeze(x, axes=range(rank - x.rank))
-        return self._flat(x, [0, rank - 1, *range(1, rank - 1)]) if _is_flat(x) else channels_first(x, rank)
+        if x.const is None and _is_flat(x):
+            return self._flat(x, [0, rank - 1, *range(1, rank - 1)])
+        return channels_first(x, rank)
 
     @staticmethod
     def _flat(x: Value, perm: Sequence[int]) -> Value:

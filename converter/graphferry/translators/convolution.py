@@ -54,7 +54,7 @@ def _count_groups(channels: Value, filters: Value, groups: int | None) -> int:
 
 def _with_channels(x: Value, count: int) -> Value:
     """Runtimes choose a kernel by the number of channels, so it has to be known."""
-    return p.reshape(x, [p.dim(x, 0), count, p.dims(x, 2)])
+    return x if x.dims[1] == count else p.reshape(x, [p.dim(x, 0), count, p.dims(x, 2)])
 
 
 def _convolve(

@@ -13,11 +13,10 @@ from graphferry.translators.registry import translates
 from graphferry.translators.windows import Format
 
 
-def _moments(x: Value) -> tuple[Value, Value, Value]:
+def _moments(x: Value, axes: list[int]) -> tuple[Value, Value, Value]:
     """Each channel's mean and variance, and how many elements it has. Of none, both are NaN."""
-    axes = [0, *range(2, x.rank)]
     with p.counting():
-        count = p.cast(p.dim(x, 0) * p.product(p.dims(x, 2)), FLOAT32)
+        count = p.cast(p.product(p.vector([p.dim(x, axis) for axis in axes])), FLOAT32)
     mean = p.reduce(x, kind="sum", axes=axes, keepdims=True) / count
     return p.flatten(mean), p.reduce((x - mean) * (x - mean), kind="sum", axes=axes) / count, count
 
@@ -36,24 +35,28 @@ def fused_batch_norm(
     is_training: bool,
 ) -> list[Value | ConversionError]:
     form, dtype = Format.named(data_format), x.dtype
-    x = p.cast(form.enter(x), FLOAT32)
+    # The tensor keeps its layout, which the layout pass changes where that pays.
+    x = p.cast(form.leave(form.enter(x)), FLOAT32)
+    channel_axis = form.rank - 1 if form.channels_last else 1
+    others = [axis for axis in range(form.rank) if axis != channel_axis]
     reads_statistics = not is_training or exponential_avg_factor != 1
     for vector in (scale, offset, *((mean, variance) if reads_statistics else ())):
-        p.check_shape(p.shape_of(vector), [p.dim(x, 1)], "a parameter does not have one element for each channel")
+        p.check_shape(
+            p.shape_of(vector), [p.dim(x, channel_axis)], "a parameter does not have one element for each channel"
+        )
     scale, offset, mean, variance = (p.cast(vector, FLOAT32) for vector in (scale, offset, mean, variance))
     statistics = [mean, variance]
     if is_training:
-        mean, variance, count = _moments(x)
+        mean, variance, count = _moments(x, others)
         measured = [mean, variance * (count / p.maximum(count - 1, 1))]
         pairs = zip(statistics, measured, strict=True)
         rate = exponential_avg_factor
         statistics = [old * (1 - rate) + new * rate for old, new in pairs] if reads_statistics else measured
     # Runtimes fold these sums and this product into a convolution that comes before them; not so a difference.
     shift, factor, offset = (
-        p.unsqueeze(vector, axes=[0, *range(2, form.rank)])
-        for vector in (-mean, scale / functions.sqrt(variance + epsilon), offset)
+        p.unsqueeze(vector, axes=others) for vector in (-mean, scale / functions.sqrt(variance + epsilon), offset)
     )
-    result = form.leave(p.cast((x + shift) * factor + offset, dtype))
+    result = p.cast((x + shift) * factor + offset, dtype)
     nothing = p.equal(p.size(x), 0)
     statistics = [p.where(nothing, float("nan"), vector) for vector in statistics]
     reserved = ConversionError(

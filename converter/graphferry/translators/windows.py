@@ -32,12 +32,10 @@ class Format:
         """`x` with its channels first, and a known rank."""
         if x.shape is not None and x.rank != self.rank:
             raise InvalidGraphError(f"the input must have {self.rank} dimensions, but it is {x}.")
-        if self.channels_last:
-            return spatial.channels_first(x, self.rank)
         if x.shape is None:
             p.check(p.equal(p.rank(x), self.rank), f"the input must have {self.rank} dimensions")
-            return p.reshape(x, [p.dim(x, axis) for axis in range(self.rank)])
-        return x
+            x = p.reshape(x, [p.dim(x, axis) for axis in range(self.rank)])
+        return spatial.channels_first(x, self.rank) if self.channels_last else x
 
     def leave(self, x: Value) -> Value:
         return spatial.channels_last(x) if self.channels_last else x
@@ -88,6 +86,10 @@ def settle_pads(
 ) -> tuple[Value, Pads]:
     """Pads that a primitive can take. Where there are none, `x` itself is padded with `fill`."""
     reach = spatial.extents(window, dilations)
+    if pads != "same":
+        return x, pads
+    if set(window) == {1}:
+        return x, spatial.no_pads(len(window))
     if (widths := known_widths(space_of(x), reach, strides, pads)) is not None:
         return x, widths
     if reach == window and all(size >= stride for size, stride in zip(window, strides, strict=True)):

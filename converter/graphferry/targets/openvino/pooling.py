@@ -59,7 +59,7 @@ class _FillBatch(Rewriter):
             filled, batch = self.filled[inputs[0]]
             return p.vector([batch, p.dims(filled, 1)])
         positions = () if self.pooled.isdisjoint(node.outputs) else _batched_inputs(node)
-        begins = node.primitive in spatial.CHANNELS_FIRST
+        begins = node.primitive in spatial.CHANNELS_FIRST or node.primitive is rearranging.pad
         if not any(begins or inputs[i] in self.filled for i in positions):
             return super().visit(node, inputs)
         size = inputs[positions[0]].dims[0]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphferry.ir import shapes
+from graphferry.ir import Value, shapes
+from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
-from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives import rearranging, spatial
 from graphferry.ir.primitives.spatial import Pads, Sizes
 from graphferry.targets.openvino.builder import Builder, Output
 from graphferry.targets.openvino.registry import lowers
@@ -16,6 +17,25 @@ def _geometry(pads: Pads, strides: Sizes, **others: Sizes) -> dict[str, Any]:
     before, after = zip(*(spatial.no_pads(len(strides)) if pads == "same" else pads), strict=True)
     sizes = {"pads_begin": before, "pads_end": after, "strides": strides, **others}
     return {"auto_pad": "same_upper" if pads == "same" else "explicit"} | {k: list(v) for k, v in sizes.items()}
+
+
+def _copy(b: Builder, x: Output) -> Output:
+    """The same tensor, in a way that OpenVINO does not see through."""
+    return b.op("Maximum", x, x, auto_broadcast="numpy")
+
+
+def _follows_a_pad(x: Value) -> bool:
+    """Whether only steps that OpenVINO may find to do nothing lie between a padding and `x`."""
+    while x.node is not None and (op := x.node.primitive) is not rearranging.pad:
+        if op.moves is None and op not in (p.convert, p.add, p.sub, p.mul, p.div):
+            return False
+        x = next((operand for operand in x.node.inputs if operand.const is None), x.node.inputs[0])
+    return x.node is not None
+
+
+def _apart_from_pads(b: Builder, x: Output, pads: Pads) -> Output:
+    """OpenVINO merges a Pad into the next operation's pads, and loses the automatic ones."""
+    return _copy(b, x) if pads == "same" and _follows_a_pad(b.node.inputs[0]) else x
 
 
 def _convolve(b: Builder, kind: str, x: Output, weights: Output, groups: int, geometry: dict[str, Any]) -> Output:
@@ -28,11 +48,14 @@ def _convolve(b: Builder, kind: str, x: Output, weights: Output, groups: int, ge
 
 @lowers(spatial.convolve)
 def convolve(b: Builder, x: Output, weights: Output, *, groups: int, **geometry: Any) -> Output:
+    x = _apart_from_pads(b, x, geometry["pads"])
     return _convolve(b, "Convolution", x, weights, groups, _geometry(**geometry))
 
 
 @lowers(spatial.convolve_transposed)
 def convolve_transposed(b: Builder, x: Output, weights: Output, *, groups: int, extra: Sizes, **rest: Any) -> Output:
+    # OpenVINO caches rearranged weights by their address, and so mixes them up with an equal filter of a Convolution.
+    weights = _copy(b, weights)
     return _convolve(b, "ConvolutionBackpropData", x, weights, groups, _geometry(**rest, output_padding=extra))
 
 
@@ -45,7 +68,7 @@ def max_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: Pads
 @lowers(spatial.average_pool)
 def average_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: Pads) -> Output:
     geometry = _geometry(pads, strides, kernel=window, dilations=(1,) * len(window)) | {"exclude-pad": True}
-    return b.op("AvgPool", x, rounding_type="floor", **geometry)
+    return b.op("AvgPool", _apart_from_pads(b, x, pads), rounding_type="floor", **geometry)
 
 
 @lowers(spatial.enlarge)
