@@ -84,6 +84,8 @@ def command(as_json: bool) -> Iterator[None]:
                 yield
         except GraphferryError as error:
             raise _fail(error, as_json) from None
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
         except MemoryError:
             raise _fail(GraphferryError("there is not enough memory for this model."), as_json) from None
         finally:

@@ -2,32 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Any, TypeVar
 
-from typer import Argument, Option
+import click
 
-ModelPath = Annotated[
-    Path,
-    Argument(
-        metavar="MODEL", help="A SavedModel folder, a GraphDef (.pb, .pbtxt), a checkpoint, or a .keras or .h5 file."
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path, readable=False)
+MODEL_HELP = "MODEL is a SavedModel folder, a GraphDef (.pb, .pbtxt), a checkpoint, or a .keras or .h5 file."
+
+model = click.argument("model", type=PATH)
+device = click.option("--device", default="cpu", metavar="cpu|gpu", help="Where the converted models run.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def _together(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(command: F) -> F:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return apply
+
+
+interface = _together(
+    click.option(
+        "--inputs", multiple=True, help="Cut the graph here, and fix or name dimensions: 'ids[batch,26],mask'."
     ),
-]
-Inputs = Annotated[
-    list[str] | None,
-    Option("--inputs", help="Cut the graph here, and fix or name dimensions, as in 'ids[batch,26],mask'."),
-]
-Outputs = Annotated[list[str] | None, Option("--outputs", help="Keep only these outputs or tensors, as in a,b.")]
-Signature = Annotated[str | None, Option("--signature", help="The SavedModel's signature; by default serving_default.")]
-Tags = Annotated[str | None, Option("--tags", help="The SavedModel's tags; by default serve.")]
-Opset = Annotated[int, Option("--opset", help="The ONNX opset.")]
-Fp16 = Annotated[bool, Option("--fp16", help="Store float weights as float16.")]
-Split64 = Annotated[
-    list[str] | None,
-    Option("--split64", help="OpenVINO IR: carry these 64-bit inputs and outputs as pairs of int32 words."),
-]
-NoIndexChecks = Annotated[
-    bool, Option("--no-index-checks", help="Leave out the checks that fail on bad indices, as TensorFlow does.")
-]
-Device = Annotated[str, Option("--device", metavar="cpu|gpu", help="Where the converted models run.")]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+    click.option("--outputs", multiple=True, help="Keep only these outputs or tensors: a,b."),
+    click.option("--signature", help="The SavedModel's signature; by default serving_default."),
+    click.option("--tags", help="The SavedModel's tags; by default serve."),
+    click.option("--split64", multiple=True, help="IR only: carry these 64-bit inputs and outputs as int32 pairs."),
+)
+writing = _together(
+    click.option("--opset", default=18, show_default=True, help="The ONNX opset."),
+    click.option("--fp16", is_flag=True, help="Store float weights as float16."),
+    click.option("--no-index-checks", is_flag=True, help="Leave out the checks that fail on bad indices."),
+)
