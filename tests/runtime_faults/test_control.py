@@ -1,9 +1,11 @@
-"""Faults of OpenVINO's If, Loop and NonMaxSuppression. When one of these fails, its workaround can go."""
+"""Faults in branches, loops, recurrent layers and suppression. When one of these fails, its workaround can go."""
 
 import numpy as np
+import onnxruntime as ort
 import openvino as ov
 import openvino.opset13 as ops
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 
 
 def compiled(outputs, parameters):
@@ -69,3 +71,13 @@ def test_openvino_suppresses_an_overlap_that_equals_the_threshold():
     node = ops.non_max_suppression(boxes, scores, np.int32(2), np.float32(0.5), np.float32(0))
     feeds = [np.float32([[[0, 0, 1, 1], [0, 0, 1, 0.5]]]), np.float32([[[0.9, 0.8]]])]
     assert compiled([node.output(2)], [boxes, scores])(feeds)[0] == 1
+
+
+def test_onnxruntime_turns_nan_into_a_number_in_an_lstm():
+    shapes = {"w": (1, 20, 3), "r": (1, 20, 5), "b": (1, 40)}
+    weights = [numpy_helper.from_array(np.ones(shape, np.float32), name) for name, shape in shapes.items()]
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "xy")
+    graph = helper.make_graph([helper.make_node("LSTM", ["x", *shapes], ["y"], hidden_size=5)], "g", [x], [y], weights)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10)
+    (result,) = ort.InferenceSession(model.SerializeToString()).run(None, {"x": np.full((1, 1, 3), np.nan, np.float32)})
+    assert not np.isnan(result).any()

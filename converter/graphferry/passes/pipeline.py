@@ -7,7 +7,8 @@ from graphferry.passes.complex_numbers import split_complex
 from graphferry.passes.deduplication import skip_deduplication
 from graphferry.passes.fusions import fuse_patterns
 from graphferry.passes.layout import sink_transposes
+from graphferry.passes.recurrences import fuse_recurrences
 
 
 def simplify(graph: Graph) -> Graph:
-    return sink_transposes(fuse_patterns(split_complex(skip_deduplication(graph))))
+    return sink_transposes(fuse_patterns(fuse_recurrences(split_complex(skip_deduplication(graph)))))

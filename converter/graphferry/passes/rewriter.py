@@ -39,10 +39,10 @@ class Rewriter:
     def __init__(self, intercept: Interceptor | None = None) -> None:
         self.intercept = intercept
         self.new: dict[Value, Rewritten] = {}
-        self._unused: set[Value] = set()
+        self.unused: set[Value] = set()
 
     def run(self, graph: Graph) -> Graph:
-        self.graph, self._unused = graph, unused_values(graph)
+        self.graph, self.unused = graph, unused_values(graph)
         with building(Scope(index_checks=graph.scope.index_checks, intercept=self.intercept)) as scope:
             parameters = []
             for position, old in enumerate(graph.parameters):
@@ -91,11 +91,11 @@ class Rewriter:
 
     def _replay_nodes(self, graph: Graph) -> None:
         for node in graph.nodes:
-            if self._unused and self._unused.issuperset(node.outputs):
+            if self.unused and self.unused.issuperset(node.outputs):
                 continue
             with originating(node.origin), counting(node.counting):
                 if node.subgraphs:
-                    outputs = self._control(node)
+                    outputs = self.control(node)
                 else:
                     outputs = as_list(self.visit(node, [self.lookup(value) for value in node.inputs]))
             self.new.update({old: new for old, new in zip(node.outputs, outputs, strict=True) if new is not None})
@@ -119,10 +119,10 @@ class Rewriter:
         ]
         return [Pair(*both) for both in zip(*halves, strict=True)]
 
-    def _control(self, node: Node) -> list[Rewritten | None]:
+    def control(self, node: Node) -> list[Rewritten | None]:
         """Build a branch or loop again with the results that are needed; the others are None."""
         token = node.attrs["token"]
-        kept = [i for i, output in enumerate(node.outputs) if i != token and output not in self._unused]
+        kept = [i for i, output in enumerate(node.outputs) if i != token and output not in self.unused]
         paired: set[int] = set()
 
         def flatten(olds: Sequence[Value], positions: Sequence[int]) -> list[Value]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from graphferry.errors import ConversionError
@@ -133,28 +134,33 @@ class StackedList(Variable):
         if self.write is None:
             return []
         index, item, body = self.write.index, self.write.item, current_scope()
-        outer = [*first_state, *Graph(body, [], [item]).captures]
+        outer = [*Graph(body, [], [item]).captures, *first_state]
         self.sources = [dim if isinstance(dim, int) else _find(dim, outer) for dim in item.dims]
         if None in self.sources or item.dtype != self.first.dtype:
             raise ContentsNeeded(self.handle)
         self.in_order = index is None or index is self.turn
         self.is_fixed = index is not None and index.scope is not body
         # Only the last write to one place counts, and it is often a variable of the loop already.
-        is_state = self.is_fixed and any(item is value for value in next_state)
-        self.in_state = list(next_state).index(item) if is_state else None
+        is_state = self.is_fixed and item in next_state and self._always_fits(self.write)
+        is_state = is_state and first_state[next_state.index(item)].shape == item.shape
+        self.in_state = next_state.index(item) if is_state else None
         return [] if is_state else [item] if index is None or self.in_order or self.is_fixed else [item, index]
+
+    def _always_fits(self, write: Write) -> bool:
+        """Whether the write is known to be valid, so that it may be worked out for a loop without a turn too."""
+        declared = self.first.declared or [p.as_size(-1)] * write.item.rank
+        sizes = zip(declared, write.item.dims, strict=False)
+        fits = all(want.const is not None and int(want.const) in (-1, have) for want, have in sizes)
+        return fits and write.index is not None and p.proven_in_range(write.index, self.first.length)
 
     @p.counting()
     def filled(self, turns: Value, state: Sequence[Value], stacked: Iterator[Value]) -> TensorList:
         items: TensorList = self.first
         if (write := self.write) is None:
             return items
-        if self.in_state is not None:
-            rows = p.unsqueeze(state[self.in_state], axes=[0])
-            count = p.minimum(turns, 1)
-            rows = p.slice_(rows, [0], [count])
-        else:
-            rows, count = next(stacked), turns
+        if self.in_state is not None and write.index is not None:
+            return _with_last_write(items, write.index, state[self.in_state], turns > 0)
+        rows, count = next(stacked), turns
         sizes = [
             source if isinstance(source, int) else _size_at(*source) for source in self.sources if source is not None
         ]
@@ -165,6 +171,11 @@ class StackedList(Variable):
             return items.holding(rows)
         indices = p.arange(count) if self.in_order else p.full([count], write.index) if self.is_fixed else next(stacked)
         return tensor_lists.write_rows(items, indices, rows, grows=write.grows)
+
+
+def _with_last_write(items: TensorList, index: Value, item: Value, has_run: Value) -> TensorList:
+    nowhere_or_there = p.reshape(p.where(has_run, index, -1), [1])
+    return replace(items.written(nowhere_or_there, p.unsqueeze(item, axes=[0])), complete=items.complete)
 
 
 def _find(size: Symbol, values: Sequence[Value]) -> tuple[Value, int, bool] | None:
