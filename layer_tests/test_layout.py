@@ -132,6 +132,10 @@ def test_what_runtimes_fuse(check, rng, batch):
             *(pool(padded(y * i), 3, 2, "VALID") for i, pool in enumerate(poolings, 1)),
             *(pool(padded(y + i), 3, 2, "SAME") for i, pool in enumerate(poolings, 1)),
             spread(padded(y + 3)),
+            *(
+                tf.reshape(conv(z, window=1, strides=2), [-1])
+                for z in (padded(y + 4), conv(padded(y + 5), window=1), conv(y, window=1, padding="VALID") + x)
+            ),
             conv(normalized(y)),
             tf.reduce_mean(tf.nn.relu(normalized(y + x + 5)), [1, 2]),
         ]
@@ -157,6 +161,7 @@ STEPS = [
     lambda x: conv(x, 8, window=1, strides=2),
     lambda x: conv(padded(x), 16, window=2, padding="VALID"),
     lambda x: conv(padded(x), 4, strides=2),
+    lambda x: tf.nn.conv2d(x, tf.eye(x.shape[-1])[None, None], 2, [[0, 0], [1, 2], [1, 0], [0, 0]]),
     lambda x: conv(x, x.shape[-1], window=1) + x,
     lambda x: conv(x, 4, dilations=2),
     lambda x: tf.nn.max_pool2d(x, 3, 2, "SAME"),

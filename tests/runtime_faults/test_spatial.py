@@ -5,6 +5,7 @@ import onnxruntime as ort
 import openvino as ov
 import openvino.opset16 as ops
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
 from onnx import helper, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
@@ -81,6 +82,16 @@ def test_openvino_loses_same_padding_after_a_pad():
     assert on_openvino(build, ROW).shape != (1, 1, 1, 5)
 
 
+def test_openvino_moves_a_stride_upstream_as_a_pooling():
+    x = ops.parameter([-1, 1, 8, 8], np.float32)
+    padded = ops.convolution(ops.relu(x), np.ones((1, 1, 1, 1), np.float32), [2, 2], [1, 1], [1, 1], [1, 1])
+    compiled = ov.Core().compile_model(ov.Model([padded.output(0)], [x]), "CPU")
+    assert compiled(np.ones((1, 1, 8, 8), np.float32))[0].shape != (1, 1, 5, 5)
+    with pytest.raises(RuntimeError, match="Batch size is zero"):
+        compiled(np.ones((0, 1, 8, 8), np.float32))
+
+
+@pytest.mark.skipif(not __cpu_features__.get("AVX512F"), reason="the fault is in the AVX-512 kernels")
 def test_openvino_mixes_up_tied_filters():
     rng = np.random.default_rng(0)
     image, filters = rng.random((1, 16, 5, 5), np.float32), rng.random((16, 16, 3, 3), np.float32)

@@ -86,10 +86,11 @@ def settle_pads(
 ) -> tuple[Value, Pads]:
     """Pads that a primitive can take. Where there are none, `x` itself is padded with `fill`."""
     reach = spatial.extents(window, dilations)
+    if set(window) == {1}:
+        unpadded = spatial.no_pads(len(window))
+        return x if pads in ("same", unpadded) else spatial.padded(x, window, strides, pads, fill), unpadded
     if pads != "same":
         return x, pads
-    if set(window) == {1}:
-        return x, spatial.no_pads(len(window))
     if (widths := known_widths(space_of(x), reach, strides, pads)) is not None:
         return x, widths
     if reach == window and all(size >= stride for size, stride in zip(window, strides, strict=True)):

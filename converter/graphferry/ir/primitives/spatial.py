@@ -81,7 +81,10 @@ def _window_counts(x: Value, reach: Sizes, strides: Sizes, pads: Pads) -> Iterat
 
 @primitive()
 def convolve(x: Value, weights: Value, *, strides: Sizes, dilations: Sizes, pads: Pads, groups: int) -> Value:
-    """A cross-correlation. The weights have the known shape [outputs, channels / groups, *window]."""
+    """A cross-correlation. The weights have the known shape [outputs, channels / groups, *window].
+
+    A window of one element takes no pads.
+    """
     counts = _window_counts(x, extents(weights.dims[2:], dilations), strides, pads)
     spec = Spec(x.dtype, [x.dims[0], weights.dims[0], *counts])
     return emit(convolve, [x, weights], spec, strides=strides, dilations=dilations, pads=pads, groups=groups)

@@ -15,7 +15,12 @@ from graphferry.ir.building import elements_of
 from graphferry.ir.primitives import rearranging, reductions, spatial
 from graphferry.passes.rewriter import Rewriter
 
-_POOLS = (spatial.max_pool, spatial.average_pool)
+
+def _is_pooling(node: Node) -> bool:
+    """OpenVINO turns the stride of a convolution with a window of one into a pooling further upstream."""
+    if node.primitive is spatial.convolve:
+        return set(node.inputs[1].dims[2:]) == {1} and max(node.attrs["strides"]) > 1
+    return node.primitive in (spatial.max_pool, spatial.average_pool)
 
 
 def _batched_inputs(node: Node) -> Sequence[int]:
@@ -77,5 +82,5 @@ def _may_be_empty(x: Value) -> bool:
 
 
 def fill_empty_batches(graph: Graph) -> Graph:
-    pools = [node for node in graph.walk() if node.primitive in _POOLS and _may_be_empty(node.inputs[0])]
+    pools = [node for node in graph.walk() if _is_pooling(node) and _may_be_empty(node.inputs[0])]
     return _FillBatch(pools, graph).run(graph) if pools else graph

@@ -33,9 +33,9 @@ def _follows_a_pad(x: Value) -> bool:
     return x.node is not None
 
 
-def _apart_from_pads(b: Builder, x: Output, pads: Pads) -> Output:
-    """OpenVINO merges a Pad into the next operation's pads, and loses the automatic ones."""
-    return _copy(b, x) if pads == "same" and _follows_a_pad(b.node.inputs[0]) else x
+def _apart_from_pads(b: Builder, x: Output) -> Output:
+    """OpenVINO merges a Pad into the pads of the operation that follows."""
+    return _copy(b, x) if _follows_a_pad(b.node.inputs[0]) else x
 
 
 def _convolve(b: Builder, kind: str, x: Output, weights: Output, groups: int, geometry: dict[str, Any]) -> Output:
@@ -48,7 +48,9 @@ def _convolve(b: Builder, kind: str, x: Output, weights: Output, groups: int, ge
 
 @lowers(spatial.convolve)
 def convolve(b: Builder, x: Output, weights: Output, *, groups: int, **geometry: Any) -> Output:
-    x = _apart_from_pads(b, x, geometry["pads"])
+    # Merged pads displace automatic ones, and are forgotten when the stride of a window of one is moved upstream.
+    if geometry["pads"] == "same" or set(b.node.inputs[1].dims[2:]) == {1}:
+        x = _apart_from_pads(b, x)
     return _convolve(b, "Convolution", x, weights, groups, _geometry(**geometry))
 
 
@@ -68,7 +70,7 @@ def max_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: Pads
 @lowers(spatial.average_pool)
 def average_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: Pads) -> Output:
     geometry = _geometry(pads, strides, kernel=window, dilations=(1,) * len(window)) | {"exclude-pad": True}
-    return b.op("AvgPool", _apart_from_pads(b, x, pads), rounding_type="floor", **geometry)
+    return b.op("AvgPool", _apart_from_pads(b, x) if pads == "same" else x, rounding_type="floor", **geometry)
 
 
 @lowers(spatial.enlarge)
