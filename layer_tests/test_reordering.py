@@ -6,9 +6,9 @@ import tensorflow as tf
 from common.gates import mostly_nightly
 
 
-def hidden(k):
-    """TensorFlow's shape rule for MatrixSetDiag rejects a constant band unless the whole shape is known."""
-    return tf.compat.v1.placeholder_with_default(k, None)
+def hidden(band):
+    """TensorFlow's shape rule for MatrixSetDiag rejects a band of known rank unless the whole matrix is known."""
+    return tf.compat.v1.placeholder_with_default(band, None)
 
 
 def reordered(x, lengths, shift, axis):
@@ -62,7 +62,7 @@ def test_diagonals(check, rng, case):
             tf.raw_ops.MatrixDiag(diagonal=main),
             tf.raw_ops.MatrixSetDiag(input=x, diagonal=main[:, ::-1]),
             tf.raw_ops.MatrixDiagV2(diagonal=band, k=[-1, 2], num_rows=-1, num_cols=lower + 3, padding_value=fill),
-            tf.raw_ops.MatrixSetDiagV2(input=x, diagonal=band[:, ::-1], k=hidden([-1, 2])),
+            tf.raw_ops.MatrixSetDiagV2(input=x, diagonal=hidden(band[:, ::-1]), k=[-1, 2]),
             tf.raw_ops.Diag(diagonal=main),
             tf.raw_ops.DiagPart(input=tf.raw_ops.Diag(diagonal=main)),
         ]
@@ -78,7 +78,7 @@ def test_bands(check, rng, align):
         for k in (1, (-2, 1), (1, 2), (-3, -2)):
             band = tf.raw_ops.MatrixDiagPartV3(input=y, k=k, padding_value=9.0, align=align)
             yield band
-            yield tf.raw_ops.MatrixSetDiagV3(input=x, diagonal=band, k=hidden(k), align=align)
+            yield tf.raw_ops.MatrixSetDiagV3(input=x, diagonal=hidden(band), k=k, align=align)
             yield tf.raw_ops.MatrixDiagV3(diagonal=band, k=k, num_rows=-1, num_cols=-1, padding_value=7.0, align=align)
         yield tf.linalg.diag(x, k=-1, num_cols=5, align=align)
 
