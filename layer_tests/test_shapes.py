@@ -111,3 +111,18 @@ BAD = {
 @pytest.mark.parametrize("case", mostly_nightly(list(BAD), "ensure_shape"))
 def test_bad_shapes(check, rng, case):
     check.raises("(?i)shape|squeeze|axis|perm|broadcast", BAD[case], x=rng.tensor((2, 3)), n=4)
+
+
+@pytest.mark.parametrize("batches", mostly_nightly([(2, 1), (2, 2), (0, 0), (1, 2)]))
+def test_sizes_through_the_layers_of_a_model(check, rng, batches):
+    weights = rng.tensor((6, 6), low=-0.5, high=0.5)
+
+    def build(x, bias):
+        for _ in range(2):
+            batch = tf.shape(x)[0]
+            heads = tf.reshape(tf.tensordot(x, weights, 1), [batch, -1, 2, 3]) + bias[:, :, None, None]
+            x = tf.tensordot(tf.reshape(heads, [batch, -1, 6]), weights, 1)
+        return x, tf.shape(x), tf.size(x)
+
+    feeds = {"x": rng.tensor((batches[0], 4, 6)), "bias": rng.tensor((batches[1], 1))}
+    check.options(shapes={"x": (None, None, 6)} if check.shapes == "dynamic" else {})(build, **feeds)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -16,7 +16,8 @@ class Symbol:
 
     label: str | None = None
     factors: tuple[Dim, ...] = ()  # for a product: a number, then symbols that are no products
-    _products: dict[tuple[Dim, ...], Symbol] = field(default_factory=dict)
+    covers: frozenset[Symbol] = frozenset()  # for the result of a broadcast: the sizes that went into it
+    _derived: dict[Hashable, Symbol] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return self.label or "?"
@@ -62,7 +63,7 @@ def product(dims: Iterable[Dim | None]) -> Dim | None:
         return symbols[0]
     symbols.sort(key=id)
     factors = (number, *symbols)
-    return symbols[0]._products.setdefault(factors, Symbol(factors=factors))
+    return symbols[0]._derived.setdefault(factors, Symbol(factors=factors))
 
 
 def conflict(first: Dim | None, second: Dim | None) -> bool:
@@ -92,8 +93,16 @@ def broadcast(*shapes: PartialShape) -> PartialShape:
         numbers = {dim for dim in dims if isinstance(dim, int)}
         if len(numbers) > 1:
             raise InvalidGraphError(f"shapes {' and '.join(map(describe, ranked))} do not broadcast.")
-        result.append(numbers.pop() if numbers else None if len(dims) > 1 else dims.pop() if dims else 1)
+        result.append(numbers.pop() if numbers else _covering(dims) if len(dims) > 1 else dims.pop() if dims else 1)
     return result
+
+
+def _covering(dims: set[Dim | None]) -> Symbol | None:
+    """The same sizes always give the same symbol, so adding one mask in every layer makes no new ones."""
+    if None in dims:
+        return None
+    covers = frozenset(part for dim in dims if isinstance(dim, Symbol) for part in dim.covers or [dim])
+    return min(covers, key=id)._derived.setdefault(covers, Symbol(covers=covers))
 
 
 def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:

@@ -8,7 +8,10 @@ from graphferry.passes.deduplication import skip_deduplication
 from graphferry.passes.fusions import fuse_patterns
 from graphferry.passes.layout import sink_transposes
 from graphferry.passes.recurrences import fuse_recurrences
+from graphferry.passes.sizes import share_sizes
+from graphferry.passes.tensordot import unflatten_products
 
 
 def simplify(graph: Graph) -> Graph:
-    return sink_transposes(fuse_patterns(fuse_recurrences(split_complex(skip_deduplication(graph)))))
+    graph = fuse_patterns(fuse_recurrences(split_complex(skip_deduplication(graph))))
+    return share_sizes(sink_transposes(unflatten_products(graph)))

@@ -50,10 +50,14 @@ def range_(start: Value, limit: Value, delta: Value) -> Value:
         return p.cast(p.arange(count), start.dtype) * delta + start
     if is_number(start, 0) and is_number(delta, 1):
         return p.arange(limit)
-    span = p.as_size(limit) - p.as_size(start)
-    count = span if is_number(delta, 1) else -(-span // p.as_size(p.where(p.equal(delta, 0), 1, delta)))
+    # With a delta of 1 the span is the size of the result, so it cannot overflow.
+    with p.counting(is_number(delta, 1)):
+        if is_number(delta, 1):
+            count = p.as_size(p.maximum(limit, start)) - p.as_size(start)
+        else:
+            count = -((p.as_size(start) - p.as_size(limit)) // p.as_size(p.where(p.equal(delta, 0), 1, delta)))
     with p.counting():
-        return p.cast(p.arange(p.after(count, token)), start.dtype) * delta + start
+        return p.cast(p.arange(count), start.dtype) * delta + start
 
 
 @translates("LinSpace")

@@ -64,7 +64,8 @@ def _missing_size(x: Value, wanted: Value) -> Value:
     """What -1 stands for. Beside a size of 0, TensorFlow leaves the zeros out of both shapes."""
     have = p.shape_of(x)
     have = p.maximum(have, p.cast(p.any_(p.equal(wanted, 0)), INT64))
-    return p.product(have) // p.maximum(p.product(p.maximum(wanted, 1)), 1)
+    # The bounds that these maxima prove make it a plain division.
+    return p.maximum(p.product(have), 0) // p.maximum(p.product(p.maximum(wanted, 1)), 1)
 
 
 def _resolved(x: Value, wanted: Value) -> Value:

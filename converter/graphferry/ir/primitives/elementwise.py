@@ -91,7 +91,9 @@ def _integer_rule(
         def combine(x: Any, y: Any) -> Any:
             if isinstance(x, int) and isinstance(y, int):
                 return apply(x, y) if low <= apply(x, y) <= high else None
-            return Symbol() if keeps_sizes and _is_size(x) and _is_size(y) else None
+            if not (keeps_sizes and _is_size(x) and _is_size(y)):
+                return None
+            return shapes.product([x, y]) if apply is operator.mul else Symbol()
 
         spec.elements = _pair_elements(a, b, combine)
         corners = list(itertools.starmap(apply, itertools.product(a.bounds, b.bounds)))
