@@ -66,6 +66,24 @@ def test_a_lambda_in_a_file_is_not_run(tmp_path, capsys, name):
     assert not mark.exists()
 
 
+def test_old_keras_is_not_trusted(model, tmp_path, monkeypatch):
+    model.save(tmp_path / "model.h5")
+    monkeypatch.setattr(keras, "__version__", "3.9.2")
+    with pytest.raises(InputError, match="may run code"):
+        graphferry.convert(tmp_path / "model.h5")
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("name", ["model.keras", "model.h5"])
+def test_several_inputs_and_the_same_bytes_each_time(tmp_path, name):
+    inputs = [keras.Input((3,), name="user"), keras.Input((3,), name="item")]
+    model = keras.Model(inputs, [keras.layers.Dense(2)(inputs[0]), keras.layers.Dense(1)(inputs[1])])
+    model.save(tmp_path / name)
+    expected = dict(zip(["output_0", "output_1"], model([TABLE, -TABLE]), strict=True))
+    assert_converts(tmp_path / name, {"item": -TABLE, "user": TABLE}, expected, tolerance=1e-5)
+    assert graphferry.convert(tmp_path / name).to_onnx() == graphferry.convert(tmp_path / name).to_onnx()
+
+
 def test_damaged_files(model, tmp_path):
     model.save(file := tmp_path / "model.keras")
     file.write_bytes(file.read_bytes()[:500])

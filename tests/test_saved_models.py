@@ -80,6 +80,38 @@ def test_default_signature(tmp_path, keys):
     assert_converts(tmp_path, {"ids": IDS}, ROWS)
 
 
+class Heads(Lookup):
+    """Two lookups and a loop, which the function waits for, behind an op that cannot be converted."""
+
+    @tf.function(input_signature=[IDS_SPEC, tf.TensorSpec([None], tf.string)])
+    def serve(self, ids, words):
+        tf.Assert(tf.size(words) > 0, [words])
+        tf.Assert(tf.size(ids) > 1, [ids], name="enough_ids")
+        hashed = tf.gather(self.table, tf.strings.to_hash_bucket_fast(words, 6))
+        hashed = tf.while_loop(lambda n, x: n < 2, lambda n, x: (n + 1, x + self.table[0]), [0, hashed])[1]
+        return {"hashed": tf.negative(hashed, "features") * 2, **self.rows(ids)}
+
+
+def test_cuts_leave_out_what_the_function_waits_for(tmp_path):
+    module = Heads()
+    tf.saved_model.save(module, tmp_path, signatures=module.serve)
+    with pytest.raises(ConversionError, match="StringToHashBucketFast"):
+        graphferry.convert(tmp_path)
+    assert_converts(tmp_path, {"ids": IDS, "words": WORDS}, ROWS, outputs="rows")
+    feeds = {"ids": IDS, "features:0": TABLE}
+    assert_converts(tmp_path, feeds, {"hashed": TABLE * 2, **ROWS}, inputs="features")
+    graphferry.convert(tmp_path, inputs="features").save(tmp_path / "model.onnx")
+    with pytest.raises(graphferry.RunError, match="enough_ids"):
+        graphferry.load(tmp_path / "model.onnx")(feeds | {"ids": IDS[:1]})
+
+
+def test_one_output_needs_only_its_own_inputs(tmp_path):
+    module = Lookup()
+    serve = tf.function(lambda ids, more: {**module.rows(ids), "more": module.rows(more)["rows"]}, [IDS_SPEC] * 2)
+    tf.saved_model.save(module, tmp_path, signatures=serve)
+    assert_converts(tmp_path, {"ids": IDS}, ROWS, outputs="rows")
+
+
 def test_no_signature(tmp_path):
     tf.saved_model.save(Lookup(), tmp_path, signatures={})
     with pytest.raises(InputError, match=r"(?s)has no signatures.*signatures=\.\.\."):

@@ -8,7 +8,7 @@ from functools import cache
 
 from graphferry.errors import InputError
 from graphferry.readers import limits, schema
-from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
+from graphferry.readers.graph import PLACEHOLDERS, READERS, WRITERS, SourceGraph, SourceNode, Tensor
 from graphferry.readers.schema import Message
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
@@ -66,7 +66,35 @@ class Library:
         if self._functions:
             self._measure(node_defs, 0)
         self._inline(graph, sorted(graph.nodes.values(), key=lambda node: node.name not in first))
-        return _connected(graph)
+        self._release_reads(_connected(graph))
+        return graph
+
+    def _release_reads(self, graph: SourceGraph) -> None:
+        """A function waits for each read of a variable or table, which would keep what a cut leaves out."""
+        waiting = [n for n in graph.nodes.values() if n.op in ("NoOp", "Identity") and (n.inlined or n.arguments)]
+        used = {tensor.node for node in graph.nodes.values() for tensor in node.inputs} if waiting else set()
+
+        def only_reads(node: SourceNode) -> bool:
+            # A branch or loop whose result is used still runs whenever that result is needed.
+            inside = self.ops_inside(node) if node.name in used and _may_call(node.op) else ()
+            is_pure = bool(inside) and not any(op == "Assert" or WRITERS.fullmatch(op) for op in inside)
+            return node.inlined and (node.op in READERS or is_pure)
+
+        for node in waiting:
+            node.controls = [name for name in node.controls if not only_reads(graph.nodes[name])]
+
+    def ops_inside(self, node: SourceNode) -> set[str]:
+        """The ops of a node's branches or loop, at any depth."""
+        pending, ops = [reference.name for reference in functions_named(node.attrs)], set()
+        seen = set()
+        for name in pending:
+            if name not in seen and name in self._functions:
+                seen.add(name)
+                for inner in self._functions[name].node_def:
+                    ops.add(inner.op)
+                    if _may_call(inner.op):
+                        pending.extend([inner.op, *(reference.name for reference in functions_named(inner.attr))])
+        return ops
 
     def body(self, reference: Message, caller: str) -> FunctionBody:
         key = reference.SerializeToString(deterministic=True)

@@ -16,6 +16,11 @@ from graphferry.readers.schema import Message
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 # What these ops print is no part of the model: only this many of their inputs are.
 PRINTERS = {"Assert": 1, "Print": 1, "PrintV2": 0}
+READERS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "LookupTableFindV2", "LookupTableSizeV2"})
+WRITERS = re.compile(
+    r"Assign.*|(Resource)?(Sparse)?Apply[A-Z].*|Resource(Scatter|StridedSliceAssign).*|(Resource)?CountUpTo"
+    r"|Scatter(Nd)?(Add|Sub|Update|Mul|Div|Min|Max)|LookupTable(Insert|Remove|Import).*|InitializeTable.*"
+)
 _TENSOR_NAME = re.compile(r"(.*):(\d{1,9})", re.DOTALL)
 
 
@@ -131,15 +136,28 @@ class SourceGraph:
             pending.extend(new)
         return found
 
-    def needed(self, roots: Iterable[str], given: Collection[Tensor] = ()) -> list[SourceNode]:
+    def _cut_off(self, given: Collection[Tensor]) -> set[str]:
+        """The nodes that a cut leaves without their inputs. One that changes a variable stays, to be refused."""
+        if all(self.nodes[tensor.node].op in (*PLACEHOLDERS, "_Arg") for tensor in given):
+            return set()
+        data_only = [
+            SourceNode(node.name, node.op, [tensor for tensor in node.inputs if tensor not in given])
+            for node in self.nodes.values()
+        ]
+        lost = self.downstream(data_only, lambda node: node.op in PLACEHOLDERS and Tensor(node.name) not in given)
+        return {name for name in lost if not WRITERS.fullmatch(self.nodes[name].op)}
+
+    def needed(
+        self, roots: Iterable[str], given: Collection[Tensor] = (), *, controls: bool = True
+    ) -> list[SourceNode]:
         """The nodes that have to run for `roots`, producers first."""
-        fed = {tensor.node for tensor in given}
+        unawaited = {tensor.node for tensor in given} | self._cut_off(given) if controls else self.nodes
 
         def dependencies(node: SourceNode) -> list[str]:
             inputs = node.inputs[: PRINTERS.get(node.op)]
             if node.initializer is not None:
                 inputs = [*inputs, *node.initializer.inputs[1:]]
-            names = [t.node for t in inputs if t not in given] + [name for name in node.controls if name not in fed]
+            names = [t.node for t in inputs if t not in given] + [n for n in node.controls if n not in unawaited]
             return names[::-1]
 
         order: list[SourceNode] = []

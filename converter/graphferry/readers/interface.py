@@ -152,6 +152,11 @@ def choose_interface(source: Source, inputs: InputRequest, outputs: Names, signa
     named = {tensor: (port, asked[name]) for name, (port, tensor) in found.items()}
     fed = {*named, *own.values()}
     roots = [tensor.node for tensor in results.values() if tensor not in fed]
+    if cuts := [tensor.node for tensor in named if tensor not in own.values()]:
+        # An input above a cut goes, even if an assertion looks at it.
+        read = {tensor for node in graph.needed(roots, fed, controls=False) for tensor in node.inputs}
+        above = {Tensor(node.name) for node in graph.needed(cuts, controls=False)}
+        fed -= above - read - named.keys() - set(results.values())
     needed = graph.needed(roots, fed)
     used = {tensor for node in needed for tensor in node.inputs} | set(results.values())
     is_cut = bool(wanted) or not named.keys() <= set(own.values())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import shutil
 import tempfile
 import weakref
@@ -21,6 +22,7 @@ from graphferry.readers.meta_graphs import read_saved_model
 from graphferry.readers.source import Signature, Source
 from graphferry.tensorflow_import import import_tensorflow, silenced
 
+_SAFE_KERAS = (3, 12)  # earlier releases have ways around safe mode, in .h5 files above all
 _KERAS_STARTS = (b"PK\x03\x04", b"\x89HDF")
 
 
@@ -32,7 +34,8 @@ def read_keras_file(path: Path) -> Source:
     import_tensorflow("reading a Keras file")
     with silenced():
         import keras
-
+    if tuple(map(int, re.findall("[0-9]+", keras.__version__)[:2])) < _SAFE_KERAS:
+        raise InputError(f"Keras {keras.__version__} may run code from a file.", advice="pip install --upgrade keras")
     try:
         with silenced(), tempfile.TemporaryDirectory() as folder:
             # Keras goes by the suffix, and knows only the lower-case one.

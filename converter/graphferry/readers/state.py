@@ -9,8 +9,8 @@ from functools import partial
 from graphferry.errors import InputError
 from graphferry.readers import schema
 from graphferry.readers.checkpoint import Checkpoint, Extents
-from graphferry.readers.functions import Library, functions_named
-from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
+from graphferry.readers.functions import Library
+from graphferry.readers.graph import PLACEHOLDERS, READERS, WRITERS, SourceGraph, SourceNode, Tensor
 
 VARIABLES = frozenset({"VarHandleOp", "VariableV2", "Variable"})
 ASSIGNMENTS = frozenset({"AssignVariableOp", "Assign"})
@@ -19,8 +19,6 @@ TABLE_FILLERS = frozenset(
     for name in ("InitializeTable", "InitializeTableFromTextFile", "LookupTableImport")
     for version in ("", "V2")
 )
-_WRITERS = re.compile(r"Assign.*|(Resource)?(Scatter|StridedSliceAssign|CountUpTo).*|LookupTable(Insert|Remove).*")
-_READERS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "LookupTableFindV2", "LookupTableSizeV2"})
 _SAVER_OPS = frozenset({"Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice", "MergeV2Checkpoints"})
 _EXTENTS = re.compile(rb"(\d+ )+((-|\d{1,18},\d{1,18})(:(-|\d{1,18},\d{1,18}))*)")
 
@@ -88,29 +86,19 @@ def run_init_op(graph: SourceGraph, library: Library, nodes: Sequence[SourceNode
     read: dict[SourceNode, SourceNode] = {}
     unfollowed: dict[SourceNode, SourceNode] = {}
     for node in nodes:
-        if node.op in _READERS and node.inputs:
+        if node.op in READERS and node.inputs:
             read[_resource(graph, node)] = node
         elif _fills(node):
             if (resource := _resource(graph, node)) in read:
                 unfollowed[resource] = read[resource]
-        elif node.inputs and _WRITERS.fullmatch(node.op):
+        elif node.inputs and WRITERS.fullmatch(node.op):
             unfollowed[_resource(graph, node)] = node
-        elif _writes_inside(library, node, set()):
+        elif any(map(WRITERS.fullmatch, library.ops_inside(node))):
             handles = [tensor for tensor in node.inputs if schema.type_name(graph.type_code(tensor)) == "resource"]
             unfollowed.update({graph.nodes[graph.producer(handle).node]: node for handle in handles})
     attach_initializers(graph, nodes)
     for resource, node in unfollowed.items():
         resource.initializer = SourceNode(node.name, node.op)
-
-
-def _writes_inside(library: Library, node: SourceNode, seen: set[str]) -> bool:
-    for reference in functions_named(node.attrs):
-        if reference.name not in seen:
-            seen.add(reference.name)
-            for inner in library.body(reference, node.name).graph.nodes.values():
-                if _fills(inner) or _WRITERS.fullmatch(inner.op) or _writes_inside(library, inner, seen):
-                    return True
-    return False
 
 
 def declared_initializers(graph: SourceGraph, *, variables: bool) -> list[SourceNode]:

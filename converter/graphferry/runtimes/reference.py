@@ -10,7 +10,7 @@ import numpy as np
 from graphferry.errors import RunError
 from graphferry.ir import Array
 from graphferry.readers import meta_graphs
-from graphferry.readers.graph import Tensor
+from graphferry.readers.graph import PLACEHOLDERS, Tensor
 from graphferry.readers.messages import read_bytes
 from graphferry.readers.source import Source
 from graphferry.runtimes.flat_graph import FlatGraph
@@ -49,7 +49,7 @@ class Reference:
             graph_def = source.original if source.kind == "GraphDef" else source.original.graph_def
             own = {node.name for node in graph_def.node}
             called = {inner: outer for outer, inner in source.graph.aliases.items()}
-            if all(called.get(tensor, tensor).node in own for tensor in tensors):
+            if all(called.get(tensor, tensor).node in own for tensor in tensors) and not self._cuts_a_call():
                 self._names = {tensor: str(called.get(tensor, tensor)) for tensor in tensors}
                 self._start(read_bytes(source.whole_file) if source.whole_file else graph_def.SerializeToString())
                 self._initialize(own)
@@ -60,6 +60,21 @@ class Reference:
         self._fixed = flat.weights
         for name in flat.setup:
             self._session.run(name, flat.weights)
+
+    def _cuts_a_call(self) -> bool:
+        """TensorFlow runs a call whole: it would ask for inputs, and raise for bad ones, that a cut has left out."""
+        source, fed, wanted = self._source, set(self._inputs.values()), set(self._outputs.values())
+        if any(wanted == set(s.outputs.values()) and fed == set(s.inputs.values()) for s in source.signatures.values()):
+            return False
+        graph = source.graph
+        nodes = graph.needed((tensor.node for tensor in wanted - fed), fed)
+        used = {tensor for node in nodes for tensor in node.inputs} | wanted
+        called = {node.name for node in nodes if node.arguments and not node.inlined}
+        arguments = [graph.aliases.get(t, t) for name in called for t in graph.nodes[name].arguments]
+        whole = graph.needed((tensor.node for tensor in arguments if tensor not in fed), fed)
+        return any(node.op in PLACEHOLDERS for node in whole) or any(
+            outer.node in called and inner not in used for outer, inner in graph.aliases.items()
+        )
 
     def _start(self, graph_def: bytes) -> None:
         v1 = self._tf.compat.v1

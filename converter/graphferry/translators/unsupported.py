@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from graphferry.errors import ConversionError, InputError
 from graphferry.readers import limits
 from graphferry.readers.functions import Library, functions_named
-from graphferry.readers.graph import SourceNode
+from graphferry.readers.graph import WRITERS, SourceNode
 from graphferry.translators.registry import initializers, translators
 
 _ADVICE = {
@@ -20,10 +20,7 @@ _ADVICE = {
         "this is TensorFlow 1 control flow; export again after tf.compat.v1.enable_control_flow_v2(), "
         "or freeze with lower_control_flow=False"
     ),
-    r"Assign.*|(Resource)?(Sparse)?Apply.*|Resource(Scatter|StridedSliceAssign).*|Scatter(Nd)?(Add|Sub|Update)"
-    r"|Scatter(Mul|Div|Min|Max)|LookupTable(Insert|Remove|Import).*|InitializeTable.*|(Resource)?CountUpTo": (
-        "it changes a variable or table while serving; export a function that only reads them"
-    ),
+    WRITERS.pattern: "it changes a variable or table while serving; export a function that only reads them",
     r".*Random.*|TruncatedNormal|Multinomial": (
         "random numbers cannot match; export with training=False, and with the weights in a checkpoint"
     ),
