@@ -29,14 +29,15 @@ def test_float_edge_values(check):
     check(each(FLOAT_OPS), **numbers.every_pair(np.float32([*sizes, *np.negative(sizes), -0.0, np.nan])))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(FLOAT_TYPES, ["float16", "bfloat16"]))
+@pytest.mark.parametrize("dtype", FLOAT_TYPES)
 def test_float_types(check, rng, dtype):
     x, y = ((rng.integers(-8, 8, shape) / 2 + 0.25).astype(dtype) for shape in [(3, 1, 4), (5, 4)])
     check(each([*FLOAT_OPS, "FloorDiv", "FloorMod"]), x=x, y=y)
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.parametrize("shapes", [((), ()), ((0, 3), (3,)), ((2, 1), (0,))], ids=str)
 def test_scalars_and_empty_tensors(check, rng, shapes):
     def both(x, y, i, j):
@@ -46,12 +47,12 @@ def test_scalars_and_empty_tensors(check, rng, shapes):
     check(both, x=floats[0], y=floats[1], i=integers[0], j=integers[1])
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 def test_shapes_that_do_not_broadcast(check, rng):
     check.raises("", tf.raw_ops.AddV2, x=rng.tensor((2, 3)), y=rng.tensor((2,)))
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 def test_nan_beside_a_constant(check):
     def bounded(x):
         return tf.maximum(x, 1.0), tf.minimum(1.0, x), tf.minimum(tf.maximum(x, 0.0), 6.0), tf.maximum(x, np.nan)
@@ -89,7 +90,7 @@ def test_float_remainder_of_a_huge_quotient_is_loud(check):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int8", "uint16", "int32", "uint32", "int64"]))
+@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int8", "uint32", "int64"]))
 def test_integers_wrap(check, dtype):
     def ops(x, y):
         signed = [-x, tf.abs(x), tf.sign(x)] if dtype.startswith("int") else []
@@ -99,7 +100,7 @@ def test_integers_wrap(check, dtype):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int8", "uint8", "int32", "uint32", "int64"]))
+@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int32", "uint32"]))
 def test_integer_division(check, rng, dtype):
     values = np.append(numbers.integers(dtype, 32 if "64" in dtype else None), rng.tensor((60,), dtype))
     names = [*DIVISIONS, "Mod", "TruncateMod"] if dtype in ("int32", "int64") else DIVISIONS
@@ -108,15 +109,15 @@ def test_integer_division(check, rng, dtype):
     check(each(names), x=x[~overflows], y=y[~overflows])
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("op", ["FloorDiv", "FloorMod", "TruncateDiv", "TruncateMod"])
+@pytest.mark.parametrize("op", types(["FloorDiv", "FloorMod", "TruncateDiv", "TruncateMod"], ["FloorMod"]))
 def test_integer_division_by_zero(check, op):
     check.raises("division by zero", each([op]), x=np.int32([4, 5]), y=np.int32([2, 0]))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(["int8", "int16", "int32", "int64"], ["int32", "int64"]))
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
 def test_integer_power(check, dtype):
     def powers(x, y):
         return tf.raw_ops.Pow(x=x, y=y), x**0, x**1, x**5, 2**y
@@ -125,13 +126,14 @@ def test_integer_power(check, dtype):
     check(powers, **numbers.every_pair(np.arange(-9, 10, dtype=dtype), np.array(exponents, dtype)))
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_negative_integer_power(check):
     check.raises("negative power", tf.raw_ops.Pow, x=np.int32([2, 2]), y=np.int32([1, -1]))
 
 
 @pytest.mark.precommit
+@pytest.mark.grid(shapes="dynamic")
 def test_logic(check):
     def ops(x, y):
         return each(["LogicalAnd", "LogicalOr", "Equal", "NotEqual"])(x, y), tf.raw_ops.LogicalNot(x=x)
@@ -139,7 +141,7 @@ def test_logic(check):
     check(ops, **numbers.every_pair(np.array([False, True])))
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="static")
 def test_incompatible_shapes_may_be_unequal(check, rng):
     def ops(x, y):
@@ -149,6 +151,7 @@ def test_incompatible_shapes_may_be_unequal(check, rng):
 
 
 @pytest.mark.precommit
+@pytest.mark.grid(shapes="dynamic")
 def test_add_n_clip_and_approximate_equal(check, rng):
     def ops(x, low, high):
         bounds = [(low, high), (low[0], high[0]), (low, 2.0), (-1.0, high), (0.0, 6.0), (-np.inf, 1.0)]
@@ -163,7 +166,7 @@ def test_add_n_clip_and_approximate_equal(check, rng):
     check(ops, x=x, low=rng.tensor(x.shape), high=rng.tensor(x.shape))
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_add_n_does_not_broadcast(check, rng):
     check.raises("differ in shape", lambda x, y: tf.raw_ops.AddN(inputs=[x, y]), x=rng.tensor((3,)), y=rng.tensor((1,)))
@@ -187,25 +190,25 @@ def casts(targets):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(CASTS, ["bool", "uint8", "int64", "bfloat16", "float32", "complex64"]))
+@pytest.mark.parametrize("dtype", types(CASTS, ["int64", "float32"]))
 def test_cast(check, rng, dtype):
     check(casts(CASTS), x=np.append(rng.tensor((20,), dtype, 0, 100), np.zeros(1, dtype)))
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int32", "uint32", "int64"]))
+@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int32"]))
 def test_cast_wraps_integers(check, dtype):
     check.options(split64=True)(casts(["bool", *INTEGER_TYPES, "float32"]), x=numbers.integers(dtype))
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_cast_rounds_towards_zero(check):
     check(casts(["bool", "int8", "int16", "int32", "int64"]), x=np.float32([0, -0.0, 0.5, -0.5, 1.9, -1.9, -127.5]))
     check(casts(["bool"]), x=numbers.floats())
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_cast_there_and_back(check, rng, dtype):
     ties = np.arange(2048, 2100) + 0.0

@@ -41,7 +41,7 @@ def test_edge_values_in_float64(check):
     check(functions, x=np.append(numbers.floats("float64"), [710.0, -710.0, 1e200, -1e200, 1e-200]))
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
 def test_types(check, rng, dtype):
@@ -74,7 +74,7 @@ def test_small_results_keep_their_digits(check, dtype):
     check(logarithms, tiny=np.geomspace(1e-20, 0.5, 200).astype(dtype), large=np.linspace(0, 70, 200).astype(dtype))
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_leaky_relu_slopes(check):
     check(lambda x: [tf.raw_ops.LeakyRelu(features=x, alpha=alpha) for alpha in (0.0, 2.0, -1.0)], x=numbers.floats())
@@ -88,7 +88,6 @@ def test_constants_are_folded_as_tensorflow_computes_them(check):
     )
 
 
-@pytest.mark.precommit
 @pytest.mark.parametrize("dtype", ["complex64", pytest.param("complex128", marks=pytest.mark.nightly)])
 def test_complex(check, rng, dtype):
     def functions(x, y):
@@ -106,7 +105,7 @@ def test_complex(check, rng, dtype):
     check(functions, x=rng.tensor((3, 5), dtype, -1.4, 1.4), y=rng.tensor((5,), dtype, -1.4, 1.4))
 
 
-@pytest.mark.precommit
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_complex_edges(check):
     def functions(x):

@@ -9,7 +9,6 @@ import tensorflow as tf
 
 import graphferry
 
-pytestmark = pytest.mark.precommit
 SCALE, BIAS = np.linspace(0.5, 2, 8, dtype="float32"), np.linspace(-1, 1, 8, dtype="float32")
 
 
@@ -52,7 +51,7 @@ def near_misses(x):
     ]
 
 
-@pytest.mark.parametrize("shape", [(2, 3, 8), (0, 3, 8)], ids=str)
+@pytest.mark.parametrize("shape", [(2, 3, 8), pytest.param((0, 3, 8), marks=pytest.mark.nightly)], ids=str)
 def test_results(check, rng, shape):
     known = {"x": shape if check.shapes == "static" else [None, None, 8]}
     check.options(shapes=known)(lambda x: [*gelus(x), *layer_norms(x), *near_misses(x)], x=rng.tensor(shape))

@@ -50,7 +50,8 @@ STEPS = {
 }
 
 
-@pytest.mark.parametrize("turn", [0, *(pytest.param(turn, marks=pytest.mark.nightly) for turn in range(1, 6))])
+@pytest.mark.nightly
+@pytest.mark.parametrize("turn", range(6))
 def test_chains(check, rng, turn):
     chains = [
         [

@@ -21,8 +21,9 @@ def batch_mat_muls(x, y, op="BatchMatMulV2"):
     return [getattr(tf.raw_ops, op)(x=swapped(x, s), y=swapped(y, t), adj_x=s, adj_y=t) for s, t in FLAGS]
 
 
-@PRECOMMIT
-@pytest.mark.parametrize("sizes", [(2, 3, 4), (0, 3, 4), (2, 0, 4), pytest.param((2, 3, 0), marks=NIGHTLY)], ids=str)
+@pytest.mark.parametrize(
+    "sizes", [(2, 3, 4), (0, 3, 4), *(pytest.param(s, marks=NIGHTLY) for s in [(2, 0, 4), (2, 3, 0)])], ids=str
+)
 def test_mat_mul(check, rng, sizes):
     weights = rng.tensor(sizes[1:])
 
@@ -36,7 +37,7 @@ def test_mat_mul(check, rng, sizes):
     ("first", "second"),
     [
         pytest.param((2, 1, 3, 4), (5, 4, 2), marks=PRECOMMIT),
-        pytest.param((0, 3, 4), (1, 4, 2), marks=PRECOMMIT),
+        pytest.param((0, 3, 4), (1, 4, 2), marks=NIGHTLY),
         pytest.param((2, 3, 0), (2, 0, 2), marks=NIGHTLY),
         pytest.param((3, 4), (2, 4, 2), marks=NIGHTLY),
         pytest.param((3, 4), (0, 4, 2), marks=NIGHTLY),
@@ -52,8 +53,8 @@ def test_batches_broadcast(check, rng, first, second):
 @pytest.mark.parametrize(
     "dtype",
     [
-        *(pytest.param(name, marks=PRECOMMIT) for name in ("int32", "complex64", "bfloat16")),
-        *(pytest.param(name, marks=NIGHTLY) for name in ("float16", "float64", "int64")),
+        *(pytest.param(name, marks=PRECOMMIT) for name in ("int32", "complex64")),
+        *(pytest.param(name, marks=NIGHTLY) for name in ("float16", "bfloat16", "float64", "int64")),
     ],
 )
 def test_types(check, rng, dtype):
@@ -65,6 +66,7 @@ def test_types(check, rng, dtype):
 
 
 @PRECOMMIT
+@pytest.mark.grid(shapes="dynamic")
 def test_bytes_multiply_into_int32(check, rng):
     def product(x, y):
         return tf.raw_ops.BatchMatMulV3(x=x, y=y, Tout=tf.int32)
@@ -72,7 +74,7 @@ def test_bytes_multiply_into_int32(check, rng):
     check(product, x=rng.tensor((2, 3, 40), "int8"), y=rng.tensor((40, 5), "uint8"))
 
 
-@PRECOMMIT
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_empty_product_after_a_full_one(check, rng):
     with tf.Graph().as_default() as graph:
@@ -90,7 +92,7 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(layer, x=rng.tensor((2, 3)), y=rng.tensor((3, 3)))
 
 
-@PRECOMMIT
+@pytest.mark.nightly
 def test_sizes_that_do_not_fit(check, rng):
     check.raises("", tf.raw_ops.MatMul, a=rng.tensor((2, 3)), b=rng.tensor((1, 2)))
     check.raises("batch dimensions", tf.raw_ops.BatchMatMul, x=rng.tensor((2, 2, 3)), y=rng.tensor((1, 3, 2)))
@@ -99,6 +101,7 @@ def test_sizes_that_do_not_fit(check, rng):
 
 
 @PRECOMMIT
+@pytest.mark.grid(shapes="dynamic")
 def test_bias_add(check, rng):
     def sums(x, bias):
         formats = [
@@ -118,8 +121,8 @@ EQUATIONS = {
 }
 
 
-@pytest.mark.parametrize("batch", [pytest.param(2, marks=PRECOMMIT), pytest.param(0, marks=NIGHTLY)])
-@pytest.mark.parametrize("group", EQUATIONS)
+@pytest.mark.parametrize("batch", [2, pytest.param(0, marks=NIGHTLY)])
+@pytest.mark.parametrize("group", ["attention", *(pytest.param(g, marks=NIGHTLY) for g in [*EQUATIONS][1:])])
 def test_einsum(check, rng, group, batch):
     # The second ellipsis is longer than the first, and each broadcasts against the other.
     operands = {

@@ -34,7 +34,6 @@ def scans(x, axis, ops=("Cumsum", "Cumprod")):
     return [getattr(tf.raw_ops, op)(x=x, axis=axis, exclusive=e, reverse=r) for op, e, r in flags]
 
 
-@PRECOMMIT
 @pytest.mark.parametrize("shape", [(2, 3, 4), (2, 0, 4), pytest.param((0, 3, 1), marks=NIGHTLY)], ids=str)
 def test_axes(check, rng, shape):
     axes = [1, [-1], [2, 0], [0, 1, 2], np.int32([])]
@@ -54,7 +53,7 @@ def test_run_time_axes(check, rng, shape, axis):
     check(every_kind, x=rng.tensor(shape, low=-2, high=2), axis=np.int32(axis))
 
 
-@PRECOMMIT
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_unknown_rank(check, rng):
     def ops(x):
@@ -64,14 +63,13 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(ops, x=rng.tensor((2, 3, 4)))
 
 
-@PRECOMMIT
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize(("axis", "cause"), [([0, 2], "out of range"), ([-3, 0], "out of range"), ([1, -1], "twice")])
 def test_bad_axes(check, rng, axis, cause):
     check.options(shapes={"axis": [2]}).raises(cause, tf.raw_ops.Sum, input=rng.tensor((2, 3)), axis=np.int32(axis))
 
 
-@PRECOMMIT
 @pytest.mark.parametrize("repeats", [1, pytest.param(13, marks=NIGHTLY)])
 def test_nan_and_infinities(check, repeats):
     def ops(x):
@@ -84,11 +82,12 @@ def test_nan_and_infinities(check, repeats):
 @pytest.mark.parametrize(
     "dtype",
     [
-        *(pytest.param(name, marks=PRECOMMIT) for name in ("int8", "int32")),
+        "int8",
+        "int32",
         *(pytest.param(name, marks=NIGHTLY) for name in ("uint8", "int16", "uint16", "uint32")),
     ],
 )
-@pytest.mark.parametrize("shape", [(5, 9), (3, 0)], ids=str)
+@pytest.mark.parametrize("shape", [(5, 9), pytest.param((3, 0), marks=NIGHTLY)], ids=str)
 def test_integers_wrap(check, rng, dtype, shape):
     def ops(x):
         found = [reduced(x, axis, ["Sum", "Prod", "Max", "Min"], [False]) for axis in (1, [0, 1])]
@@ -97,7 +96,7 @@ def test_integers_wrap(check, rng, dtype, shape):
     check(ops, x=rng.tensor(shape, dtype) | np.ones((), dtype))
 
 
-@PRECOMMIT
+@pytest.mark.nightly
 @pytest.mark.grid(target="onnx", shapes="dynamic")
 @pytest.mark.parametrize("dtype", ["int64", "uint64"])
 def test_64_bit_integers(check, rng, dtype):
@@ -107,7 +106,7 @@ def test_64_bit_integers(check, rng, dtype):
     check(ops, x=rng.choice(numbers.integers(dtype), (30, 5)))
 
 
-@PRECOMMIT
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_integer_means_and_close_rivals(check, rng):
     def ops(small, large):
@@ -117,13 +116,11 @@ def test_integer_means_and_close_rivals(check, rng):
     check(ops, small=rng.tensor((4, 7), "int32", -128, 128), large=rng.tensor((9, 20), "int32", 2**30, 2**30 + 5))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize(
     "dtype",
-    [
-        *(pytest.param(name, marks=PRECOMMIT) for name in ("float16", "complex64")),
-        *(pytest.param(name, marks=NIGHTLY) for name in ("bfloat16", "float64", "complex128")),
-    ],
+    ["float16", "bfloat16", "float64", "complex64", "complex128"],
 )
 def test_types(check, rng, dtype):
     def ops(x):
@@ -134,8 +131,9 @@ def test_types(check, rng, dtype):
     check(ops, x=rng.tensor((3, 4), dtype, -1, 1))
 
 
-@PRECOMMIT
-@pytest.mark.parametrize("shape", [(3, 11, 2), (0, 3, 1), pytest.param((1, 1, 1), marks=NIGHTLY)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(3, 11, 2), pytest.param((0, 3, 1), marks=NIGHTLY), pytest.param((1, 1, 1), marks=NIGHTLY)], ids=str
+)
 def test_positions_and_scans(check, rng, shape):
     def ops(x, axis):
         return [(positions(x, a), scans(x, a)) for a in (-1, axis)], tf.raw_ops.L2Loss(t=x)
@@ -143,7 +141,7 @@ def test_positions_and_scans(check, rng, shape):
     check(ops, x=rng.integers(-2, 3, shape).astype("float32"), axis=np.int32(-2))
 
 
-@PRECOMMIT
+@pytest.mark.nightly
 def test_position_along_an_empty_axis(check):
     check.raises("ArgMax is empty", partial(tf.raw_ops.ArgMax, dimension=1), input=np.zeros((2, 0), "float32"))
 
@@ -152,16 +150,17 @@ def softmaxes(x):
     return tf.raw_ops.Softmax(logits=x), tf.raw_ops.LogSoftmax(logits=x)
 
 
-@PRECOMMIT
-@pytest.mark.parametrize("shape", [(2, 3, 37), (0, 4), pytest.param((5,), marks=NIGHTLY)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(2, 3, 37), pytest.param((0, 4), marks=NIGHTLY), pytest.param((5,), marks=NIGHTLY)], ids=str
+)
 def test_softmax(check, rng, shape):
     x = rng.tensor(shape) * 30
     x[..., 1], x[..., 2] = -INF, -1e9
     check(softmaxes, x=x)
 
 
-@PRECOMMIT
-@pytest.mark.parametrize("rows", [4, 0])
+@pytest.mark.parametrize("rows", [4, pytest.param(0, marks=NIGHTLY)])
+@pytest.mark.grid(shapes="dynamic")
 def test_cross_entropy(check, rng, rows):
     def losses(logits, weights, labels):
         dense = [tf.raw_ops.SoftmaxCrossEntropyWithLogits(features=logits, labels=w) for w in (weights, weights[:1])]
@@ -171,7 +170,7 @@ def test_cross_entropy(check, rng, rows):
     check(losses, logits=rng.tensor((rows, 5)) * 20, weights=weights, labels=rng.indices((rows,), 5, "int64"))
 
 
-@PRECOMMIT
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("label", [-1, 3])
 def test_bad_label(check, rng, label):

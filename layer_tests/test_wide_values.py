@@ -10,10 +10,9 @@ from common import numbers
 import graphferry
 from graphferry.errors import GraphferryWarning
 
-pytestmark = pytest.mark.precommit
 ON_OPENVINO = pytest.mark.grid(target="openvino", shapes="dynamic")
 DYNAMIC = pytest.mark.grid(shapes="dynamic")
-BOTH_SIGNS = pytest.mark.parametrize("dtype", ["int64", "uint64"])
+BOTH_SIGNS = pytest.mark.parametrize("dtype", ["int64", pytest.param("uint64", marks=pytest.mark.nightly)])
 ID = 268756944155
 CATALOGUE = np.int64([3, ID, -ID, 7])
 
@@ -52,6 +51,7 @@ def test_input_that_does_not_fit(check, dtype, value):
     check.refuses("--split64 ids", lambda ids: tf.cast(ids, tf.float32), ids=np.array([1, value], dtype))
 
 
+@pytest.mark.nightly
 @ON_OPENVINO
 def test_input_check_survives_optimisation(check):
     for function in (tf.identity, lambda input: input > 0, lambda input: tf.cast(input % 7, tf.int32)):
@@ -100,6 +100,7 @@ def test_hash_of_small_ids_needs_no_flag(check, rng):
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint64", "float64"])
+@pytest.mark.grid(shapes="dynamic")
 def test_split_ports_are_moved_and_compared_exactly(check, rng, dtype):
     table = wide(rng, "int64", 5).view(dtype)
 
@@ -140,6 +141,7 @@ def test_buckets_of_a_split_id(check, rng, dtype):
     check.options(split64=True)(ops, ids=ids, buckets=buckets)
 
 
+@pytest.mark.grid(shapes="dynamic")
 def test_lookup_by_bucket_splits_the_input_only(check, rng):
     def lookup(ids, table):
         return tf.gather(table, ids % tf.shape(table, tf.int64)[0]), ids % 10
@@ -147,6 +149,7 @@ def test_lookup_by_bucket_splits_the_input_only(check, rng):
     check.options(split64=["ids"])(lookup, ids=CATALOGUE, table=rng.tensor((11, 2)))
 
 
+@pytest.mark.nightly
 @DYNAMIC
 def test_split_values_pass_through_branches_and_loops(check):
     def ops(ids, turns):
@@ -171,6 +174,7 @@ def test_split_index_past_32_bits_is_out_of_range(check, rng):
     check.options(split64=True).raises("an index", tf.gather, params=rng.tensor((3,)), indices=np.int64([2**32 + 1]))
 
 
+@pytest.mark.grid(shapes="dynamic")
 def test_int32_is_exact_over_its_whole_range(check, rng):
     def ops(x):
         divisors = [3, 7, -7, 1000, 4096, 2**24 + 1, 2**31 - 1, -(2**31)]
