@@ -9,6 +9,7 @@ import tensorflow as tf
 from common import ALL_TYPES
 from common.trials import check_each
 
+pytestmark = pytest.mark.static_at_night
 dynamic = pytest.mark.grid(shapes="dynamic")
 TURNS = (3, 0, 1, 4, -1, 2)
 

@@ -9,7 +9,10 @@ from keras import layers
 
 import graphferry
 
-pytestmark = pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask")
+pytestmark = [
+    pytest.mark.static_at_night,
+    pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask"),
+]
 UNITS, FEATURES = 5, 3
 
 

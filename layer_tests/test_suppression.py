@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 from common.trials import check_each
 
+pytestmark = pytest.mark.static_at_night
 dynamic = pytest.mark.grid(shapes="dynamic")
 
 

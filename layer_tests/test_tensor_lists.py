@@ -6,6 +6,7 @@ import tensorflow as tf
 from common import ALL_TYPES
 from common.trials import check_each
 
+pytestmark = pytest.mark.static_at_night
 dynamic = pytest.mark.grid(shapes="dynamic")
 FLOAT = {"element_dtype": tf.float32}
 

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-import ml_dtypes
 import numpy as np
 import onnx
 import onnxruntime as ort
@@ -27,8 +26,8 @@ def run_ort(kind, *arrays):
     return ort.InferenceSession(model.SerializeToString()).run(None, feeds)[0]
 
 
-def run_ov(build, *arrays, shape=None):
-    parameters = [ops.parameter([-1] * x.ndim if shape is None else shape, x.dtype) for x in arrays]
+def run_ov(build, *arrays):
+    parameters = [ops.parameter([-1] * x.ndim, x.dtype) for x in arrays]
     return ov.compile_model(ov.Model([build(*parameters)], parameters), "CPU")(list(arrays))[0]
 
 
@@ -56,7 +55,10 @@ def test_openvino_ignores_an_integer_fill_that_is_not_constant():
 
 
 def test_openvino_loses_a_size_beside_a_zero():
-    assert run_ov(lambda x: ops.unsqueeze(x, [2]), np.zeros((0, 3), "float32"), shape=[0, -1]).shape == (0, 0, 1)
+    def column(x):
+        return ops.unsqueeze(ops.slice(x, [0], [0], [1]), [2])
+
+    assert run_ov(column, np.zeros((2, 3), "float32")).shape == (0, 0, 1)
 
 
 def test_openvino_counts_a_negative_range():
@@ -71,15 +73,6 @@ def test_openvino_shuffles_ties_unless_its_sort_is_the_slow_one():
         return run_ov(lambda x: ops.topk(x, 100, -1, "max", "value", stable=stable).output(1), np.zeros(100, "float32"))
 
     assert order(stable=True).tolist() == list(range(100)) != order(stable=False).tolist()
-
-
-def test_openvino_misorders_bfloat16():
-    values = np.random.default_rng(0).uniform(-4, 4, (6, 100)).astype(ml_dtypes.bfloat16)
-    x, fed = ops.parameter([-1, -1], ov.Type.bf16), ov.Tensor(ov.Type.bf16, [6, 100])
-    fed.data.view("uint16")[...] = values.view("uint16")
-    model = ov.Model([ops.topk(x, 71, -1, "max", "value").output(1)], [x])
-    order = ov.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})([fed])[0]
-    assert (np.take_along_axis(values, order, 1) != -np.sort(-values)[:, :71]).any()
 
 
 def test_openvino_rejects_a_k_of_zero():

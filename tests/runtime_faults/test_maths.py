@@ -103,7 +103,7 @@ def test_openvino_computes_integers_as_floats():
 
 def test_openvino_fuses_integer_steps_into_floats():
     large = np.int32([10**9 + 7])
-    assert in_openvino(lambda x: ops.minimum(ops.maximum(x, -large[0]), large[0]), large + 99) != large
+    assert in_openvino(lambda x: ops.minimum(ops.maximum(x + x, -large[0]), large[0]), large) != large
     assert in_openvino(lambda x, y: ops.select(ops.less(y, np.float32(1)), x, x), large, np.float32([0])) != large
 
 

@@ -103,14 +103,16 @@ class _Packing:
 
     def __init__(self, mask: Value) -> None:
         self.mask, self.batch = mask, p.cast(p.dim(mask, 1), INT32)
-        self.seen = p.cumsum(p.cast(p.squeeze(mask, axes=[2]), INT32))
+        self.counts = p.cast(p.squeeze(mask, axes=[2]), INT32)
+        self.seen = p.cumsum(self.counts)
 
     def _row(self, step: Value) -> Value:
         return step * self.batch + p.arange(self.batch)
 
     def packed(self, x: Value) -> Value:
         steps = p.unsqueeze(p.arange(p.cast(p.dim(x, 0), INT32)), axes=[1])
-        places = p.where(p.squeeze(self.mask, axes=[2]), self.seen - 1, p.last(self.seen) + steps - self.seen)
+        back = p.last(self.seen) + steps - self.seen
+        places = back + self.counts * (self.seen - 1 - back)  # quicker than a choice, on onnxruntime
         order = p.last_writer(p.flatten(self._row(places)), p.size(places)) - 1
         return p.gather(p.reshape(x, [-1, p.dim(x, 2)]), p.reshape(order, p.dims(x, 0, 2)))
 

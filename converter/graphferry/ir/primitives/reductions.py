@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from graphferry.ir import dtypes, shapes
-from graphferry.ir.building import Spec, constant, emit, primitive
+from graphferry.ir.building import Spec, constant, current_scope, emit, primitive
 from graphferry.ir.dtypes import DType
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.layout import LARGEST_SIZE, broadcast_to
@@ -58,6 +58,8 @@ def reduce(x: Value, *, kind: Reduction, axes: Sequence[int] | None = None, keep
     if kind == "prod" and sizes is not None and None not in sizes and x.bounds[0] >= 0:
         total = shapes.product(sizes)
         spec.elements = np.full((1,) if keepdims else (), Symbol() if total is None else total, object)
+    is_size = spec.elements is not None or current_scope().counting
+    if kind == "prod" and is_size and x.dtype in dtypes.INTEGERS and x.bounds[0] >= 0:
         spec.bounds = 0, min(LARGEST_SIZE, dtypes.limits(x.dtype)[1])
     return emit(reduce, [x], spec, kind=kind, axes=None if axes is None else tuple(axes), keepdims=keepdims)
 

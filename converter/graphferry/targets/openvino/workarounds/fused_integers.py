@@ -6,7 +6,7 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import FIRST, Primitive, as_written
+from graphferry.ir.building import FIRST, Primitive, as_written, current_scope
 from graphferry.ir.dtypes import BOOL, INT32, INTEGERS
 from graphferry.targets.openvino.registry import works_around
 from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT
@@ -37,7 +37,7 @@ def _producer(x: Value) -> Primitive[..., Any] | None:
 
 
 def _unclamped(op: Primitive[..., Any], *opposites: Primitive[..., Any]) -> None:
-    """A maximum and a minimum with constants become one Clamp, whose bounds are floats."""
+    """A maximum and a minimum with constants become one Clamp, which turns the steps before it to float32."""
 
     @works_around(op)
     def by_choice(a: Value, b: Value) -> Value | None:
@@ -45,7 +45,9 @@ def _unclamped(op: Primitive[..., Any], *opposites: Primitive[..., Any]) -> None
         if x.dtype not in INTEGERS or bound.const is None or _producer(x) not in opposites:
             return None
         with as_written():
-            if op(x, bound).within(-EXACT_IN_FLOAT, EXACT_IN_FLOAT):
+            # A clamp of sizes stays, since shape inference can follow it.
+            is_size = x.elements is not None or current_scope().counting
+            if is_size and op(x, bound).within(-EXACT_IN_FLOAT, EXACT_IN_FLOAT):
                 return None
         return p.where(x < bound if op is p.maximum else x > bound, bound, x)
 

@@ -10,7 +10,7 @@ import math
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.building import as_written, emit_many, primitive
-from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT32, INTEGERS, UINT32
+from graphferry.ir.dtypes import INT32, INTEGERS, UINT32
 from graphferry.ir.primitives.ordering import along_last_axis, top_k, top_specs
 from graphferry.targets.openvino.pairs import GREATEST, LEAST
 from graphferry.targets.openvino.registry import works_around
@@ -30,9 +30,6 @@ def stable_top_k(x: Value, k: Value) -> list[Value] | None:
         flip = LEAST if x.dtype == UINT32 else 0
         values, positions = top_k(p.cast(x, INT32) ^ flip if flip else p.cast(x, INT32), k)
         return [p.cast(values ^ flip if flip else values, x.dtype), positions]
-    if x.dtype in (FLOAT16, BFLOAT16):
-        values, positions = top_k(p.cast(x, FLOAT32), k)
-        return [p.cast(values, x.dtype), positions]
     length = p.dim(x, -1)
     if length.bounds[1] <= _SHORT_ROW or k.bounds[1] <= _FEW:
         if k.bounds[0] > 0 or not isinstance(x.dims[-1], int):
