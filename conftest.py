@@ -1,4 +1,9 @@
+import os
+
 from hypothesis import HealthCheck, settings
+
+# TensorFlow turns oneDNN on for some CPUs only, and has no kernels for channels first without it.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 pytest_plugins = ["graphferry.testing", "pytester"]
 

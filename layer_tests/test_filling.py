@@ -17,8 +17,9 @@ def test_filling(check, rng, dtype):
 
 
 RANGES = [
-    ("int32", 3, 18, 4), ("float32", 0.3, 7.0, 0.1), ("int64", 10, -5, -3), ("int32", 4, 4, 1), ("float64", 1, -7.7, -0.5),
-    ("int32", 2**31 - 9, 2**31 - 2, 3), ("int32", -(2**30), 2**30 - 1, 2**28 + 1), ("float32", 0, 1, 0.1),
+    ("int32", 3, 18, 4), ("float32", 0.3, 7.0, 0.1), ("int64", 10, -5, -3), ("int32", 4, 4, 1),
+    ("float64", 1, -7.7, -0.5), ("int32", 2**31 - 9, 2**31 - 2, 3), ("int32", -(2**30), 2**30 - 1, 2**28 + 1),
+    ("float32", 0, 1, 0.1),
 ]  # fmt: skip
 
 
@@ -66,8 +67,8 @@ def test_bad_counts(check, case):
 
 
 BITCASTS = [
-    ("int32", "uint8"), ("int32", "uint32"), ("uint8", "int8"), ("uint32", "int16"), ("int16", "uint8"), ("int64", "int32"),
-    ("complex64", "float32"),
+    ("int32", "uint8"), ("int32", "uint32"), ("uint8", "int8"), ("uint32", "int16"), ("int16", "uint8"),
+    ("int64", "int32"), ("complex64", "float32"),
 ]  # fmt: skip
 
 

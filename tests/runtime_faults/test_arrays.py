@@ -8,6 +8,7 @@ import onnxruntime as ort
 import openvino as ov
 import openvino.opset16 as ops
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
 from onnx import helper
 
 from graphferry.runtimes.isolation import Crash, Worker
@@ -90,6 +91,7 @@ def test_openvino_leaves_unique_of_nothing_without_a_shape():
         run_ov(gathered, np.int32([]))
 
 
+@pytest.mark.skipif(not __cpu_features__.get("AVX512F"), reason="the fault is in the AVX-512 kernels")
 def test_openvino_misreads_a_static_batch_of_one():
     script = (
         "import numpy as np, openvino as ov, openvino.opset16 as ops\n"

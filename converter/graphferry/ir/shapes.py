@@ -62,7 +62,7 @@ def product(dims: Iterable[Dim | None]) -> Dim | None:
     if (number, len(symbols)) == (1, 1):
         return symbols[0]
     symbols.sort(key=id)
-    factors = (number, *symbols)
+    factors: tuple[Dim, ...] = (number, *symbols)
     return symbols[0]._derived.setdefault(factors, Symbol(factors=factors))
 
 

@@ -30,7 +30,7 @@ class _Sizes(Rewriter):
     def __init__(self) -> None:
         super().__init__()
         self.first: dict[Symbol, tuple[Value, int]] = {}
-        self.held_back: set[Value] = set()  # sizes that wait for a check, and must go on doing so
+        self.held_back: set[Value] = set()  # values that wait for a check or will need one, and must keep it
 
     def enter(self, position: int, old: Value) -> tuple[Value, Rewritten]:
         port, new = super().enter(position, old)
@@ -42,9 +42,12 @@ class _Sizes(Rewriter):
         results = as_list(super().visit(node, inputs))
         self._note(results)
         x = results[0]
+        if node.primitive is p.after:
+            self.held_back.add(x)
         if len(results) > 1 or x.elements is None or x.const is not None:
             return results
-        if node.primitive is p.after or not self.held_back.isdisjoint(inputs):
+        may_overflow = node.primitive is p.mul and x.dtype == dtypes.INT64 and not node.counting
+        if may_overflow or not self.held_back.isdisjoint([x, *inputs]):
             self.held_back.add(x)
             return x
         sizes = list(x.elements.flat)
@@ -80,8 +83,9 @@ class _Sizes(Rewriter):
 
     def _vector(self, sizes: list[Any]) -> Value:
         parts: list[Value] = []
-        for is_number, run in itertools.groupby(sizes, lambda size: not isinstance(size, Symbol)):
-            parts += [p.constant(list(run), dtypes.INT64)] if is_number else [self._size(size, (1,)) for size in run]
+        for is_number, group in itertools.groupby(sizes, lambda size: not isinstance(size, Symbol)):
+            run = list(group)
+            parts += [p.constant(run, dtypes.INT64)] if is_number else [self._size(size, (1,)) for size in run]
         return p.vector(parts)
 
 

@@ -16,6 +16,8 @@ from graphferry.readers.source import Source
 from graphferry.runtimes.flat_graph import FlatGraph
 from graphferry.tensorflow_import import import_tensorflow, silenced
 
+_LOCATIONS = ("File ", "Detected at", "Node: ", "[[", "Graph exec")
+
 
 class Rejected(RunError):
     """TensorFlow raised for these inputs."""
@@ -127,5 +129,5 @@ class Reference:
 
 def _summary(error: Exception) -> list[str]:
     lines = [line.strip() for line in getattr(error, "message", str(error)).splitlines()]
-    telling = [line for line in lines if line and not line.startswith(("File ", "Detected at", "[[", "Graph exec"))]
+    telling = [line for line in lines if line and not line.startswith(_LOCATIONS)]
     return [line[:300] for line in telling[:1]]

@@ -165,7 +165,8 @@ class Check:
     ) -> list[str]:
         opened = open_source(source)
         interface = choose_interface(opened, None, outputs, None)
-        for node in reachable(needed_nodes(opened, interface), opened.library) if failure is None else ():
+        fed = [opened.graph.nodes[port.tensor.node] for port in interface.inputs]
+        for node in reachable([*fed, *needed_nodes(opened, interface)], opened.library) if failure is None else ():
             self._setting.ops.update([node.op, *([node.initializer.op] if node.initializer else [])])
         inputs = {port.name: port.tensor for port in interface.inputs}
         case.trials = [

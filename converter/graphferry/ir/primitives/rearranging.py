@@ -50,7 +50,7 @@ def _padded_dim(dim: Dim, before: Dim | None, after: Dim | None) -> Dim | None:
 
 @primitive(fold=_fold_pad, moves=slice(0, None, 2), indexes=_SECOND)
 def pad(x: Value, widths: Vector, fill: Value | None = None) -> Value:
-    """Surround with a scalar, zero by default. `widths` is every width before, then every width after; none negative."""
+    """Surround with a scalar, zero by default. `widths` is every width before, then every one after; none negative."""
     widths = vector(widths)
     known = as_dims(widths) or [None] * (2 * x.rank)
     if all(width == 0 for width in known):

@@ -15,7 +15,7 @@ def top_k(b: Builder, x: str, k: str) -> list[str]:
 
 @lowers(ordering.distinct)
 def distinct(b: Builder, x: str) -> list[str]:
-    return b.ops("Unique", 4, x, sorted=0, **({"axis": 0} if b.node.inputs[0].rank > 1 else {}))[1:]
+    return b.ops("Unique", 4, x, sorted=0, axis=0 if b.node.inputs[0].rank > 1 else None)[1:]
 
 
 @lowers(ordering.has_nan)
