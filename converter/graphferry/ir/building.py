@@ -223,6 +223,13 @@ def emit_many(op: Primitive[..., Any], inputs: Sequence[Value], specs: Sequence[
     return list(results)
 
 
+def reroute(graph: Graph, node: Node, inputs: Sequence[Value]) -> None:
+    """Give a node inputs that were made after it, in place. They must not depend on it."""
+    node.inputs = tuple(inputs)
+    for later in graph.nodes[graph.nodes.index(node) :]:
+        later.serial = next(_serials)
+
+
 def _can_hoist(op: Primitive[..., Any], inputs: Sequence[Value], body: Scope) -> bool:
     """Whether a node is the same in every turn, and cannot fail in a loop that has none."""
     assert body.parent is not None

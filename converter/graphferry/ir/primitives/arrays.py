@@ -9,7 +9,7 @@ from graphferry.ir.building import constant, counting
 from graphferry.ir.dtypes import INT32, INT64, STRING, DType
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.elementwise import Operand, cast, where
-from graphferry.ir.primitives.indexing import gather, scatter
+from graphferry.ir.primitives.indexing import gather, nonzero, scatter
 from graphferry.ir.primitives.layout import (
     END,
     Vector,
@@ -121,7 +121,12 @@ def row_ids(splits: Value) -> Value:
 @counting()
 def ranges(starts: Value, splits: Value) -> Value:
     """For each row of `splits`, consecutive numbers from that row's start; all rows joined."""
-    return gather(starts - slice_(splits, [0], [-1]), row_ids(splits)) + arange(last(splits))
+    firsts = slice_(splits, [0], [-1])
+    filled = nonzero(firsts < slice_(splits, [1], [END]))
+    # The running sum of ones, with a jump where each row begins.
+    offsets = gather(starts - firsts, filled)
+    jumps = offsets - slice_(concat(constant([1], splits.dtype), offsets, axis=0), [0], [-1])
+    return cumsum(scatter(full([last(splits)], 1, splits.dtype), gather(firsts, filled), jumps, reduce="sum"))
 
 
 @counting()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64, UINT32, UINT64, DType
@@ -25,6 +27,21 @@ def wanted_whole(graph: Graph, split: list[Value]) -> set[Value]:
         elif not wanted.isdisjoint(node.outputs) and (op in WRAPPING or op.moves is not None):
             wanted.update(node.inputs[op.moves or slice(None)])
     return wanted
+
+
+def wrapped_negatives(graph: Graph) -> set[Value]:
+    """The sums in `where(i < 0, i + size, i)`, which Keras puts before a lookup. One that overflows is not chosen."""
+    readers = Counter(graph.values())
+    sums = set()
+    for node in graph.walk():
+        if node.primitive is not p.where or readers[node.inputs[1]] > 1:
+            continue
+        test, add = node.inputs[0].node, node.inputs[1].node
+        if test is None or add is None or (test.primitive, add.primitive) != (p.less, p.add):
+            continue
+        if test.inputs[0] is add.inputs[0] and test.inputs[1].within(0, 0) and add.inputs[1].within(0, GREATEST):
+            sums.add(node.inputs[1])
+    return sums
 
 
 def widening_cast(x: Value, dtype: DType) -> Rewritten:
