@@ -165,4 +165,4 @@ MODELS = [
     ),
 ]
 CONVERSIONS = [DLRM, MOBILENET, table("table_256", 256)]
-SCALING = [(chain(5000), chain(50_000)), (table("table_100", 100), table("table_1000", 1000))]
+SCALING = [(chain(2000), chain(20_000)), (table("table_100", 100), table("table_1000", 1000))]
