@@ -160,3 +160,18 @@ def test_fp16(tmp_path, suffix):
         )
     sizes = [sum(map(len, contents(file.parent).values())) for file in (whole, half)]
     assert sizes[1] < sizes[0] - 0.45 * LARGE.nbytes
+
+
+@pytest.mark.parametrize("fp16", [False, True])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_tied_table_is_stored_once(tmp_path, suffix, fp16):
+    table = tf.Variable(np.random.default_rng(0).random((3000, 10), np.float32))
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)])
+    def logits(ids):
+        return tf.matmul(tf.gather(table, ids), table, transpose_b=True)
+
+    graphferry.convert(logits).save(tmp_path / f"tied{suffix}", fp16=fp16)
+    assert max(file.stat().st_size for file in tmp_path.iterdir()) < 1.1 * table.numpy().nbytes / (1 + fp16)
+    got = graphferry.load(tmp_path / f"tied{suffix}")({"ids": [0, 2999]})["output_0"]
+    np.testing.assert_allclose(got, logits([0, 2999]), rtol=1e-2 if fp16 else 1e-4)

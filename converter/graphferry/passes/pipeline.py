@@ -10,8 +10,9 @@ from graphferry.passes.layout import sink_transposes
 from graphferry.passes.recurrences import fuse_recurrences
 from graphferry.passes.sizes import share_sizes
 from graphferry.passes.tensordot import unflatten_products
+from graphferry.passes.tied_weights import share_tied_weights
 
 
 def simplify(graph: Graph) -> Graph:
     graph = fuse_patterns(fuse_recurrences(split_complex(skip_deduplication(graph))))
-    return share_sizes(sink_transposes(unflatten_products(graph)))
+    return share_tied_weights(share_sizes(sink_transposes(unflatten_products(graph))))

@@ -103,8 +103,9 @@ class LoadedModel:
         except Exception as error:
             for check in facts.checks:
                 if check.id in str(error):
-                    raise RunError(f"{check.cause}.", check.node) from error
-            raise RunError(f"{RUNTIME_NAMES[self._target]} failed.", details=_last_words(error)) from error
+                    raise RunError(f"{check.cause}.", check.node, "check the inputs that reach this node") from error
+            advice = "check the inputs' shapes; graphferry verify --data shows whether TensorFlow takes them"
+            raise RunError(f"{RUNTIME_NAMES[self._target]} failed.", None, advice, _last_words(error)) from error
         return {port.name: _from_file_form(port, results[port.port]) for port in facts.outputs}
 
 
