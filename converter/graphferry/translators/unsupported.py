@@ -13,7 +13,7 @@ from graphferry.readers.graph import WRITERS, SourceNode
 from graphferry.translators.registry import initializers, translators
 
 _ADVICE = {
-    r"StringToHashBucket.*|.*Cross(Hashed|V2)?|Fingerprint": (
+    r"StringToHashBucket.*|(Sparse|Ragged)Cross(Hashed|V2)?|Fingerprint": (
         "no standard operator hashes as TensorFlow does; hash before the model and cut there with --inputs"
     ),
     r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|TensorArray.*": (
@@ -28,6 +28,10 @@ _ADVICE = {
     r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
     r"AnonymousMutable.*": "TensorFlow serves such a table empty; make it without experimental_is_anonymous",
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
+    r"String.*|.*Regex.*|Unicode.*|AsString|Substr|ReduceJoin": (
+        "strings can be moved, compared and looked up only; tokenize before the model and cut there with --inputs"
+    ),
+    r"RaggedTensor(From|To)Variant": "this maps over ragged rows; use ragged ops, or pad the rows with to_tensor()",
     r"Parse(Single|Sequence)?Example.*|Decode.*": "parse before the model and cut there with --inputs",
 }
 
