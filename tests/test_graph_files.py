@@ -16,6 +16,7 @@ SPELLINGS = {
     "plain.pbtxt": str.encode,
     "mark.pbtxt": lambda text: text.encode("utf-8-sig"),
     "crlf.pbtxt": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr.pbtxt": lambda text: f"# a comment\n{text}".replace("\n", "\r").encode(),
     "UPPER.PBTXT": str.encode,
     "渡し船 é/graph [1].prototxt": lambda text: f"# commenté\n{text}\n\n".encode(),
 }

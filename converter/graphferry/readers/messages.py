@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,7 +59,7 @@ def _parse_text(path: Path, data: bytes, proto: Message) -> None:
     from google.protobuf import text_format
 
     try:
-        text_format.Parse(data.decode("utf-8-sig"), proto, descriptor_pool=schema.pool())
+        text_format.Parse(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read(), proto, descriptor_pool=schema.pool())
     except UnicodeDecodeError:
         advice = "save it as UTF-8; a binary graph must end in .pb"
         raise InputError(f"{path} is not UTF-8 text.", advice=advice) from None
