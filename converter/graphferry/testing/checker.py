@@ -8,6 +8,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,7 @@ class _Options:
     index_checks: bool = True
     tolerance: tuple[float, float] | None = None
     timeout: float | None = None
+    bad_data: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Check:
         )
 
     def options(self, **options: Any) -> Check:
-        """A check with other `shapes`, `split64`, `exact`, `index_checks`, `tolerance` or `timeout`."""
+        """A check with other `shapes`, `split64`, `exact`, `index_checks`, `tolerance`, `timeout` or `bad_data`."""
         return Check(self._setting, replace(self._options, **options))
 
     def __call__(self, function: Callable[..., Any], /, **feeds: Any) -> None:
@@ -123,7 +125,7 @@ class Check:
         failure: _Failure | None,
     ) -> None:
         __tracebackhide__ = True
-        if failure and self.device != "CPU":
+        if (failure or self._options.bad_data) and self.device != "CPU":
             pytest.skip("run-time checks are promised for the CPU only")
         if not feeds:
             raise TypeError("a check needs at least one dict of inputs")
@@ -176,13 +178,16 @@ class Check:
         try:
             reference = Reference(opened, inputs, interface.outputs)
             for trial in case.trials:
-                trial.expected = reference.run(trial.inputs)
+                with suppress(Rejected) if self._options.bad_data else nullcontext():
+                    trial.expected = reference.run(trial.inputs)
         except Rejected as error:
             if not must_raise:
                 raise _Mismatch(f"the test itself is at fault: {error}") from None
         else:
             if must_raise:
                 raise _Mismatch("the test expects an error, but TensorFlow raises none")
+            if all(trial.expected is None for trial in case.trials):
+                raise _Mismatch("the test itself is at fault: TensorFlow rejects every input")
         return list(interface.outputs)
 
     def _judge(
@@ -201,7 +206,7 @@ class Check:
             arguments = (source, outputs, file, half, options.split64, options.index_checks)
             converted = worker.call(convert_for_test, *arguments, timeout=timeout)
             if failure is None or failure.in_tensorflow_too:
-                expected = case.trials[0].expected or {}
+                expected = next((trial.expected for trial in case.trials if trial.expected), {})
                 case.models[file.name] = {n: self._tolerance(n, want.dtype, converted) for n, want in expected.items()}
             trials = [trial.inputs for trial in case.trials]
             execution = worker.call(execute, file, self.device, trials, half, timeout=timeout)
@@ -212,8 +217,8 @@ class Check:
             _expect(failure, error)
             return
         for trial, result in zip(case.trials, execution.results, strict=True):
-            if failure is not None:
-                _expect(failure, result)
+            if failure is not None or trial.expected is None:
+                _expect(failure or _Failure("", in_tensorflow_too=True), result)
             elif isinstance(result, GraphferryError):
                 self._skip_missing_kernel(result)
                 raise _Mismatch(f"it fails where TensorFlow does not: {result}")

@@ -12,8 +12,24 @@ lower_directly({
     f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.sin: "Sin", f.cos: "Cos", f.tan: "Tan",
     f.asin: "Asin", f.acos: "Acos", f.atan: "Atan", f.sinh: "Sinh", f.cosh: "Cosh", f.tanh: "Tanh",
     f.asinh: "Asinh", f.acosh: "Acosh", f.atanh: "Atanh", f.ceil: "Ceiling", f.sign: "Sign",
-    f.sigmoid: "Sigmoid", f.softplus: "SoftPlus", f.is_nan: "IsNaN", f.power: "Power", f.abs_: "Abs", f.relu: "Relu",
+    f.sigmoid: "Sigmoid", f.softplus: "SoftPlus", f.power: "Power", f.relu: "Relu",
 })  # fmt: skip
+
+
+@lowers(f.is_nan)
+def is_nan(b: Builder, x: Output) -> Output:
+    """Without AVX-512, a fused IsNaN overwrites its operand, which later steps may still read."""
+    return b.op("NotEqual", x, x, auto_broadcast="numpy")
+
+
+@lowers(f.abs_)
+def abs_(b: Builder, x: Output) -> Output:
+    """A vector's Abs is moved to the parts of a Concat, so that whatever else reads it loses its signs too."""
+    rank = x.get_partial_shape().rank
+    if rank.is_static and rank.get_length() != 1:
+        return b.op("Abs", x)
+    row = b.op("Unsqueeze", x, b.constant([0]))
+    return b.op("Squeeze", b.op("Abs", row), b.constant([0]), allow_axis_skip=False)
 
 
 @lowers(f.round_)
