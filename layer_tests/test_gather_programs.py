@@ -1,5 +1,7 @@
 """Random chains of ops from several families. A runtime's optimiser may break a pair that it gets right alone."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -22,6 +24,10 @@ def stitched(x, i):
 def fixed_branch(total, dtype):
     """All its shapes are static, whatever those around it are."""
     return tf.cond(total > 2, lambda: tf.gather(tf.cast(tf.range(90), dtype), total), lambda: tf.cast(total, dtype))
+
+
+def row_sums(x, i):
+    return tf.map_fn(lambda k: tf.reduce_sum(tf.gather(x, k)), i, fn_output_signature=x.dtype)
 
 
 def ragged(x):
@@ -60,7 +66,7 @@ ON_ROWS = {
     "one_hot": lambda x, i: tf.one_hot(i, 3, dtype=x.dtype) + tf.reduce_sum(x),
     "branch": lambda x, i: tf.cond(tf.size(i) > 2, lambda: tf.gather(x, i), lambda: x + 1),
     "fixed_branch": lambda x, i: x + fixed_branch(tf.reduce_sum(tf.abs(i)), x.dtype),
-    "map": lambda x, i: x + tf.reduce_sum(tf.map_fn(lambda k: tf.reduce_sum(tf.gather(x, k)), i, x.dtype)),
+    "map": lambda x, i: x + tf.reduce_sum(row_sums(x, i)),
 }
 ON_INDICES = {
     "unique": lambda x, i: tf.unique(i)[0],
@@ -75,7 +81,6 @@ ON_INDICES = {
 
 
 def run_program(names, x, i):
-    # The indices' last step is an output too, so that no step goes unused.
     for name in names:
         x, i = (ON_ROWS[name](x, i), i) if name in ON_ROWS else (x, ON_INDICES[name](x, i))
     return [x, i] if names[-1] in ON_INDICES else [x]
@@ -96,3 +101,44 @@ def draw_trials(rng, fixed):
     ]
     trials[1]["i"][-1] = rng.choice([-1, 99])
     return [*trials[:2], trials[0], *trials[2:]]
+
+
+def is_valid(names, trial):
+    try:
+        run_program(names, **{name: tf.constant(array) for name, array in trial.items()})
+    except tf.errors.InvalidArgumentError:
+        return False
+    return True
+
+
+def check_program(check, rng, draw_names):
+    while True:
+        names, trials = draw_names(), draw_trials(rng, fixed=check.shapes == "static")
+        if is_valid(names, trials[0]):
+            break
+    print(names)
+    check_each(check.options(bad_data=True), partial(run_program, names), *trials)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "unique gather",
+        "counts",
+        "filled batched",
+        "gather none",
+        "joined gather",
+        "sort fixed_branch map",
+        "map where",
+        "partition wrapped",
+        "unique sparse_sum columns",
+    ],
+)
+def test_chains_that_need_a_workaround(check, rng, program):
+    check_program(check, rng, program.split)
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("turn", range(40))
+def test_random_chains(check, rng, turn):
+    check_program(check, rng, partial(draw_program, rng))

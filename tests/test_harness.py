@@ -19,6 +19,7 @@ from graphferry.errors import RunError
 from graphferry.runtimes.isolation import Crash, Worker
 from graphferry.survey import supported_ops
 from graphferry.verification.execution import Execution
+from tests.graphs import graph_of, lookup_then_maths
 
 ROOT = Path(__file__).parents[1]
 one_point = pytest.mark.grid(target="onnx", device="CPU", precision="FP32", shapes="static")
@@ -83,6 +84,17 @@ def test_it_catches(check, spoil, fault):
 def test_it_catches_a_wrong_or_missing_error(check, spoil, index, index_checks, pattern, message):
     with pytest.raises(pytest.fail.Exception, match=message):
         check.options(index_checks=index_checks).raises(pattern, tf.raw_ops.Gather, params=[1.0, 2.0], indices=[index])
+
+
+@one_point
+def test_it_catches_bad_data_that_passes_among_good(check, spoil):
+    graph = graph_of(lookup_then_maths, ids=([1], tf.int32))
+    good, bad = {"ids": np.int32([1])}, {"ids": np.int32([-1])}
+    check.options(bad_data=True).model(graph, good, bad, good)
+    with pytest.raises(pytest.fail.Exception, match="is missing"):
+        check.options(bad_data=True, index_checks=False).model(graph, good, bad)
+    with pytest.raises(pytest.fail.Exception, match="rejects every input"):
+        check.options(bad_data=True).model(graph, bad)
 
 
 @one_point

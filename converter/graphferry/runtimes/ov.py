@@ -81,7 +81,9 @@ class OvSession:
         stored = self._model.get_rt_info(metadata.KEY).astype(str) if self.is_ours else None
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
         self._requests: dict[tuple[tuple[int, ...], ...], Any] = {}
-        self._ready = self._compile(self._model) if _is_ranked(self._model) else None
+        self._ranked = _is_ranked(self._model)
+        if self._ranked:
+            self._request_for(())
 
     def _compile(self, model: Any) -> Any:
         # Left alone, OpenVINO computes in bfloat16 or float16 where the hardware has them.
@@ -91,6 +93,10 @@ class OvSession:
 
     def _request_for(self, shapes: tuple[tuple[int, ...], ...]) -> Any:
         """The CPU plug-in compiles nothing of unknown rank, so as much of the fed shapes is fixed as that takes."""
+        if self._ranked:
+            if not self._requests:
+                self._requests[()] = self._compile(self._model)
+            return self._requests[()]
         ranks = tuple((-1,) * len(shape) for shape in shapes)
         last_sizes = tuple((*rank[1:], *shape[-1:]) for rank, shape in zip(ranks, shapes, strict=True))
         # A gather that is known to be empty crashes the compiler, so zeros stay unknown.
@@ -104,15 +110,23 @@ class OvSession:
                 break
         return self._requests[fixed]
 
-    def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
-        request = self._ready or self._request_for(tuple(feeds[port.port].shape for port in self.metadata.inputs))
-        tensors = {name: _to_tensor(array) for name, array in feeds.items()}
+    def _infer(self, request: Any, tensors: dict[str, Any]) -> None:
         if self._single_threaded:
             # On one thread, the synchronous call swallows every error and returns whatever the outputs hold.
             request.start_async(tensors)
             request.wait()
         else:
             request.infer(tensors, share_outputs=True, decode_strings=False)
+
+    def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
+        request = self._request_for(tuple(feeds[port.port].shape for port in self.metadata.inputs))
+        try:
+            self._infer(request, {name: _to_tensor(array) for name, array in feeds.items()})
+        except RuntimeError as error:
+            # Other errors leave nodes with the sizes of this request, and the next one may get wrong results.
+            if not any(check.id in str(error) for check in self.metadata.checks):
+                self._requests.clear()
+            raise
         if names:
             return {name: _from_tensor(request.get_tensor(name)) for name in names}
         return {port.port: _from_tensor(request.get_output_tensor(i)) for i, port in enumerate(self.metadata.outputs)}

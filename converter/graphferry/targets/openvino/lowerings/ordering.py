@@ -19,7 +19,11 @@ def distinct(b: Builder, x: Output) -> list[Output]:
     """Unique fills in its other results only if the numbers are read. They take the first number, which is 0."""
     _, first, numbers, counts = b.ops("Unique", x, sorted=False, index_element_type="i32", count_element_type="i32")
     zero = b.op("Gather", numbers, b.constant(0), b.constant(0), batch_dims=0)
-    return [b.op("Add", first, zero, auto_broadcast="numpy"), numbers, b.op("Add", counts, zero, auto_broadcast="numpy")]
+    return [
+        b.op("Add", first, zero, auto_broadcast="numpy"),
+        numbers,
+        b.op("Add", counts, zero, auto_broadcast="numpy"),
+    ]
 
 
 @lowers(ordering.has_nan)

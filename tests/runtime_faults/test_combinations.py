@@ -1,0 +1,71 @@
+"""Faults that OpenVINO shows only when ops, or requests, follow each other."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import openvino as ov
+import openvino.opset16 as ops
+import pytest
+
+
+def compiled(build, *shapes, dtype=np.float32):
+    parameters = [ops.parameter(shape, dtype) for shape in shapes]
+    return ov.compile_model(ov.Model(build(*parameters), parameters), "CPU", {"NUM_STREAMS": 0})
+
+
+def test_sizes_of_a_failed_request_reach_the_next():
+    def build(ids):
+        picked = ops.gather_elements(np.int32([5, 6]), ids, 0)
+        return [ops.cum_sum(ops.concat([ops.cum_sum(picked, 0), ids], 0), 0)]
+
+    run = compiled(build, [-1], dtype=np.int32)
+    first = run([np.int32([0, 1])])[0].tolist()
+    with pytest.raises(RuntimeError):
+        run([np.int32([0, 1, 9])])
+    assert run([np.int32([0, 1])])[0].tolist() != first
+
+
+def test_a_constant_of_dynamic_shape_does_not_compile():
+    def build(x):
+        unfolded = ops.bitwise_or(np.int32([1]), np.int32([0]))
+        return [ops.add(x, ops.reshape(ops.broadcast(np.float32(7), unfolded), np.int32([]), False))]
+
+    with pytest.raises(RuntimeError, match="memory desc is undefined"):
+        compiled(build, [-1])
+
+
+def test_unique_counts_only_if_its_inverse_is_read():
+    def counts(*outputs):
+        run = compiled(lambda x: [*map(ops.unique(x, sorted=False).output, outputs)], [-1], dtype=np.int32)
+        return run([np.int32([7, 3, 7, 7])])[0].tolist()
+
+    assert counts(3, 2) == [3, 1] != counts(3)
+
+
+def test_abs_of_a_concat_reaches_its_other_readers():
+    def build(x, y):
+        both = ops.concat([x, y], 0)
+        return [ops.negative(both), ops.abs(both)]
+
+    assert compiled(build, [-1], [-1])([np.float32([-1]), np.float32([2])])[0].tolist() == [-1, -2]
+
+
+def test_a_broadcast_that_is_moved_past_a_sum_is_never_empty():
+    def build(size, x):
+        return [ops.add(ops.broadcast(np.int32(2), size), x)]
+
+    assert compiled(build, [1], [], dtype=np.int32)([np.int32([0]), np.int32(1)])[0].shape == (1,)
+
+
+def test_is_nan_overwrites_its_operand_without_avx512():
+    script = (
+        "import numpy as np, openvino as ov, openvino.opset16 as ops\n"
+        "x = ops.parameter([16], np.float32)\n"
+        "v = ops.add(x, np.float32(1))\n"
+        "model = ov.Model([ops.add(ops.convert(ops.is_nan(v), np.float32), v)], [x])\n"
+        "print(ov.compile_model(model, 'CPU')([np.ones(16, 'float32')])[0][0])"
+    )
+    environment = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
+    assert float(subprocess.check_output([sys.executable, "-c", script], env=environment)) != 2
