@@ -52,3 +52,9 @@ def test_depth_past_the_rank(check, rng):
 def test_ignored_bad_indices_give_zeros(check, rng):
     lenient = partial(tf.raw_ops.GatherNd, bad_indices_policy="IGNORE")
     check(lenient, params=rng.tensor(SHAPE), indices=[[0, 1], [7, 0], [1, -1], [2, 3]])
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_no_entries_of_unknown_depth(check, rng):
+    check = check.options(shapes={"params": [2, None, 1, 2], "indices": [4, 0, None]})
+    check(tf.raw_ops.GatherNd, params=rng.tensor((2, 2, 1, 2)), indices=np.zeros((4, 0, 2), "int32"))

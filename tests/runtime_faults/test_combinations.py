@@ -69,3 +69,18 @@ def test_is_nan_overwrites_its_operand_without_avx512():
     )
     environment = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
     assert float(subprocess.check_output([sys.executable, "-c", script], env=environment)) != 2
+
+
+def test_a_kernel_for_six_dimensions_is_used_for_seven():
+    x = np.arange(1, 3**7 + 1, dtype=np.float32).reshape([3] * 7)
+    run = compiled(lambda vector, x: [ops.floor(vector), ops.floor(x)], [-1], [-1] * 7)
+    assert not np.array_equal(run([np.float32([1, 2]), x])[1], x)
+
+
+def test_folding_a_choice_of_nothing_overruns_memory():
+    script = (
+        "import numpy as np, openvino as ov, openvino.opset16 as ops\n"
+        "chosen = ops.select(np.array(True), np.zeros((4096, 0, 4096), 'float32'), np.float32(0))\n"
+        "ov.compile_model(ov.Model([chosen], []), 'CPU')"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode < 0

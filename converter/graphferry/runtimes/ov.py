@@ -58,6 +58,11 @@ def _is_ranked(model: Any) -> bool:
     return all(output.partial_shape.rank.is_static for node in model.get_ops() for output in node.outputs())
 
 
+def _greatest_rank(model: Any) -> int:
+    ranks = (output.partial_shape.rank for node in model.get_ops() for output in node.outputs())
+    return max((rank.get_length() for rank in ranks if rank.is_static), default=0)
+
+
 def _narrowed(declared: Any, sizes: tuple[int, ...]) -> Any:
     if declared.rank.is_dynamic:
         return ov.PartialShape(list(sizes))
@@ -87,7 +92,11 @@ class OvSession:
 
     def _compile(self, model: Any) -> Any:
         # Left alone, OpenVINO computes in bfloat16 or float16 where the hardware has them.
-        self._compiled = _core().compile_model(model, self._device, {"INFERENCE_PRECISION_HINT": self._precision})
+        settings = {"INFERENCE_PRECISION_HINT": self._precision}
+        if not self._ranked and self._device == CPU and _greatest_rank(model) > 6:
+            # The cache confuses kernels of more than six dimensions, and the converter did not know the ranks.
+            settings["CPU_RUNTIME_CACHE_CAPACITY"] = "0"
+        self._compiled = _core().compile_model(model, self._device, settings)
         self._single_threaded = self._device == CPU and self._compiled.get_property("INFERENCE_NUM_THREADS") <= 1
         return self._compiled.create_infer_request()
 

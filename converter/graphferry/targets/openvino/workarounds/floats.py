@@ -15,6 +15,7 @@ from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import convolve, convolve_transposed
 from graphferry.targets import shared_maths
+from graphferry.targets.openvino.high_ranks import GREATEST_SAFE_RANK
 from graphferry.targets.openvino.registry import works_around
 
 _LAYER_DEPTH = 8  # a bias, a normalisation and a shortcut, with the changes of layout between them
@@ -107,3 +108,18 @@ def extreme(x: Value, *, kind: reductions.Reduction, axes: Sequence[int] | None,
     with as_written():
         best = p.reduce(wide, kind=kind, axes=axes, keepdims=keepdims)
         return p.cast(p.where(seen > 0, best, p.where(p.equal(seen, 0), start, seen)), x.dtype)
+
+
+def _on_rows(op: Primitive[..., Value]) -> None:
+    """At a high rank OpenVINO spells these out as elementwise steps, which `high_ranks` cannot reach."""
+
+    @works_around(op)
+    def as_matrix(x: Value, *others: Value, **attrs: Any) -> Value | None:
+        if x.shape is None or x.rank <= GREATEST_SAFE_RANK:
+            return None
+        return p.reshape(op(p.as_matrix(x, x.rank - 1), *others, **attrs), p.shape_of(x))
+
+
+_on_rows(reductions.softmax)
+_on_rows(reductions.log_softmax)
+_on_rows(reductions.layer_norm)
