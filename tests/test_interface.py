@@ -181,3 +181,9 @@ def test_same_bytes_in_every_process_and_without_tensorflow(tmp_path):
     for name in ("model.xml", "model.onnx") * 2:
         model.save(tmp_path / "here" / name)
     assert contents(tmp_path / "1") == contents(tmp_path / "2") == contents(tmp_path / "here")
+
+
+def test_same_bytes_when_sizes_are_multiplied():
+    specs = tf.TensorSpec([None] * 6, tf.float32), tf.TensorSpec([None, 3], tf.int32)
+    function = tf.function(lambda params, indices: tf.gather(params, indices, axis=4)).get_concrete_function(*specs)
+    assert len({graphferry.convert(function).to_onnx().SerializeToString() for _ in range(8)}) == 1

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -18,10 +20,13 @@ class Symbol:
     factors: tuple[Dim, ...] = ()  # for a product: a number, then symbols that are no products
     covers: frozenset[Symbol] = frozenset()  # for the result of a broadcast: the sizes that went into it
     _derived: dict[Hashable, Symbol] = field(default_factory=dict)
+    serial: int = field(default_factory=itertools.count().__next__)  # an order that is the same in every run
 
     def __repr__(self) -> str:
         return self.label or "?"
 
+
+_by_age = operator.attrgetter("serial")
 
 Dim: TypeAlias = int | Symbol
 Shape: TypeAlias = tuple[Dim, ...] | None
@@ -61,7 +66,7 @@ def product(dims: Iterable[Dim | None]) -> Dim | None:
         return number
     if (number, len(symbols)) == (1, 1):
         return symbols[0]
-    symbols.sort(key=id)
+    symbols.sort(key=_by_age)
     factors: tuple[Dim, ...] = (number, *symbols)
     return symbols[0]._derived.setdefault(factors, Symbol(factors=factors))
 
@@ -102,7 +107,7 @@ def _covering(dims: set[Dim | None]) -> Symbol | None:
     if None in dims:
         return None
     covers = frozenset(part for dim in dims if isinstance(dim, Symbol) for part in dim.covers or [dim])
-    return min(covers, key=id)._derived.setdefault(covers, Symbol(covers=covers))
+    return min(covers, key=_by_age)._derived.setdefault(covers, Symbol(covers=covers))
 
 
 def normalize_axis(axis: int, rank: int, what: str = "axis") -> int:
