@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from benchmarks.workloads import Feeds, Workload
 from graphferry.runtimes.isolation import Crash, Worker
 from graphferry.verification.compare import compare, tolerance_for
 
-_ROUNDS, _ROUND_SECONDS = 9, 0.2
+_LAUNCHES = 5  # one file can take half as long again in one process as in the next
+_ROUNDS, _ROUND_SECONDS = 2, 0.2
 _SPIN_DOWN_SECONDS = 0.1  # runtimes keep their threads spinning after a call
 _CONVERSIONS, _CONVERSION_SECONDS = 5, 20
 
@@ -68,22 +70,32 @@ class Bench:
     def inference(self, workload: Workload, converters: Sequence[Converter]) -> dict[str, float | str]:
         """Median milliseconds, or why there are none."""
         model, feeds = self.model(workload), workload.feeds()
+        files = {converter.name: self._file(workload, converter) for converter in converters}
+        for converter in converters:
+            if converter not in (TF2ONNX, OVC) or not files[converter.name].exists():
+                files[converter.name].unlink(missing_ok=True)
+                converter.convert(model, files[converter.name])
         faults: dict[str, float | str] = {}
-        with ExitStack() as stack:
-            workers = {"tensorflow": stack.enter_context(closing(Worker()))}
-            expected = workers["tensorflow"].call(runners.start, model, feeds)
-            for converter in converters:
-                file, worker = self._file(workload, converter), stack.enter_context(closing(Worker()))
-                if converter not in (TF2ONNX, OVC) or not file.exists():
-                    file.unlink(missing_ok=True)
-                    converter.convert(model, file)
-                if fault := self._fault(worker, file, feeds, expected):
-                    faults[converter.name] = fault
-                else:
-                    workers[converter.name] = worker
-            times: dict[str, list[float]] = {name: [] for name in workers}
-            for _ in range(_ROUNDS):
-                for name, worker in workers.items():
-                    time.sleep(_SPIN_DOWN_SECONDS)
-                    times[name] += worker.call(runners.milliseconds, _ROUND_SECONDS)
-        return faults | {name: statistics.median(each) for name, each in times.items()}
+        medians: dict[str, list[float]] = defaultdict(list)
+        for _ in range(_LAUNCHES):
+            with ExitStack() as stack:
+                workers = {"tensorflow": stack.enter_context(closing(Worker()))}
+                expected = workers["tensorflow"].call(runners.start, model, feeds)
+                for name in (name for name in files if name not in faults):
+                    worker = stack.enter_context(closing(Worker()))
+                    if fault := self._fault(worker, files[name], feeds, expected):
+                        faults[name] = fault
+                    else:
+                        workers[name] = worker
+                for name, median in _time_in_turn(workers).items():
+                    medians[name].append(median)
+        return {name: statistics.median(each) for name, each in medians.items()} | faults
+
+
+def _time_in_turn(workers: dict[str, Worker]) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in workers}
+    for _ in range(_ROUNDS):
+        for name, worker in workers.items():
+            time.sleep(_SPIN_DOWN_SECONDS)
+            times[name] += worker.call(runners.milliseconds, _ROUND_SECONDS)
+    return {name: statistics.median(each) for name, each in times.items()}
