@@ -10,7 +10,7 @@ pytest_plugins = ["graphferry.testing", "pytester"]
 # Property tests are seeded. ci/nightly chooses the long ones with --hypothesis-profile nightly.
 settings.register_profile(
     "precommit",
-    max_examples=12,
+    max_examples=6,
     derandomize=True,
     deadline=None,
     database=None,

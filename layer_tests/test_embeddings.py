@@ -41,8 +41,8 @@ def test_lookup_sparse(check, rng, lengths):
 @pytest.mark.parametrize(
     ("lengths", "options"),
     [
-        ([3, 0, 1, 4, 0], {}),
-        pytest.param([3, 0, 1, 4, 0], {"default_id": 7, "max_norm": 1.5}, marks=nightly),
+        pytest.param([3, 0, 1, 4, 0], {}, marks=nightly),
+        ([3, 0, 1, 4, 0], {"default_id": 7, "max_norm": 1.5}),
         pytest.param([3, 0, 1, 4, 0], {"allow_fast_lookup": True}, marks=nightly),
         pytest.param([0, 0], {}, marks=nightly),
         pytest.param([], {}, marks=nightly),

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
-from common import ALL_TYPES
+from common.gates import EVERY_TYPE, mostly_nightly
 
 
 def gather(axis, batch_dims=0):
@@ -13,7 +13,7 @@ def gather(axis, batch_dims=0):
 
 
 @pytest.mark.parametrize("index_shape", [(), (5,), (2, 3)], ids=str)
-@pytest.mark.parametrize("axis", [0, 1, 3, -1, -4])
+@pytest.mark.parametrize("axis", mostly_nightly([0, 1, 3, -1, -4], 0, 1, -1))
 def test_axis(check, rng, axis, index_shape):
     shape = (3, 1, 2, 4)
     check(gather(axis), params=rng.tensor(shape), indices=rng.indices(index_shape, below=shape[axis]))
@@ -52,7 +52,7 @@ def test_batch_gather(check, rng, shape):
     check(tf.compat.v1.batch_gather, params=rng.tensor(shape), indices=rng.indices((*shape[:-1], 4), 7, "int64"))
 
 
-@pytest.mark.parametrize("dtype", ALL_TYPES)
+@pytest.mark.parametrize("dtype", EVERY_TYPE)
 def test_types(check, rng, dtype):
     def three_ways(params, indices):
         return [gather(axis, dims)(params=params, indices=indices) for axis, dims in [(0, 0), (1, 1), (2, 1)]]
@@ -61,7 +61,7 @@ def test_types(check, rng, dtype):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", ALL_TYPES)
+@pytest.mark.parametrize("dtype", EVERY_TYPE)
 def test_constant_table(check, rng, dtype):
     table = rng.tensor((4, 3), dtype)
     check(lambda ids: tf.gather(tf.constant(table), ids), ids=rng.indices((6,), below=4))
@@ -99,7 +99,10 @@ def test_indices_are_not_read_when_slices_are_empty(check, rng, shape, axis):
 
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("unknown", [["params"], ["indices"], ["params", "indices"]], ids="+".join)
-@pytest.mark.parametrize(("axis", "batch_dims"), [(0, 0), (-1, 0), (1, 1), (-1, -1)])
+@pytest.mark.parametrize(
+    ("axis", "batch_dims"),
+    [(0, 0), (-1, -1), *(pytest.param(*pair, marks=pytest.mark.nightly) for pair in [(-1, 0), (1, 1)])],
+)
 def test_unknown_rank(check, rng, unknown, axis, batch_dims):
     check = check.options(shapes=dict.fromkeys(unknown))
     check(gather(axis, batch_dims), params=rng.tensor((3, 4, 5)), indices=rng.indices((3, 2), below=3))

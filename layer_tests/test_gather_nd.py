@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
-from common import ALL_TYPES
+from common.gates import EVERY_TYPE, mostly_nightly
 
 SHAPE = (3, 4, 5)
 
@@ -14,13 +14,13 @@ def entries(rng, lead, depth, dtype="int32"):
     return np.moveaxis(np.array([rng.indices(lead, size) for size in SHAPE], dtype)[:depth], 0, -1)
 
 
-@pytest.mark.parametrize("depth", [0, 1, 2, 3])
+@pytest.mark.parametrize("depth", mostly_nightly([0, 1, 2, 3], 0, 2))
 @pytest.mark.parametrize("lead", [(), (2, 3), (0,)], ids=str)
 def test_depths(check, rng, lead, depth):
     check(tf.raw_ops.GatherNd, params=rng.tensor(SHAPE), indices=entries(rng, lead, depth))
 
 
-@pytest.mark.parametrize("dtype", ALL_TYPES)
+@pytest.mark.parametrize("dtype", EVERY_TYPE)
 def test_types(check, rng, dtype):
     check = check.options(shapes={"indices": [None, 2]})
     check(tf.raw_ops.GatherNd, params=rng.tensor(SHAPE, dtype), indices=entries(rng, (4,), 2, "int64"))

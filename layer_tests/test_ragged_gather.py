@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from common import ALL_TYPES
+from common.gates import EVERY_TYPE, mostly_nightly
 
 SPLITS = np.int64([0, 3, 3, 4, 8])
 
@@ -28,8 +28,10 @@ def nested_splits(rng, rows, levels):
     return splits, rows
 
 
-@pytest.mark.parametrize("index_shape", [(), (6,), (2, 3), (0,), (2, 0, 3)], ids=str)
-@pytest.mark.parametrize(("levels", "inner"), [(1, ()), (2, (2,)), (3, ())], ids=str)
+@pytest.mark.parametrize("index_shape", mostly_nightly([(), (6,), (2, 3), (0,), (2, 0, 3)], (), (2, 3), (0,)))
+@pytest.mark.parametrize(
+    ("levels", "inner"), [(1, ()), (2, (2,)), pytest.param(3, (), marks=pytest.mark.nightly)], ids=str
+)
 def test_ranks(check, rng, levels, inner, index_shape):
     splits, count = nested_splits(rng, 5, levels)
     feeds = {"values": rng.tensor((count, *inner)), "indices": rng.indices(index_shape, below=5)}
@@ -37,7 +39,7 @@ def test_ranks(check, rng, levels, inner, index_shape):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", ALL_TYPES)
+@pytest.mark.parametrize("dtype", EVERY_TYPE)
 def test_types_with_int32_splits(check, rng, dtype):
     feeds = {"values": rng.tensor((8, 2), dtype), "indices": rng.indices((5,), 4, "int64")}
     check(ragged_gather(1), **feeds, splits=SPLITS.astype("int32"))

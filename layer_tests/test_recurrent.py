@@ -4,6 +4,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import mostly_nightly
 from common.trials import check_each
 from keras import layers
 
@@ -56,8 +57,6 @@ LAYERS = {
     "gru": (lambda: layers.GRU(UNITS, **EVERYTHING), 1),
     "bidirectional": (lambda: layers.Bidirectional(layers.LSTM(UNITS, **EVERYTHING)), 0),
     "simple": (lambda: layers.SimpleRNN(UNITS, return_sequences=True), 0),
-}
-MORE_LAYERS = {
     "lstm-relu": (lambda: layers.LSTM(UNITS, activation="relu", **EVERYTHING), 0),
     "lstm-no-bias": (lambda: layers.LSTM(UNITS, use_bias=False, return_state=True), 2),
     "lstm-zero-outputs": (lambda: layers.LSTM(UNITS, zero_output_for_mask=True), 0),
@@ -71,9 +70,9 @@ MORE_LAYERS = {
 
 
 @pytest.mark.parametrize("masked", [False, True], ids=["whole", "masked"])
-@pytest.mark.parametrize("name", [*LAYERS, *(pytest.param(name, marks=pytest.mark.nightly) for name in MORE_LAYERS)])
+@pytest.mark.parametrize("name", mostly_nightly(list(LAYERS), "lstm-backwards", "gru"))
 def test_layers(check, rng, name, masked):
-    make, states = (LAYERS | MORE_LAYERS)[name]
+    make, states = LAYERS[name]
     check_layer(check, rng, make(), masked=masked, states=states)
 
 
@@ -96,8 +95,12 @@ def test_nan_spreads_from_unmasked_steps_only(check, rng):
     ("make", "operators"),
     [
         (lambda: [layers.Bidirectional(layers.LSTM(4, return_sequences=True)), layers.GRU(4)], {"LSTM", "GRU"}),
-        (lambda: [layers.GRU(4, reset_after=False, return_sequences=True), layers.SimpleRNN(4)], {"GRU", "RNN"}),
-        (lambda: [layers.LSTM(4, activation="relu")], {"Loop"}),
+        pytest.param(
+            lambda: [layers.GRU(4, reset_after=False, return_sequences=True), layers.SimpleRNN(4)],
+            {"GRU", "RNN"},
+            marks=pytest.mark.nightly,
+        ),
+        pytest.param(lambda: [layers.LSTM(4, activation="relu")], {"Loop"}, marks=pytest.mark.nightly),
     ],
     ids=["lstm-gru", "gru-rnn", "other-cell"],
 )

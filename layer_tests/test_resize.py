@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import mostly_nightly
 
 OPS = ["ResizeNearestNeighbor", "ResizeBilinear", "ResizeBicubic"]
 MODES = [{}, {"align_corners": True}, {"half_pixel_centers": True}]
@@ -12,13 +13,13 @@ def resized(op, x, size):
     return [getattr(tf.raw_ops, op)(images=x, size=size, **mode) for mode in MODES]
 
 
+@pytest.mark.parametrize("size", mostly_nightly([(18, 7), (12, 20), (1, 5)]))
 @pytest.mark.parametrize("op", OPS)
-def test_resize(check, rng, op):
-    sizes = [(12, 20), (18, 7), (1, 5)]
-    check(lambda x: [resized(op, x, size) for size in sizes], x=rng.tensor((2, 6, 5, 3)))
+def test_resize(check, rng, op, size):
+    check(lambda x: resized(op, x, size), x=rng.tensor((2, 6, 5, 3)))
 
 
-@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("op", mostly_nightly(OPS))
 def test_fed_size_and_an_empty_batch(check, rng, op):
     check(
         lambda x, none, size: [resized(op, x, size), resized(op, none, size), resized(op, none, (8, 8))],
@@ -73,7 +74,7 @@ def crops(images, boxes, owners, sizes=((4, 7), (1, 3))):
     ]
 
 
-@pytest.mark.parametrize("count", [40, 0])
+@pytest.mark.parametrize("count", mostly_nightly([40, 0]))
 def test_crop_and_resize(check, rng, count):
     """Boxes may be flipped or reach outside. One that ends at the edge is inside or not by its last bit."""
     boxes = rng.tensor((count, 4), low=-0.2, high=1.2)

@@ -49,7 +49,7 @@ def of_rank(check, rank):
 
 @pytest.mark.parametrize(
     ("shape", "density"),
-    [((5, 3, 2), 0.4), ((3, 2), 0), pytest.param((0, 2), 0, marks=nightly), pytest.param((7,), 0.5, marks=nightly)],
+    [((5, 3, 2), 0.4), *(pytest.param(*case, marks=nightly) for case in [((3, 2), 0), ((0, 2), 0), ((7,), 0.5)])],
     ids=str,
 )
 def test_ordered(check, rng, shape, density):

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
-from common import ALL_TYPES
+from common.gates import EVERY_TYPE
 
 
 def stitch(op=tf.raw_ops.DynamicStitch):
@@ -45,7 +45,7 @@ def test_parallel(check, rng):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", ALL_TYPES)
+@pytest.mark.parametrize("dtype", EVERY_TYPE)
 def test_types(check, rng, dtype):
     check(stitch(), **parts(rng, [[3, 0], [], [1, 2, 0]], (2,), dtype))
 
@@ -75,7 +75,7 @@ def test_partition(check, rng, shape, rank):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", ALL_TYPES)
+@pytest.mark.parametrize("dtype", EVERY_TYPE)
 def test_partition_types(check, rng, dtype):
     partition = partial(tf.raw_ops.DynamicPartition, num_partitions=3)
     check(partition, data=rng.tensor((5, 2), dtype), partitions=rng.indices((5,), below=2))

@@ -125,7 +125,9 @@ def batch(rng, images, count, classes, sets):
     return {"boxes": random_boxes(rng, images, count, sets), "scores": distinct_scores(rng, images, count, classes)}
 
 
-@pytest.mark.parametrize("sets", [1, 3], ids=["shared-boxes", "boxes-per-class"])
+@pytest.mark.parametrize(
+    "sets", [pytest.param(1, marks=pytest.mark.nightly), 3], ids=["shared-boxes", "boxes-per-class"]
+)
 def test_combined(check, rng, sets):
     check(combined, **batch(rng, 2, 20, 3, sets))
     settings = [(2, 3, 0.0), (30, 9, 0.9), (1, 1, 2.0)]

@@ -144,6 +144,7 @@ def test_map_fn_of_nothing(check, rng):
     check(build, x=rng.tensor((0, 3)))
 
 
+@pytest.mark.nightly
 def test_nested_map_fn_scan_and_fold(check, rng):
     def build(x):
         return [

@@ -8,7 +8,7 @@ import pytest
 import graphferry
 from fixtures import models
 
-SMALL = ["recommender", "transformer", "gnn", "cnn", "lstm"]
+SMALL = ["recommender", "transformer", "gnn"]
 NAMES = [pytest.param(name, marks=[] if name in SMALL else [pytest.mark.nightly]) for name in models.BUILDERS]
 SENTENCES = ["A dog runs across the park.", "The puppy is running on the grass.", "Interest rates rose."]
 
