@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import graphferry
@@ -31,6 +32,15 @@ def saved(tmp_path_factory):
 def test_model(check, saved, name):
     path, trials = saved(name)
     check.model(path, *trials)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_plain_onnxruntime_finds_no_unused_weights(saved, name, capfd):
+    model = graphferry.convert(saved(name)[0]).to_onnx().SerializeToString()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 2
+    onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    assert "Removing initializer" not in capfd.readouterr().err
 
 
 @pytest.fixture(scope="module")
