@@ -55,6 +55,12 @@ def test_run_time_axes(check, rng, shape, axis):
     check(every_kind, x=rng.tensor(shape, low=-2, high=2), axis=np.int32(axis))
 
 
+@pytest.mark.grid(shapes="dynamic")
+def test_sum_of_all_axes_of_unknown_rank(check, rng):
+    """Its checks become constants once the rank is given, and OpenVINO has to fold them."""
+    check.options(shapes={"x": None})(lambda x: tf.reduce_sum(x), x=rng.tensor((2, 3, 4)))
+
+
 @pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_unknown_rank(check, rng):

@@ -61,7 +61,8 @@ def _reduce(x: Value, axes: Value, kind: reductions.Reduction, keepdims: bool) -
     count, positions = p.dim(axes, 0), p.arange(p.rank(x))
     reduced = _named(x, axes)
     with p.counting():
-        p.check(p.equal(p.reduce(p.cast(reduced, INT64), kind="sum"), count), _TWICE)
+        # Counted in floats: OpenVINO cannot fold an exact integer sum, and fails on a constant check of one.
+        p.check(p.equal(p.reduce(p.cast(reduced, FLOAT32), kind="sum"), p.cast(count, FLOAT32)), _TWICE)
         remaining = p.rank(x) - count
     if (everything := p.equal(p.rank(x), count).const) is not None and everything:
         whole = _reduce_known(p.flatten(x), kind, [0], False)
