@@ -89,7 +89,7 @@ def test_short_forms_and_repeats(check, indices, values):
         (to_dense, [[1, 0], [0, 1]], "out of order"),
         pytest.param(to_dense, [[0, 1], [0, 1]], "repeated", marks=nightly),
         pytest.param(to_dense, [[0, 0], [0, 2]], "not in", marks=nightly),
-        pytest.param(to_dense, [[0, 0]], "one value", marks=nightly),
+        (to_dense, [[0, 0]], "one value"),
         pytest.param(fill_rows, [[0, 0], [2, 0]], "row is not in", marks=nightly),
         pytest.param(fill_rows, [[-1, 0], [0, 0]], "row is not in", marks=nightly),
     ],

@@ -165,9 +165,11 @@ def crop_and_resize(
     given, count = p.shape_of(boxes), p.size(owners)
     p.check(p.equal(p.rank(owners), 1) | p.equal(count, 0), "box_ind must be a vector")
     fits = p.equal(p.rank(boxes), 2) & p.equal(p.last(given), 4) & p.equal(p.size(boxes), count * 4)
-    p.check(fits | p.equal(p.size(boxes) + count, 0), "there must be four coordinates for each entry of box_ind")
+    token = p.check(
+        fits | p.equal(p.size(boxes) + count, 0), "there must be four coordinates for each entry of box_ind"
+    )
     p.check(functions.abs_(boxes) <= _LARGEST, "a box is not finite")
-    boxes = p.reshape(boxes, [count, 4, 1])
+    boxes = p.reshape(boxes, [p.after(count, token), 4, 1])
     owners = p.checked_indices(p.reshape(owners, [count, 1, 1]), p.dim(images, 0), "an entry of box_ind")
     (rows, rows_inside), (columns, columns_inside) = (
         _samples(p.gather(boxes, i, axis=1), p.gather(boxes, i + 2, axis=1), p.dim(images, i + 1), counts[i])

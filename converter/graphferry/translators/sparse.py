@@ -35,8 +35,9 @@ def _checked_columns(indices: Value, shape: Sequence[Value]) -> list[Value]:
 
 def _values_for(indices: Value, values: Value) -> Value:
     values = as_vector(values, "the values")
-    p.check(p.equal(p.dim(indices, 0), p.dim(values, 0)), "there must be one value for each index")
-    return p.reshape(values, [p.dim(indices, 0)])
+    token = p.check(p.equal(p.dim(indices, 0), p.dim(values, 0)), "there must be one value for each index")
+    # From a bare reshape, OpenVINO concludes that the lengths are equal, and the check always passes.
+    return p.reshape(values, [p.after(p.dim(indices, 0), token)])
 
 
 def _flat_positions(columns: Sequence[Value], shape: Sequence[Value]) -> Value:
