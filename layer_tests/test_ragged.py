@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import EVERY_TYPE
+from common import ALL_TYPES
 
 ops = tf.raw_ops
 dynamic = pytest.mark.grid(shapes="dynamic")
@@ -81,7 +81,7 @@ def test_conversions(check, rng, splits, inner):
 
 @nightly
 @dynamic
-@pytest.mark.parametrize("dtype", EVERY_TYPE)
+@pytest.mark.parametrize("dtype", ALL_TYPES)
 def test_types(check, rng, dtype):
     check(conversions, values=rng.tensor((4,), dtype), splits=np.int32([0, 3, 3, 4]))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import numbers
+from common.gates import mostly_nightly
 
 KINDS = ["Sum", "Prod", "Max", "Min", "Mean", "EuclideanNorm"]
 PRECOMMIT, NIGHTLY = pytest.mark.precommit, pytest.mark.nightly
@@ -34,9 +35,7 @@ def scans(x, axis, ops=("Cumsum", "Cumprod")):
     return [getattr(tf.raw_ops, op)(x=x, axis=axis, exclusive=e, reverse=r) for op, e, r in flags]
 
 
-@pytest.mark.parametrize(
-    "shape", [(2, 3, 4), *(pytest.param(s, marks=NIGHTLY) for s in [(2, 0, 4), (0, 3, 1)])], ids=str
-)
+@pytest.mark.parametrize("shape", mostly_nightly([(2, 3, 4), (2, 0, 4), (0, 3, 1)]))
 def test_axes(check, rng, shape):
     axes = [1, [-1], [2, 0], [0, 1, 2], np.int32([])]
     check(lambda x: [every_kind(x, axis) for axis in axes], x=rng.tensor(shape, low=-2, high=2))
