@@ -16,8 +16,8 @@ import pytest
 import tensorflow as tf
 
 from graphferry.errors import RunError
+from graphferry.inspection import supported_ops
 from graphferry.runtimes.isolation import Crash, Worker
-from graphferry.survey import supported_ops
 from graphferry.verification.execution import Execution
 from tests.graphs import graph_of, lookup_then_maths
 

@@ -8,7 +8,7 @@ from graphferry import RunError
 from graphferry.readers.interface import choose_interface
 from graphferry.readers.opening import open_source
 from graphferry.runtimes.reference import Reference
-from graphferry.verification.inputs import InputMaker
+from graphferry.verification.inputs.trials import InputMaker
 from tests.graphs import graph_of
 
 INTS, ROWS = ([None], tf.int64), ([None, 2], tf.float32)

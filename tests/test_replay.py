@@ -13,7 +13,7 @@ import tensorflow as tf
 import graphferry
 from graphferry.ir import dtypes
 from graphferry.testing import Rng
-from graphferry.verification.cases import Case, Trial, read_case, write_case
+from graphferry.verification.recording.cases import Case, Trial, read_case, write_case
 from tests.graphs import lookup_then_maths, spoil_row, write_graph
 
 STORED = Path(__file__).parents[1] / "fixtures" / "formats"

@@ -114,7 +114,7 @@ def verify(
 def replay(folder: Path, device: str, as_json: bool) -> None:
     """Check a recorded case, or a folder of them, without TensorFlow."""
     with command(as_json):
-        from graphferry.verification.replaying import replay
+        from graphferry.verification.recording.replay import replay
 
         found = replay(folder, device)
     show(found.lines(), found.to_dict(), as_json)
@@ -129,7 +129,7 @@ def inspect(model: Path, as_json: bool, **flags: Any) -> None:
     """Show a model's interface, weights and ops, and what each target cannot take."""
     with command(as_json):
         from graphferry.cli.listings import survey_lines
-        from graphferry.survey import survey
+        from graphferry.inspection import survey
 
         found = survey(model, **flags)
     show(survey_lines(found), asdict(found), as_json)
@@ -141,7 +141,7 @@ def inspect(model: Path, as_json: bool, **flags: Any) -> None:
 def ops(markdown: bool, as_json: bool) -> None:
     """List the TensorFlow ops that can be converted."""
     from graphferry.cli.listings import ops_lines, ops_page
-    from graphferry.survey import supported_ops
+    from graphferry.inspection import supported_ops
 
     families = supported_ops()
     facts = {"ops": sorted(op for members in families.values() for op in members), "families": families}

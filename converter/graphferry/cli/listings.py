@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 from graphferry.cli.console import byte_count, table
-from graphferry.survey import Survey, TensorFacts
+from graphferry.inspection import Survey, TensorFacts
 
 _LARGEST_WEIGHTS = 10
 

@@ -15,7 +15,7 @@ from graphferry.ir.dtypes import DType
 from graphferry.ir.shapes import Dim, Shape, Symbol
 
 if TYPE_CHECKING:
-    from graphferry.ir.building import Primitive, Scope
+    from graphferry.ir.builder import Primitive, Scope
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Bounds: TypeAlias = tuple[int, int]

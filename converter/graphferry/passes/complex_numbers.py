@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from graphferry.errors import ConversionError
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Primitive, parameter
+from graphferry.ir.builder import Primitive, parameter
+from graphferry.ir.composites.formulas import atan2, has_sign_bit, hypot
 from graphferry.ir.dtypes import COMPLEXES, DType
 from graphferry.ir.primitives import functions as f
-from graphferry.ir.primitives.formulas import atan2, has_sign_bit, hypot
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.reductions import mean
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten

@@ -9,7 +9,7 @@ import numpy as np
 from graphferry.errors import GraphferryWarning, printable
 from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Spec, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT16, FLOAT32
 from graphferry.passes.rewriter import Rewriter
 

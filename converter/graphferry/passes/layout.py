@@ -11,7 +11,7 @@ from typing import Any
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Primitive, current_scope
+from graphferry.ir.builder import Primitive, current_scope
 from graphferry.ir.primitives import rearranging, reductions, spatial
 from graphferry.ir.primitives.spatial import channels_first, channels_last
 from graphferry.passes.rewriter import Rewriter

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Interceptor, Scope, building, counting, originating, parameter
+from graphferry.ir.builder import Interceptor, Scope, building, counting, originating, parameter
 from graphferry.ir.primitives.control import iterate
-from graphferry.passes.liveness import unused_values
+from graphferry.passes.analysis.liveness import unused_values
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from typing import Any
 
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Scope, current_scope
+from graphferry.ir.builder import Scope, current_scope
 from graphferry.ir.shapes import Dim, Symbol
 from graphferry.passes.rewriter import Rewriter, Rewritten, as_list
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphferry.ir import Array, Graph, Node, Value
-from graphferry.ir.building import Spec, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives.products import matmul
 from graphferry.passes.rewriter import Rewriter

@@ -26,10 +26,10 @@ from graphferry.testing.converting import Converted, convert_for_test
 from graphferry.testing.tracing import Shapes, as_feed, trace
 from graphferry.translators.driver import needed_nodes
 from graphferry.translators.unsupported import reachable
-from graphferry.verification import cases
-from graphferry.verification.cases import Case, Trial
 from graphferry.verification.compare import EXACT, Tolerance, compare, tolerance_for
 from graphferry.verification.execution import Execution, execute
+from graphferry.verification.recording import cases
+from graphferry.verification.recording.cases import Case, Trial
 
 
 @dataclass

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from graphferry.testing.checker import Check
-from graphferry.verification import cases
+from graphferry.verification.recording import cases
 
 
 @pytest.mark.grid(shapes="static")

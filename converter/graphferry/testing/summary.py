@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from graphferry.survey import supported_ops
+from graphferry.inspection import supported_ops
 
 
 @dataclass

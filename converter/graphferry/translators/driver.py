@@ -10,7 +10,7 @@ from typing import Any
 
 from graphferry.errors import ConversionError, GraphferryError, InputError
 from graphferry.ir import Graph, Symbol, Value
-from graphferry.ir.building import Scope, building, originating, parameter
+from graphferry.ir.builder import Scope, building, originating, parameter
 from graphferry.progress import tracked
 from graphferry.readers.functions import FunctionBody
 from graphferry.readers.graph import PRINTERS, SourceNode, Tensor

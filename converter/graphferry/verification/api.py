@@ -30,16 +30,16 @@ from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import find_device
 from graphferry.runtimes.reference import Reference
 from graphferry.tensorflow_import import import_tensorflow
-from graphferry.verification import recording
-from graphferry.verification.cases import Trial
 from graphferry.verification.compare import EXACT, Tolerance, tolerance_for
-from graphferry.verification.excerpts import save_excerpt
+from graphferry.verification.evaluate import judge
 from graphferry.verification.execution import Execution, execute, median_milliseconds
-from graphferry.verification.findings import Divergence, Findings, ModelFinding, Report
-from graphferry.verification.inputs import InputMaker
-from graphferry.verification.judging import judge
-from graphferry.verification.locating import Locator
-from graphferry.verification.user_data import Sample, given_trials
+from graphferry.verification.inputs.trials import InputMaker
+from graphferry.verification.inputs.user_data import Sample, given_trials
+from graphferry.verification.localize.repro import save_excerpt
+from graphferry.verification.localize.search import Locator
+from graphferry.verification.recording import record as recording
+from graphferry.verification.recording.cases import Trial
+from graphferry.verification.report import Divergence, Findings, ModelFinding, Report
 
 PathLike = str | os.PathLike[str]
 _RERUN = "pytest --pyargs graphferry.testing.rerun -p graphferry.testing --case"

@@ -1,7 +1,7 @@
 """The core primitives and idioms, used as `p.gather(...)`. Other families have a module each beside these."""
 
-from graphferry.ir.building import constant, counting, originating
-from graphferry.ir.primitives.arrays import (
+from graphferry.ir.builder import constant, counting, originating
+from graphferry.ir.composites.arrays import (
     as_matrix,
     as_size,
     dim,

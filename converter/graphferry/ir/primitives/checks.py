@@ -6,10 +6,10 @@ import numpy as np
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
-from graphferry.ir.building import FIRST, Spec, constant, current_scope, elements_of, emit, primitive
+from graphferry.ir.builder import FIRST, Spec, constant, current_scope, elements_of, emit, primitive
+from graphferry.ir.composites.arrays import as_size, dim, size
 from graphferry.ir.dtypes import BOOL, INT32
 from graphferry.ir.graph import Bounds, Value
-from graphferry.ir.primitives.arrays import as_size, dim, size
 from graphferry.ir.primitives.elementwise import equal, not_equal, where
 from graphferry.ir.primitives.layout import Vector, shape_of, vector
 from graphferry.ir.primitives.reductions import all_

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import dtypes, shapes
-from graphferry.ir.building import (
+from graphferry.ir.builder import (
     Spec,
     building,
     current_scope,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from graphferry.ir.building import Spec, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
+from graphferry.ir.composites.arrays import zeros
 from graphferry.ir.dtypes import INT32, INT64, limits
 from graphferry.ir.graph import Value
-from graphferry.ir.primitives.arrays import zeros
 
 
 @primitive(indexes=slice(2, 3))

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from graphferry.ir import dtypes, shapes
-from graphferry.ir.building import Primitive, Spec, constant, elements_of, emit, primitive
+from graphferry.ir.builder import Primitive, Spec, constant, elements_of, emit, primitive
 from graphferry.ir.dtypes import BOOL, INTEGERS, DType
 from graphferry.ir.graph import Array, Bounds, Value
 from graphferry.ir.shapes import Symbol

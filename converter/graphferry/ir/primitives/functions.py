@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphferry.ir import dtypes
-from graphferry.ir.building import Primitive, Spec, emit, primitive
+from graphferry.ir.builder import Primitive, Spec, emit, primitive
 from graphferry.ir.dtypes import BOOL, COMPLEXES, INTEGERS
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.elementwise import binary, maximum, unary

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
-from graphferry.ir.building import FIRST, Spec, constant, emit, primitive
+from graphferry.ir.builder import FIRST, Spec, constant, emit, primitive
 from graphferry.ir.dtypes import INT32, INT64
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.elementwise import cast

@@ -11,7 +11,7 @@ import numpy as np
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
-from graphferry.ir.building import EVERY, FIRST, Spec, constant, elements_of, emit, primitive
+from graphferry.ir.builder import EVERY, FIRST, Spec, constant, elements_of, emit, primitive
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.elementwise import cast

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphferry.ir.building import Spec, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
+from graphferry.ir.composites.arrays import zeros
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Array, Value
-from graphferry.ir.primitives.arrays import zeros
 from graphferry.ir.primitives.layout import shape_of
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from graphferry.ir import dtypes, shapes
-from graphferry.ir.building import Spec, constant, emit, emit_many, primitive
+from graphferry.ir.builder import Spec, constant, emit, emit_many, primitive
+from graphferry.ir.composites.arrays import as_size, dims, zeros
 from graphferry.ir.dtypes import BOOL, INT64
 from graphferry.ir.graph import Array, Value
-from graphferry.ir.primitives.arrays import as_size, dims, zeros
 from graphferry.ir.primitives.indexing import gather
 from graphferry.ir.primitives.layout import LARGEST_SIZE, as_dims, vector
 from graphferry.ir.shapes import Dim, Symbol

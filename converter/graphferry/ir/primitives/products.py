@@ -8,7 +8,7 @@ import numpy as np
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import dtypes, shapes
-from graphferry.ir.building import Spec, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.reductions import reduce
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
-from graphferry.ir.building import FIRST, Spec, constant, emit, primitive
+from graphferry.ir.builder import FIRST, Spec, constant, emit, primitive
+from graphferry.ir.composites.arrays import zero
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Array, Value
-from graphferry.ir.primitives.arrays import zero
 from graphferry.ir.primitives.indexing import nonzero
 from graphferry.ir.primitives.layout import LARGEST_SIZE, Vector, as_dims, unsqueeze, vector
 from graphferry.ir.shapes import Dim

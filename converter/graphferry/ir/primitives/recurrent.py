@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias
 
-from graphferry.ir.building import Spec, emit_many, primitive
+from graphferry.ir.builder import Spec, emit_many, primitive
 from graphferry.ir.graph import Value
 
 # A GRU applies its reset gate either to the state, or after the state's product with its weights.

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from graphferry.ir import dtypes, shapes
-from graphferry.ir.building import Spec, constant, current_scope, emit, primitive
+from graphferry.ir.builder import Spec, constant, current_scope, emit, primitive
 from graphferry.ir.dtypes import DType
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.layout import LARGEST_SIZE, broadcast_to

@@ -8,9 +8,9 @@ from typing import Literal, TypeAlias
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
-from graphferry.ir.building import Spec, counting, emit, primitive
+from graphferry.ir.builder import Spec, counting, emit, primitive
+from graphferry.ir.composites.arrays import as_size, dim
 from graphferry.ir.graph import Value
-from graphferry.ir.primitives.arrays import as_size, dim
 from graphferry.ir.primitives.elementwise import maximum
 from graphferry.ir.primitives.layout import END, slice_, transpose
 from graphferry.ir.primitives.rearranging import pad

@@ -6,7 +6,7 @@ from onnx import AttributeProto
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Spec, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import INT64, STRING
 from graphferry.ir.primitives.lookups import Keys, find
 from graphferry.targets.onnx.builder import Builder

@@ -8,9 +8,9 @@ from graphferry.ir.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT16, INT32, INT64
 from graphferry.ir.primitives.indexing import put
 from graphferry.ir.primitives.ordering import distinct, has_nan, top_k
 from graphferry.ir.primitives.rearranging import pad, tile
+from graphferry.targets.common.rearranging import pad_by_joining, slice_backwards
+from graphferry.targets.onnx.legalize.kernels import has_kernels
 from graphferry.targets.onnx.registry import works_around
-from graphferry.targets.onnx.workarounds.kernels import has_kernels
-from graphferry.targets.rearranging import pad_by_joining, slice_backwards
 
 has_kernels([pad], dtypes.ALL - {INT16, UINT16, BFLOAT16})
 has_kernels([tile], dtypes.ALL - {BFLOAT16})

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Spec, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import reductions
 from graphferry.passes.half_weights import decompress

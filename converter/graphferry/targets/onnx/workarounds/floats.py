@@ -8,12 +8,12 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Primitive, as_written
+from graphferry.ir.builder import Primitive, as_written
+from graphferry.ir.composites.formulas import expm1, log1p
 from graphferry.ir.dtypes import FLOAT32, FLOAT64
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
-from graphferry.ir.primitives.formulas import expm1, log1p
-from graphferry.targets import shared_maths
+from graphferry.targets.common import maths as shared_maths
 from graphferry.targets.onnx.registry import works_around
 
 _ERF_SERIES = [2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(7)]

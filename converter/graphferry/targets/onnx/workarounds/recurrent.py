@@ -6,7 +6,7 @@ import math
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import as_written
+from graphferry.ir.builder import as_written
 from graphferry.ir.primitives.functions import is_nan
 from graphferry.ir.primitives.recurrent import CellKind, recur
 from graphferry.targets.onnx.registry import works_around

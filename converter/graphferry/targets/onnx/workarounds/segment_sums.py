@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import as_written
+from graphferry.ir.builder import as_written
+from graphferry.ir.composites.sortedness import stable_order
 from graphferry.ir.dtypes import FLOAT32, FLOAT64, INT64
 from graphferry.ir.primitives.products import matmul
-from graphferry.ir.primitives.sortedness import stable_order
 from graphferry.targets.onnx.registry import works_around
 
 # Below these the scatter is quicker than the sort and the nodes around it.

@@ -9,14 +9,14 @@ from typing import Any
 
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Primitive, as_written
+from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes
-from graphferry.targets.effects import tie
+from graphferry.targets.common.effects import tie
+from graphferry.targets.onnx.legalize.kernels import FLOATS, has_kernels
 from graphferry.targets.onnx.registry import works_around
-from graphferry.targets.onnx.workarounds.kernels import FLOATS, has_kernels
 
 has_kernels([spatial.convolve, spatial.convolve_transposed, spatial.average_pool], {FLOAT16, FLOAT32})
 has_kernels([spatial.max_pool], FLOATS)

@@ -6,8 +6,8 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives.lookups import bucketize
-from graphferry.targets.openvino import pairs
 from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.legalize import int64_emulation as pairs
 from graphferry.targets.openvino.registry import lowers, works_around
 
 

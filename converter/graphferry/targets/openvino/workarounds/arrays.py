@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import as_written
+from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import INTEGERS
 from graphferry.ir.primitives.layout import as_dims, squeeze_ones
 from graphferry.ir.primitives.rearranging import pad
+from graphferry.targets.common.rearranging import pad_by_joining, slice_backwards
 from graphferry.targets.openvino.registry import works_around
-from graphferry.targets.rearranging import pad_by_joining, slice_backwards
 
 _EXACT_IN_FLOAT = 2**24
 

@@ -8,15 +8,15 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Primitive, as_written
+from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import convolve, convolve_transposed
-from graphferry.targets import shared_maths
-from graphferry.targets.openvino.high_ranks import GREATEST_SAFE_RANK
+from graphferry.targets.common import maths as shared_maths
 from graphferry.targets.openvino.registry import works_around
+from graphferry.targets.openvino.workarounds.high_ranks import GREATEST_SAFE_RANK
 
 _LAYER_DEPTH = 8  # a bias, a normalisation and a shortcut, with the changes of layout between them
 

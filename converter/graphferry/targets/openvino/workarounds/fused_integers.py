@@ -6,7 +6,7 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import FIRST, Primitive, as_written, current_scope
+from graphferry.ir.builder import FIRST, Primitive, as_written, current_scope
 from graphferry.ir.dtypes import BOOL, INT32, INTEGERS
 from graphferry.targets.openvino.registry import works_around
 from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.building import as_written, building
+from graphferry.ir.builder import as_written, building
 from graphferry.ir.dtypes import BOOL, INT32
-from graphferry.targets.effects import tie
+from graphferry.targets.common.effects import tie
 from graphferry.targets.openvino.registry import works_around
 
 

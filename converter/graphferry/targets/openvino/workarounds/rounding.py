@@ -12,10 +12,10 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import Primitive, as_written
+from graphferry.ir.builder import Primitive, as_written
+from graphferry.ir.composites.formulas import is_finite, truncate
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, INTEGERS, DType
 from graphferry.ir.primitives import functions as f
-from graphferry.ir.primitives.formulas import is_finite, truncate
 from graphferry.passes.rewriter import as_list
 from graphferry.targets.openvino.registry import works_around
 

@@ -9,10 +9,10 @@ import math
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import as_written, emit_many, primitive
+from graphferry.ir.builder import as_written, emit_many, primitive
 from graphferry.ir.dtypes import INT32, INTEGERS, UINT32
 from graphferry.ir.primitives.ordering import along_last_axis, top_k, top_specs
-from graphferry.targets.openvino.pairs import GREATEST, LEAST
+from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
 from graphferry.targets.openvino.registry import works_around
 
 _SHORT_ROW, _FEW = 64, 2  # up to either, the stable TopK is as quick

@@ -9,12 +9,12 @@ import math
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.building import as_written
+from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import FLOATS, INT32
 from graphferry.ir.primitives.ordering import distinct
-from graphferry.targets.openvino.pairs import GREATEST
+from graphferry.targets.openvino.legalize.int64_emulation import GREATEST
+from graphferry.targets.openvino.legalize.strings import Strings, on_strings, outside_control_flow
 from graphferry.targets.openvino.registry import works_around
-from graphferry.targets.openvino.strings import Strings, on_strings, outside_control_flow
 
 _UNROLLED = 4  # columns up to which no loop is written
 

@@ -1,0 +1,1 @@
+"""Passes that replace a pattern by something quicker."""

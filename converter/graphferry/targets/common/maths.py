@@ -1,0 +1,57 @@
+"""Rewrites that both targets need, for what neither runtime computes as TensorFlow does."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.builder import as_written
+from graphferry.ir.dtypes import FLOAT32, FLOAT64
+from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives import reductions
+
+
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """The constant term comes first."""
+    total = p.constant(coefficients[-1], x.dtype)
+    for coefficient in reversed(coefficients[:-1]):
+        total = total * x + coefficient
+    return total
+
+
+@cache
+def _erfc_exponent(degree: int, reach: float) -> list[float]:
+    """With t = 2 / (2 + z), erfc(z) is t * exp(P(2t - 1) - z**2) for a smooth P, fitted here up to `reach`."""
+
+    def exponent(u: float) -> float:
+        z = 4 / (u + 1) - 2
+        return math.log(math.erfc(z) * (2 + z) / 2) + z * z
+
+    fit = Chebyshev.interpolate(np.vectorize(exponent), degree, [4 / (2 + reach) - 1, 1])
+    return [float(coefficient) for coefficient in fit.convert(kind=Polynomial).coef]
+
+
+def erfc(x: Value, *, double: bool) -> Value:
+    """1 - erf(x) would lose the tail, where erfc is wanted."""
+    z = f.abs_(p.cast(x, FLOAT64 if double else FLOAT32))
+    t = 2 / (z + 2)
+    coefficients = _erfc_exponent(20, 26.0) if double else _erfc_exponent(9, 10.0)
+    tail = t * f.exp(polynomial(t * 2 - 1, coefficients) - z * z)
+    return p.cast(p.where(x < 0, 2 - tail, tail), x.dtype)
+
+
+def mean_or_nan(x: Value, *, axes: Sequence[int], keepdims: bool) -> Value | None:
+    """Both runtimes take the mean of nothing to be 0."""
+    lengths = p.vector([p.dim(x, axis) for axis in axes])
+    filled = p.all_(lengths > 0)
+    if filled.const is not None and filled.const:
+        return None
+    with as_written():
+        mean = reductions.mean(x, axes=axes, keepdims=keepdims)
+    return mean + p.where(filled, p.constant(0, x.dtype), math.nan)

@@ -1,0 +1,1 @@
+"""Types and operations that ONNX lacks, in terms of those that it has."""

@@ -1,0 +1,91 @@
+"""onnxruntime has kernels for some types only. Others are carried in a type that holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from graphferry.errors import ConversionError
+from graphferry.ir import Value, dtypes
+from graphferry.ir import primitives as p
+from graphferry.ir.builder import Primitive
+from graphferry.ir.dtypes import (
+    BFLOAT16,
+    BOOL,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    INTEGERS,
+    STRING,
+    UINT8,
+    UINT16,
+    UINT32,
+    UINT64,
+    DType,
+)
+from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives.products import matmul
+from graphferry.passes.rewriter import as_list
+from graphferry.targets.onnx.registry import works_around_any
+
+_CARRIERS: dict[DType, DType] = {
+    BOOL: INT32, INT8: INT32, UINT8: INT32, INT16: INT32, UINT16: INT32, UINT32: INT64, INT32: INT64,
+    UINT64: INT64, FLOAT16: FLOAT32, BFLOAT16: FLOAT32,
+}  # fmt: skip
+_KERNELS: dict[Primitive[..., Any], tuple[frozenset[DType], int, Sequence[int]]] = {}
+# int64 holds the bits of a uint64, but not its order.
+_SIGN_BLIND: set[Primitive[..., Any]] = {p.add, p.sub, p.mul, p.neg, p.equal, p.cumsum, p.reduce, p.scatter}
+
+FLOATS = frozenset({FLOAT16, FLOAT32, FLOAT64})  # onnxruntime widens float16 by itself
+
+
+def has_kernels(
+    ops: Iterable[Primitive[..., Any]],
+    types: Iterable[DType],
+    *,
+    operand: int = 0,
+    positions: Sequence[int] = (),
+) -> None:
+    """Declare the types of `operand` for which the lowerings run. The results in `positions` are indices."""
+    _KERNELS.update(dict.fromkeys(ops, (frozenset(types), operand, positions)))
+
+
+has_kernels([p.add, p.sub, p.mul, p.div, p.less, p.less_equal, p.floor_div, p.floor_mod], INTEGERS | FLOATS)
+has_kernels([p.equal], INTEGERS | FLOATS | {BOOL, STRING})
+has_kernels([p.neg], FLOATS | {INT8, INT16, INT32, INT64})
+has_kernels([p.floor, f.sqrt, f.exp, f.log, f.erf, f.sin, f.cos, f.tan, f.asin, f.acos, f.atan, f.sinh, f.cosh], FLOATS)
+has_kernels([f.tanh, f.asinh, f.acosh, f.atanh, f.ceil, f.round_, f.sign, f.sigmoid, f.softplus, f.elu], FLOATS)
+has_kernels([f.is_nan, f.power, f.fmod, f.abs_, f.relu, f.clamp, f.leaky_relu], FLOATS)
+has_kernels([reductions.softmax, reductions.log_softmax], FLOATS)
+has_kernels([reductions.mean], {FLOAT32, FLOAT64})
+has_kernels([matmul], FLOATS | {INT32, INT64, UINT32, UINT64})
+has_kernels([p.maximum, p.minimum], FLOATS | INTEGERS - {INT16, UINT16})
+has_kernels([p.where], FLOATS | {UINT8, INT32, INT64, STRING}, operand=1)
+has_kernels([p.broadcast_to], dtypes.ALL - {BFLOAT16})
+has_kernels([p.cumsum, p.scatter], {FLOAT32, FLOAT64, INT32, INT64})
+has_kernels([p.reduce], {FLOAT32, FLOAT64, INT32, INT64, BOOL})
+has_kernels([p.arange], {INT32, INT64})
+
+
+@works_around_any
+def carry(op: Primitive[..., Any], inputs: Sequence[Value], attrs: dict[str, Any]) -> list[Value] | None:
+    if op not in _KERNELS:
+        return None
+    types, operand, positions = _KERNELS[op]
+    dtype = inputs[operand].dtype
+    if dtype in types:
+        return None
+    carrier = _CARRIERS.get(dtype)
+    if carrier is None or (dtype == UINT64 and op.moves is None and op not in _SIGN_BLIND):
+        raise ConversionError(
+            f"onnxruntime cannot compute '{op}' in {dtypes.name(dtype)}.",
+            advice="cast to float32 or int64 first",
+        )
+    operands = [p.cast(x, carrier) if i >= operand and x.dtype == dtype else x for i, x in enumerate(inputs)]
+    results = as_list(op(*operands, **attrs))
+    return [p.cast(x, dtype) if x.dtype == carrier and i not in positions else x for i, x in enumerate(results)]

@@ -1,6 +1,0 @@
-"""onnxruntime rounds each operator's result as IEEE 754 says."""
-
-from graphferry.ir.primitives import strict
-from graphferry.targets.onnx.lowerings.elementwise import lower_directly
-
-lower_directly({strict.mul: "Mul", strict.div: "Div"})

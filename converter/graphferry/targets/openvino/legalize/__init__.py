@@ -1,0 +1,1 @@
+"""Types and operations that OpenVINO lacks: 64-bit values, strings and lookups."""

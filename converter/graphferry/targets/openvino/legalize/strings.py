@@ -1,0 +1,170 @@
+"""OpenVINO can do little more with strings than gather them, so the model moves their positions instead.
+
+Strings that may end up in one tensor share a pool: a vector of all of them. Each string tensor
+becomes int32 positions in its pool, and only the model's outputs gather the strings themselves.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from graphferry.errors import ConversionError
+from graphferry.ir import Graph, Node, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.builder import (
+    Primitive,
+    Scope,
+    Spec,
+    building,
+    current_scope,
+    emit,
+    emit_many,
+    parameter,
+    primitive,
+)
+from graphferry.ir.dtypes import INT32, STRING, UINT8
+from graphferry.passes.analysis.copying import copied_into, copy_sources
+from graphferry.passes.rewriter import Rewriter, Rewritten
+
+Rule = TypeVar("Rule", bound=Callable[..., Any])
+_RULES: dict[Primitive[..., Any], Callable[..., Any]] = {}
+
+
+@primitive()
+def unpack_strings(x: Value) -> list[Value]:
+    """Where each string begins and ends, and the bytes of all. `x` must not be empty."""
+    return emit_many(unpack_strings, [x], [Spec(INT32, x.shape), Spec(INT32, x.shape), Spec(UINT8, [None])])
+
+
+@primitive()
+def pack_strings(begins: Value, ends: Value, text: Value) -> Value:
+    """The reverse. The offsets must ascend."""
+    return emit(pack_strings, [begins, ends, text], Spec(STRING, begins.shape))
+
+
+@primitive()
+def take_strings(pool: Value, positions: Value) -> Value:
+    """A gather that a check can be tied to."""
+    return emit(take_strings, [pool, positions], Spec(STRING, positions.shape))
+
+
+@contextmanager
+def outside_control_flow() -> Iterator[Scope]:
+    """Work on a pool depends on the model's inputs alone, so no branch or loop has to hold strings."""
+    scope = current_scope()
+    origin = scope.origin
+    while scope.parent is not None:
+        scope = scope.parent
+    with building(scope), p.originating(origin):
+        yield scope
+
+
+def lengths_and_bytes(strings: Value) -> list[Value]:
+    if strings.const is not None:
+        joined = np.frombuffer(b"".join(strings.const), UINT8)
+        return [p.constant([len(each) for each in strings.const], INT32), p.constant(joined)]
+
+    # Unpacking no strings reads stale memory, so one more is gathered, and dropped afterwards.
+    with p.counting():
+        count = p.size(strings)
+        begins, ends, text = unpack_strings(take_strings(strings, p.minimum(p.arange(count + 1), count - 1)))
+        return [p.slice_(ends - begins, [0], [-1]), p.slice_(text, [0], [p.last(begins)])]
+
+
+@dataclass
+class Strings:
+    """A string tensor, as the rules for primitives that read strings see it."""
+
+    positions: Value
+    vectors: Sequence[Value]  # joined, they are the pool
+
+    def pool_bytes(self) -> tuple[Value, Value, Value]:
+        """Where each string of the pool begins, how long it is, and the bytes of all, which are never empty."""
+        parts = [*map(lengths_and_bytes, self.vectors), [p.constant([1], INT32), p.constant([32], UINT8)]]
+        lengths, text = (p.concat(*column, axis=0) for column in zip(*parts, strict=True))
+        return p.cumsum(lengths) - lengths, lengths, text
+
+    def gathered(self) -> Value:
+        constants = [vector.const for vector in self.vectors if vector.const is not None]
+        if len(constants) == len(self.vectors):
+            # A gather from a single string would be optimised away, with the checks on its positions.
+            pool = p.constant(np.concatenate([*constants, np.array([b"", b""], object)]))
+        elif len(self.vectors) == 1 and self.vectors[0].dims != (1,) and not self.vectors[0].is_empty:
+            pool = self.vectors[0]
+        else:
+            begins, lengths, text = self.pool_bytes()
+            pool = pack_strings(begins, begins + lengths, text)
+        return take_strings(pool, self.positions)
+
+
+def on_strings(op: Primitive[..., Any]) -> Callable[[Rule], Rule]:
+    """Register how `op` reads its string operands, which it is given as `Strings`."""
+
+    def register(rule: Rule) -> Rule:
+        _RULES[op] = rule
+        return rule
+
+    return register
+
+
+class _Positions(Rewriter):
+    def __init__(self, graph: Graph) -> None:
+        super().__init__()
+        sources = {new: old for new, old in copy_sources(graph).items() if new.dtype == STRING}
+        neighbours: dict[Value, list[Value]] = defaultdict(list)
+        for new, olds in sources.items():
+            for old in olds:
+                neighbours[new].append(old)
+                neighbours[old].append(new)
+        # For each string tensor, the constants and inputs that make up its pool.
+        self.roots: dict[Value, list[Value]] = {}
+        for value in graph.values():
+            if value.dtype == STRING and value not in self.roots:
+                group = copied_into([value], neighbours)
+                roots = [member for member in group if member.const is not None]
+                self.roots.update(dict.fromkeys(group, roots + [v for v in graph.parameters if v in group]))
+        self.ports: dict[Value, Value] = {}
+
+    def _vectors(self, old: Value) -> list[Value]:
+        with outside_control_flow():
+            return [p.flatten(self.ports.get(root, root)) for root in self.roots[old]]
+
+    def _own_positions(self, old: Value) -> Value:
+        """Constants come first in a pool and inputs in order, so those before this one are known by now."""
+        roots, tensor = self.roots[old], self.ports.get(old, old)
+        with p.counting():
+            start = sum((p.size(self.ports.get(root, root)) for root in roots[: roots.index(old)]), p.as_size(0))
+            return p.reshape_like(p.cast(p.arange(p.size(tensor)) + start, INT32), tensor)
+
+    def enter(self, position: int, old: Value) -> tuple[Value, Rewritten]:
+        if old.dtype != STRING:
+            return super().enter(position, old)
+        self.ports[old] = parameter(STRING, old.shape, old.origin)
+        return self.ports[old], self._own_positions(old)
+
+    def lookup(self, old: Value) -> Rewritten:
+        # Not remembered: a large constant's positions are computed, in whichever graph reads them.
+        return self._own_positions(old) if old.dtype == STRING and old.const is not None else super().lookup(old)
+
+    def leave(self, position: int, old: Value, new: Rewritten) -> Value:
+        assert isinstance(new, Value)
+        return Strings(new, self._vectors(old)).gathered() if old.dtype == STRING else new
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        op = node.primitive
+        if op.moves is not None or op is p.shape_of or all(old.dtype != STRING for old in node.inputs):
+            return super().visit(node, inputs)
+        if op not in _RULES:
+            raise ConversionError(f"OpenVINO cannot compute '{op}' on strings.", advice="convert to ONNX")
+        pairs = zip(node.inputs, inputs, strict=True)
+        return _RULES[op](*(Strings(x, self._vectors(v)) if v.dtype == STRING else x for v, x in pairs), **node.attrs)
+
+
+def strings_to_positions(graph: Graph) -> Graph:
+    return _Positions(graph).run(graph) if any(value.dtype == STRING for value in graph.values()) else graph

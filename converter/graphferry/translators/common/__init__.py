@@ -1,0 +1,1 @@
+"""Checks of arguments and row splits that several families share."""

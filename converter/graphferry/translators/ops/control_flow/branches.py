@@ -1,0 +1,117 @@
+"""If and Case."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from graphferry.errors import ConversionError, InvalidGraphError
+from graphferry.ir import Value, shapes
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import BOOL, DType
+from graphferry.translators.driver import Function
+from graphferry.translators.ops.control_flow.list_passing import Form, WriteOnly, contents
+from graphferry.translators.ops.control_flow.list_storage import TensorList
+from graphferry.translators.registry import translates
+
+_DECLARED = ["Tout", "output_shapes"]
+
+
+class _FormChanged(Exception):
+    """A branch returns a list that the tensors chosen for the earlier branches cannot hold."""
+
+
+class _Results:
+    """Turns what each branch returns into tensors, and the chosen tensors back."""
+
+    def __init__(self) -> None:
+        # For each result: a list's form, a tensor's type, or else the one thing that every branch must return.
+        self.kinds: list[Any] | None = None
+
+    def flatten(self, results: Sequence[Any]) -> list[Value]:
+        results = [contents(x) if isinstance(x, WriteOnly) else x for x in results]
+        kinds = [Form.of(x) if isinstance(x, TensorList) else x.dtype if isinstance(x, Value) else x for x in results]
+        earlier = kinds if self.kinds is None else self.kinds
+        if len(kinds) != len(earlier):
+            raise ConversionError("the branches differ in the number of their results.", advice="export it again")
+        self.kinds = list(map(_either, earlier, kinds))
+        if any(isinstance(old, Form) and old != new for old, new in zip(earlier, self.kinds, strict=True)):
+            raise _FormChanged
+        flat: list[Value] = []
+        for kind, x in zip(self.kinds, results, strict=True):
+            flat += kind.flatten(x) if isinstance(kind, Form) else [x] if isinstance(x, Value) else []
+        return flat
+
+    def restore(self, flat: Sequence[Value]) -> list[Any]:
+        rest = iter(flat)
+        return [
+            kind.restore(list(itertools.islice(rest, kind.width)))
+            if isinstance(kind, Form)
+            else (next(rest) if _is_type(kind) else kind)
+            for kind in self.kinds or ()
+        ]
+
+
+def _is_type(kind: object) -> bool:
+    return isinstance(kind, np.dtype)
+
+
+def _either(first: Any, second: Any) -> Any:
+    if isinstance(first, Form) and isinstance(second, Form):
+        return first | second
+    if first is second or (_is_type(first) and _is_type(second) and first == second):
+        return first
+    raise ConversionError(
+        "the branches return different tables, or values of different types.",
+        advice="use the table inside each branch, and return tensors",
+    )
+
+
+@translates("ToBool")
+def to_bool(x: Value) -> Value:
+    """A scalar is true unless it is zero or the empty string; any other tensor, unless it is empty."""
+    if x.shape is not None and x.rank:
+        return p.size(x) > 0
+    is_set = x if x.dtype == BOOL else p.not_equal(x, p.zero(x.dtype))
+    return is_set if x.shape == () else (p.size(x) > 0) & ((p.rank(x) > 0) | p.any_(is_set))
+
+
+@translates("If", "StatelessIf", ignores=_DECLARED)
+def if_(cond: Value, inputs: list[Any], *, then_branch: Function, else_branch: Function) -> list[Any]:
+    predicate = to_bool(cond)
+    if predicate.const is not None:
+        return (then_branch if predicate.const else else_branch)(*inputs)
+    results = _Results()
+    while True:
+        with contextlib.suppress(_FormChanged):
+            then, otherwise = (lambda f=f: results.flatten(f(*inputs)) for f in (then_branch, else_branch))
+            return results.restore(p.cond(predicate, then, otherwise))
+
+
+@translates("Case", "StatelessCase", ignores=_DECLARED)
+def case(branch_index: Value, inputs: list[Any], *, branches: list[Function]) -> list[Any]:
+    """An index that is out of range, either way, takes the last branch."""
+    if not branches or branch_index.shape not in (None, ()):
+        raise InvalidGraphError("Case needs a scalar index and at least one branch.")
+    index = p.reshape(branch_index, [])
+    index, results = p.where(index < 0, len(branches) - 1, index), _Results()
+
+    def choose(start: int, stop: int) -> list[Value]:
+        if stop - start == 1:
+            return results.flatten(branches[start](*inputs))
+        middle = (start + stop) // 2
+        return p.cond(index < middle, lambda: choose(start, middle), lambda: choose(middle, stop))
+
+    while True:
+        with contextlib.suppress(_FormChanged):
+            return results.restore(choose(0, len(branches)))
+
+
+@translates("FakeParam")
+def fake_param(*, dtype: DType, shape: shapes.PartialShape) -> Value:
+    """What a branch returns in place of a value that only the other branch's gradient reads."""
+    return p.zeros([dim if isinstance(dim, int) else 0 for dim in shape or ()], dtype)

@@ -1,0 +1,1 @@
+"""The gather family, scatters, segments and sorting."""

@@ -1,0 +1,92 @@
+"""Bucketize, and the counting of integers in bins."""
+
+from __future__ import annotations
+
+import itertools
+
+from graphferry.errors import InvalidGraphError
+from graphferry.ir import Value, dtypes
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import FLOAT32, INT32
+from graphferry.ir.primitives import lookups
+from graphferry.translators.common.arguments import known_int
+from graphferry.translators.common.row_partitions import as_vector, checked_count, checked_splits, occurrences
+from graphferry.translators.registry import translates
+
+
+@translates("Bucketize")
+def bucketize(x: Value, *, boundaries: list[float]) -> Value:
+    """Integers are compared as float32."""
+    if not all(low <= high for low, high in itertools.pairwise(boundaries)):
+        raise InvalidGraphError("the boundaries are not sorted.")
+    x = p.cast(x, FLOAT32) if x.dtype in dtypes.INTEGERS else x
+    return p.cast(lookups.bucketize(x, boundaries=tuple(boundaries)), INT32)
+
+
+def _weights(weights: Value, values: Value) -> Value:
+    """One for each value. No weights at all stand for ones."""
+    with p.counting():
+        count, given = p.size(values), p.size(weights) > 0
+        token = p.check(~given | p.equal(p.size(weights), count), "there must be one weight for each value")
+        if given.const is not None:
+            return p.reshape(weights, [count]) if given.const else p.full([count], 1, weights.dtype)
+        choices = p.concat(p.constant([1], weights.dtype), p.flatten(weights), axis=0)
+        return p.gather(choices, p.after((p.arange(count) + 1) * p.as_size(given), token))
+
+
+def _bins(values: Value, size: Value, weights: Value, binary: bool, rows: Value | None, row_count: Value) -> Value:
+    """A matrix with a row of bins for each row. Values that have no bin are dropped."""
+    size, values = checked_count(size, "size"), p.as_size(p.flatten(values))
+    total = row_count * size
+    with p.counting():
+        slots = values if rows is None else values + rows * size
+        slots = p.where((values >= 0) & (values < size), slots, total)
+        spare = total + 1
+    if binary:
+        bins = p.cast(occurrences(slots, spare) > 0, weights.dtype)
+    else:
+        bins = p.scatter(p.zeros([spare], weights.dtype), slots, _weights(weights, values), reduce="sum")
+    return p.reshape(p.slice_(bins, [0], [total]), [row_count, size])
+
+
+def _one_row(values: Value, size: Value, weights: Value, binary: bool) -> Value:
+    return p.squeeze(_bins(values, size, weights, binary, None, p.as_size(1)), axes=[0])
+
+
+@translates("Bincount")
+def bincount(values: Value, size: Value, weights: Value) -> Value:
+    p.check(values >= 0, "a value to be counted is negative")
+    return _one_row(values, size, weights, binary=False)
+
+
+@translates("DenseBincount")
+def dense_bincount(values: Value, size: Value, weights: Value, *, binary_output: bool) -> Value:
+    if values.rank > 2:
+        raise InvalidGraphError(f"the values must have at most two dimensions, but they are {values}.")
+    p.check(values >= 0, "a value to be counted is negative")
+    if values.rank < 2:
+        return _one_row(values, size, weights, binary_output)
+    rows = p.broadcast_to(p.unsqueeze(p.arange(p.dim(values, 0)), axes=[1]), p.shape_of(values))
+    return _bins(values, size, weights, binary_output, p.flatten(rows), p.dim(values, 0))
+
+
+@translates("SparseBincount")
+def sparse_bincount(
+    indices: Value, values: Value, dense_shape: Value, size: Value, weights: Value, *, binary_output: bool
+) -> Value:
+    p.check(p.equal(p.dim(indices, 0), p.dim(as_vector(values, "values"), 0)), "there must be one value for each index")
+    if known_int(p.dim(dense_shape, 0), "the rank of the sparse tensor") == 1:
+        p.check(values >= 0, "a value to be counted is negative")
+        return _one_row(values, size, weights, binary_output)
+    count = checked_count(p.gather(dense_shape, 0), "the number of rows")
+    rows = p.checked_indices(p.gather(indices, 0, axis=1), count, "a row")
+    return _bins(values, size, weights, binary_output, rows, count)
+
+
+@translates("RaggedBincount")
+def ragged_bincount(splits: Value, values: Value, size: Value, weights: Value, *, binary_output: bool) -> Value:
+    p.check(values >= 0, "a value to be counted is negative")
+    splits = checked_splits(splits, p.size(values))
+    with p.counting():
+        count = p.dim(splits, 0) - 1
+    return _bins(values, size, weights, binary_output, p.row_ids(splits), count)

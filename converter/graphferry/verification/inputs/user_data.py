@@ -1,0 +1,50 @@
+"""Inputs that the user gives."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from graphferry.errors import InputError
+from graphferry.ir import dtypes
+from graphferry.metadata import Port
+from graphferry.readers.interface import Interface
+from graphferry.runtimes.feeds import conform
+from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.verification.recording.cases import Trial
+
+Sample: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def _read_npz(path: str | os.PathLike[str]) -> dict[str, Any]:
+    advice = "write it with numpy.savez(file, name=array, ...), with text as str or bytes arrays and not as objects"
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            return dict(arrays)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}.") from error
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is no .npz file of plain arrays: {error}.", advice=advice) from error
+
+
+def given_trials(data: Sample | Sequence[Sample], interface: Interface, reference: Reference) -> list[Trial]:
+    samples = [data] if isinstance(data, str | os.PathLike | Mapping) else list(data)
+    if not samples:
+        raise InputError("the list of data is empty, so nothing would be compared.")
+    ports = [
+        Port(p.name, dtypes.name(p.dtype), None if p.shape is None else list(p.shape), "") for p in interface.inputs
+    ]
+    trials = []
+    for number, sample in enumerate(samples, 1):
+        label, arrays = (f"sample {number}", sample) if isinstance(sample, Mapping) else (sample, _read_npz(sample))
+        try:
+            feeds = conform(ports, arrays)
+            trials.append(Trial(feeds, reference.run(feeds)))
+        except (InputError, Rejected) as error:
+            raise InputError(f"{label}: {error.cause}", error.node, error.advice, error.details) from error
+    return trials

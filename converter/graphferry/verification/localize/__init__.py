@@ -1,0 +1,1 @@
+"""Narrow a difference down to one node."""
