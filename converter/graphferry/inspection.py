@@ -24,30 +24,30 @@ _SMALLEST_WEIGHT = 9  # elements; smaller integer constants are axes and shapes
 
 
 @dataclass
-class TensorFacts:
+class TensorInfo:
     name: str
     dtype: str
     shape: list[int | str | None] | None
 
 
 @dataclass
-class Weight(TensorFacts):
+class Weight(TensorInfo):
     bytes: int
 
 
 @dataclass
-class SignatureFacts:
+class SignatureInfo:
     name: str | None
-    inputs: list[TensorFacts] = field(default_factory=list)
-    outputs: list[TensorFacts] = field(default_factory=list)
+    inputs: list[TensorInfo] = field(default_factory=list)
+    outputs: list[TensorInfo] = field(default_factory=list)
     targets: dict[str, str] = field(default_factory=dict)  # "converts", or why not
 
 
 @dataclass
-class Survey:
+class Inspection:
     kind: str
     tags: list[str]
-    signatures: list[SignatureFacts]
+    signatures: list[SignatureInfo]
     weights: list[Weight]
     ops: dict[str, int]
     unsupported: list[str]
@@ -60,7 +60,7 @@ def supported_ops() -> dict[str, list[str]]:
     return dict(sorted(families.items()))
 
 
-def _declared(source: Source, signature: str | None, name: str, tensor: Tensor) -> TensorFacts:
+def _declared(source: Source, signature: str | None, name: str, tensor: Tensor) -> TensorInfo:
     """An output as the file states it, for a model whose shapes cannot be inferred."""
     stored = source.original.signature_def[signature].outputs if source.kind == "SavedModel" and signature else {}
     tensor = source.graph.producer(tensor)
@@ -70,7 +70,7 @@ def _declared(source: Source, signature: str | None, name: str, tensor: Tensor) 
         dtype = dtypes.name(tensors.dtype_of(stored[name].dtype if name in stored else codes[0]))
     except (ConversionError, InputError):
         dtype = "unknown"
-    return TensorFacts(name, dtype, None if shape is None else list(shape))
+    return TensorInfo(name, dtype, None if shape is None else list(shape))
 
 
 def _try_targets(conversion: Conversion, options: SaveOptions) -> Iterator[tuple[str, str]]:
@@ -86,20 +86,20 @@ def _try_targets(conversion: Conversion, options: SaveOptions) -> Iterator[tuple
         yield target, ", but ".join(["converts", *sorted(notes)])
 
 
-def _describe(source: Source, interface: Interface, options: SaveOptions) -> SignatureFacts:
-    facts = SignatureFacts(interface.signature)
+def _describe(source: Source, interface: Interface, options: SaveOptions) -> SignatureInfo:
+    info = SignatureInfo(interface.signature)
     for port in interface.inputs:
         shape = None if port.shape is None else list(port.shape)
-        facts.inputs.append(TensorFacts(port.name, dtypes.name(port.dtype), shape))
+        info.inputs.append(TensorInfo(port.name, dtypes.name(port.dtype), shape))
     try:
         conversion = Conversion(source, interface)
     except ConversionError as error:
-        facts.outputs = [_declared(source, interface.signature, *output) for output in interface.outputs.items()]
-        facts.targets = dict.fromkeys(("onnx", "openvino"), f"cannot convert: {error}")
+        info.outputs = [_declared(source, interface.signature, *output) for output in interface.outputs.items()]
+        info.targets = dict.fromkeys(("onnx", "openvino"), f"cannot convert: {error}")
     else:
-        facts.outputs = [TensorFacts(port.name, port.dtype, port.shape) for port in conversion.metadata.outputs]
-        facts.targets = dict(_try_targets(conversion, options))
-    return facts
+        info.outputs = [TensorInfo(port.name, port.dtype, port.shape) for port in conversion.metadata.outputs]
+        info.targets = dict(_try_targets(conversion, options))
+    return info
 
 
 def _weights(nodes: Sequence[SourceNode]) -> Iterator[Weight]:
@@ -113,9 +113,9 @@ def _weights(nodes: Sequence[SourceNode]) -> Iterator[Weight]:
             yield Weight(node.name.removesuffix("/saved"), dtypes.name(array.dtype), list(array.shape), size)
 
 
-def survey(
+def inspect_model(
     model: Path, inputs: InputRequest, outputs: Names, signature: str | None, tags: Names, split64: Sequence[str]
-) -> Survey:
+) -> Inspection:
     """Every signature, unless the arguments choose or cut one."""
     source = open_source(model, split_names(tags) or None)
     chosen = signature or inputs or outputs or split64 or not source.signatures
@@ -126,7 +126,7 @@ def survey(
     needed = dict.fromkeys(node for interface in interfaces for node in needed_nodes(source, interface))
     nodes = list(reachable(needed, source.library))
     counts = Counter(node.op for node in nodes)
-    return Survey(
+    return Inspection(
         source.kind,
         source.tags,
         [_describe(source, interface, SaveOptions(split64=split64)) for interface in interfaces],

@@ -128,11 +128,11 @@ def replay(folder: Path, device: str, as_json: bool) -> None:
 def inspect(model: Path, as_json: bool, **flags: Any) -> None:
     """Show a model's interface, weights and ops, and what each target cannot take."""
     with command(as_json):
-        from graphferry.cli.listings import survey_lines
-        from graphferry.inspection import survey
+        from graphferry.cli.listings import inspection_lines
+        from graphferry.inspection import inspect_model
 
-        found = survey(model, **flags)
-    show(survey_lines(found), asdict(found), as_json)
+        found = inspect_model(model, **flags)
+    show(inspection_lines(found), asdict(found), as_json)
 
 
 @app.command()

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 from graphferry.cli.console import byte_count, table
-from graphferry.inspection import Survey, TensorFacts
+from graphferry.inspection import Inspection, TensorInfo
 
 _LARGEST_WEIGHTS = 10
 
@@ -15,14 +15,14 @@ def _wrapped(words: list[str]) -> list[str]:
     return textwrap.wrap(", ".join(words), 100, initial_indent="  ", subsequent_indent="  ")
 
 
-def _typed(tensor: TensorFacts) -> str:
+def _typed(tensor: TensorInfo) -> str:
     dims = "of unknown rank" if tensor.shape is None else [("?" if d is None else d) for d in tensor.shape]
     return f"{tensor.dtype} {dims}".replace("'", "")
 
 
-def survey_lines(survey: Survey) -> Iterator[str]:
-    yield survey.kind + (f", tagged {','.join(survey.tags)}" if survey.tags else "")
-    for signature in survey.signatures:
+def inspection_lines(inspection: Inspection) -> Iterator[str]:
+    yield inspection.kind + (f", tagged {','.join(inspection.tags)}" if inspection.tags else "")
+    for signature in inspection.signatures:
         yield ""
         yield f"signature {signature.name}" if signature.name else "interface"
         roles = (("input", signature.inputs), ("output", signature.outputs))
@@ -31,14 +31,14 @@ def survey_lines(survey: Survey) -> Iterator[str]:
                     for target, verdict in signature.targets.items()
                     for number, line in enumerate(verdict.splitlines()))  # fmt: skip
     yield ""
-    yield f"weights: {byte_count(sum(weight.bytes for weight in survey.weights))} in {len(survey.weights)} tensors"
-    yield from table([(w.name, _typed(w), byte_count(w.bytes)) for w in survey.weights[:_LARGEST_WEIGHTS]], "  ")
+    yield f"weights: {byte_count(sum(weight.bytes for weight in inspection.weights))} in {len(inspection.weights)} tensors"
+    yield from table([(w.name, _typed(w), byte_count(w.bytes)) for w in inspection.weights[:_LARGEST_WEIGHTS]], "  ")
     yield ""
-    yield f"ops: {sum(survey.ops.values())} nodes"
-    yield from _wrapped([f"{op}:{count}" for op, count in survey.ops.items()])
-    if survey.unsupported:
+    yield f"ops: {sum(inspection.ops.values())} nodes"
+    yield from _wrapped([f"{op}:{count}" for op, count in inspection.ops.items()])
+    if inspection.unsupported:
         yield "not supported"
-        yield from _wrapped(survey.unsupported)
+        yield from _wrapped(inspection.unsupported)
 
 
 def ops_lines(families: dict[str, list[str]]) -> Iterator[str]:

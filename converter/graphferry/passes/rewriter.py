@@ -146,8 +146,8 @@ class Rewriter:
         def loop(body: Graph) -> list[Value]:
             state = [i for i in kept if i + 1 < len(body.parameters)]
 
-            def step(turn: Value, *flat: Value) -> list[Value]:
-                self.new[body.parameters[0]] = turn
+            def step(iteration: Value, *flat: Value) -> list[Value]:
+                self.new[body.parameters[0]] = iteration
                 self.new.update({body.parameters[i + 1]: new for i, new in regroup(flat, state).items()})
                 self._replay_nodes(body)
                 return [self.plain(body.results[0]), *flatten(body.results[1:], kept)]

@@ -97,16 +97,16 @@ class LoadedModel:
         return {port.port: _to_file_form(port, arrays[port.name], self._target) for port in ports}
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
-        facts, feeds = self._session.metadata, self._to_feeds(inputs)
+        metadata, feeds = self._session.metadata, self._to_feeds(inputs)
         try:
             results = self._session.run(feeds)
         except Exception as error:
-            for check in facts.checks:
+            for check in metadata.checks:
                 if check.id in str(error):
                     raise RunError(f"{check.cause}.", check.node, "check the inputs that reach this node") from error
             advice = "check the inputs' shapes; graphferry verify --data shows whether TensorFlow takes them"
             raise RunError(f"{RUNTIME_NAMES[self._target]} failed.", None, advice, _last_words(error)) from error
-        return {port.name: _from_file_form(port, results[port.port]) for port in facts.outputs}
+        return {port.name: _from_file_form(port, results[port.port]) for port in metadata.outputs}
 
 
 def load(path: str | os.PathLike[str], device: str = "cpu") -> LoadedModel:

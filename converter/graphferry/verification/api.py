@@ -62,8 +62,8 @@ class Request:
         if self.record:
             recording.refuse_foreign_folder(self.record)
 
-    def tolerance(self, target: str, facts: Metadata | None, dtype: DType) -> Tolerance:
-        usual = tolerance_for(dtype, target, half=bool(facts and facts.fp16))
+    def tolerance(self, target: str, metadata: Metadata | None, dtype: DType) -> Tolerance:
+        usual = tolerance_for(dtype, target, half=bool(metadata and metadata.fp16))
         if dtype not in dtypes.FLOATS | dtypes.COMPLEXES:
             return EXACT
         return Tolerance(usual.rtol if self.rtol is None else self.rtol, usual.atol if self.atol is None else self.atol)
@@ -80,7 +80,7 @@ def _opened(worker: Worker, path: Path, device: str) -> Execution | None:
 def _with_fixed_sizes(interface: Interface, files: Sequence[Metadata]) -> Interface:
     """A file may have been converted for fewer shapes than the source takes."""
     inputs = {port.name.removesuffix(":0"): port for port in interface.inputs}
-    for stored in (port for facts in files for port in facts.inputs if port.shape is not None):
+    for stored in (port for metadata in files for port in metadata.inputs if port.shape is not None):
         port, fixed = inputs.get(name := stored.name.removesuffix(":0")), stored.shape or []
         if port is not None and len(dims := [None] * len(fixed) if port.shape is None else port.shape) == len(fixed):
             pairs = zip(dims, fixed, strict=True)
@@ -106,14 +106,14 @@ def _weak_evidence(trials: Sequence[Trial]) -> Iterator[str]:
 
 def _locate(
     worker: Worker, source: Source, interface: Interface, finding: ModelFinding, trials: list[Trial], request: Request,
-    facts: Metadata,
+    metadata: Metadata,
 ) -> None:  # fmt: skip
     wrong = next((output for output in finding.outputs if output.trial), None)
     if wrong is None or wrong.trial is None:
         return
     try:
         locator = Locator(source, interface, wrong.name, trials[wrong.trial - 1])
-        tolerance_of = partial(request.tolerance, finding.target, facts)
+        tolerance_of = partial(request.tolerance, finding.target, metadata)
         node, comparison = locator.first_wrong(worker, Path(finding.file), request.device, tolerance_of)
     except GraphferryError as error:
         finding.advice.append(f"narrow it down with --outputs; the search for the node failed: {error.cause}")

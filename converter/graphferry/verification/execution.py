@@ -36,9 +36,9 @@ def median_milliseconds(run: Callable[[], object], budget_seconds: float = 0.3) 
     return statistics.median(times) * 1000
 
 
-def _for_foreign_file(feeds: Feeds, facts: Metadata) -> Feeds:
+def _for_foreign_file(feeds: Feeds, metadata: Metadata) -> Feeds:
     """Other converters drop the inputs that no output needs."""
-    taken = {port.name.removesuffix(":0") for port in facts.inputs}
+    taken = {port.name.removesuffix(":0") for port in metadata.inputs}
     return {name: array for name, array in feeds.items() if name.removesuffix(":0") in taken}
 
 

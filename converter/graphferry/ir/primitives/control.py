@@ -27,7 +27,7 @@ from graphferry.ir.graph import Graph, Value
 from graphferry.ir.primitives.checks import check, enforce, passed
 from graphferry.ir.shapes import Dim, PartialShape, Symbol
 
-_MOST_TURNS = dtypes.limits(INT32)[1]  # TensorFlow counts them in an int32
+_MOST_ITERATIONS = dtypes.limits(INT32)[1]  # TensorFlow counts them in an int32
 
 
 def _with_token(graph: Graph, position: int, *, carried: bool) -> Graph:
@@ -104,20 +104,20 @@ def cond(
     return [results.get(pair, pair[0]) for pair in pairs]
 
 
-def _turns(control: Value) -> Dim | None:
+def _iterations(control: Value) -> Dim | None:
     known = None if control.dtype == BOOL else elements_of(control)
-    turns: Dim | None = None if known is None else known.item()
-    return turns
+    iterations: Dim | None = None if known is None else known.item()
+    return iterations
 
 
 @primitive()
-def repeat(control: Value, *state: Value, body: Graph, token: int | None) -> list[Value]:
+def while_(control: Value, *state: Value, body: Graph, token: int | None) -> list[Value]:
     """The node behind `iterate`. Its inputs are the control, the state and the body's captures."""
     pairs = zip(body.parameters[1:], state, strict=True)
     specs = [Spec(v.dtype, shapes.common(v.shape, first.shape)) for v, first in pairs]
     for row in body.results[1 + len(state) :]:
-        specs.append(_either(row, row, [_turns(control), *(d if isinstance(d, int) else None for d in row.dims)]))
-    return emit_many(repeat, [control, *state, *body.captures], specs, body=body, token=token) if specs else []
+        specs.append(_either(row, row, [_iterations(control), *(d if isinstance(d, int) else None for d in row.dims)]))
+    return emit_many(while_, [control, *state, *body.captures], specs, body=body, token=token) if specs else []
 
 
 def iterate(control: Value, state: Sequence[Value], step: Callable[..., Sequence[Value]]) -> list[Value]:
@@ -128,13 +128,13 @@ def iterate(control: Value, state: Sequence[Value], step: Callable[..., Sequence
     Without a turn, those dimensions of a row that are known only at run time come out as any number.
     """
     invariants: list[PartialShape] = [value.shape for value in state]
-    most = _MOST_TURNS if control.dtype == BOOL else min(control.bounds[1], _MOST_TURNS)
+    most = _MOST_ITERATIONS if control.dtype == BOOL else min(control.bounds[1], _MOST_ITERATIONS)
     while True:
         with building(subscope(repeats=True)) as scope:
-            turn = parameter(INT64, (), bounds=(0, max(most - 1, 0)))
-            turn.below = turns if isinstance(turns := _turns(control), Symbol) else None
+            iteration = parameter(INT64, (), bounds=(0, max(most - 1, 0)))
+            iteration.below = iterations if isinstance(iterations := _iterations(control), Symbol) else None
             parameters = [parameter(v.dtype, shape) for v, shape in zip(state, invariants, strict=True)]
-            body = scope.finish([turn, *parameters], step(turn, *parameters))
+            body = scope.finish([iteration, *parameters], step(iteration, *parameters))
         relaxed = [shapes.common(a, b.shape) for a, b in zip(invariants, body.results[1:], strict=False)]
         if relaxed == invariants:
             break
@@ -142,7 +142,7 @@ def iterate(control: Value, state: Sequence[Value], step: Callable[..., Sequence
     token = len(state) if body.checks else None
     if token is not None:
         body, state = _with_token(body, token + 1, carried=True), [*state, passed()]
-    return _without_token(repeat(control, *state, body=body, token=token), token)
+    return _without_token(while_(control, *state, body=body, token=token), token)
 
 
 def loop(keep_going: Value, state: Sequence[Value], step: Callable[..., Sequence[Value]]) -> list[Value]:
@@ -150,7 +150,7 @@ def loop(keep_going: Value, state: Sequence[Value], step: Callable[..., Sequence
     if keep_going.const is not None and not keep_going.const:
         return list(state)
     try:
-        return iterate(keep_going, state, lambda turn, *values: step(*values))
+        return iterate(keep_going, state, lambda iteration, *values: step(*values))
     except InvalidGraphError as error:
         never_reached(keep_going, error)
         return list(state)

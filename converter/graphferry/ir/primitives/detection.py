@@ -9,7 +9,7 @@ from graphferry.ir.graph import Value
 
 
 @primitive(indexes=slice(2, 3))
-def suppress(boxes: Value, scores: Value, limit: Value, overlap: Value, floor: Value) -> Value:
+def nms(boxes: Value, scores: Value, limit: Value, overlap: Value, floor: Value) -> Value:
     """For each image and class, the best `limit` boxes that score above `floor` and overlap no better one.
 
     `boxes` is [images, n, 4], any two opposite corners, and `scores` [images, classes, n], both float32. Two boxes
@@ -19,4 +19,4 @@ def suppress(boxes: Value, scores: Value, limit: Value, overlap: Value, floor: V
     if scores.is_empty or limit.bounds[1] <= 0:
         return zeros([0, 3], INT64)
     most = max(dim if isinstance(dim, int) else limits(INT32)[1] for dim in scores.dims)
-    return emit(suppress, [boxes, scores, limit, overlap, floor], Spec(INT64, [None, 3], (0, most - 1)))
+    return emit(nms, [boxes, scores, limit, overlap, floor], Spec(INT64, [None, 3], (0, most - 1)))

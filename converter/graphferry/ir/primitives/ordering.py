@@ -54,15 +54,15 @@ def top_k(x: Value, k: Value | int) -> list[Value]:
     return emit_many(top_k, [x, k], specs)
 
 
-def _fold_distinct(x: Array) -> Any:
+def _fold_unique(x: Array) -> Any:
     numbers: dict[Any, int] = {}
     rows = x.tolist() if x.ndim == 1 else map(tuple, x.tolist())
     owners = np.array([numbers.setdefault(row, len(numbers)) for row in rows])
     return np.unique(owners, return_index=True)[1], owners, np.bincount(owners)
 
 
-@primitive(fold=_fold_distinct)
-def distinct(x: Value) -> list[Value]:
+@primitive(fold=_fold_unique)
+def unique(x: Value) -> list[Value]:
     """Number the distinct elements of a vector, or rows of a matrix, in the order in which they first occur.
 
     The results are where each first occurs, the number of each element, and how often each occurs.
@@ -74,7 +74,7 @@ def distinct(x: Value) -> list[Value]:
     owners = positions_along(length, [length])
     owners.below = count
     counts = Spec(INT64, [count], (1, length if isinstance(length, int) else LARGEST_SIZE))
-    return emit_many(distinct, [x], [positions_along(length, [count]), owners, counts])
+    return emit_many(unique, [x], [positions_along(length, [count]), owners, counts])
 
 
 @primitive(fold=lambda x: np.isnan(x).any())

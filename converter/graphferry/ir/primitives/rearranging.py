@@ -60,11 +60,11 @@ def pad(x: Value, widths: Vector, fill: Value | None = None) -> Value:
 
 
 @primitive(fold=np.argwhere)
-def coordinates(mask: Value) -> Value:
+def argwhere(mask: Value) -> Value:
     """A row of coordinates for each true element, in row-major order."""
     if mask.is_empty:
         return constant(np.zeros((0, mask.rank), INT64))
     if mask.rank == 1:
         return unsqueeze(nonzero(mask), axes=[1])
     known = shapes.static(mask.dims)
-    return emit(coordinates, [mask], Spec(INT64, [None, mask.rank], (0, max(known) - 1 if known else LARGEST_SIZE)))
+    return emit(argwhere, [mask], Spec(INT64, [None, mask.rank], (0, max(known) - 1 if known else LARGEST_SIZE)))

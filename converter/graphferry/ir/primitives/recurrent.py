@@ -12,7 +12,7 @@ CellKind: TypeAlias = Literal["rnn", "lstm", "gru", "gru_reset_after"]
 
 
 @primitive()
-def recur(x: Value, weights: Value, feedback: Value, bias: Value, *first: Value, kind: CellKind) -> list[Value]:
+def rnn(x: Value, weights: Value, feedback: Value, bias: Value, *first: Value, kind: CellKind) -> list[Value]:
     """The state after each step, and an LSTM's last cell state. All is float32, with sigmoid and tanh.
 
     `x` is [steps, batch, features] and not empty; `first` is the state and an LSTM's cell state, [batch, units].
@@ -22,4 +22,4 @@ def recur(x: Value, weights: Value, feedback: Value, bias: Value, *first: Value,
     """
     steps, batch, units = *x.dims[:2], feedback.dims[2]
     specs = [Spec(x.dtype, [steps, batch, units]), *(Spec(x.dtype, [batch, units]) for _ in first[1:])]
-    return emit_many(recur, [x, weights, feedback, bias, *first], specs, kind=kind)
+    return emit_many(rnn, [x, weights, feedback, bias, *first], specs, kind=kind)

@@ -118,12 +118,12 @@ def average_pool(x: Value, *, window: Sizes, strides: Sizes, pads: Pads) -> Valu
 
 
 @primitive()
-def enlarge(x: Value, *, factors: Sizes, linear: bool, half_pixel: bool) -> Value:
+def upsample(x: Value, *, factors: Sizes, linear: bool, half_pixel: bool) -> Value:
     """Resize by whole factors. With others, each runtime rounds the coordinates in its own way."""
     space = [shapes.product(pair) for pair in zip(x.dims[2:], factors, strict=True)]
     return emit(
-        enlarge, [x], Spec(x.dtype, [*x.dims[:2], *space]), factors=factors, linear=linear, half_pixel=half_pixel
+        upsample, [x], Spec(x.dtype, [*x.dims[:2], *space]), factors=factors, linear=linear, half_pixel=half_pixel
     )
 
 
-CHANNELS_FIRST = frozenset({convolve, convolve_transposed, max_pool, average_pool, enlarge})
+CHANNELS_FIRST = frozenset({convolve, convolve_transposed, max_pool, average_pool, upsample})

@@ -17,7 +17,7 @@ def copy_sources(graph: Graph) -> Sources:
         for position, output in enumerate(node.outputs):
             if node.primitive is p.branch:
                 sources[output] = [subgraph.results[position] for subgraph in node.subgraphs]
-            elif node.primitive is p.repeat:
+            elif node.primitive is p.while_:
                 body = node.attrs["body"]
                 sources[output] = [body.results[position + 1]]
                 if position + 1 < len(body.parameters):

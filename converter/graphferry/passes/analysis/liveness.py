@@ -15,7 +15,7 @@ def unused_values(graph: Graph) -> set[Value]:
         for position, output in enumerate(node.outputs):
             if node.primitive is p.branch:
                 needs[output] = [node.inputs[0], *(arm.results[position] for arm in node.subgraphs)]
-            elif node.primitive is p.repeat:
+            elif node.primitive is p.while_:
                 body = node.attrs["body"]
                 needs[output] = [node.inputs[0], body.results[0], body.results[position + 1]]
                 if position + 1 < len(body.parameters):

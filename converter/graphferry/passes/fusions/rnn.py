@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, FLOAT32, INT32
-from graphferry.ir.primitives.recurrent import recur
+from graphferry.ir.primitives.recurrent import rnn
 from graphferry.passes.analysis.liveness import unused_values
 from graphferry.passes.fusions.rnn_patterns import Cell, find_cell, operands
 from graphferry.passes.rewriter import Rewriter, Rewritten
@@ -39,14 +39,14 @@ class _Loop:
 
     def __init__(self, node: Node, needed: list[int]) -> None:
         self.needed, self.body = needed, node.attrs["body"]
-        self.turn, *state = self.body.parameters
+        self.iteration, *state = self.body.parameters
         self.first = dict(zip(state, node.inputs[1:], strict=False))
         self.following = dict(zip(state, self.body.results[1:], strict=False))
 
     def sequence(self, row: Value) -> Value | None:
         """The outer tensor of which each turn reads the next row."""
         whole, index = operands(row, p.gather) or (row, row)
-        is_row = index is self.turn and row.node is not None and row.node.attrs["axis"] == 0
+        is_row = index is self.iteration and row.node is not None and row.node.attrs["axis"] == 0
         return whole if is_row and whole.scope is not self.body.scope else None
 
     def layer(self, state: Value) -> _Layer | None:
@@ -130,14 +130,14 @@ class _Recurrences(Rewriter):
     def control(self, node: Node) -> list[Rewritten | None]:
         if (layer := self.layers.get(node)) is None:
             return super().control(node)
-        turns, variables, cell = self.plain(node.inputs[0]), len(node.attrs["body"].parameters) - 1, layer.cell
-        x, first = p.slice_(self.plain(layer.x), [0], [turns]), list(map(self.plain, layer.first))
+        iterations, variables, cell = self.plain(node.inputs[0]), len(node.attrs["body"].parameters) - 1, layer.cell
+        x, first = p.slice_(self.plain(layer.x), [0], [iterations]), list(map(self.plain, layer.first))
 
         @p.counting()
         def run() -> list[Value]:
-            packing = None if layer.mask is None else _Packing(p.slice_(self.plain(layer.mask), [0], [turns]))
+            packing = None if layer.mask is None else _Packing(p.slice_(self.plain(layer.mask), [0], [iterations]))
             weights = map(p.constant, (cell.weights, cell.feedback, cell.bias))
-            states, *memory = recur(packing.packed(x) if packing else x, *weights, *first, kind=cell.kind)
+            states, *memory = rnn(packing.packed(x) if packing else x, *weights, *first, kind=cell.kind)
 
             def read(result: _Result | None, only_last: bool) -> Value:
                 if result is None:
@@ -154,16 +154,16 @@ class _Recurrences(Rewriter):
             return [
                 p.broadcast_to(_without_broadcast(starts[i]), shape)
                 if i in starts
-                else p.zeros([turns, shape], FLOAT32)
+                else p.zeros([iterations, shape], FLOAT32)
                 for i in layer.results
             ]
 
-        results = dict(zip(layer.results, p.cond((turns > 0) & (p.dim(x, 1) > 0), run, skip), strict=True))
+        results = dict(zip(layer.results, p.cond((iterations > 0) & (p.dim(x, 1) > 0), run, skip), strict=True))
         return list(map(results.get, range(len(node.outputs))))
 
 
 def fuse_recurrences(graph: Graph) -> Graph:
-    loops = [node for node in graph.walk() if node.primitive is p.repeat and node.inputs[0].dtype != BOOL]
+    loops = [node for node in graph.walk() if node.primitive is p.while_ and node.inputs[0].dtype != BOOL]
     if not loops:
         return graph
     # A variable that only the loop itself reads needs no counterpart.

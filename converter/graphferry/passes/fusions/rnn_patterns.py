@@ -22,7 +22,7 @@ _DEEPEST = 8  # sums and slices between a gate and its products
 class Cell:
     kind: CellKind
     x: Value
-    weights: Array  # these three as `recur` takes them
+    weights: Array  # these three as `rnn` takes them
     feedback: Array
     bias: Array
     memory: tuple[Value, Value] | None  # an LSTM's cell state, before and after the step

@@ -57,7 +57,7 @@ def _surely_read(node: Node, unsized: set[Value]) -> Iterator[Value]:
     op, first = node.primitive, node.inputs[0]
     if op is p.shape_of or any(output.is_empty for output in node.outputs):
         return
-    if op is p.branch or op is p.repeat:
+    if op is p.branch or op is p.while_:
         yield first
         return
     positions = range(len(node.inputs))[op.indexes or slice(0)]

@@ -9,9 +9,9 @@ from graphferry.metadata import Metadata
 from graphferry.targets.common.effects import tie_checks
 
 
-def settle_outputs(graph: Graph, facts: Metadata) -> tuple[Graph, Metadata]:
+def settle_outputs(graph: Graph, metadata: Metadata) -> tuple[Graph, Metadata]:
     """A name belongs to one tensor, so an output that is named like an input has to be that very parameter."""
-    fed = {port.port: value for port, value in zip(facts.inputs, graph.parameters, strict=True)}
-    results = [fed.get(port.port, value) for port, value in zip(facts.outputs, graph.results, strict=True)]
+    fed = {port.port: value for port, value in zip(metadata.inputs, graph.parameters, strict=True)}
+    results = [fed.get(port.port, value) for port, value in zip(metadata.outputs, graph.results, strict=True)]
     graph = tie_checks(replace(graph, results=results))
-    return graph, facts.with_distinct_ports(graph.parameters, graph.results)
+    return graph, metadata.with_distinct_ports(graph.parameters, graph.results)

@@ -11,7 +11,7 @@ from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
 from graphferry.readers.interface import Input
 from graphferry.readers.source import Source
 from graphferry.runtimes.reference import Reference, Rejected
-from graphferry.verification.inputs import generators as drawing
+from graphferry.verification.inputs import generators
 from graphferry.verification.inputs.uses import Role, Uses
 
 # OpenVINO takes no larger integers without --split64.
@@ -39,32 +39,32 @@ def _table_keys(source: Source, port: Input, uses: Uses) -> Array:
     return np.asarray(keys[keys.astype(port.dtype) == keys], port.dtype)
 
 
-def kinds_for(source: Source, port: Input, uses: Uses) -> list[drawing.Values]:
+def kinds_for(source: Source, port: Input, uses: Uses) -> list[generators.Values]:
     """The likeliest comes first."""
     dtype, roles = port.dtype, uses.roles
     if (keys := _table_keys(source, port, uses)).size:
-        return [drawing.Choices(dtype, keys=keys)]
+        return [generators.Choices(dtype, keys=keys)]
     if dtype == dtypes.STRING:
-        return [drawing.Choices(dtype)]
+        return [generators.Choices(dtype)]
     if dtype not in dtypes.INTEGERS:
-        return [drawing.Flags(dtype) if dtype == dtypes.BOOL else drawing.Floats(dtype)]
-    partitions: list[drawing.Values] = []
+        return [generators.Flags(dtype) if dtype == dtypes.BOOL else generators.Floats(dtype)]
+    partitions: list[generators.Values] = []
     if port.shape is None or len(port.shape) == 1:
-        partitions = [drawing.Partition(dtype), drawing.Partition(dtype, as_lengths=True)]
+        partitions = [generators.Partition(dtype), generators.Partition(dtype, as_lengths=True)]
     if Role.SPLITS in roles and partitions:
-        return [*partitions, drawing.Values(dtype)]
+        return [*partitions, generators.Values(dtype)]
     if Role.COORDINATES in roles:
-        return [drawing.Coordinates(dtype)]
+        return [generators.Coordinates(dtype)]
     if roles & {Role.INDEX, Role.SORTED}:
-        ranges = [drawing.Ranged(dtype, fill, ascending=Role.SORTED in roles) for fill in (0, 1)]
+        ranges = [generators.Ranged(dtype, fill, ascending=Role.SORTED in roles) for fill in (0, 1)]
         return [*partitions[::-1], *ranges] if Role.SUMMED in roles else [*ranges, *partitions]
     if Role.SUMMED in roles and Role.SIZE in roles and partitions:
-        return [partitions[1], drawing.Values(dtype, 1)]
+        return [partitions[1], generators.Values(dtype, 1)]
     if Role.SIZE in roles:
-        return [drawing.Extent(dtype), drawing.Values(dtype, 1), drawing.Values(dtype), *partitions]
+        return [generators.Extent(dtype), generators.Values(dtype, 1), generators.Values(dtype), *partitions]
     largest = min(dtypes.limits(dtype)[1], LARGEST_DRAWN)
     if uses.depths or Role.DIVIDEND in roles or dtype.itemsize == 1:
-        return [drawing.Ranged(dtype, high=[min(max(uses.depths) - 1, largest) if uses.depths else largest])]
+        return [generators.Ranged(dtype, high=[min(max(uses.depths) - 1, largest) if uses.depths else largest])]
     if Role.FLAG in roles and "mask" in port.name.lower():
-        return [drawing.Flags(dtype)]
-    return [drawing.Values(dtype), drawing.Values(dtype, 1), *partitions]
+        return [generators.Flags(dtype)]
+    return [generators.Values(dtype), generators.Values(dtype, 1), *partitions]

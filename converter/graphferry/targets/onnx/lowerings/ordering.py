@@ -13,8 +13,8 @@ def top_k(b: Builder, x: str, k: str) -> list[str]:
     return b.ops("TopK", 2, x, b.op("Unsqueeze", k, b.constant([0])) if known is None else b.constant([known]))
 
 
-@lowers(ordering.distinct)
-def distinct(b: Builder, x: str) -> list[str]:
+@lowers(ordering.unique)
+def unique(b: Builder, x: str) -> list[str]:
     return b.ops("Unique", 4, x, sorted=0, axis=0 if b.node.inputs[0].rank > 1 else None)[1:]
 
 

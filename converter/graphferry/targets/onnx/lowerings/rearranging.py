@@ -10,6 +10,6 @@ from graphferry.targets.onnx.registry import lowers
 lower_directly({rearranging.tile: "Tile", rearranging.pad: "Pad"})
 
 
-@lowers(rearranging.coordinates)
-def coordinates(b: Builder, mask: str) -> str:
+@lowers(rearranging.argwhere)
+def argwhere(b: Builder, mask: str) -> str:
     return b.op("Transpose", b.op("NonZero", mask), perm=[1, 0])

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphferry.ir.primitives.recurrent import CellKind, recur
+from graphferry.ir.primitives.recurrent import CellKind, rnn
 from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.registry import lowers
 
 
-@lowers(recur)
+@lowers(rnn)
 def sequence(b: Builder, x: str, weights: str, feedback: str, bias: str, *first: str, kind: CellKind) -> list[str]:
     attrs: dict[str, Any] = {"hidden_size": b.node.outputs[0].dims[2]}
     if kind == "gru_reset_after":

@@ -35,8 +35,8 @@ def pool(b: Builder, x: str, *, window: Sizes, strides: Sizes, pads: Pads) -> st
     return b.op(kind, x, kernel_shape=window, strides=strides, **_padding(pads))
 
 
-@lowers(spatial.enlarge)
-def enlarge(b: Builder, x: str, *, factors: Sizes, linear: bool, half_pixel: bool) -> str:
+@lowers(spatial.upsample)
+def upsample(b: Builder, x: str, *, factors: Sizes, linear: bool, half_pixel: bool) -> str:
     # Dividing by a whole factor and rounding down is exact, and is the form that onnxruntime is quick at.
     mode = {"mode": "linear"} if linear else {"mode": "nearest", "nearest_mode": "floor"}
     coordinates = "half_pixel" if linear and half_pixel else "asymmetric"

@@ -6,7 +6,7 @@ from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT16, INT32, INT64, STRING, UINT16, UINT64
 from graphferry.ir.primitives.indexing import put
-from graphferry.ir.primitives.ordering import distinct, has_nan, top_k
+from graphferry.ir.primitives.ordering import has_nan, top_k, unique
 from graphferry.ir.primitives.rearranging import pad, tile
 from graphferry.targets.common.rearranging import pad_by_joining, slice_backwards
 from graphferry.targets.onnx.legalize.kernels import has_kernels
@@ -15,7 +15,7 @@ from graphferry.targets.onnx.registry import works_around
 has_kernels([pad], dtypes.ALL - {INT16, UINT16, BFLOAT16})
 has_kernels([tile], dtypes.ALL - {BFLOAT16})
 has_kernels([top_k], {FLOAT32, FLOAT64, INT32, INT64}, positions=[1])
-has_kernels([distinct], {FLOAT32, FLOAT64, INT64, STRING}, positions=[0, 1, 2])
+has_kernels([unique], {FLOAT32, FLOAT64, INT64, STRING}, positions=[0, 1, 2])
 has_kernels([has_nan], {FLOAT32, FLOAT64})
 
 works_around(p.slice_)(slice_backwards)
@@ -46,6 +46,6 @@ def top_k_unsigned(x: Value, k: Value) -> list[Value] | None:
     return [p.cast(values ^ flip, UINT64), positions]
 
 
-@works_around(distinct)
-def distinct_unsigned(x: Value) -> list[Value] | None:
-    return distinct(p.cast(x, INT64)) if x.dtype == UINT64 else None
+@works_around(unique)
+def unique_unsigned(x: Value) -> list[Value] | None:
+    return unique(p.cast(x, INT64)) if x.dtype == UINT64 else None

@@ -13,7 +13,7 @@ from graphferry.ir.composites.formulas import expm1, log1p
 from graphferry.ir.dtypes import FLOAT32, FLOAT64
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
-from graphferry.targets.common import maths as shared_maths
+from graphferry.targets.common import maths
 from graphferry.targets.onnx.registry import works_around
 
 _ERF_SERIES = [2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(7)]
@@ -21,7 +21,7 @@ _HUGE = 1e100  # past this, 1 is lost beside a square, which may overflow
 
 
 def _erf(x: Value) -> Value:
-    return p.where(f.abs_(x) < 0.125, x * shared_maths.polynomial(x * x, _ERF_SERIES), 1 - f.erfc(x))
+    return p.where(f.abs_(x) < 0.125, x * maths.polynomial(x * x, _ERF_SERIES), 1 - f.erfc(x))
 
 
 def _atan(x: Value) -> Value:
@@ -72,12 +72,12 @@ for _op, _formula in _IN_FLOAT64.items():
 
 @works_around(f.erfc)
 def erfc(x: Value) -> Value:
-    return shared_maths.erfc(x, double=x.dtype == FLOAT64)
+    return maths.erfc(x, double=x.dtype == FLOAT64)
 
 
 @works_around(reductions.mean)
 def mean(x: Value, **attrs: Any) -> Value | None:
-    return shared_maths.mean_or_nan(x, **attrs) if x.dtype in (FLOAT32, FLOAT64) else None
+    return maths.mean_or_nan(x, **attrs) if x.dtype in (FLOAT32, FLOAT64) else None
 
 
 @works_around(p.reduce)

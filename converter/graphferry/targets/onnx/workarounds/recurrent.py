@@ -8,7 +8,7 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
 from graphferry.ir.primitives.functions import is_nan
-from graphferry.ir.primitives.recurrent import CellKind, recur
+from graphferry.ir.primitives.recurrent import CellKind, rnn
 from graphferry.targets.onnx.registry import works_around
 
 
@@ -17,11 +17,11 @@ def _nan_or_zero(x: Value) -> Value:
     return p.where(is_nan(p.reduce(x, kind="sum", axes=[-1], keepdims=True)), p.constant(math.nan, x.dtype), 0.0)
 
 
-@works_around(recur)
+@works_around(rnn)
 def keep_nan(x: Value, weights: Value, feedback: Value, bias: Value, *first: Value, kind: CellKind) -> list[Value]:
     """One NaN among a step's inputs reaches every unit, and stays for all later steps."""
     with as_written():
-        states, *memory = recur(x, weights, feedback, bias, *first, kind=kind)
+        states, *memory = rnn(x, weights, feedback, bias, *first, kind=kind)
     spoiled = p.cumsum(_nan_or_zero(x))
     for state in first:
         source = state.node.inputs[0] if state.node and state.node.primitive is p.broadcast_to else state

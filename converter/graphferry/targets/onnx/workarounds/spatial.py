@@ -20,7 +20,7 @@ from graphferry.targets.onnx.registry import works_around
 
 has_kernels([spatial.convolve, spatial.convolve_transposed, spatial.average_pool], {FLOAT16, FLOAT32})
 has_kernels([spatial.max_pool], FLOATS)
-has_kernels([spatial.enlarge], {FLOAT32})
+has_kernels([spatial.upsample], {FLOAT32})
 
 
 @works_around(spatial.convolve)

@@ -19,11 +19,11 @@ from graphferry.ir.builder import Spec, emit, parameter, primitive
 from graphferry.ir.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT64
 from graphferry.ir.primitives.elementwise import shift_left, shift_right
 from graphferry.ir.primitives.functions import abs_
-from graphferry.ir.primitives.ordering import distinct
+from graphferry.ir.primitives.ordering import unique
 from graphferry.metadata import Metadata
 from graphferry.passes.analysis.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten, as_list
-from graphferry.targets.openvino.legalize import int64_emulation as pairs
+from graphferry.targets.openvino.legalize import int64_emulation as emulation
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
 from graphferry.targets.openvino.legalize.overflow import (
     NARROW,
@@ -51,11 +51,11 @@ def survives_narrowing(port: Value) -> Value:
     return emit(survives_narrowing, [port], Spec(BOOL, port.shape))
 
 
-class _Words(Rewriter):
-    def __init__(self, graph: Graph, facts: Metadata) -> None:
+class _Narrowing(Rewriter):
+    def __init__(self, graph: Graph, metadata: Metadata) -> None:
         super().__init__()
-        self.facts, self.sources = facts, copy_sources(graph)
-        split = [value for value, port in zip(graph.results, facts.outputs, strict=True) if port.split64]
+        self.metadata, self.sources = metadata, copy_sources(graph)
+        split = [value for value, port in zip(graph.results, metadata.outputs, strict=True) if port.split64]
         self.exact_floats = copied_into([value for value in split if value.dtype == FLOAT64], self.sources)
         self.wanted_whole = wanted_whole(graph, split)
         self.harmless = wrapped_negatives(graph)
@@ -69,8 +69,8 @@ class _Words(Rewriter):
         self.readers.update({v: v.origin for v in graph.results if v not in self.readers})
 
     def enter(self, position: int, old: Value) -> tuple[Value, Rewritten]:
-        name = self.facts.inputs[position].name
-        if self.facts.inputs[position].split64:
+        name = self.metadata.inputs[position].name
+        if self.metadata.inputs[position].split64:
             self.reasons[old] = f"the split input '{name}'"
             port = parameter(INT32, None if old.shape is None else [*old.shape, 2], old.origin)
             return port, Pair(p.gather(port, 0, axis=-1), p.gather(port, 1, axis=-1))
@@ -98,7 +98,7 @@ class _Words(Rewriter):
             large = old.const[(old.const > GREATEST) & (old.const < high) | (old.const < LEAST) & (old.const > low + 1)]
             if large.size:
                 self.reasons[old] = f"a {'table' if old.const.size > 1 else 'constant'} holding {large.flat[0]}"
-        return pairs.of_constant(old.const)
+        return emulation.of_constant(old.const)
 
     def reason(self, old: Value) -> str | None:
         if (old not in self.reasons and old.node is None and old.const is None) or (old.node and old.node.subgraphs):
@@ -106,8 +106,8 @@ class _Words(Rewriter):
         return self.reasons.get(old)
 
     def leave(self, position: int, old: Value, new: Rewritten) -> Value:
-        name = self.facts.outputs[position].name
-        if self.facts.outputs[position].split64:
+        name = self.metadata.outputs[position].name
+        if self.metadata.outputs[position].split64:
             words = self.widen(old, new)
             return p.stack([words.first, words.second], -1)
         if isinstance(new, Pair) and not (old.dtype == FLOAT64 and old.const is not None) and (why := self.reason(old)):
@@ -125,18 +125,18 @@ class _Words(Rewriter):
         if isinstance(new, Pair):
             return new
         if old.const is not None:
-            return pairs.of_constant(old.const)
+            return emulation.of_constant(old.const)
         if old.dtype == FLOAT64:
             inputs = [
                 port.name
-                for port, v in zip(self.facts.inputs, self.graph.parameters, strict=True)
+                for port, v in zip(self.metadata.inputs, self.graph.parameters, strict=True)
                 if v in copied_into([old], self.sources) and not port.split64
             ]
             cause = f"this float64 value has to be exact for a split port, and {NARROW}."
             advice = f"--split64 {','.join(inputs)} as well" if inputs else "leave out --split64, or convert to ONNX"
             raise ConversionError(cause, old.origin, advice)
         low = p.cast(new, INT32)
-        return Pair(low, pairs.sign_word(low))
+        return Pair(low, emulation.sign_word(low))
 
     def narrow(self, old: Value, new: Rewritten, cause: str = OVERFLOW) -> Value:
         if isinstance(new, Value):
@@ -146,7 +146,7 @@ class _Words(Rewriter):
         if why := self.reason(old):
             advice = "reduce it first, as with ids % buckets, or convert to ONNX"
             raise ConversionError(f"this arithmetic on {why} cannot be exact: {NARROW}.", advice=advice)
-        if (ok := p.all_(pairs.fits(new, old.dtype))).const is not None and not ok.const:
+        if (ok := p.all_(emulation.fits(new, old.dtype))).const is not None and not ok.const:
             raise ConversionError(f"{cause}.", advice="use a smaller constant, or convert to ONNX")
         return p.cast(p.after(new.first, p.enforce(ok, cause=cause)), old.dtype)
 
@@ -162,7 +162,7 @@ class _Words(Rewriter):
                 inputs[i] = (
                     old
                     if old.const is not None and op.indexes
-                    else p.cast(pairs.saturated(inputs[i], old.dtype), old.dtype)
+                    else p.cast(emulation.saturated(inputs[i], old.dtype), old.dtype)
                 )
         if not any(isinstance(x, Pair) for x in inputs):
             return self._on_narrow(node, inputs)
@@ -193,17 +193,17 @@ class _Words(Rewriter):
             wanted, x = attrs["dtype"], inputs[0]
             if wanted in dtypes.FLOATS:
                 # Float64 would hold digits that are lost here.
-                return None if wanted == FLOAT64 else p.cast(pairs.as_float(x, dtype), wanted)
+                return None if wanted == FLOAT64 else p.cast(emulation.as_float(x, dtype), wanted)
             return x if wanted in _WIDE else p.cast(x.first | x.second if wanted == BOOL else x.first, wanted)
         if op is p.floor_div or op is p.floor_mod:
             return self._divide(node, *inputs)
         if op is p.reduce and attrs["kind"] in ("max", "min"):
-            return pairs.reduce_extreme(inputs[0], dtype, **attrs)
+            return emulation.reduce_extreme(inputs[0], dtype, **attrs)
         if op is p.scatter and attrs["reduce"] in ("max", "min"):
             base, updates = (self.widen(node.inputs[i], inputs[i]) for i in (0, 2))
-            return pairs.scatter_extreme(base, inputs[1], updates, dtype, **attrs)
-        if op is distinct:
-            return distinct(p.as_matrix(p.stack([inputs[0].first, inputs[0].second], -1), 1))
+            return emulation.scatter_extreme(base, inputs[1], updates, dtype, **attrs)
+        if op is unique:
+            return unique(p.as_matrix(p.stack([inputs[0].first, inputs[0].second], -1), 1))
         if op is p.equal:
             self._refuse_hopeless_match(node, inputs)
         rule = _PAIR_RULES.get(op)
@@ -215,16 +215,16 @@ class _Words(Rewriter):
             return None
         words, (low, high) = self.widen(dividend, x), divisor.bounds
         if divisor.shape == () and low == high > 0 and low & (low - 1) == 0:
-            mask = pairs.of_constant(np.array(low - 1, divisor.dtype))
+            mask = emulation.of_constant(np.array(low - 1, divisor.dtype))
             if wants_rest:
                 return Pair(words.first & mask.first, words.second & mask.second)
-            return pairs.right_shifted(words, p.constant(low.bit_length() - 1, INT32), dividend.dtype)
+            return emulation.right_shifted(words, p.constant(low.bit_length() - 1, INT32), dividend.dtype)
         small = p.cast(y, INT32) if isinstance(y, Value) else y.first
         ok = p.all_(small > 0 if isinstance(y, Value) else p.equal(y.second, 0) & (small > 0))
         if ok.const is not None and not ok.const:
             return None
         token = p.enforce(ok, cause=f"a 64-bit value is divided by a number that is not in [1, 2**31), and {NARROW}")
-        quotient, rest = pairs.divide(words, p.after(small, token, bounds=(1, GREATEST)), dividend.dtype)
+        quotient, rest = emulation.divide(words, p.after(small, token, bounds=(1, GREATEST)), dividend.dtype)
         return p.cast(rest, dividend.dtype) if wants_rest else quotient
 
     def _refuse_hopeless_match(self, node: Node, inputs: list[Any]) -> None:
@@ -232,7 +232,7 @@ class _Words(Rewriter):
         for (mine, other), x in zip((node.inputs, node.inputs[::-1]), inputs, strict=True):
             if isinstance(x, Value) and (why := self.reason(other)) and not why.startswith("the split"):
                 origins = copied_into([mine], self.sources)
-                for port, value in zip(self.facts.inputs, self.graph.parameters, strict=True):
+                for port, value in zip(self.metadata.inputs, self.graph.parameters, strict=True):
                     if value in origins:
                         cause = f"'{port.name}' is compared with {why}, and {NARROW}."
                         raise ConversionError(cause, advice=f"--split64 {port.name}")
@@ -261,7 +261,7 @@ class _Words(Rewriter):
         if node.attrs.get("kind", node.attrs.get("reduce")) in ("max", "min"):
             # Of no elements, a reduction gives the extreme of its own type.
             wide = self.widen(node.inputs[0], inputs[0])
-            return pairs.reduce_extreme(wide, first.dtype, **node.attrs) if op is p.reduce else result
+            return emulation.reduce_extreme(wide, first.dtype, **node.attrs) if op is p.reduce else result
         return guarded(node, inputs, result)
 
 
@@ -270,24 +270,24 @@ def _wordwise(op: Any) -> Any:
 
 
 _PAIR_RULES: dict[Any, Any] = {
-    pairs.high_word: lambda x, dtype: x.second,
-    p.equal: pairs.equal,
-    p.less: pairs.less,
-    p.less_equal: lambda a, b, dtype: ~pairs.less(b, a, dtype),
-    p.maximum: lambda a, b, dtype: pairs.where(pairs.less(a, b, dtype), b, a),
-    p.minimum: lambda a, b, dtype: pairs.where(pairs.less(a, b, dtype), a, b),
-    p.add: lambda a, b, dtype: pairs.add(a, b),
-    p.sub: lambda a, b, dtype: pairs.subtract(a, b),
-    p.mul: lambda a, b, dtype: pairs.multiply(a, b),
-    shift_left: lambda x, count, dtype: pairs.left_shifted(x, count.first),
-    shift_right: lambda x, count, dtype: pairs.right_shifted(x, count.first, dtype),
-    p.neg: lambda x, dtype: pairs.negate(x),
+    emulation.high_word: lambda x, dtype: x.second,
+    p.equal: emulation.equal,
+    p.less: emulation.less,
+    p.less_equal: lambda a, b, dtype: ~emulation.less(b, a, dtype),
+    p.maximum: lambda a, b, dtype: emulation.where(emulation.less(a, b, dtype), b, a),
+    p.minimum: lambda a, b, dtype: emulation.where(emulation.less(a, b, dtype), a, b),
+    p.add: lambda a, b, dtype: emulation.add(a, b),
+    p.sub: lambda a, b, dtype: emulation.subtract(a, b),
+    p.mul: lambda a, b, dtype: emulation.multiply(a, b),
+    shift_left: lambda x, count, dtype: emulation.left_shifted(x, count.first),
+    shift_right: lambda x, count, dtype: emulation.right_shifted(x, count.first, dtype),
+    p.neg: lambda x, dtype: emulation.negate(x),
     **{op: _wordwise(op) for op in (p.bitwise_and, p.bitwise_or, p.bitwise_xor)},
 }
 
 
-def fit_to_32_bits(graph: Graph, facts: Metadata) -> Graph:
-    result = _Words(graph, facts).run(graph)
+def fit_to_32_bits(graph: Graph, metadata: Metadata) -> Graph:
+    result = _Narrowing(graph, metadata).run(graph)
     if any(value.dtype == FLOAT64 for value in result.values()):
         message = f"float64 values are rounded to float32: {NARROW}. --split64 keeps those that are only moved"
         warnings.warn(message, GraphferryWarning, stacklevel=2)

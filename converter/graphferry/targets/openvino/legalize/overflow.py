@@ -9,7 +9,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64, UINT32, UINT64, DType
 from graphferry.ir.primitives.elementwise import shift_left
 from graphferry.passes.rewriter import Pair, Rewritten
-from graphferry.targets.openvino.legalize import int64_emulation as pairs
+from graphferry.targets.openvino.legalize import int64_emulation as emulation
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
 
 NARROW = "OpenVINO computes in 32 bits"
@@ -52,7 +52,7 @@ def widening_cast(x: Value, dtype: DType) -> Rewritten:
     if x.dtype == UINT32 and not x.within(0, GREATEST):
         return Pair(p.cast(x, INT32), p.zeros(p.shape_of(x), INT32))
     if dtype == UINT64 and x.bounds[0] < 0:
-        return Pair(p.cast(x, INT32), pairs.sign_word(p.cast(x, INT32)))
+        return Pair(p.cast(x, INT32), emulation.sign_word(p.cast(x, INT32)))
     return p.cast(x, dtype)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphferry.ir.dtypes import FLOAT32
-from graphferry.ir.primitives.detection import suppress
+from graphferry.ir.primitives.detection import nms
 from graphferry.targets.openvino.builder import Builder, Output
 from graphferry.targets.openvino.registry import lowers
 
@@ -21,7 +21,7 @@ def _next_above(b: Builder, x: Output) -> Output:
     return b.op("Maximum", larger, b.constant(np.finfo(FLOAT32).tiny, FLOAT32), auto_broadcast="numpy")
 
 
-@lowers(suppress)
+@lowers(nms)
 def non_max_suppression(
     b: Builder, boxes: Output, scores: Output, limit: Output, overlap: Output, floor: Output
 ) -> Output:

@@ -14,8 +14,8 @@ def top_k(b: Builder, x: Output, k: Output) -> list[Output]:
     return b.ops("TopK", x, k, axis=-1, mode="max", sort="value", index_element_type="i32", stable=stable)
 
 
-@lowers(ordering.distinct)
-def distinct(b: Builder, x: Output) -> list[Output]:
+@lowers(ordering.unique)
+def unique(b: Builder, x: Output) -> list[Output]:
     """Unique fills in its other results only if the numbers are read. They take the first number, which is 0."""
     _, first, numbers, counts = b.ops("Unique", x, sorted=False, index_element_type="i32", count_element_type="i32")
     zero = b.op("Gather", numbers, b.constant(0), b.constant(0), batch_dims=0)

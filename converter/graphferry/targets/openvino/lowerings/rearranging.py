@@ -22,6 +22,6 @@ def pad(b: Builder, x: Output, widths: Output, fill: Output) -> Output:
     return b.op("Pad", x, before, after, fill, pad_mode="constant")
 
 
-@lowers(rearranging.coordinates)
-def coordinates(b: Builder, mask: Output) -> Output:
+@lowers(rearranging.argwhere)
+def argwhere(b: Builder, mask: Output) -> Output:
     return b.op("Transpose", b.op("NonZero", mask, output_type="i32"), b.constant([1, 0]))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphferry.ir import shapes
-from graphferry.ir.primitives.recurrent import CellKind, recur
+from graphferry.ir.primitives.recurrent import CellKind, rnn
 from graphferry.targets.openvino.builder import Builder, Output
 from graphferry.targets.openvino.registry import lowers
 
@@ -16,7 +16,7 @@ _GATES = {"rnn": [0], "lstm": [2, 0, 3, 1], "gru": [0, 1, 2], "gru_reset_after":
 _BIASES = _GATES | {"gru_reset_after": [0, 1, 2, 5]}
 
 
-@lowers(recur)
+@lowers(rnn)
 def sequence(
     b: Builder, x: Output, weights: Output, feedback: Output, bias: Output, *first: Output, kind: CellKind
 ) -> list[Output]:

@@ -73,8 +73,8 @@ def average_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: 
     return b.op("AvgPool", _apart_from_pads(b, x) if pads == "same" else x, rounding_type="floor", **geometry)
 
 
-@lowers(spatial.enlarge)
-def enlarge(b: Builder, x: Output, *, factors: Sizes, linear: bool, half_pixel: bool) -> Output:
+@lowers(spatial.upsample)
+def upsample(b: Builder, x: Output, *, factors: Sizes, linear: bool, half_pixel: bool) -> Output:
     # With half-pixel coordinates and a whole factor, the nearest pixel is never a tie.
     return b.op(
         "Interpolate",

@@ -14,7 +14,7 @@ from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import convolve, convolve_transposed
-from graphferry.targets.common import maths as shared_maths
+from graphferry.targets.common import maths
 from graphferry.targets.openvino.registry import works_around
 from graphferry.targets.openvino.workarounds.high_ranks import GREATEST_SAFE_RANK
 
@@ -84,7 +84,7 @@ def erf(x: Value) -> Value:
 
 @works_around(f.erfc)
 def erfc(x: Value) -> Value:
-    return shared_maths.erfc(x, double=False)
+    return maths.erfc(x, double=False)
 
 
 @works_around(f.softplus)
@@ -94,7 +94,7 @@ def softplus(x: Value) -> Value:
         return p.where(x < -5, small * (1 - small * (0.5 - small * (1 / 3))), f.softplus(x))
 
 
-works_around(reductions.mean)(shared_maths.mean_or_nan)
+works_around(reductions.mean)(maths.mean_or_nan)
 
 
 @works_around(p.reduce)

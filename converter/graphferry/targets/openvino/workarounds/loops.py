@@ -40,23 +40,23 @@ def _with_copies(body: Graph) -> Graph:
 
     One that is a view of a capture stops the model from compiling.
     """
-    (turn, *state), results = body.parameters, list(body.results)
+    (iteration, *state), results = body.parameters, list(body.results)
     with building(body.scope) as scope, p.counting():
         for position, own in enumerate(state, 1):
             result = results[position]
             stays_in_place = result.node is None or result.node.primitive.moves is None
             if _may_share_memory(result, {*body.parameters, *body.captures} - ({own} if stays_in_place else set())):
-                results[position] = tie(result, p.cast(turn & dtypes.limits(INT32)[0], INT32))
+                results[position] = tie(result, p.cast(iteration & dtypes.limits(INT32)[0], INT32))
         return scope.finish(body.parameters, results)
 
 
-@works_around(p.repeat)
-def repeat(control: Value, *inputs: Value, body: Graph, token: int | None) -> list[Value]:
+@works_around(p.while_)
+def while_(control: Value, *inputs: Value, body: Graph, token: int | None) -> list[Value]:
     first, body = inputs[: len(body.parameters) - 1], _with_copies(body)
 
     def run() -> list[Value]:
         with as_written():
-            return p.repeat(control, *first, body=body, token=token)
+            return p.while_(control, *first, body=body, token=token)
 
     def skip() -> list[Value]:
         rows = body.results[1 + len(first) :]

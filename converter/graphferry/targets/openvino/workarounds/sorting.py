@@ -77,10 +77,10 @@ def _stable_order(x: Value, count: Value) -> Value:
         moves = unstable_top_k(-(ranks % base * width + positions), count)[1]
         return [p.reshape_like(along_last_axis(each, moves), x) for each in (order, ranks // base)]
 
-    def turn(order: Value, ranks: Value) -> list[Value]:
+    def iteration(order: Value, ranks: Value) -> list[Value]:
         order, ranks = by_digit(order, ranks, p.arange(width))
         return [p.any_(ranks > 0), order, ranks]
 
     # In a long row the key outgrows 32 bits, so the rank is sorted a digit at a time, the lowest first.
     order, ranks = by_digit(order, ranks, p.cast(order, INT32))
-    return order if count.bounds[1] <= math.isqrt(GREATEST) else p.loop(p.any_(ranks > 0), [order, ranks], turn)[0]
+    return order if count.bounds[1] <= math.isqrt(GREATEST) else p.loop(p.any_(ranks > 0), [order, ranks], iteration)[0]

@@ -11,7 +11,7 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import FLOATS, INT32
-from graphferry.ir.primitives.ordering import distinct
+from graphferry.ir.primitives.ordering import unique
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST
 from graphferry.targets.openvino.legalize.strings import Strings, on_strings, outside_control_flow
 from graphferry.targets.openvino.registry import works_around
@@ -20,7 +20,7 @@ _UNROLLED = 4  # columns up to which no loop is written
 
 
 def _numbers(x: Value) -> Value:
-    return p.cast(distinct(x)[1], INT32)
+    return p.cast(unique(x)[1], INT32)
 
 
 def _refine(groups: Value, column: Value) -> Value:
@@ -28,45 +28,45 @@ def _refine(groups: Value, column: Value) -> Value:
     count = p.size(column)
     base = p.constant(GREATEST, INT32) // p.maximum(p.cast(count, INT32), 1)
 
-    def turn(groups: Value, rest: Value) -> list[Value]:
+    def iteration(groups: Value, rest: Value) -> list[Value]:
         return [p.any_(rest >= base), _numbers(groups * base + rest % base), rest // base]
 
     if count.bounds[1] <= math.isqrt(GREATEST):
         return _numbers(groups * base + _numbers(column))
-    return p.loop(count > 0, [groups, _numbers(column)], turn)[0]
+    return p.loop(count > 0, [groups, _numbers(column)], iteration)[0]
 
 
-def _distinct_if_any(x: Value) -> list[Value]:
+def _unique_if_any(x: Value) -> list[Value]:
     """For no elements Unique leaves its results without a shape, so it gets a zero, and that is cut off again."""
     count = p.size(x)
     filled = p.concat(x, p.zeros([p.cast(p.equal(count, 0), INT32)], x.dtype), axis=0)
     with as_written():
-        results = distinct(filled)
+        results = unique(filled)
     return [p.slice_(each, [0], [count]) for each in results]
 
 
-@works_around(distinct)
+@works_around(unique)
 @p.counting()
-def distinct_rows(x: Value) -> list[Value] | None:
+def unique_rows(x: Value) -> list[Value] | None:
     if x.dtype not in FLOATS and x.dtype != INT32:
-        return distinct(p.cast(x, INT32))
+        return unique(p.cast(x, INT32))
     if x.rank == 1:
-        return None if isinstance(x.dims[0], int) else _distinct_if_any(x)
+        return None if isinstance(x.dims[0], int) else _unique_if_any(x)
     width, groups = p.dim(x, 1), _numbers(p.gather(x, 0, axis=1))
     if width.bounds[1] <= _UNROLLED:
         for column in range(1, width.bounds[1]):
             groups = _refine(groups, p.gather(x, column, axis=1))
-        return distinct(groups)
+        return unique(groups)
 
-    def turn(column: Value, groups: Value) -> list[Value]:
+    def iteration(column: Value, groups: Value) -> list[Value]:
         return [column + 1 < width, column + 1, _refine(groups, p.gather(x, column, axis=1))]
 
-    return distinct(p.loop((width > 1) & (p.dim(x, 0) > 0), [p.as_size(1), groups], turn)[1])
+    return unique(p.loop((width > 1) & (p.dim(x, 0) > 0), [p.as_size(1), groups], iteration)[1])
 
 
-@on_strings(distinct)
+@on_strings(unique)
 @p.counting()
-def distinct_strings(x: Strings) -> list[Value]:
+def unique_strings(x: Strings) -> list[Value]:
     """Each string becomes a row of its bytes, filled up with -1."""
     with outside_control_flow():
         begins, lengths, text = x.pool_bytes()
@@ -75,4 +75,4 @@ def distinct_strings(x: Strings) -> list[Value]:
     place = p.arange(p.largest(lengths, 1))
     inside = place < lengths
     rows = p.where(inside, p.cast(p.gather(text, p.where(inside, begins + place, 0)), INT32), -1)
-    return distinct(rows if x.positions.rank == 1 else p.reshape_like(_numbers(rows), x.positions))
+    return unique(rows if x.positions.rank == 1 else p.reshape_like(_numbers(rows), x.positions))

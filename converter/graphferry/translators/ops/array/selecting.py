@@ -6,7 +6,7 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL
-from graphferry.ir.primitives.rearranging import coordinates
+from graphferry.ir.primitives.rearranging import argwhere
 from graphferry.translators.registry import translates
 
 
@@ -34,4 +34,4 @@ def where(condition: Value) -> Value:
     if condition.rank == 0:
         raise InvalidGraphError("the condition must be at least a vector.")
     mask = condition if condition.dtype == BOOL else p.not_equal(condition, 0)
-    return coordinates(mask)
+    return argwhere(mask)

@@ -25,7 +25,7 @@ class Variable:
         """Its part of the loop's first state."""
         return []
 
-    def enter(self, turn: Value, state: Iterator[Value]) -> Any:
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
         """The body's argument."""
         return self.first
 
@@ -37,7 +37,7 @@ class Variable:
         """Its part of the next state."""
         return []
 
-    def last(self, turns: Value, state: Iterator[Value]) -> Any:
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
         """The loop's result."""
         return self.first
 
@@ -46,18 +46,18 @@ class Counter(Variable):
     """In a counted loop, an integer that goes up by one."""
 
     @p.counting()
-    def enter(self, turn: Value, state: Iterator[Value]) -> Any:
-        return self.first + p.cast(turn, self.first.dtype)
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
+        return self.first + p.cast(iteration, self.first.dtype)
 
-    def last(self, turns: Value, state: Iterator[Value]) -> Any:
-        return self.enter(turns, state)
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
+        return self.enter(iterations, state)
 
 
 class Tensor(Variable):
     def initial(self) -> list[Value]:
         return [self.first]
 
-    def enter(self, turn: Value, state: Iterator[Value]) -> Any:
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
         return next(state)
 
     def leave(self, result: Any) -> list[Value]:
@@ -65,7 +65,7 @@ class Tensor(Variable):
             raise ConversionError("a variable of this loop changes its type.", advice="export the model again")
         return [result]
 
-    def last(self, turns: Value, state: Iterator[Value]) -> Any:
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
         return next(state)
 
 
@@ -89,7 +89,7 @@ class CarriedList(Variable):
         self.tensors = self.form.flatten(self.first)
         return [self.tensors[i] for i in sorted(self.changing)]
 
-    def enter(self, turn: Value, state: Iterator[Value]) -> Any:
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
         return self.form.restore([next(state) if i in self.changing else x for i, x in enumerate(self.tensors)])
 
     def adapt(self, result: Any) -> bool:
@@ -104,8 +104,8 @@ class CarriedList(Variable):
     def leave(self, result: Any) -> list[Value]:
         return [x for i, x in enumerate(self.form.flatten(result)) if i in self.changing]
 
-    def last(self, turns: Value, state: Iterator[Value]) -> Any:
-        return self.enter(turns, state)
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
+        return self.enter(iterations, state)
 
 
 class StackedList(Variable):
@@ -116,8 +116,8 @@ class StackedList(Variable):
         self.handle = handle
         self.write: Write | None = None
 
-    def enter(self, turn: Value, state: Iterator[Value]) -> Any:
-        self.turn = turn
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
+        self.iteration = iteration
         return self.handle
 
     def adapt(self, result: Any) -> bool:
@@ -138,7 +138,7 @@ class StackedList(Variable):
         self.sources = [dim if isinstance(dim, int) else _find(dim, outer) for dim in item.dims]
         if None in self.sources or item.dtype != self.first.dtype:
             raise ContentsNeeded(self.handle)
-        self.in_order = index is None or index is self.turn
+        self.in_order = index is None or index is self.iteration
         self.is_fixed = index is not None and index.scope is not body
         # Only the last write to one place counts, and it is often a variable of the loop already.
         is_state = self.is_fixed and item in next_state and self._always_fits(self.write)
@@ -154,13 +154,13 @@ class StackedList(Variable):
         return fits and write.index is not None and p.proven_in_range(write.index, self.first.length)
 
     @p.counting()
-    def filled(self, turns: Value, state: Sequence[Value], stacked: Iterator[Value]) -> TensorList:
+    def filled(self, iterations: Value, state: Sequence[Value], stacked: Iterator[Value]) -> TensorList:
         items: TensorList = self.first
         if (write := self.write) is None:
             return items
         if self.in_state is not None and write.index is not None:
-            return _with_last_write(items, write.index, state[self.in_state], turns > 0)
-        rows, count = next(stacked), turns
+            return _with_last_write(items, write.index, state[self.in_state], iterations > 0)
+        rows, count = next(stacked), iterations
         sizes = [
             source if isinstance(source, int) else _size_at(*source) for source in self.sources if source is not None
         ]

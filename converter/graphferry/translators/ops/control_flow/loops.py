@@ -60,7 +60,7 @@ def _conjuncts(condition: Value) -> Iterator[Value]:
 
 
 @p.counting()
-def _count_turns(cond: Function, body: Function, inputs: Sequence[Any], counters: Sequence[int]) -> Value | None:
+def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], counters: Sequence[int]) -> Value | None:
     """The number of turns, if the condition only holds counters below limits that do not change."""
     with building(subscope(repeats=True)) as scope:
         arguments = [
@@ -89,9 +89,9 @@ def _run(cond: Function, body: Function, carried: Sequence[Variable], control: V
     first = [value for variable in carried for value in variable.initial()]
     lists = [variable for variable in carried if isinstance(variable, variables.StackedList)]
 
-    def step(turn: Value, *state: Value) -> list[Value]:
+    def step(iteration: Value, *state: Value) -> list[Value]:
         rest = iter(state)
-        results = body(*(variable.enter(turn, rest) for variable in carried))
+        results = body(*(variable.enter(iteration, rest) for variable in carried))
         pairs = list(zip(carried, results, strict=True))
         if sum(variable.adapt(result) for variable, result in pairs):
             raise _TraceAgain
@@ -99,15 +99,15 @@ def _run(cond: Function, body: Function, carried: Sequence[Variable], control: V
         rows = [row for each in lists for row in each.rows(first, following)]
         if counted:
             return [p.constant(True), *following, *rows]
-        return [_holds(cond, results), *following, turn + 1, *rows]
+        return [_holds(cond, results), *following, iteration + 1, *rows]
 
     outputs = iterate(control, first if counted else [*first, p.as_size(0)], step)
     state, stacked = iter(outputs), iter(outputs[len(first) :])
-    turns = control if counted else p.maximum(next(stacked), 0)
+    iterations = control if counted else p.maximum(next(stacked), 0)
     return [
-        variable.filled(turns, outputs, stacked)
+        variable.filled(iterations, outputs, stacked)
         if isinstance(variable, variables.StackedList)
-        else variable.last(turns, state)
+        else variable.last(iterations, state)
         for variable in carried
     ]
 
@@ -121,7 +121,7 @@ def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
     if surely(~runs):
         return inputs
     counters = [i for i in range(len(inputs)) if _counts_up(body, i, inputs)]
-    turns, identity = _count_turns(cond, body, inputs, counters), object()
+    iterations, identity = _count_iterations(cond, body, inputs, counters), object()
 
     def variable(position: int, first: Any) -> Variable:
         if body.passes_through(position):
@@ -130,12 +130,12 @@ def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
             return variables.StackedList(first, WriteOnly(position, identity))
         if not isinstance(first, Value):
             return variables.Resource(first)
-        return variables.Counter(first) if turns is not None and position in counters else variables.Tensor(first)
+        return variables.Counter(first) if iterations is not None and position in counters else variables.Tensor(first)
 
     carried = [variable(*each) for each in enumerate(inputs)]
     while True:
         try:
-            return _run(cond, body, carried, runs if turns is None else turns)
+            return _run(cond, body, carried, runs if iterations is None else iterations)
         except _TraceAgain:
             continue
         except ContentsNeeded as needed:

@@ -16,8 +16,7 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import Array, Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32
-from graphferry.ir.primitives import functions, spatial
-from graphferry.ir.primitives import ieee as strict
+from graphferry.ir.primitives import functions, ieee, spatial
 from graphferry.translators.registry import translates
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -56,9 +55,9 @@ class _Axis:
     def centres(self) -> Value:
         """Where each new pixel lies among the old ones; half a pixel too far with `half_pixel`."""
         inset = p.cast(self.new > 1, self.new.dtype) if self.align_corners else 0
-        scale = strict.div(p.cast(self.old - inset, FLOAT32), p.cast(self.new - inset, FLOAT32))
+        scale = ieee.div(p.cast(self.old - inset, FLOAT32), p.cast(self.new - inset, FLOAT32))
         steps = p.cast(p.arange(self.new), FLOAT32)
-        return strict.mul(steps + 0.5 if self.half_pixel else steps, scale)
+        return ieee.mul(steps + 0.5 if self.half_pixel else steps, scale)
 
     def positions(self) -> Value:
         return self.centres() - 0.5 if self.half_pixel else self.centres()
@@ -124,7 +123,7 @@ def _resize(
         if factors == (1, 1):
             return images
         first = spatial.channels_first(images, 4)
-        larger = spatial.enlarge(first, factors=factors, linear=method is _linear, half_pixel=half_pixel)
+        larger = spatial.upsample(first, factors=factors, linear=method is _linear, half_pixel=half_pixel)
         return spatial.channels_last(larger)
     result = functools.reduce(method, axes, images)
     # The sizes are known here even where the arithmetic on coordinates has lost them.
@@ -149,9 +148,9 @@ def resize_bicubic(images: Value, size: Value, *, align_corners: bool, half_pixe
 def _samples(start: Value, stop: Value, size: Value, count: Value) -> tuple[Value, Value]:
     """`count` coordinates from each box's start to its stop, and whether each is inside the image."""
     last = p.cast(size - 1, FLOAT32)
-    step = strict.div(strict.mul(stop - start, last), p.cast(p.maximum(count - 1, 1), FLOAT32))
-    spread = strict.mul(start, last) + strict.mul(p.cast(p.arange(count), FLOAT32), step)
-    positions = p.where(count > 1, spread, strict.mul((start + stop) * 0.5, last))
+    step = ieee.div(ieee.mul(stop - start, last), p.cast(p.maximum(count - 1, 1), FLOAT32))
+    spread = ieee.mul(start, last) + ieee.mul(p.cast(p.arange(count), FLOAT32), step)
+    positions = p.where(count > 1, spread, ieee.mul((start + stop) * 0.5, last))
     inside = (positions >= 0) & (positions <= last)
     return p.where(inside, positions, 0), inside
 

@@ -10,7 +10,7 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64, DType
-from graphferry.ir.primitives.detection import suppress
+from graphferry.ir.primitives.detection import nms
 from graphferry.ir.primitives.functions import abs_, exp
 from graphferry.ir.primitives.ordering import top_k
 from graphferry.translators.registry import translates
@@ -54,7 +54,7 @@ def _one_image(boxes: Value, scores: Value, floor: Value) -> tuple[Value, Value,
 
 def _hard(boxes: Value, scores: Value, limit: Value, overlap: Value, floor: Value) -> Value:
     limit = p.minimum(limit, p.dim(scores, 0))
-    rows = suppress(p.unsqueeze(boxes, axes=[0]), p.unsqueeze(scores, axes=[0, 1]), limit, overlap, floor)
+    rows = nms(p.unsqueeze(boxes, axes=[0]), p.unsqueeze(scores, axes=[0, 1]), limit, overlap, floor)
     return p.gather(rows, 2, axis=1)
 
 
@@ -102,28 +102,28 @@ def _padded(x: Value, length: Value) -> Value:
 
 
 @translates("NonMaxSuppression")
-def version_1(boxes: Value, scores: Value, max_output_size: Value, *, iou_threshold: float) -> Value:
-    return version_2(boxes, scores, max_output_size, p.constant(iou_threshold, FLOAT32))
+def nms_v1(boxes: Value, scores: Value, max_output_size: Value, *, iou_threshold: float) -> Value:
+    return nms_v2(boxes, scores, max_output_size, p.constant(iou_threshold, FLOAT32))
 
 
 @translates("NonMaxSuppressionV2")
-def version_2(boxes: Value, scores: Value, max_output_size: Value, iou_threshold: Value) -> Value:
-    return version_3(boxes, scores, max_output_size, iou_threshold, _lowest(scores.dtype))
+def nms_v2(boxes: Value, scores: Value, max_output_size: Value, iou_threshold: Value) -> Value:
+    return nms_v3(boxes, scores, max_output_size, iou_threshold, _lowest(scores.dtype))
 
 
 @translates("NonMaxSuppressionV3")
-def version_3(boxes: Value, scores: Value, max_output_size: Value, iou_threshold: Value, threshold: Value) -> Value:
-    return version_4(boxes, scores, max_output_size, iou_threshold, threshold, pad_to_max_output_size=False)[0]
+def nms_v3(boxes: Value, scores: Value, max_output_size: Value, iou_threshold: Value, threshold: Value) -> Value:
+    return nms_v4(boxes, scores, max_output_size, iou_threshold, threshold, pad_to_max_output_size=False)[0]
 
 
 @translates("NonMaxSuppressionV4")
-def version_4(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value]:
-    taken, _, count = version_5(*inputs, p.zero(FLOAT32), pad_to_max_output_size=pad_to_max_output_size)
+def nms_v4(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value]:
+    taken, _, count = nms_v5(*inputs, p.zero(FLOAT32), pad_to_max_output_size=pad_to_max_output_size)
     return taken, count
 
 
 @translates("NonMaxSuppressionV5")
-def version_5(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value, Value]:
+def nms_v5(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value, Value]:
     given_boxes, given_scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma = inputs
     floor, sigma = _scalar(score_threshold, "score_threshold"), _scalar(soft_nms_sigma, "soft_nms_sigma")
     (boxes, scores, token), (overlap, checked) = _one_image(given_boxes, given_scores, floor), _overlap(iou_threshold)
@@ -142,7 +142,7 @@ def version_5(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Valu
 
 
 @translates("NonMaxSuppressionWithOverlaps")
-def with_overlaps(overlaps: Value, scores: Value, max_output_size: Value, threshold: Value, floor: Value) -> Value:
+def nms_with_overlaps(overlaps: Value, scores: Value, max_output_size: Value, threshold: Value, floor: Value) -> Value:
     count, threshold = p.size(scores), _scalar(threshold, "overlap_threshold")
     token = p.check_shape(p.shape_of(scores), [count], "the scores are not a vector")
     token += p.check_shape(p.shape_of(overlaps), [count, count], "the overlaps are not a square of the scores' length")
@@ -167,7 +167,7 @@ def _kept_in_each_class(boxes: Value, scores: Value, limit: Value, overlap: Valu
     # Classes with boxes of their own are suppressed as if each were an image.
     sharing = p.where(p.equal(sets, 1), classes, 1)
     scores = p.reshape(scores, [images * sets, sharing, count])
-    rows = suppress(p.reshape(boxes, [images * sets, count, 4]), scores, limit, overlap, floor)
+    rows = nms(p.reshape(boxes, [images * sets, count, 4]), scores, limit, overlap, floor)
     image, label, box = (p.gather(rows, column, axis=1) for column in range(3))
     group, order = image * sharing + label, p.arange(p.dim(rows, 0))
     starts = p.scatter(p.full([images * classes], p.dim(rows, 0)), group, order, reduce="min")
@@ -178,7 +178,7 @@ def _kept_in_each_class(boxes: Value, scores: Value, limit: Value, overlap: Valu
 
 @translates("CombinedNonMaxSuppression")
 @p.counting()
-def combined(*inputs: Value, pad_per_class: bool, clip_boxes: bool) -> tuple[Value, Value, Value, Value]:
+def combined_nms(*inputs: Value, pad_per_class: bool, clip_boxes: bool) -> tuple[Value, Value, Value, Value]:
     """TensorFlow leaves the order of equal scores to its heap; here the lower class, then the earlier box, wins."""
     boxes, scores, max_output_size_per_class, max_total_size, iou_threshold, score_threshold = inputs
     if (boxes.rank, scores.rank) != (4, 3):

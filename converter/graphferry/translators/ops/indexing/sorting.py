@@ -65,12 +65,12 @@ def _bisect(table: Value, values: Value, lies_after: Callable[[Value, Value], Va
         later = lies_after(values, along_last_axis(table, p.minimum(middle, length - 1))) & (low < high)
         return p.where(later, middle + 1, low), p.where(later, high, middle)
 
-    def turn(left: Value, low: Value, high: Value) -> list[Value]:
+    def iteration(left: Value, low: Value, high: Value) -> list[Value]:
         return [left > 1, left // 2, *(p.reshape_like(end, values) for end in halve(low, high))]
 
     low, high = p.full(p.shape_of(values), token), p.full(p.shape_of(values), length)
     if length.const is None:
-        return p.loop(length > 0, [length, low, high], turn)[1]
+        return p.loop(length > 0, [length, low, high], iteration)[1]
     for _ in range(int(length.const).bit_length()):
         low, high = halve(low, high)
     return low

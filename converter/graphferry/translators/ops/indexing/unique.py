@@ -7,23 +7,23 @@ from graphferry.ir import Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64, DType
 from graphferry.ir.primitives.functions import is_nan
-from graphferry.ir.primitives.ordering import distinct
+from graphferry.ir.primitives.ordering import unique
 from graphferry.translators.common.arguments import known_ints
 from graphferry.translators.registry import translates
 
 
 @p.counting()
-def _distinct(x: Value) -> list[Value]:
-    """`distinct` for any type. A NaN differs from everything, itself included."""
+def _unique(x: Value) -> list[Value]:
+    """`unique_v1` for any type. A NaN differs from everything, itself included."""
     if x.dtype in dtypes.COMPLEXES:
         x = p.as_matrix(p.stack([p.real(x), p.imag(x)], -1), 1)
     if x.dtype not in dtypes.FLOATS:
-        return distinct(x)
+        return unique(x)
     unequal = is_nan(x)
     # Both zeros become the positive one, for a runtime that compares bits.
-    numbers = distinct(p.where(unequal | p.equal(x, 0), 0, x))[1]
+    numbers = unique(p.where(unequal | p.equal(x, 0), 0, x))[1]
     alone = p.reduce(unequal, kind="any", axes=range(1, x.rank))
-    return distinct(p.where(alone, -1 - p.arange(p.dim(x, 0)), numbers))
+    return unique(p.where(alone, -1 - p.arange(p.dim(x, 0)), numbers))
 
 
 def _vector(x: Value, what: str) -> Value:
@@ -44,7 +44,7 @@ def unique_with_counts_v2(x: Value, axis: Value, *, out_idx: DType) -> list[Valu
         if not isinstance(rows.dims[1], int) or rows.dims[1] == 0:
             # Slices with no elements are all equal, as those of one zero are.
             rows = p.concat(rows, p.zeros([p.dim(rows, 0), 1], x.dtype), axis=1)
-    first, numbers, counts = _distinct(rows)
+    first, numbers, counts = _unique(rows)
     return [p.gather(x, first, axis=at), p.cast(numbers, out_idx), p.cast(counts, out_idx)]
 
 
@@ -59,7 +59,7 @@ def unique_with_counts(x: Value, *, out_idx: DType) -> list[Value]:
 
 
 @translates("Unique")
-def unique(x: Value, *, out_idx: DType) -> list[Value]:
+def unique_v1(x: Value, *, out_idx: DType) -> list[Value]:
     return unique_with_counts(x, out_idx=out_idx)[:2]
 
 
@@ -68,6 +68,6 @@ def unique(x: Value, *, out_idx: DType) -> list[Value]:
 def list_diff(x: Value, y: Value, *, out_idx: DType) -> list[Value]:
     """With `y` put before `x`, an element is not in `y` if it first occurs after it."""
     x, y = _vector(x, "x"), _vector(y, "y")
-    first, numbers, _ = _distinct(p.concat(y, x, axis=0))
+    first, numbers, _ = _unique(p.concat(y, x, axis=0))
     kept = p.nonzero(p.gather(first, p.slice_(numbers, [p.size(y)], [p.END])) >= p.size(y))
     return [p.gather(x, kept), p.cast(kept, out_idx)]

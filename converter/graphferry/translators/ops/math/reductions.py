@@ -70,19 +70,19 @@ def _reduce(x: Value, axes: Value, kind: reductions.Reduction, keepdims: bool) -
         return p.reshape(whole, p.full([p.rank(x)], 1, INT64)) if keepdims else whole
 
     # With an unknown number of axes each one gets a turn, and those not named are reduced over a length of 1.
-    turns = axes if count.const is not None else positions
+    iterations = axes if count.const is not None else positions
 
-    def step(turn: Value, sizes: Value, flat: Value) -> list[Value]:
+    def step(iteration: Value, sizes: Value, flat: Value) -> list[Value]:
         with p.counting():
-            axis, following = p.gather(turns, turn), turn + 1
+            axis, following = p.gather(iterations, iteration), iteration + 1
             here = p.equal(positions, axis) & reduced
             grouped = [
                 p.product(p.where(part, sizes, 1)) for part in ((positions <= axis) & ~here, here, positions > axis)
             ]
         rows = _reduce_known(p.reshape(flat, grouped), kind, [1], False)
-        return [following < p.dim(turns, 0), following, p.where(here, 1, sizes), p.flatten(rows)]
+        return [following < p.dim(iterations, 0), following, p.where(here, 1, sizes), p.flatten(rows)]
 
-    more, state = p.dim(turns, 0) > 0, [p.as_size(0), p.shape_of(x), p.flatten(x)]
+    more, state = p.dim(iterations, 0) > 0, [p.as_size(0), p.shape_of(x), p.flatten(x)]
     while more.const is not None and more.const:
         more, *state = step(*state)
     _, sizes, flat = p.loop(more, state, step)
