@@ -115,7 +115,7 @@ def test_a_crash_or_hang_ends_one_call_only():
 
 def test_every_op_is_named_in_a_layer_test():
     """ci/precommit also passes --require-all-ops, which asks that each was in a graph that passed."""
-    words = set(re.findall(r"\w+", " ".join(file.read_text() for file in (ROOT / "layer_tests").glob("test_*.py"))))
+    words = set(re.findall(r"\w+", " ".join(file.read_text() for file in (ROOT / "layer_tests").rglob("test_*.py"))))
     assert [op for ops in supported_ops().values() for op in ops if op not in words] == []
 
 

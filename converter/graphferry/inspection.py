@@ -10,12 +10,14 @@ from pathlib import Path
 
 from graphferry.errors import ConversionError, GraphferryWarning, InputError
 from graphferry.ir import dtypes
-from graphferry.model import Conversion, SaveOptions
+from graphferry.model import Conversion
 from graphferry.readers import tensors
 from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.readers.interface import InputRequest, Interface, Names, choose_interface, split_names
 from graphferry.readers.opening import open_source
 from graphferry.readers.source import Source
+from graphferry.targets import TARGETS
+from graphferry.targets.base import SaveOptions
 from graphferry.translators.driver import needed_nodes
 from graphferry.translators.registry import initializers, translators
 from graphferry.translators.unsupported import reachable
@@ -74,16 +76,16 @@ def _declared(source: Source, signature: str | None, name: str, tensor: Tensor) 
 
 
 def _try_targets(conversion: Conversion, options: SaveOptions) -> Iterator[tuple[str, str]]:
-    for target, export in (("onnx", conversion.to_onnx), ("openvino", conversion.to_openvino)):
+    for name, target in TARGETS.items():
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", GraphferryWarning)
             try:
-                export(options)
+                conversion.export(target, options)
             except ConversionError as error:
-                yield target, f"cannot convert: {error}"
+                yield name, f"cannot convert: {error}"
                 continue
         notes = {str(warning.message) for warning in caught if warning.category is GraphferryWarning}
-        yield target, ", but ".join(["converts", *sorted(notes)])
+        yield name, ", but ".join(["converts", *sorted(notes)])
 
 
 def _describe(source: Source, interface: Interface, options: SaveOptions) -> SignatureInfo:
@@ -95,7 +97,7 @@ def _describe(source: Source, interface: Interface, options: SaveOptions) -> Sig
         conversion = Conversion(source, interface)
     except ConversionError as error:
         info.outputs = [_declared(source, interface.signature, *output) for output in interface.outputs.items()]
-        info.targets = dict.fromkeys(("onnx", "openvino"), f"cannot convert: {error}")
+        info.targets = dict.fromkeys(TARGETS, f"cannot convert: {error}")
     else:
         info.outputs = [TensorInfo(port.name, port.dtype, port.shape) for port in conversion.metadata.outputs]
         info.targets = dict(_try_targets(conversion, options))

@@ -49,10 +49,11 @@ def convert(
     """Write a model as ONNX and OpenVINO IR."""
     with command(as_json):
         from graphferry.cli.files import default_outputs, describe_written
-        from graphferry.metadata import target_of
-        from graphferry.model import Conversion, SaveOptions
+        from graphferry.model import Conversion
         from graphferry.readers.interface import choose_interface, split_names
         from graphferry.readers.opening import open_source
+        from graphferry.targets import target_of
+        from graphferry.targets.base import SaveOptions
         from graphferry.tensorflow_import import import_tensorflow
 
         paths = list(dict.fromkeys(output or default_outputs(model)))
@@ -152,10 +153,11 @@ def ops(markdown: bool, as_json: bool) -> None:
 @options.as_json
 def devices(as_json: bool) -> None:
     """List where models can run here, and how to get the rest."""
-    from graphferry.runtimes.loading import RUNTIME_NAMES, devices_of
+    from graphferry.runtimes.loading import devices_of
+    from graphferry.targets import TARGETS
     from graphferry.tensorflow_import import silenced
 
     with silenced():
-        found = [device for target in RUNTIME_NAMES for device in devices_of(target)]
+        found = [device for target in TARGETS.values() for device in devices_of(target)]
     rows = [(device.target, device.kind, device.name or f"missing: {device.advice}") for device in found]
     show(table(rows), {"devices": [{**asdict(d), "available": d.name is not None} for d in found]}, as_json)

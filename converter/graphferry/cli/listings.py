@@ -31,7 +31,8 @@ def inspection_lines(inspection: Inspection) -> Iterator[str]:
                     for target, verdict in signature.targets.items()
                     for number, line in enumerate(verdict.splitlines()))  # fmt: skip
     yield ""
-    yield f"weights: {byte_count(sum(weight.bytes for weight in inspection.weights))} in {len(inspection.weights)} tensors"
+    total = byte_count(sum(weight.bytes for weight in inspection.weights))
+    yield f"weights: {total} in {len(inspection.weights)} tensors"
     yield from table([(w.name, _typed(w), byte_count(w.bytes)) for w in inspection.weights[:_LARGEST_WEIGHTS]], "  ")
     yield ""
     yield f"ops: {sum(inspection.ops.values())} nodes"

@@ -10,7 +10,7 @@ import google_crc32c
 
 from graphferry.errors import InputError
 from graphferry.readers import messages
-from graphferry.readers.tensors import read_varint
+from graphferry.wire_format import read_varint
 
 _MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
 _FOOTER_BYTES = 48

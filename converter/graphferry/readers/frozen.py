@@ -16,7 +16,7 @@ from graphferry.errors import InputError
 from graphferry.ir import Array, dtypes
 from graphferry.readers import limits, messages, schema, tensors
 from graphferry.readers.schema import Message
-from graphferry.readers.tensors import read_varint
+from graphferry.wire_format import field_start, read_varint
 
 _LARGE_BYTES = 1 << 16
 _NODE = 1
@@ -42,9 +42,7 @@ def _large_fields(data: Any, number: int, span: range) -> Iterator[tuple[int, ra
 
 
 def _field(number: int, content: bytes) -> bytes:
-    length = len(content)
-    groups = [length >> shift & 0x7F for shift in range(0, max(length.bit_length(), 1), 7)]
-    return bytes([number << 3 | 2, *(group | 0x80 for group in groups[:-1]), groups[-1]]) + content
+    return field_start(number, len(content)) + content
 
 
 def _without(data: Any, numbers: Sequence[int], span: range, left_out: list[range]) -> bytes:

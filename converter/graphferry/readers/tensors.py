@@ -12,6 +12,7 @@ from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import DType
 from graphferry.readers import limits
 from graphferry.readers.schema import Message, type_name
+from graphferry.wire_format import read_varint
 
 _FIELDS: dict[str, tuple[str, str]] = {
     "float32": ("float_val", "f4"), "float64": ("double_val", "f8"),
@@ -95,16 +96,6 @@ def is_padded(proto: Message, array: Array) -> bool:
     """Whether the constant lists fewer values than it has."""
     field = _FIELDS.get(dtypes.name(array.dtype), ("int_val",))[0]
     return not any(array.strides) or 0 < len(getattr(proto, field)) < array.size
-
-
-def read_varint(data: bytes, position: int) -> tuple[int, int]:
-    """The number at `position`, and the position after it."""
-    number = 0
-    for count, byte in enumerate(data[position : position + 10]):
-        number |= (byte & 0x7F) << 7 * count
-        if byte < 0x80:
-            return number, position + count + 1
-    raise InputError("stored data ends in the middle of a number: the file is damaged.")
 
 
 def read_lengths(data: bytes, count: int) -> tuple[list[int], int]:

@@ -12,43 +12,42 @@ import numpy as np
 
 from graphferry.errors import GraphferryError, InputError, RunError
 from graphferry.ir import Array, dtypes
-from graphferry.metadata import Port, target_of
+from graphferry.metadata import Port
 from graphferry.runtimes.feeds import as_bytes, conform
 from graphferry.runtimes.session import Device, Session
+from graphferry.targets import OPENVINO, target_of
+from graphferry.targets.base import Target
 
-RUNTIME_NAMES = {"onnx": "onnxruntime", "openvino": "OpenVINO"}
-_MODULES = {"onnx": "ort", "openvino": "ov"}
 
-
-def runtime(target: str) -> Any:
+def runtime(target: Target) -> Any:
     try:
-        return importlib.import_module(f"graphferry.runtimes.{_MODULES[target]}")
+        return importlib.import_module(f"graphferry.runtimes.{target.runtime_module}")
     except ImportError as error:
-        name = RUNTIME_NAMES[target]
+        name = target.runtime_name
         raise InputError(f"{name} is not installed.", advice=f"pip install {name.lower()}") from error
 
 
-def devices_of(target: str) -> list[Device]:
+def devices_of(target: Target) -> list[Device]:
     try:
         return list(runtime(target).devices())
     except InputError as error:
-        return [Device(target, kind, None, str(error.advice)) for kind in ("cpu", "gpu")]
+        return [Device(target.name, kind, None, str(error.advice)) for kind in ("cpu", "gpu")]
 
 
-def find_device(target: str, kind: str) -> Device:
+def find_device(target: Target, kind: str) -> Device:
     if kind.lower() not in ("cpu", "gpu"):
         raise InputError(f"'{kind}' is no device.", advice="use cpu or gpu")
     if kind.lower() == "cpu":
-        return Device(target, "cpu", runtime(target).CPU)
+        return Device(target.name, "cpu", runtime(target).CPU)
     device = devices_of(target)[1]
     if device.name is None:
-        raise InputError(f"{RUNTIME_NAMES[target]} has no GPU here.", advice=device.advice)
+        raise InputError(f"{target.runtime_name} has no GPU here.", advice=device.advice)
     return device
 
 
-def _to_file_form(port: Port, array: Array, target: str) -> Array:
+def _to_file_form(port: Port, array: Array, target: Target) -> Array:
     if array.dtype == dtypes.STRING:
-        if target == "openvino" and any(item.endswith(b"\0") for item in array.flat):
+        if target is OPENVINO and any(item.endswith(b"\0") for item in array.flat):
             raise RunError(f"a string of '{port.name}' ends in a zero byte, which OpenVINO drops.")
         try:
             return np.array([item.decode() for item in array.flat], object).reshape(array.shape)
@@ -88,7 +87,7 @@ class LoadedModel:
             raise
         except Exception as error:  # each runtime has many kinds, with no common base
             raise RunError(
-                f"{RUNTIME_NAMES[self._target]} cannot load {path.name}.", details=_last_words(error)
+                f"{self._target.runtime_name} cannot load {path.name}.", details=_last_words(error)
             ) from error
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
@@ -105,7 +104,7 @@ class LoadedModel:
                 if check.id in str(error):
                     raise RunError(f"{check.cause}.", check.node, "check the inputs that reach this node") from error
             advice = "check the inputs' shapes; graphferry verify --data shows whether TensorFlow takes them"
-            raise RunError(f"{RUNTIME_NAMES[self._target]} failed.", None, advice, _last_words(error)) from error
+            raise RunError(f"{self._target.runtime_name} failed.", None, advice, _last_words(error)) from error
         return {port.name: _from_file_form(port, results[port.port]) for port in metadata.outputs}
 
 

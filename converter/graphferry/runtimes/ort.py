@@ -17,6 +17,7 @@ from graphferry import metadata
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import Metadata, Port
 from graphferry.runtimes.session import Device
+from graphferry.targets import ONNX
 
 VERSION: str = ort.__version__
 CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
@@ -40,7 +41,7 @@ def _webgpu_devices() -> list[Any]:
 def devices() -> list[Device]:
     gpu = _CUDA if _CUDA in ort.get_available_providers() else next((d.ep_name for d in _webgpu_devices()), None)
     advice = "pip install onnxruntime-gpu for CUDA, or onnxruntime-ep-webgpu and a Vulkan driver for WebGPU"
-    return [Device("onnx", "cpu", CPU), Device("onnx", "gpu", gpu, "" if gpu else advice)]
+    return [Device(ONNX.name, "cpu", CPU), Device(ONNX.name, "gpu", gpu, "" if gpu else advice)]
 
 
 def _declared(argument: Any) -> Port:

@@ -14,6 +14,7 @@ from graphferry import metadata
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import Metadata, Port
 from graphferry.runtimes.session import Device
+from graphferry.targets import OPENVINO
 
 VERSION: str = ov.__version__.partition("-")[0]
 CPU = "CPU"
@@ -27,7 +28,7 @@ def _core() -> Any:
 def devices() -> list[Device]:
     gpu = next((name for name in _core().available_devices if name.startswith("GPU")), None)
     advice = "OpenVINO's GPU plug-in needs an Intel GPU and its compute runtime (intel-opencl-icd)"
-    return [Device("openvino", "cpu", CPU), Device("openvino", "gpu", gpu, "" if gpu else advice)]
+    return [Device(OPENVINO.name, "cpu", CPU), Device(OPENVINO.name, "gpu", gpu, "" if gpu else advice)]
 
 
 def _declared(port: Any, position: int) -> Port:
@@ -73,7 +74,7 @@ def _narrowed(declared: Any, sizes: tuple[int, ...]) -> Any:
 
 class OvSession:
     def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
-        weights = path.with_suffix(".bin")
+        weights = OPENVINO.weights_file(path)
         self._model, self._device = (
             _core().read_model(path, weights if weights.exists() else ""),
             str(device.name),

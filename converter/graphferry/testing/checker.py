@@ -22,6 +22,7 @@ from graphferry.readers.interface import choose_interface
 from graphferry.readers.opening import open_source
 from graphferry.runtimes.isolation import Crash, Worker
 from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.targets import TARGETS
 from graphferry.testing.converting import Converted, convert_for_test
 from graphferry.testing.tracing import Shapes, as_feed, trace
 from graphferry.translators.driver import needed_nodes
@@ -200,7 +201,7 @@ class Check:
         case: Case,
     ) -> None:
         worker, options, half = self._setting.worker, self._options, self.precision == "FP16"
-        file = folder / ("model.onnx" if self.target == "onnx" else "model.xml")
+        file = folder / f"model{TARGETS[self.target].suffix}"
         timeout = options.timeout or self._setting.timeout
         try:
             arguments = (source, outputs, file, half, options.split64, options.index_checks)
@@ -239,7 +240,9 @@ class Check:
         if half or not (self._options.exact or name in converted.copied):
             return tolerance_for(dtype, self.target, half=half)
         rounded = (
-            self.target == "openvino" and dtypes.real_part(dtype) == dtypes.FLOAT64 and name not in converted.split
+            not TARGETS[self.target].has_64_bits
+            and dtypes.real_part(dtype) == dtypes.FLOAT64
+            and name not in converted.split
         )
         return Tolerance(float(np.finfo(np.float32).eps), 0) if rounded else EXACT
 

@@ -10,9 +10,11 @@ from pathlib import Path
 from graphferry.errors import GraphferryWarning
 from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
-from graphferry.model import WIDE_TYPES, Conversion, SaveOptions
+from graphferry.model import WIDE_TYPES, Conversion
 from graphferry.readers.interface import choose_interface
 from graphferry.readers.opening import open_source
+from graphferry.targets import target_of
+from graphferry.targets.base import SaveOptions
 
 
 @dataclass
@@ -53,7 +55,7 @@ def convert_for_test(
     conversion = Conversion(opened, choose_interface(opened, None, outputs, None), index_checks=index_checks)
     ports = [*conversion.metadata.inputs, *conversion.metadata.outputs]
     split = [port.name for port in ports if port.dtype in WIDE_TYPES] if split64 is True else list(split64 or ())
-    split = split if file.suffix == ".xml" else []
+    split = [] if target_of(file).has_64_bits else split
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", GraphferryWarning)
         conversion.save([file], SaveOptions(fp16=fp16, split64=split))

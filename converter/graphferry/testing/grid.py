@@ -16,12 +16,13 @@ import pytest
 from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import devices_of
 from graphferry.runtimes.session import Device
+from graphferry.targets import TARGETS
 from graphferry.testing.checker import Check, Setting
 from graphferry.testing.random_data import Rng
 
 # Each axis: its choices, those that run by default, and the variable that also selects it.
 _AXES: dict[str, tuple[list[str], list[str], str]] = {
-    "target": (["onnx", "openvino"], ["onnx", "openvino"], ""),
+    "target": (list(TARGETS), list(TARGETS), ""),
     "device": (["CPU", "GPU"], ["CPU", "GPU"], "TEST_DEVICE"),
     "precision": (["FP32", "FP16"], ["FP32"], "TEST_PRECISION"),
     "shapes": (["static", "dynamic"], ["static", "dynamic"], ""),
@@ -58,7 +59,7 @@ def _selected(config: pytest.Config, axis: str) -> list[str]:
 def _gpu(config: pytest.Config, target: str) -> Device:
     found = config.stash.setdefault(_GPUS, {})
     if target not in found:
-        found[target] = config.stash[_WORKER].call(devices_of, target)[1]
+        found[target] = config.stash[_WORKER].call(devices_of, TARGETS[target])[1]
     return found[target]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import pytest
 
 from graphferry.inspection import supported_ops
+from graphferry.targets import TARGETS
 
 
 @dataclass
@@ -72,7 +73,7 @@ class _Summary:
     def _find_untested(self) -> list[str]:
         passed = {(op, r.column) for r in self._results.values() if r.outcome == "passed" for op in r.ops}
         ops = sorted(op for family in supported_ops().values() for op in family)
-        return [f"{op} on {t}" for op in ops for t in ("onnx", "openvino") if (op, f"{t} CPU") not in passed]
+        return [f"{op} on {t}" for op in ops for t in TARGETS if (op, f"{t} CPU") not in passed]
 
     def _page_facts(self) -> dict[str, Any]:
         results = sorted(self._results.values(), key=lambda result: result.test)

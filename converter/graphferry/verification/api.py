@@ -20,8 +20,8 @@ from graphferry._version import __version__
 from graphferry.errors import GraphferryError, GraphferryWarning, InputError, RunError
 from graphferry.ir import dtypes
 from graphferry.ir.dtypes import DType
-from graphferry.metadata import TARGETS, Metadata, target_of
-from graphferry.model import DEFAULT_OPSET, Conversion, SaveOptions
+from graphferry.metadata import Metadata
+from graphferry.model import Conversion
 from graphferry.pages import write_page
 from graphferry.readers.interface import Interface, choose_interface, split_names
 from graphferry.readers.opening import open_source
@@ -29,6 +29,8 @@ from graphferry.readers.source import Source
 from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import find_device
 from graphferry.runtimes.reference import Reference
+from graphferry.targets import TARGETS, target_of
+from graphferry.targets.base import DEFAULT_OPSET, SaveOptions
 from graphferry.tensorflow_import import import_tensorflow
 from graphferry.verification.compare import EXACT, Tolerance, tolerance_for
 from graphferry.verification.evaluate import judge
@@ -146,7 +148,7 @@ def verify_files(
             trials, notes = given_trials(request.data, interface, reference), []
         models, tolerances = [], {}
         for path in paths:
-            tolerance_of = partial(request.tolerance, target_of(path), stored.get(path))
+            tolerance_of = partial(request.tolerance, target_of(path).name, stored.get(path))
             tolerances[path] = {name: tolerance_of(want.dtype) for name, want in (trials[0].expected or {}).items()}
             models.append(judge(worker, path, request.device, trials, tolerances[path], timed=bool(request.page)))
             if (execution := opened[path]) and execution.is_ours:
@@ -206,16 +208,16 @@ def verify(
         return verify_files(title, opened, interface, paths, request)
     with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
         paths, notes = [], []
-        for suffix, target in TARGETS.items():
+        for target in TARGETS.values():
             try:
                 find_device(target, device)
-                paths.append(Path(folder, f"model{suffix}"))
+                paths.append(Path(folder, f"model{target.suffix}"))
             except InputError as error:
                 notes.append(error)
         if not paths:
             raise notes[0]
         for note in notes:
             warnings.warn(f"one target is not verified: {note.cause}", GraphferryWarning, stacklevel=2)
-        options = SaveOptions(opset, fp16, split64 if paths[-1].suffix == ".xml" else ())
+        options = SaveOptions(opset, fp16, () if all(target_of(path).has_64_bits for path in paths) else split64)
         Conversion(opened, interface, index_checks=index_checks).save(paths, options)
         return verify_files(title, opened, interface, paths, request, temporary=True)

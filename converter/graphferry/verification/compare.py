@@ -9,6 +9,7 @@ import numpy as np
 
 from graphferry.ir import Array, dtypes, shapes
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, DType
+from graphferry.targets import TARGETS
 
 
 class Tolerance(NamedTuple):
@@ -32,7 +33,7 @@ DECADES = [0.0, *(10.0**power for power in range(-9, 1))]
 def tolerance_for(dtype: DType, target: str, *, half: bool = False) -> Tolerance:
     """That of the type in which the target really computes. Anything but a float must be equal."""
     dtype = dtypes.real_part(dtype)
-    if dtype == FLOAT64 and target == "openvino":
+    if dtype == FLOAT64 and not TARGETS[target].has_64_bits:
         dtype = FLOAT32
     return TOLERANCES.get(FLOAT16 if half and dtype == FLOAT32 else dtype, EXACT)
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from graphferry.errors import GraphferryError, InputError, RunError
 from graphferry.ir import Array, dtypes
-from graphferry.metadata import target_of
 from graphferry.runtimes.isolation import Worker
+from graphferry.targets import TARGETS, target_of
 from graphferry.verification.compare import Comparison, Tolerance, compare
 from graphferry.verification.execution import Execution, Feeds, execute
 from graphferry.verification.recording.cases import Trial
@@ -43,7 +43,7 @@ def _likely_cause(got: Array, want: Array, target: str, execution: Execution) ->
     """The two things that other converters do in silence."""
     if got.shape != want.shape or execution.is_ours:
         return None
-    if target == "openvino" and want.dtype in dtypes.INTEGERS and (want != want.astype(np.int32)).any():
+    if not TARGETS[target].has_64_bits and want.dtype in dtypes.INTEGERS and (want != want.astype(np.int32)).any():
         return "these values need 64 bits, and OpenVINO computes in 32: convert with graphferry and --split64"
     if want.dtype == dtypes.FLOAT32 and np.abs(got - want).max() <= _FLOAT16_ERROR * np.abs(want).max():
         return "errors of this size suggest weights rounded to float16, as by ovc without --compress_to_fp16=False"
@@ -83,7 +83,7 @@ def judge(
     *,
     timed: bool = False,
 ) -> ModelFinding:
-    finding = ModelFinding(str(path), target_of(path))
+    finding = ModelFinding(str(path), target_of(path).name)
     try:
         execution = worker.call(execute, path, device, [trial.inputs for trial in trials], False, timed)
     except RunError as error:

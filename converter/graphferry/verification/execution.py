@@ -10,8 +10,9 @@ from pathlib import Path
 
 from graphferry.errors import GraphferryError
 from graphferry.ir import Array
-from graphferry.metadata import Metadata, target_of
-from graphferry.runtimes.loading import RUNTIME_NAMES, LoadedModel, runtime
+from graphferry.metadata import Metadata
+from graphferry.runtimes.loading import LoadedModel, runtime
+from graphferry.targets import target_of
 
 Feeds = dict[str, Array]
 
@@ -45,7 +46,7 @@ def _for_foreign_file(feeds: Feeds, metadata: Metadata) -> Feeds:
 def execute(path: Path, device: str, trials: Sequence[Feeds], half: bool = False, timed: bool = False) -> Execution:
     on_gpu, target = device.lower() == "gpu", target_of(path)
     model = LoadedModel(path, device, profile=on_gpu, half=half)
-    session, version = model._session, f"{RUNTIME_NAMES[target]} {runtime(target).VERSION}"
+    session, version = model._session, f"{target.runtime_name} {runtime(target).VERSION}"
     execution = Execution(session.metadata, session.is_ours, version, str(model._device.name))
     accepted = None
     for feeds in trials:

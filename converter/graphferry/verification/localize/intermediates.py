@@ -11,8 +11,8 @@ import numpy as np
 
 from graphferry.errors import RunError
 from graphferry.ir import Array
-from graphferry.metadata import files_of, target_of
 from graphferry.runtimes.loading import LoadedModel
+from graphferry.targets import ONNX, files_of, target_of
 
 
 def _origin(name: str) -> str:
@@ -48,7 +48,7 @@ def _expose_openvino(path: Path, origins: Collection[str], folder: Path) -> tupl
 
 
 def values_inside(path: Path, device: str, feeds: dict[str, Array], origins: Collection[str]) -> dict[str, list[Array]]:
-    expose = _expose_onnx if target_of(path) == "onnx" else _expose_openvino
+    expose = _expose_onnx if target_of(path) is ONNX else _expose_openvino
     with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
         file, exposed = expose(path, origins, Path(folder))
         model = LoadedModel(file, device)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphferry.errors import InputError
-from graphferry.metadata import files_of, target_of
 from graphferry.staging import staged
+from graphferry.targets import ONNX, files_of, target_of
 from graphferry.verification.compare import Tolerance
 from graphferry.verification.recording.cases import MANIFEST, Case, Trial, write_case
 
@@ -19,7 +19,7 @@ def refuse_foreign_folder(folder: Path) -> None:
 
 
 def _files_needed(path: Path) -> list[Path]:
-    if target_of(path) == "openvino":
+    if target_of(path) is not ONNX:
         return files_of(path)
     import onnx
     from google.protobuf.message import DecodeError

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from graphferry.errors import InputError
-from graphferry.metadata import target_of
 from graphferry.progress import tracked
 from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import find_device
+from graphferry.targets import target_of
+from graphferry.targets.base import Target
 from graphferry.verification.evaluate import judge
 from graphferry.verification.recording.cases import MANIFEST, read_case
 from graphferry.verification.report import ModelFinding
@@ -44,7 +45,7 @@ class Replay:
         return {"ok": self.ok, "models": [model.to_dict() for model in self.models], "skipped": self.skipped}
 
 
-def _missing(worker: Worker, target: str, device: str) -> InputError | None:
+def _missing(worker: Worker, target: Target, device: str) -> InputError | None:
     try:
         worker.call(find_device, target, device)
     except InputError as error:
@@ -57,7 +58,7 @@ def replay(folder: Path, device: str) -> Replay:
     if not manifests:
         raise InputError(f"{folder} holds no recorded case.", advice=f"graphferry verify MODEL --record {folder}")
     found = Replay()
-    missing: dict[str, InputError | None] = {}
+    missing: dict[Target, InputError | None] = {}
     with closing(Worker()) as worker:
         for manifest in tracked(manifests, "replaying"):
             case = read_case(manifest.parent)

@@ -1,0 +1,40 @@
+"""What the rest of graphferry knows of a target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from graphferry.ir import Graph
+    from graphferry.metadata import Metadata
+
+DEFAULT_OPSET = 18
+
+
+@dataclass(frozen=True)
+class SaveOptions:
+    opset: int = DEFAULT_OPSET
+    fp16: bool = False
+    split64: str | Sequence[str] = ()
+
+
+class Target(Protocol):
+    """A file format and the runtime that runs it. Its libraries are imported only by `export` and `write`."""
+
+    name: str  # as in JSON and in the plug-in's --target
+    suffix: str
+    runtime_name: str
+    runtime_module: str  # its module in graphferry.runtimes
+    has_64_bits: bool  # without them, wide integers need --split64 and float64 is rounded
+
+    def weights_file(self, path: Path) -> Path:
+        """Where the weights go if they are not in the file itself."""
+
+    def export(self, graph: Graph, metadata: Metadata, options: SaveOptions) -> Any:
+        """The model in memory."""
+
+    def write(self, model: Any, path: Path) -> None:
+        """Write what `export` returned."""
