@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from graphferry.metadata import Metadata
 
 DEFAULT_OPSET = 18
+# A target without 64 bits assumes this of every tensor with an open dimension, so that sums of sizes cannot overflow.
+MOST_ELEMENTS_IN_32_BITS = 2**30 - 1
 
 
 @dataclass(frozen=True)
