@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 import graphferry
 from graphferry import ConversionError, InputError
@@ -40,7 +41,7 @@ def test_exported_model(model, tmp_path):
     assert_is(tmp_path, model)
 
 
-@pytest.mark.parametrize("name", ["model.keras", "model.h5", pytest.param("MODÈLE.KERAS", marks=pytest.mark.nightly)])
+@pytest.mark.parametrize("name", ["model.keras", "model.h5", nightly("MODÈLE.KERAS")])
 def test_file(model, tmp_path, name):
     model.save(saved := tmp_path / name.lower())
     assert_is(saved.rename(tmp_path / name), model)

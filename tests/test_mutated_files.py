@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from google.protobuf import text_format
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
@@ -38,7 +39,7 @@ def mutations(draw, data):
     return bytes(data)
 
 
-@pytest.fixture(params=[50, pytest.param(1000, marks=pytest.mark.nightly)])
+@pytest.fixture(params=[50, nightly(1000)])
 def for_all(request):
     def run(strategy, test):
         options = settings(

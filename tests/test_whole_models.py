@@ -5,12 +5,13 @@ import functools
 import numpy as np
 import onnxruntime
 import pytest
+from common.gates import nightly
 
 import graphferry
 from fixtures import models
 
 SMALL = ["recommender", "transformer", "gnn"]
-NAMES = [pytest.param(name, marks=[] if name in SMALL else [pytest.mark.nightly]) for name in models.BUILDERS]
+NAMES = [name if name in SMALL else nightly(name) for name in models.BUILDERS]
 SENTENCES = ["A dog runs across the park.", "The puppy is running on the grass.", "Interest rates rose."]
 
 

@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 static = pytest.mark.grid(shapes="static")
 
 
 @static
-@pytest.mark.parametrize("dtype", mostly_nightly(ALL_TYPES, "bool", "int64", "float16", "complex64", "string"))
+@pytest.mark.parametrize(
+    "dtype", [t if t in ("bool", "int64", "float16", "complex64", "string") else nightly(t) for t in ALL_TYPES]
+)
 def test_const(check, rng, dtype):
     """A Const is stored as raw bytes, as one repeated value, or as a list whose last value repeats."""
     table = rng.tensor((4, 2), dtype)
@@ -24,7 +26,7 @@ def test_const(check, rng, dtype):
     check(build, indices=rng.indices((5,), below=3))
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(ALL_TYPES, "float32", "string"))
+@pytest.mark.parametrize("dtype", [t if t in ("float32", "string") else nightly(t) for t in ALL_TYPES])
 def test_passing_on(check, rng, dtype):
     ops = tf.raw_ops
 

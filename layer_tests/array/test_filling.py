@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(ALL_TYPES, "float32"))
+@pytest.mark.parametrize("dtype", [t if t == "float32" else nightly(t) for t in ALL_TYPES])
 def test_filling(check, rng, dtype):
     def build(x, dims, value):
         ones = [] if dtype == "string" else [tf.raw_ops.OnesLike(x=x)]
@@ -23,21 +23,23 @@ RANGES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("case", mostly_nightly(RANGES, *RANGES[:2]))
+@pytest.mark.parametrize("case", [c if c in RANGES[:2] else nightly(c) for c in RANGES], ids=str)
 @pytest.mark.grid(shapes="static")
 def test_range(check, case):
     start, limit, delta = np.array(case[1:], case[0])
     check(tf.raw_ops.Range, start=start, limit=limit, delta=delta)
 
 
-@pytest.mark.parametrize("num", mostly_nightly([7, 1, 2]))
+@pytest.mark.parametrize("num", [7, nightly(1), nightly(2)])
 @pytest.mark.grid(shapes="static")
 def test_lin_space(check, num):
     check(tf.raw_ops.LinSpace, start=-1.5, stop=4.1, num=num)
 
 
 @pytest.mark.parametrize(
-    "types", mostly_nightly([("int32", "float32"), ("int64", "string"), ("uint8", "int64"), ("int8", "bool")])
+    "types",
+    [("int32", "float32"), nightly(("int64", "string")), nightly(("uint8", "int64")), nightly(("int8", "bool"))],
+    ids=str,
 )
 def test_one_hot(check, rng, types):
     def build(indices, depth, on, off):
@@ -59,7 +61,6 @@ BAD = {
 }
 
 
-@pytest.mark.nightly
 @pytest.mark.grid(shapes="static")
 @pytest.mark.parametrize("case", BAD)
 def test_bad_counts(check, case):
@@ -72,7 +73,7 @@ BITCASTS = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("types", mostly_nightly(BITCASTS))
+@pytest.mark.parametrize("types", [BITCASTS[0], *map(nightly, BITCASTS[1:])], ids=str)
 @pytest.mark.grid(shapes="dynamic")
 def test_bitcast_there_and_back(check, rng, types):
     def build(x):
@@ -82,6 +83,5 @@ def test_bitcast_there_and_back(check, rng, types):
     check(build, x=rng.tensor((2, 3), types[0]))
 
 
-@pytest.mark.nightly
 def test_the_bits_of_a_float_are_refused(check, rng):
     check.refuses("bits of float32", lambda x: tf.bitcast(x, tf.int32), x=rng.tensor((3,)))

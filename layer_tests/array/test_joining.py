@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 TILED_TYPES = [name for name in ALL_TYPES if name != "uint16"]  # TensorFlow has no such Tile
 
@@ -23,7 +23,7 @@ def joined_and_split(x, y):
     ]
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(TILED_TYPES, "float32", "string"))
+@pytest.mark.parametrize("dtype", [t if t in ("float32", "string") else nightly(t) for t in TILED_TYPES])
 def test_joining_and_splitting(check, rng, dtype):
     check(joined_and_split, x=rng.tensor((2, 6), dtype), y=rng.tensor((2, 6), dtype))
 
@@ -40,7 +40,7 @@ def padded_and_chosen(x, fill, mask):
     ]
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(ALL_TYPES, "int32"))
+@pytest.mark.parametrize("dtype", [t if t == "int32" else nightly(t) for t in ALL_TYPES])
 def test_padding_and_choosing(check, rng, dtype):
     x, fill = rng.tensor((3, 4), dtype), rng.tensor((), dtype)
 
@@ -131,11 +131,10 @@ BAD = {
 }
 
 
-@pytest.mark.parametrize("case", mostly_nightly(list(BAD)))
+@pytest.mark.parametrize("case", BAD)
 def test_bad_sizes(check, rng, case):
     check.raises(*BAD[case], x=rng.tensor((2, 3)), n=4)
 
 
-@pytest.mark.nightly
 def test_an_axis_given_at_run_time_is_refused(check, rng):
     check.refuses("only at run time", lambda x, axis: tf.concat([x, x], axis), x=rng.tensor((2, 3)), axis=1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 
 def hidden(band):
@@ -23,7 +23,16 @@ def reordered(x, lengths, shift, axis):
 
 
 @pytest.mark.parametrize(
-    "dtype", mostly_nightly(["float32", "int8", "int64", "float16", "bool", "complex64", "string"])
+    "dtype",
+    [
+        "float32",
+        nightly("int8"),
+        nightly("int64"),
+        nightly("float16"),
+        nightly("bool"),
+        nightly("complex64"),
+        nightly("string"),
+    ],
 )
 def test_reverse_and_roll(check, rng, dtype):
     def build(x, **others):
@@ -37,7 +46,7 @@ def test_empty_batch(check, rng):
     check(reordered, x=rng.tensor((0, 4, 2)), lengths=np.int32([]), shift=3, axis=0)
 
 
-@pytest.mark.parametrize("batch", mostly_nightly([2, 0]))
+@pytest.mark.parametrize("batch", [2, nightly(0)])
 def test_blocks_and_permutations(check, rng, batch):
     def build(x, order):
         return [
@@ -49,7 +58,9 @@ def test_blocks_and_permutations(check, rng, batch):
     check(build, x=rng.tensor((batch, 3, 6, 8)), order=rng.permutation(batch * 4))
 
 
-@pytest.mark.parametrize("case", mostly_nightly([(2, "float32"), (0, "float32"), (2, "int64"), (1, "complex64")]))
+@pytest.mark.parametrize(
+    "case", [(2, "float32"), nightly((0, "float32")), nightly((2, "int64")), nightly((1, "complex64"))], ids=str
+)
 def test_diagonals(check, rng, case):
     def build(x, lower, fill):
         main = tf.raw_ops.MatrixDiagPart(input=x)
@@ -72,7 +83,7 @@ def test_diagonals(check, rng, case):
     check(build, x=rng.tensor((batch, 3, 4), dtype), lower=1, fill=rng.tensor((), dtype))
 
 
-@pytest.mark.parametrize("align", mostly_nightly(["RIGHT_LEFT", "LEFT_RIGHT", "LEFT_LEFT", "RIGHT_RIGHT"]))
+@pytest.mark.parametrize("align", ["RIGHT_LEFT", nightly("LEFT_RIGHT"), nightly("LEFT_LEFT"), nightly("RIGHT_RIGHT")])
 def test_bands(check, rng, align):
     def build(x, y):
         for k in (1, (-2, 1), (1, 2), (-3, -2)):
@@ -110,7 +121,6 @@ BAD = {
 }
 
 
-@pytest.mark.nightly
 @pytest.mark.parametrize("case", BAD)
 def test_bad_arguments(check, rng, case):
     check.raises(*BAD[case], x=rng.tensor((2, 3)), n=4)

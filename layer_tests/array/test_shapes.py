@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 
-@pytest.mark.parametrize("shape", mostly_nightly([(2, 1, 3), (0, 1, 3)]))
+@pytest.mark.parametrize("shape", [(2, 1, 3), nightly((0, 1, 3))], ids=str)
 def test_reading_shapes(check, rng, shape):
     def read(x, y):
         return [
@@ -42,18 +42,20 @@ def changed_shapes(x):
     ]
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(ALL_TYPES, "float32"))
+@pytest.mark.parametrize("dtype", [t if t == "float32" else nightly(t) for t in ALL_TYPES])
 def test_changing_shapes(check, rng, dtype):
     check(changed_shapes, x=rng.tensor((3, 1, 4), dtype))
 
 
-@pytest.mark.parametrize("known", mostly_nightly([(None, 1, 4), (None, None, None), (0, 1, 4)]))
+@pytest.mark.parametrize("known", [(None, 1, 4), nightly((None, None, None)), nightly((0, 1, 4))], ids=str)
 @pytest.mark.grid(shapes="dynamic")
 def test_empty_batch(check, rng, known):
     check.options(shapes={"x": known})(changed_shapes, x=rng.tensor((0, 1, 4)))
 
 
-@pytest.mark.parametrize("known", mostly_nightly([(None, 0, 1), (2, None, 1), (None, 0, None), (None, None, 1)]))
+@pytest.mark.parametrize(
+    "known", [(None, 0, 1), nightly((2, None, 1)), nightly((None, 0, None)), nightly((None, None, 1))], ids=str
+)
 @pytest.mark.grid(shapes="dynamic")
 def test_sizes_beside_a_size_of_zero(check, rng, known):
     def change(x):
@@ -70,7 +72,9 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(changed_shapes, x=rng.tensor((3, 1, 4)))
 
 
-@pytest.mark.parametrize("case", mostly_nightly([((2, 3, 4), [4, -1]), ((0, 4, 6), [0, 5, -1]), ((0, 4), [-1, 2])]))
+@pytest.mark.parametrize(
+    "case", [((2, 3, 4), [4, -1]), nightly(((0, 4, 6), [0, 5, -1])), nightly(((0, 4), [-1, 2]))], ids=str
+)
 def test_arguments_given_at_run_time(check, rng, case):
     def change(x, shape, axis, perm):
         return tf.reshape(x, shape), tf.expand_dims(x, axis), tf.transpose(x, perm)
@@ -108,12 +112,12 @@ BAD = {
 }
 
 
-@pytest.mark.parametrize("case", mostly_nightly(list(BAD), "ensure_shape"))
+@pytest.mark.parametrize("case", BAD)
 def test_bad_shapes(check, rng, case):
     check.raises("(?i)shape|squeeze|axis|perm|broadcast", BAD[case], x=rng.tensor((2, 3)), n=4)
 
 
-@pytest.mark.parametrize("batches", mostly_nightly([(2, 1), (2, 2), (0, 0), (1, 2)]))
+@pytest.mark.parametrize("batches", [(2, 1), nightly((2, 2)), nightly((0, 0)), nightly((1, 2))], ids=str)
 def test_sizes_through_the_layers_of_a_model(check, rng, batches):
     weights = rng.tensor((6, 6), low=-0.5, high=0.5)
 

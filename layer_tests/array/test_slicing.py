@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 S = np.s_
 INDEXES = [
@@ -19,7 +19,7 @@ def sliced(x):
     return [raw, tf.raw_ops.Slice(input=x, begin=[0, 1, 2], size=[-1, 2, -1]), *(x[index] for index in INDEXES)]
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(ALL_TYPES, "float32"))
+@pytest.mark.parametrize("dtype", [t if t == "float32" else nightly(t) for t in ALL_TYPES])
 def test_every_mask(check, rng, dtype):
     check(sliced, x=rng.tensor((3, 4, 5), dtype))
 
@@ -36,7 +36,16 @@ def test_unknown_rank(check, rng):
 
 
 @pytest.mark.parametrize(
-    "bounds", mostly_nightly([(-1, -9, -2), (1, 3, 1), (-9, 9, 3), (-9, -20, -1), (2, 2**31 - 1, -1), (3, 3, 1)])
+    "bounds",
+    [
+        (-1, -9, -2),
+        nightly((1, 3, 1)),
+        nightly((-9, 9, 3)),
+        nightly((-9, -20, -1)),
+        nightly((2, 2**31 - 1, -1)),
+        nightly((3, 3, 1)),
+    ],
+    ids=str,
 )
 def test_bounds_given_at_run_time(check, rng, bounds):
     def build(x, a, b, c, i):
@@ -78,7 +87,7 @@ def test_random_slices(check, rng, round_):
     check(lambda x: [x[each] for each in indexes], x=rng.tensor(shape))
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(["float32", "int64", "bool", "complex64"]))
+@pytest.mark.parametrize("dtype", ["float32", nightly("int64"), nightly("bool"), nightly("complex64")])
 def test_writing_through_a_slice(check, rng, dtype):
     def build(x, value, start):
         where = {"begin": [start, 0, 3], "end": [0, 0, 0], "strides": [1, 1, -2], "end_mask": 3, "begin_mask": 2}
@@ -102,6 +111,6 @@ BAD = {
 }
 
 
-@pytest.mark.parametrize("case", mostly_nightly(list(BAD)))
+@pytest.mark.parametrize("case", BAD)
 def test_bad_slices(check, rng, case):
     check.raises(*BAD[case], x=rng.tensor((2, 3)), n=4)

@@ -1,15 +1,15 @@
-"""Keep the precommit gate short."""
+"""Keep the precommit gate short. A case of bad data or of a guard is never left to the night."""
 
 import pytest
 
 from common import ALL_TYPES
 
 
-def mostly_nightly(cases, *quick):
-    """Parameters of which only those in `quick`, or else only the first, run at precommit."""
-    quick = quick or cases[:1]
-    return [pytest.param(case, marks=[] if case in quick else [pytest.mark.nightly], id=str(case)) for case in cases]
+def nightly(*arguments):
+    """One case of a parametrized test, which runs only at night."""
+    return pytest.param(*arguments, marks=pytest.mark.nightly)
 
 
 # At precommit, one type for each way in which the targets carry values.
-EVERY_TYPE = mostly_nightly(ALL_TYPES, "bool", "uint16", "int64", "bfloat16", "float32", "complex64", "string")
+_CARRIED = ("bool", "uint16", "int64", "bfloat16", "float32", "complex64", "string")
+EVERY_TYPE = [t if t in _CARRIED else nightly(t) for t in ALL_TYPES]

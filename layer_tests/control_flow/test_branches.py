@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
+from common.gates import nightly
 from common.trials import check_each
 
-pytestmark = pytest.mark.static_at_night
 dynamic = pytest.mark.grid(shapes="dynamic")
 
 
@@ -77,7 +77,7 @@ def test_one_value_for_several_results(check, rng):
 @dynamic
 @pytest.mark.parametrize(
     "dtype",
-    [t if t in ("string", "complex64", "int64") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES],
+    [t if t in ("string", "complex64", "int64") else nightly(t) for t in ALL_TYPES],
 )
 def test_types(check, rng, dtype):
     def build(flag, x, y):

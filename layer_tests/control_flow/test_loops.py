@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
+from common.gates import nightly
 from common.trials import check_each
 
-pytestmark = pytest.mark.static_at_night
 dynamic = pytest.mark.grid(shapes="dynamic")
 TURNS = (3, 0, 1, 4, -1, 2)
 
@@ -114,7 +114,7 @@ def test_autograph(check, rng):
 @dynamic
 @pytest.mark.parametrize(
     "dtype",
-    [t if t in ("string", "complex64", "bool") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES],
+    [t if t in ("string", "complex64", "bool") else nightly(t) for t in ALL_TYPES],
 )
 def test_types(check, rng, dtype):
     def build(n, x, y):
@@ -222,7 +222,7 @@ def random_graph(seed, a, b, n, x, y):
 
 
 @dynamic
-@pytest.mark.parametrize("number", [0, 1, *(pytest.param(n, marks=pytest.mark.nightly) for n in range(2, 60))])
+@pytest.mark.parametrize("number", [0, 1, *map(nightly, range(2, 60))])
 def test_random_graphs(check, rng, number):
     """The inputs grow from run to run, which is when OpenVINO moves its memory."""
     trials = [

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
+from common.gates import nightly
 from common.trials import check_each
 
-pytestmark = pytest.mark.static_at_night
 dynamic = pytest.mark.grid(shapes="dynamic")
 FLOAT = {"element_dtype": tf.float32}
 
@@ -161,7 +161,7 @@ def test_nested_map_fn_scan_and_fold(check, rng):
 @dynamic
 @pytest.mark.parametrize(
     "dtype",
-    [t if t in ("string", "complex64", "bool") else pytest.param(t, marks=pytest.mark.nightly) for t in ALL_TYPES],
+    [t if t in ("string", "complex64", "bool") else nightly(t) for t in ALL_TYPES],
 )
 def test_types(check, rng, dtype):
     def build(x):

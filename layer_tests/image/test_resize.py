@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 OPS = ["ResizeNearestNeighbor", "ResizeBilinear", "ResizeBicubic"]
 MODES = [{}, {"align_corners": True}, {"half_pixel_centers": True}]
@@ -13,13 +13,13 @@ def resized(op, x, size):
     return [getattr(tf.raw_ops, op)(images=x, size=size, **mode) for mode in MODES]
 
 
-@pytest.mark.parametrize("size", mostly_nightly([(18, 7), (12, 20), (1, 5)]))
+@pytest.mark.parametrize("size", [(18, 7), nightly((12, 20)), nightly((1, 5))], ids=str)
 @pytest.mark.parametrize("op", OPS)
 def test_resize(check, rng, op, size):
     check(lambda x: resized(op, x, size), x=rng.tensor((2, 6, 5, 3)))
 
 
-@pytest.mark.parametrize("op", mostly_nightly(OPS))
+@pytest.mark.parametrize("op", [OPS[0], *map(nightly, OPS[1:])])
 def test_fed_size_and_an_empty_batch(check, rng, op):
     check(
         lambda x, none, size: [resized(op, x, size), resized(op, none, size), resized(op, none, (8, 8))],
@@ -29,7 +29,7 @@ def test_fed_size_and_an_empty_batch(check, rng, op):
     )
 
 
-@pytest.mark.parametrize("op", [OPS[0], *(pytest.param(op, marks=pytest.mark.nightly) for op in OPS[1:])])
+@pytest.mark.parametrize("op", [OPS[0], *map(nightly, OPS[1:])])
 def test_coordinates_round_as_in_tensorflow(check, rng, op):
     """At these widths the last bit of a coordinate changes the pixel, or its weight by more than the tolerance."""
     check(lambda x: [resized(op, x, (1, width)) for width in (82, 141, 1927)], x=rng.tensor((1, 1, 1222, 1)))
@@ -48,7 +48,7 @@ def test_many_sizes(check, rng, op, width):
 NIGHTLY_TYPES = ["int8", "int32", "int64", "float16", "float64"]
 
 
-@pytest.mark.parametrize("dtype", ["uint8", *(pytest.param(t, marks=pytest.mark.nightly) for t in NIGHTLY_TYPES)])
+@pytest.mark.parametrize("dtype", ["uint8", *map(nightly, NIGHTLY_TYPES)])
 def test_types(check, rng, dtype):
     check(
         lambda x: [getattr(tf.raw_ops, op)(images=x, size=size) for op in OPS for size in ((8, 6), (5, 2))],
@@ -74,7 +74,7 @@ def crops(images, boxes, owners, sizes=((4, 7), (1, 3))):
     ]
 
 
-@pytest.mark.parametrize("count", mostly_nightly([40, 0]))
+@pytest.mark.parametrize("count", [40, nightly(0)])
 def test_crop_and_resize(check, rng, count):
     """Boxes may be flipped or reach outside. One that ends at the edge is inside or not by its last bit."""
     boxes = rng.tensor((count, 4), low=-0.2, high=1.2)

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.trials import check_each
 
-pytestmark = pytest.mark.static_at_night
 dynamic = pytest.mark.grid(shapes="dynamic")
 
 
@@ -125,9 +125,7 @@ def batch(rng, images, count, classes, sets):
     return {"boxes": random_boxes(rng, images, count, sets), "scores": distinct_scores(rng, images, count, classes)}
 
 
-@pytest.mark.parametrize(
-    "sets", [pytest.param(1, marks=pytest.mark.nightly), 3], ids=["shared-boxes", "boxes-per-class"]
-)
+@pytest.mark.parametrize("sets", [nightly(1), 3], ids=["shared-boxes", "boxes-per-class"])
 def test_combined(check, rng, sets):
     check(combined, **batch(rng, 2, 20, 3, sets))
     settings = [(2, 3, 0.0), (30, 9, 0.9), (1, 1, 2.0)]

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 import graphferry
 
 dynamic = pytest.mark.grid(shapes="dynamic")
-nightly = pytest.mark.nightly
 COMBINERS = ["sum", "mean", "sqrtn"]
 
 
@@ -30,7 +30,7 @@ def lookups(function, table, combiners=COMBINERS, **options):
     return build
 
 
-@pytest.mark.parametrize("lengths", [[3, 0, 1, 4, 0], pytest.param([], marks=nightly)], ids=str)
+@pytest.mark.parametrize("lengths", [[3, 0, 1, 4, 0], nightly([])], ids=str)
 def test_lookup_sparse(check, rng, lengths):
     """An empty row within gives 0, or NaN with weights; empty rows at the end are left out."""
     build = lookups(tf.nn.embedding_lookup_sparse, rng.tensor((20, 4)))
@@ -41,11 +41,11 @@ def test_lookup_sparse(check, rng, lengths):
 @pytest.mark.parametrize(
     ("lengths", "options"),
     [
-        pytest.param([3, 0, 1, 4, 0], {}, marks=nightly),
+        nightly([3, 0, 1, 4, 0], {}),
         ([3, 0, 1, 4, 0], {"default_id": 7, "max_norm": 1.5}),
-        pytest.param([3, 0, 1, 4, 0], {"allow_fast_lookup": True}, marks=nightly),
-        pytest.param([0, 0], {}, marks=nightly),
-        pytest.param([], {}, marks=nightly),
+        nightly([3, 0, 1, 4, 0], {"allow_fast_lookup": True}),
+        nightly([0, 0], {}),
+        nightly([], {}),
     ],
     ids=str,
 )
@@ -58,7 +58,7 @@ def test_safe_lookup_sparse(check, rng, lengths, options):
     check.options(shapes={"shape": [2], "indices": [None, 2]})(build, **feeds)
 
 
-@nightly
+@pytest.mark.nightly
 @dynamic
 def test_safe_lookup_in_shards_with_three_dimensions(check, rng):
     present = np.argwhere(rng.random((3, 4, 5)) < 0.2)
@@ -83,7 +83,7 @@ def test_an_id_past_the_table(check, rng):
     check.options(shapes={"shape": [2]}).raises("not in", build, **feeds)
 
 
-@pytest.mark.parametrize("splits", [[0, 3, 3, 4, 8], pytest.param([0], marks=nightly)], ids=str)
+@pytest.mark.parametrize("splits", [[0, 3, 3, 4, 8], nightly([0])], ids=str)
 def test_ragged_bags(check, rng, splits):
     """TensorFlow's own safe lookup fails on a ragged tensor of no rows."""
     table, any_rows = rng.tensor((20, 4)), len(splits) > 1
@@ -97,9 +97,7 @@ def test_ragged_bags(check, rng, splits):
     check(build, ids=rng.indices([splits[-1]], 20, "int64"), splits=np.int64(splits))
 
 
-@pytest.mark.parametrize(
-    "kind", ["skewed", *(pytest.param(kind, marks=nightly) for kind in ("even", "sorted", "one", "infinite"))]
-)
+@pytest.mark.parametrize("kind", ["skewed", *map(nightly, ("even", "sorted", "one", "infinite"))])
 def test_sums_of_many_rows(check, rng, kind):
     """Enough rows for the sum in chunks that onnxruntime gets. Quarters add up exactly in any order."""
     table, weights = (np.float32(rng.integers(-8, 8, shape) / 4) for shape in [(50, 16), (3000, 1)])

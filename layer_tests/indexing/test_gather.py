@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import EVERY_TYPE, mostly_nightly
+from common.gates import EVERY_TYPE, nightly
 
 
 def gather(axis, batch_dims=0):
@@ -13,7 +13,7 @@ def gather(axis, batch_dims=0):
 
 
 @pytest.mark.parametrize("index_shape", [(), (5,), (2, 3)], ids=str)
-@pytest.mark.parametrize("axis", mostly_nightly([0, 1, 3, -1, -4], 0, 1, -1))
+@pytest.mark.parametrize("axis", [0, 1, nightly(3), -1, nightly(-4)])
 def test_axis(check, rng, axis, index_shape):
     shape = (3, 1, 2, 4)
     check(gather(axis), params=rng.tensor(shape), indices=rng.indices(index_shape, below=shape[axis]))
@@ -101,7 +101,7 @@ def test_indices_are_not_read_when_slices_are_empty(check, rng, shape, axis):
 @pytest.mark.parametrize("unknown", [["params"], ["indices"], ["params", "indices"]], ids="+".join)
 @pytest.mark.parametrize(
     ("axis", "batch_dims"),
-    [(0, 0), (-1, -1), *(pytest.param(*pair, marks=pytest.mark.nightly) for pair in [(-1, 0), (1, 1)])],
+    [(0, 0), (-1, -1), *(nightly(*pair) for pair in [(-1, 0), (1, 1)])],
 )
 def test_unknown_rank(check, rng, unknown, axis, batch_dims):
     check = check.options(shapes=dict.fromkeys(unknown))

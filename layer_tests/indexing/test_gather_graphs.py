@@ -2,7 +2,7 @@
 
 import pytest
 import tensorflow as tf
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 
 def gradient_by(way, axis, batch_dims):
@@ -37,7 +37,7 @@ BATCHED = [
 ]
 
 
-@pytest.mark.parametrize("case", mostly_nightly(PLAIN + BATCHED, PLAIN[-2], BATCHED[0]))
+@pytest.mark.parametrize("case", [c if c in (PLAIN[-2], BATCHED[0]) else nightly(c) for c in PLAIN + BATCHED], ids=str)
 def test_gradients(check, rng, case):
     def both(**feeds):
         return [gradient_by(way, *case[2:])(**feeds) for way in ("graph", "tape")]
@@ -85,7 +85,9 @@ def test_a_batch_of_one(check, rng):
     check(build, params=rng.tensor((1, 20, 2)), indices=rng.indices((1, 12), below=20))
 
 
-@pytest.mark.parametrize("case", mostly_nightly([("div", (2, 5)), ("mod", (2, 5)), ("div", ()), ("mod", (0,))]))
+@pytest.mark.parametrize(
+    "case", [("div", (2, 5)), nightly(("mod", (2, 5))), nightly(("div", ())), nightly(("mod", (0,)))], ids=str
+)
 def test_sharded_embedding_lookup(check, rng, case):
     strategy, shape = case
     shards = [rng.tensor((rows, 3)) for rows in (4, 4, 3)]
@@ -100,7 +102,7 @@ def test_sharded_embedding_lookup(check, rng, case):
 ND = [((2, 3, 3, 2), (2, 4, 2), 1), ((2, 3, 3), (2, 1), 1), ((2, 2, 3), (2, 2, 4, 1), 2), ((0, 3, 3), (0, 4, 2), 1)]
 
 
-@pytest.mark.parametrize("case", mostly_nightly(ND))
+@pytest.mark.parametrize("case", [ND[0], *map(nightly, ND[1:])], ids=str)
 def test_gather_nd_with_batch_dims(check, rng, case):
     shape, index_shape, batch_dims = case
     feeds = {"params": rng.tensor(shape), "indices": rng.indices(index_shape, below=3)}

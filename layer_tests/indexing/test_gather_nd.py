@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import EVERY_TYPE, mostly_nightly
+from common.gates import EVERY_TYPE, nightly
 
 SHAPE = (3, 4, 5)
 
@@ -14,7 +14,7 @@ def entries(rng, lead, depth, dtype="int32"):
     return np.moveaxis(np.array([rng.indices(lead, size) for size in SHAPE], dtype)[:depth], 0, -1)
 
 
-@pytest.mark.parametrize("depth", mostly_nightly([0, 1, 2, 3], 0, 2))
+@pytest.mark.parametrize("depth", [0, nightly(1), 2, nightly(3)])
 @pytest.mark.parametrize("lead", [(), (2, 3), (0,)], ids=str)
 def test_depths(check, rng, lead, depth):
     check(tf.raw_ops.GatherNd, params=rng.tensor(SHAPE), indices=entries(rng, lead, depth))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import EVERY_TYPE, mostly_nightly
+from common.gates import EVERY_TYPE, nightly
 
 SPLITS = np.int64([0, 3, 3, 4, 8])
 
@@ -28,10 +28,8 @@ def nested_splits(rng, rows, levels):
     return splits, rows
 
 
-@pytest.mark.parametrize("index_shape", mostly_nightly([(), (6,), (2, 3), (0,), (2, 0, 3)], (), (2, 3), (0,)))
-@pytest.mark.parametrize(
-    ("levels", "inner"), [(1, ()), (2, (2,)), pytest.param(3, (), marks=pytest.mark.nightly)], ids=str
-)
+@pytest.mark.parametrize("index_shape", [(), nightly((6,)), (2, 3), (0,), nightly((2, 0, 3))], ids=str)
+@pytest.mark.parametrize(("levels", "inner"), [(1, ()), (2, (2,)), nightly(3, ())], ids=str)
 def test_ranks(check, rng, levels, inner, index_shape):
     splits, count = nested_splits(rng, 5, levels)
     feeds = {"values": rng.tensor((count, *inner)), "indices": rng.indices(index_shape, below=5)}

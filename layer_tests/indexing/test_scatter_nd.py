@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 OPS = ["TensorScatterUpdate", "TensorScatterAdd", "TensorScatterSub", "TensorScatterMin", "TensorScatterMax"]
 
@@ -36,7 +36,7 @@ LAYOUTS = [
 ]
 
 
-@pytest.mark.parametrize("layout", mostly_nightly(LAYOUTS))
+@pytest.mark.parametrize("layout", [LAYOUTS[0], *map(nightly, LAYOUTS[1:])], ids=str)
 def test_layouts_with_duplicates(check, rng, layout):
     options = {"shapes": {"indices": [None] * len(layout[1]) + [layout[2]]}} if check.shapes == "dynamic" else {}
     check.options(**options)(scatters(), **operands(rng, *layout))
@@ -74,19 +74,17 @@ def test_nan(check):
     check(scatters(), tensor=tensor, indices=[[0], [1], [2], [2], [3], [3]], updates=updates)
 
 
-@pytest.mark.nightly
 def test_bad_indices_may_be_ignored(check, rng):
     build = scatters(OPS[:2], bad_indices_policy="IGNORE")
     check(build, tensor=rng.tensor((3, 2)), indices=[[1, 1], [0, 2], [-1, 0], [2, 0]], updates=rng.tensor((4,)))
 
 
-@pytest.mark.parametrize("case", mostly_nightly([(op, index) for op in OPS for index in ([0, 2], [-1, 0])]))
-def test_bad_indices(check, rng, case):
-    op, index = case
+@pytest.mark.parametrize("index", [[0, 2], [-1, 0]], ids=str)
+@pytest.mark.parametrize("op", OPS)
+def test_bad_indices(check, rng, op, index):
     check.raises("outside the shape", scatters([op]), tensor=rng.tensor((3, 2)), indices=[index], updates=[1.0])
 
 
-@pytest.mark.nightly
 def test_updates_of_the_wrong_shape(check, rng):
     feeds = {"tensor": rng.tensor((3, 2)), "indices": [[0], [1]], "updates": rng.tensor((1, 2))}
     check.raises("shape of updates", scatters(OPS[1:2]), **feeds)

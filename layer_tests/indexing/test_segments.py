@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import COMPLEX_TYPES, FLOAT_TYPES, INTEGER_TYPES
+from common.gates import nightly
 
 ops = tf.raw_ops
 dynamic = pytest.mark.grid(shapes="dynamic")
@@ -26,10 +27,10 @@ def each(functions, **fixed):
     ("ids", "inner"),
     [
         ([3, 0, -1, 3, 0, 3], (2, 3)),
-        pytest.param([[1, -7], [1, 4]], (), marks=pytest.mark.nightly),
-        pytest.param(2, (3,), marks=pytest.mark.nightly),
+        nightly([[1, -7], [1, 4]], ()),
+        nightly(2, (3,)),
         ([], (3,)),
-        pytest.param([0, 9], (0,), marks=pytest.mark.nightly),
+        nightly([0, 9], (0,)),
     ],
     ids=str,
 )
@@ -77,9 +78,9 @@ def test_nan_and_infinity(check):
     ("ids", "count", "message"),
     [
         ([0, 3], 3, "not below"),
-        pytest.param([0, 2**32 + 1], 3, "not below|32 bits", marks=pytest.mark.nightly),
-        pytest.param([0], 3, "shape of data", marks=pytest.mark.nightly),
-        pytest.param([-1, -1], -1, "negative|not below", marks=pytest.mark.nightly),
+        ([0, 2**32 + 1], 3, "not below|32 bits"),
+        ([0], 3, "shape of data"),
+        ([-1, -1], -1, "negative|not below"),
     ],
 )
 def test_bad_unsorted(check, rng, ids, count, message):
@@ -88,7 +89,7 @@ def test_bad_unsorted(check, rng, ids, count, message):
 
 @pytest.mark.parametrize(
     ("ids", "inner"),
-    [([1, 1, 1, 4, 5, 5], (2, 3)), pytest.param([0, 0, 2], (), marks=pytest.mark.nightly), ([], (3,))],
+    [([1, 1, 1, 4, 5, 5], (2, 3)), nightly([0, 0, 2], ()), ([], (3,))],
     ids=str,
 )
 def test_sorted(check, rng, ids, inner):
@@ -114,8 +115,8 @@ def test_sorted_v2(check, rng):
     ("ids", "message"),
     [
         ([1, 0, 1], "not increasing"),
-        pytest.param([-1, 0, 0], "negative", marks=pytest.mark.nightly),
-        pytest.param([0, 1], "one segment id", marks=pytest.mark.nightly),
+        ([-1, 0, 0], "negative"),
+        ([0, 1], "one segment id"),
     ],
 )
 def test_bad_sorted(check, rng, ids, message):
@@ -143,8 +144,8 @@ def test_sparse_types(check, rng, dtype):
     ("indices", "ids", "message"),
     [
         ([0, -1], [0, 1], "index is not in"),
-        pytest.param([0, 3], [0, 1], "index is not in", marks=pytest.mark.nightly),
-        pytest.param([0, 1], [0, 2], "not below", marks=pytest.mark.nightly),
+        ([0, 3], [0, 1], "index is not in"),
+        ([0, 1], [0, 2], "not below"),
     ],
 )
 def test_bad_sparse(check, rng, indices, ids, message):

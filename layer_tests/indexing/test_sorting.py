@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import FLOAT_TYPES, INTEGER_TYPES
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 
 def ranked(x, k):
@@ -15,7 +15,7 @@ def with_ties(rng, shape, dtype, count):
     return rng.choice(rng.tensor((count,), dtype), shape)
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly([*INTEGER_TYPES, *FLOAT_TYPES], "float32"))
+@pytest.mark.parametrize("dtype", [t if t == "float32" else nightly(t) for t in [*INTEGER_TYPES, *FLOAT_TYPES]])
 def test_top_k_with_ties(check, rng, dtype):
     check(ranked, x=with_ties(rng, (2, 3, 100), dtype, 20), k=70)
 
@@ -43,7 +43,9 @@ def test_top_k_of_unknown_rank(check, rng):
     check.options(shapes={"x": None})(ranked, x=rng.tensor((2, 3, 5)), k=2)
 
 
-@pytest.mark.parametrize("case", mostly_nightly([("float32", (4, 70)), ("int32", (3, 4)), ("int32", (100_000,))]))
+@pytest.mark.parametrize(
+    "case", [("float32", (4, 70)), nightly(("int32", (3, 4))), nightly(("int32", (100_000,)))], ids=str
+)
 def test_sort_and_argsort(check, rng, case):
     def build(x):
         return [tf.sort(x), tf.argsort(x, stable=True), tf.argsort(x, axis=0, direction="DESCENDING", stable=True)]
@@ -57,13 +59,12 @@ def test_top_k_of_nan_is_loud(check):
     check.refuses("NaN", ranked, x=np.float32([1, np.nan, 3, 2]), k=2)
 
 
-@pytest.mark.nightly
 @pytest.mark.parametrize("k", [-1, 5])
 def test_bad_k(check, rng, k):
     check.raises("k is negative or exceeds", ranked, x=rng.tensor((2, 4)), k=k)
 
 
-@pytest.mark.parametrize("dtype", mostly_nightly(["int32", "int64"]))
+@pytest.mark.parametrize("dtype", ["int32", nightly("int64")])
 def test_in_top_k(check, dtype):
     def build(scores, targets, k):
         return [
@@ -78,7 +79,7 @@ def test_in_top_k(check, dtype):
 SEARCHES = [("float32", 2, 9), ("int32", 1, 16), ("int64", 2, 1), ("float32", 2, 0), ("float32", 0, 3), ("uint8", 3, 7)]
 
 
-@pytest.mark.parametrize("case", mostly_nightly(SEARCHES))
+@pytest.mark.parametrize("case", [SEARCHES[0], *map(nightly, SEARCHES[1:])], ids=str)
 def test_searchsorted(check, rng, case):
     def build(table, values):
         return [
@@ -102,7 +103,11 @@ def as_sets(x, y):
 
 
 @pytest.mark.parametrize(
-    "dtype", mostly_nightly(["bool", "int8", "uint16", "int32", "int64", *FLOAT_TYPES, "string"], "int64", "string")
+    "dtype",
+    [
+        t if t in ("int64", "string") else nightly(t)
+        for t in ["bool", "int8", "uint16", "int32", "int64", *FLOAT_TYPES, "string"]
+    ],
 )
 def test_unique(check, rng, dtype):
     check(as_sets, x=with_ties(rng, (30,), dtype, 9), y=with_ties(rng, (7,), dtype, 3))
@@ -117,7 +122,6 @@ def test_unique_of_few(check, rng, dtype):
     check(build, x=rng.tensor((0,), dtype), y=rng.tensor((1,), dtype))
 
 
-@pytest.mark.nightly
 def test_unique_of_64_bit_ids(check, rng):
     ids = rng.choice(np.int64([5, 2**32 + 5, 2**40, -1, 2**32 - 1, 268756944155]), 40)
     check.options(split64=True)(as_sets, x=ids, y=ids[:9])

@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
-PRECOMMIT, NIGHTLY = pytest.mark.precommit, pytest.mark.nightly
 FLAGS = list(itertools.product([False, True], repeat=2))
 
 
@@ -21,9 +21,7 @@ def batch_mat_muls(x, y, op="BatchMatMulV2"):
     return [getattr(tf.raw_ops, op)(x=swapped(x, s), y=swapped(y, t), adj_x=s, adj_y=t) for s, t in FLAGS]
 
 
-@pytest.mark.parametrize(
-    "sizes", [(2, 3, 4), (0, 3, 4), *(pytest.param(s, marks=NIGHTLY) for s in [(2, 0, 4), (2, 3, 0)])], ids=str
-)
+@pytest.mark.parametrize("sizes", [(2, 3, 4), (0, 3, 4), *map(nightly, [(2, 0, 4), (2, 3, 0)])], ids=str)
 def test_mat_mul(check, rng, sizes):
     weights = rng.tensor(sizes[1:])
 
@@ -36,12 +34,12 @@ def test_mat_mul(check, rng, sizes):
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        pytest.param((2, 1, 3, 4), (5, 4, 2), marks=PRECOMMIT),
-        pytest.param((0, 3, 4), (1, 4, 2), marks=NIGHTLY),
-        pytest.param((2, 3, 0), (2, 0, 2), marks=NIGHTLY),
-        pytest.param((3, 4), (2, 4, 2), marks=NIGHTLY),
-        pytest.param((3, 4), (0, 4, 2), marks=NIGHTLY),
-        pytest.param((2, 0, 4), (4, 2), marks=NIGHTLY),
+        ((2, 1, 3, 4), (5, 4, 2)),
+        nightly((0, 3, 4), (1, 4, 2)),
+        nightly((2, 3, 0), (2, 0, 2)),
+        nightly((3, 4), (2, 4, 2)),
+        nightly((3, 4), (0, 4, 2)),
+        nightly((2, 0, 4), (4, 2)),
     ],
     ids=str,
 )
@@ -53,8 +51,9 @@ def test_batches_broadcast(check, rng, first, second):
 @pytest.mark.parametrize(
     "dtype",
     [
-        *(pytest.param(name, marks=PRECOMMIT) for name in ("int32", "complex64")),
-        *(pytest.param(name, marks=NIGHTLY) for name in ("float16", "bfloat16", "float64", "int64")),
+        "int32",
+        "complex64",
+        *(nightly(name) for name in ("float16", "bfloat16", "float64", "int64")),
     ],
 )
 def test_types(check, rng, dtype):
@@ -65,7 +64,6 @@ def test_types(check, rng, dtype):
     check(products, x=rng.tensor((2, 3, 4), dtype, *reach), y=rng.tensor((2, 4, 5), dtype, *reach))
 
 
-@PRECOMMIT
 @pytest.mark.grid(shapes="dynamic")
 def test_bytes_multiply_into_int32(check, rng):
     def product(x, y):
@@ -84,7 +82,7 @@ def test_empty_product_after_a_full_one(check, rng):
     check.model(graph.as_graph_def(), *trials)
 
 
-@NIGHTLY
+@pytest.mark.nightly
 def test_unknown_rank(check, rng):
     def layer(x, y):
         return tf.raw_ops.MatMul(a=x, b=y, transpose_b=True), tf.nn.bias_add(tf.raw_ops.BatchMatMulV2(x=x, y=y), y[0])
@@ -92,15 +90,14 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(layer, x=rng.tensor((2, 3)), y=rng.tensor((3, 3)))
 
 
-@pytest.mark.nightly
 def test_sizes_that_do_not_fit(check, rng):
-    check.raises("", tf.raw_ops.MatMul, a=rng.tensor((2, 3)), b=rng.tensor((1, 2)))
+    cause = "cannot be multiplied|MatMul dimension mismatch|Matmul input shapes are incompatible"
+    check.raises(cause, tf.raw_ops.MatMul, a=rng.tensor((2, 3)), b=rng.tensor((1, 2)))
     check.raises("batch dimensions", tf.raw_ops.BatchMatMul, x=rng.tensor((2, 2, 3)), y=rng.tensor((1, 3, 2)))
     check.raises("differ in length", tf.raw_ops.BiasAdd, value=rng.tensor((2, 3)), bias=rng.tensor((1,)))
     check.raises("labelled 'b'", lambda x, y: tf.einsum("ab,ab->ab", x, y), x=rng.tensor((2, 3)), y=rng.tensor((2, 1)))
 
 
-@PRECOMMIT
 @pytest.mark.grid(shapes="dynamic")
 def test_bias_add(check, rng):
     def sums(x, bias):
@@ -121,8 +118,8 @@ EQUATIONS = {
 }
 
 
-@pytest.mark.parametrize("batch", [2, pytest.param(0, marks=NIGHTLY)])
-@pytest.mark.parametrize("group", ["attention", *(pytest.param(g, marks=NIGHTLY) for g in [*EQUATIONS][1:])])
+@pytest.mark.parametrize("batch", [2, nightly(0)])
+@pytest.mark.parametrize("group", ["attention", *map(nightly, [*EQUATIONS][1:])])
 def test_einsum(check, rng, group, batch):
     # The second ellipsis is longer than the first, and each broadcasts against the other.
     operands = {

@@ -6,24 +6,19 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import COMPLEX_TYPES, FLOAT_TYPES, INTEGER_TYPES, numbers
+from common.gates import nightly
 
 COMPARISONS = ["Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual", "Maximum", "Minimum"]
 FLOAT_OPS = ["Add", "AddV2", "Sub", "Mul", "Div", "RealDiv", "DivNoNan", "MulNoNan", "SquaredDifference", "Pow"]
 FLOAT_OPS += ["Xdivy", "Xlogy", "Xlog1py", "Atan2", *COMPARISONS]
 BITS = ["BitwiseAnd", "BitwiseOr", "BitwiseXor", "LeftShift", "RightShift"]
 DIVISIONS = ["FloorDiv", "FloorMod", "TruncateDiv", "Div"]
-NIGHTLY = pytest.mark.nightly
 
 
 def each(names):
     return lambda x, y: {name: getattr(tf.raw_ops, name)(x=x, y=y) for name in names}
 
 
-def types(names, precommit):
-    return [pytest.param(name, marks=pytest.mark.precommit if name in precommit else NIGHTLY) for name in names]
-
-
-@pytest.mark.precommit
 def test_float_edge_values(check):
     sizes = [0, 1e-10, 0.5, 1, 2, 3, 7.3, 1e10, np.inf]
     check(each(FLOAT_OPS), **numbers.every_pair(np.float32([*sizes, *np.negative(sizes), -0.0, np.nan])))
@@ -47,9 +42,10 @@ def test_scalars_and_empty_tensors(check, rng, shapes):
     check(both, x=floats[0], y=floats[1], i=integers[0], j=integers[1])
 
 
-@pytest.mark.nightly
 def test_shapes_that_do_not_broadcast(check, rng):
-    check.raises("", tf.raw_ops.AddV2, x=rng.tensor((2, 3)), y=rng.tensor((2,)))
+    check.raises(
+        "(?i)broadcast|Eltwise shape infer.*mismatch", tf.raw_ops.AddV2, x=rng.tensor((2, 3)), y=rng.tensor((2,))
+    )
 
 
 @pytest.mark.nightly
@@ -60,7 +56,6 @@ def test_nan_beside_a_constant(check):
     check(bounded, x=numbers.floats())
 
 
-@pytest.mark.precommit
 def test_whole_quotients_stay_whole(check):
     def steps(x, y):
         quotient = x / y
@@ -71,7 +66,6 @@ def test_whole_quotients_stay_whole(check):
     check(steps, x=np.arange(-40, 40, dtype="float32")[:, None] * divisors, y=divisors)
 
 
-@pytest.mark.precommit
 def test_float_remainders(check, rng):
     def remainders(x, y):
         return each(["FloorMod", "Mod", "TruncateMod"])(x, y), x % 0.1, x % 60, x % -2, x % 1
@@ -83,14 +77,13 @@ def test_float_remainders(check, rng):
     check.options(exact=True)(remainders, **numbers.every_pair(x, y))
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(target="openvino", shapes="dynamic")
 def test_float_remainder_of_a_huge_quotient_is_loud(check):
     check.refuses("quotient past 2", tf.raw_ops.FloorMod, x=np.float32([1e30]), y=np.float32([7]))
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int8", "uint32", "int64"]))
+@pytest.mark.parametrize("dtype", [t if t in ("int8", "uint32", "int64") else nightly(t) for t in INTEGER_TYPES])
 def test_integers_wrap(check, dtype):
     def ops(x, y):
         signed = [-x, tf.abs(x), tf.sign(x)] if dtype.startswith("int") else []
@@ -100,7 +93,7 @@ def test_integers_wrap(check, dtype):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int32", "uint32"]))
+@pytest.mark.parametrize("dtype", [t if t in ("int32", "uint32") else nightly(t) for t in INTEGER_TYPES])
 def test_integer_division(check, rng, dtype):
     values = np.append(numbers.integers(dtype, 32 if "64" in dtype else None), rng.tensor((60,), dtype))
     names = [*DIVISIONS, "Mod", "TruncateMod"] if dtype in ("int32", "int64") else DIVISIONS
@@ -110,7 +103,7 @@ def test_integer_division(check, rng, dtype):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("op", types(["FloorDiv", "FloorMod", "TruncateDiv", "TruncateMod"], ["FloorMod"]))
+@pytest.mark.parametrize("op", ["FloorDiv", "FloorMod", "TruncateDiv", "TruncateMod"])
 def test_integer_division_by_zero(check, op):
     check.raises("division by zero", each([op]), x=np.int32([4, 5]), y=np.int32([2, 0]))
 
@@ -126,13 +119,11 @@ def test_integer_power(check, dtype):
     check(powers, **numbers.every_pair(np.arange(-9, 10, dtype=dtype), np.array(exponents, dtype)))
 
 
-@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_negative_integer_power(check):
     check.raises("negative power", tf.raw_ops.Pow, x=np.int32([2, 2]), y=np.int32([1, -1]))
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(shapes="dynamic")
 def test_logic(check):
     def ops(x, y):
@@ -141,7 +132,6 @@ def test_logic(check):
     check(ops, **numbers.every_pair(np.array([False, True])))
 
 
-@pytest.mark.nightly
 @pytest.mark.grid(shapes="static")
 def test_incompatible_shapes_may_be_unequal(check, rng):
     def ops(x, y):
@@ -150,7 +140,6 @@ def test_incompatible_shapes_may_be_unequal(check, rng):
     check(ops, x=rng.tensor((2,)), y=rng.tensor((3,)))
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(shapes="dynamic")
 def test_add_n_clip_and_approximate_equal(check, rng):
     def ops(x, low, high):
@@ -166,13 +155,11 @@ def test_add_n_clip_and_approximate_equal(check, rng):
     check(ops, x=x, low=rng.tensor(x.shape), high=rng.tensor(x.shape))
 
 
-@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_add_n_does_not_broadcast(check, rng):
     check.raises("differ in shape", lambda x, y: tf.raw_ops.AddN(inputs=[x, y]), x=rng.tensor((3,)), y=rng.tensor((1,)))
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("op", ["CheckNumerics", "CheckNumericsV2"])
 def test_check_numerics(check, op):
@@ -190,13 +177,13 @@ def casts(targets):
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(CASTS, ["int64", "float32"]))
+@pytest.mark.parametrize("dtype", [t if t in ("int64", "float32") else nightly(t) for t in CASTS])
 def test_cast(check, rng, dtype):
     check(casts(CASTS), x=np.append(rng.tensor((20,), dtype, 0, 100), np.zeros(1, dtype)))
 
 
 @pytest.mark.grid(shapes="dynamic")
-@pytest.mark.parametrize("dtype", types(INTEGER_TYPES, ["int32"]))
+@pytest.mark.parametrize("dtype", [t if t == "int32" else nightly(t) for t in INTEGER_TYPES])
 def test_cast_wraps_integers(check, dtype):
     check.options(split64=True)(casts(["bool", *INTEGER_TYPES, "float32"]), x=numbers.integers(dtype))
 
@@ -216,7 +203,6 @@ def test_cast_there_and_back(check, rng, dtype):
     check.options(exact=True)(lambda x: tf.cast(tf.cast(x, dtype), tf.float32), x=x)
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(shapes="static")
 def test_truncating_cast_is_refused(check, rng):
     check.refuses("truncates", partial(tf.raw_ops.Cast, DstT=tf.bfloat16, Truncate=True), x=rng.tensor((2,)))

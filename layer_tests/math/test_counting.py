@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 ops = tf.raw_ops
 dynamic = pytest.mark.grid(shapes="dynamic")
-nightly = pytest.mark.nightly
 
 
 def buckets(x):
@@ -20,11 +20,11 @@ def buckets(x):
     "x",
     [
         np.float32([[np.nan, np.inf, -np.inf, 0.1], [-1, 2, 0.5, 0.0999]]),
-        pytest.param(np.linspace(-3, 3, 100, dtype="float32"), marks=nightly),
-        pytest.param(np.int32([0, 2, -1, 16777217, 16777219]), marks=nightly),
-        pytest.param(np.int64(2), marks=nightly),
-        pytest.param(np.float64([0.25, 2, -7]), marks=nightly),
-        pytest.param(np.zeros((0, 2), "float32"), marks=nightly),
+        nightly(np.linspace(-3, 3, 100, dtype="float32")),
+        nightly(np.int32([0, 2, -1, 16777217, 16777219])),
+        nightly(np.int64(2)),
+        nightly(np.float64([0.25, 2, -7])),
+        nightly(np.zeros((0, 2), "float32")),
     ],
 )
 def test_bucketize(check, x):
@@ -45,8 +45,8 @@ def counts(values, weights, size):
     [
         ((3, 4), True, "float32"),
         ((3, 4), False, "int64"),
-        pytest.param((0, 4), False, "float32", marks=nightly),
-        pytest.param((2, 3), True, "int32", marks=nightly),
+        nightly((0, 4), False, "float32"),
+        nightly((2, 3), True, "int32"),
     ],
     ids=str,
 )
@@ -54,7 +54,7 @@ def test_bincount(check, rng, shape, weighted, dtype):
     check(counts, values=rng.indices(shape, 7), weights=rng.tensor(shape if weighted else (0,), dtype, -9, 9), size=5)
 
 
-@pytest.mark.parametrize("weights", [[0.5, 2, 3, 4, 5], pytest.param([], marks=nightly)], ids=len)
+@pytest.mark.parametrize("weights", [[0.5, 2, 3, 4, 5], nightly([])], ids=len)
 def test_sparse_and_ragged_bincount(check, weights):
     def build(indices, splits, **inputs):
         inputs["size"] = np.int64(4)
@@ -74,8 +74,8 @@ def test_sparse_and_ragged_bincount(check, weights):
     ("values", "weights", "size", "message"),
     [
         ([[1, -1]], [], 3, "negative"),
-        pytest.param([[1, 1]], [[1]], 3, "one weight", marks=nightly),
-        pytest.param([[1, 1]], [], -1, "size is negative", marks=nightly),
+        ([[1, 1]], [[1]], 3, "one weight"),
+        ([[1, 1]], [], -1, "size is negative"),
     ],
 )
 def test_bad_bincount(check, values, weights, size, message):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import numbers
+from common.gates import nightly
 
 UNARY = [
     "Abs", "Neg", "Sign", "Square", "Reciprocal", "Inv", "Floor", "Ceil", "Round", "Rint", "IsNan", "IsInf", "IsFinite",
@@ -26,12 +27,10 @@ def all_functions(x):
     return named(names, x=x) | named(ACTIVATIONS, features=x)
 
 
-@pytest.mark.precommit
 def test_edge_values(check):
     check(all_functions, x=numbers.floats())
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(target="onnx", shapes="dynamic")
 def test_edge_values_in_float64(check):
     def functions(x):
@@ -60,7 +59,6 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(all_functions, x=rng.tensor((2, 3)))
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_small_results_keep_their_digits(check, dtype):
@@ -88,7 +86,7 @@ def test_constants_are_folded_as_tensorflow_computes_them(check):
     )
 
 
-@pytest.mark.parametrize("dtype", ["complex64", pytest.param("complex128", marks=pytest.mark.nightly)])
+@pytest.mark.parametrize("dtype", ["complex64", nightly("complex128")])
 def test_complex(check, rng, dtype):
     def functions(x, y):
         part = x.dtype.real_dtype
@@ -116,7 +114,6 @@ def test_complex_edges(check):
     check(functions, x=np.stack([parts["x"], parts["y"]], -1).view(np.complex64)[..., 0])
 
 
-@pytest.mark.precommit
 @pytest.mark.grid(shapes="static")
 def test_unsupported_complex_function_is_refused(check, rng):
     check.refuses("'asin' of complex numbers", tf.raw_ops.Asin, x=rng.tensor((2,), "complex64"))

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import numbers
-from common.gates import mostly_nightly
+from common.gates import nightly
 
 KINDS = ["Sum", "Prod", "Max", "Min", "Mean", "EuclideanNorm"]
-PRECOMMIT, NIGHTLY = pytest.mark.precommit, pytest.mark.nightly
 NAN, INF, LOWEST = np.nan, np.inf, np.finfo("float32").min
 ODD_ROWS = np.float32([
     [1, NAN, 2], [NAN, 1, 2], [2, 1, NAN], [NAN, NAN, NAN], [-INF, -INF, -INF], [INF, INF, INF], [INF, -INF, 0],
@@ -35,7 +34,7 @@ def scans(x, axis, ops=("Cumsum", "Cumprod")):
     return [getattr(tf.raw_ops, op)(x=x, axis=axis, exclusive=e, reverse=r) for op, e, r in flags]
 
 
-@pytest.mark.parametrize("shape", mostly_nightly([(2, 3, 4), (2, 0, 4), (0, 3, 1)]))
+@pytest.mark.parametrize("shape", [(2, 3, 4), nightly((2, 0, 4)), nightly((0, 3, 1))], ids=str)
 def test_axes(check, rng, shape):
     axes = [1, [-1], [2, 0], [0, 1, 2], np.int32([])]
     check(lambda x: [every_kind(x, axis) for axis in axes], x=rng.tensor(shape, low=-2, high=2))
@@ -44,9 +43,9 @@ def test_axes(check, rng, shape):
 @pytest.mark.parametrize(
     ("shape", "axis"),
     [
-        pytest.param((2, 3, 4), [-1, 0], marks=PRECOMMIT),
-        *(pytest.param((2, 3, 4), axis, marks=NIGHTLY) for axis in (1, [], [1, 2, 0])),
-        pytest.param((2, 0, 4), [1], marks=NIGHTLY),
+        ((2, 3, 4), [-1, 0]),
+        *(nightly((2, 3, 4), axis) for axis in (1, [], [1, 2, 0])),
+        nightly((2, 0, 4), [1]),
     ],
     ids=str,
 )
@@ -70,14 +69,13 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(ops, x=rng.tensor((2, 3, 4)))
 
 
-@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize(("axis", "cause"), [([0, 2], "out of range"), ([-3, 0], "out of range"), ([1, -1], "twice")])
 def test_bad_axes(check, rng, axis, cause):
     check.options(shapes={"axis": [2]}).raises(cause, tf.raw_ops.Sum, input=rng.tensor((2, 3)), axis=np.int32(axis))
 
 
-@pytest.mark.parametrize("repeats", [1, pytest.param(13, marks=NIGHTLY)])
+@pytest.mark.parametrize("repeats", [1, nightly(13)])
 def test_nan_and_infinities(check, repeats):
     def ops(x):
         return reduced(x, 1, ["Max", "Min"]), reduced(tf.transpose(x), 0, ["Max", "Min"]), positions(x, 1)
@@ -91,10 +89,10 @@ def test_nan_and_infinities(check, repeats):
     [
         "int8",
         "int32",
-        *(pytest.param(name, marks=NIGHTLY) for name in ("uint8", "int16", "uint16", "uint32")),
+        *(nightly(name) for name in ("uint8", "int16", "uint16", "uint32")),
     ],
 )
-@pytest.mark.parametrize("shape", [(5, 9), pytest.param((3, 0), marks=NIGHTLY)], ids=str)
+@pytest.mark.parametrize("shape", [(5, 9), nightly((3, 0))], ids=str)
 def test_integers_wrap(check, rng, dtype, shape):
     def ops(x):
         found = [reduced(x, axis, ["Sum", "Prod", "Max", "Min"], [False]) for axis in (1, [0, 1])]
@@ -103,7 +101,6 @@ def test_integers_wrap(check, rng, dtype, shape):
     check(ops, x=rng.tensor(shape, dtype) | np.ones((), dtype))
 
 
-@pytest.mark.nightly
 @pytest.mark.grid(target="onnx", shapes="dynamic")
 @pytest.mark.parametrize("dtype", ["int64", "uint64"])
 def test_64_bit_integers(check, rng, dtype):
@@ -138,9 +135,7 @@ def test_types(check, rng, dtype):
     check(ops, x=rng.tensor((3, 4), dtype, -1, 1))
 
 
-@pytest.mark.parametrize(
-    "shape", [(3, 11, 2), pytest.param((0, 3, 1), marks=NIGHTLY), pytest.param((1, 1, 1), marks=NIGHTLY)], ids=str
-)
+@pytest.mark.parametrize("shape", [(3, 11, 2), nightly((0, 3, 1)), nightly((1, 1, 1))], ids=str)
 def test_positions_and_scans(check, rng, shape):
     def ops(x, axis):
         return [(positions(x, a), scans(x, a)) for a in (-1, axis)], tf.raw_ops.L2Loss(t=x)
@@ -148,7 +143,6 @@ def test_positions_and_scans(check, rng, shape):
     check(ops, x=rng.integers(-2, 3, shape).astype("float32"), axis=np.int32(-2))
 
 
-@pytest.mark.nightly
 def test_position_along_an_empty_axis(check):
     check.raises("ArgMax is empty", partial(tf.raw_ops.ArgMax, dimension=1), input=np.zeros((2, 0), "float32"))
 
@@ -157,16 +151,14 @@ def softmaxes(x):
     return tf.raw_ops.Softmax(logits=x), tf.raw_ops.LogSoftmax(logits=x)
 
 
-@pytest.mark.parametrize(
-    "shape", [(2, 3, 37), pytest.param((0, 4), marks=NIGHTLY), pytest.param((5,), marks=NIGHTLY)], ids=str
-)
+@pytest.mark.parametrize("shape", [(2, 3, 37), nightly((0, 4)), nightly((5,))], ids=str)
 def test_softmax(check, rng, shape):
     x = rng.tensor(shape) * 30
     x[..., 1], x[..., 2] = -INF, -1e9
     check(softmaxes, x=x)
 
 
-@pytest.mark.parametrize("rows", [4, pytest.param(0, marks=NIGHTLY)])
+@pytest.mark.parametrize("rows", [4, nightly(0)])
 @pytest.mark.grid(shapes="dynamic")
 def test_cross_entropy(check, rng, rows):
     def losses(logits, weights, labels):
@@ -177,7 +169,6 @@ def test_cross_entropy(check, rng, rows):
     check(losses, logits=rng.tensor((rows, 5)) * 20, weights=weights, labels=rng.indices((rows,), 5, "int64"))
 
 
-@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("label", [-1, 3])
 def test_bad_label(check, rng, label):

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import mostly_nightly
+from common.gates import nightly
 from common.images import each, with_known_channels
 
 PADDINGS = ["SAME", "VALID"]
@@ -108,9 +108,7 @@ def test_empty_batch(check, rng):
     )
 
 
-@pytest.mark.parametrize(
-    "dtype", ["float64", *(pytest.param(t, marks=pytest.mark.nightly) for t in ("float16", "bfloat16"))]
-)
+@pytest.mark.parametrize("dtype", ["float64", *map(nightly, ("float16", "bfloat16"))])
 def test_types(check, rng, dtype):
     filters = weights(rng, 3, 2, 2, 2, dtype=dtype)
     check(
@@ -146,7 +144,7 @@ def test_dilation_through_space_to_batch(check, rng):
     )
 
 
-@pytest.mark.parametrize("batch", mostly_nightly([2, 0]))
+@pytest.mark.parametrize("batch", [2, nightly(0)])
 def test_space_to_batch(check, rng, batch):
     def rearranged(x, widths):
         batched = tf.raw_ops.SpaceToBatchND(input=x, block_shape=[2, 3], paddings=widths)
@@ -170,7 +168,7 @@ def transposed(x, filters, space, strides, padding, channels=None, op=tf.raw_ops
     return op(input_sizes=sizes, filter=filters, out_backprop=x, strides=each(strides), padding=padding, **attrs)
 
 
-@pytest.mark.parametrize("batch", mostly_nightly([2, 0]))
+@pytest.mark.parametrize("batch", [2, nightly(0)])
 def test_transposed(check, rng, batch):
     wide, narrow = weights(rng, 3, 4, 2, 4), weights(rng, 1, 2, 2, 4)
     explicit = {"explicit_paddings": [0, 0, 2, 1, 0, 1, 0, 0]}

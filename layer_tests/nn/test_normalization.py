@@ -2,6 +2,7 @@
 
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 
 def parameters(rng, channels):
@@ -36,7 +37,7 @@ def test_batch_statistics(check, rng, shape):
     )
 
 
-@pytest.mark.parametrize("dtype", ["float16", pytest.param("bfloat16", marks=pytest.mark.nightly)])
+@pytest.mark.parametrize("dtype", ["float16", nightly("bfloat16")])
 def test_batch_norm_of_half_volumes(check, rng, dtype):
     constants = parameters(rng, 2)
     check(

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.images import each
 
 PADDINGS = ["SAME", "VALID"]
@@ -65,9 +66,7 @@ def test_3d(check, rng, batch):
 NIGHTLY_TYPES = ["float16", "bfloat16", "int8", "int16", "uint16", "int64"]
 
 
-@pytest.mark.parametrize(
-    "dtype", ["float64", "uint8", "int32", *(pytest.param(t, marks=pytest.mark.nightly) for t in NIGHTLY_TYPES)]
-)
+@pytest.mark.parametrize("dtype", ["float64", "uint8", "int32", *map(nightly, NIGHTLY_TYPES)])
 def test_types(check, rng, dtype):
     check(lambda x: [pooled(x, (3, 2), (2, 1), padding) for padding in PADDINGS], x=rng.tensor((2, 6, 4, 2), dtype))
 

@@ -4,14 +4,13 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import mostly_nightly
+from common.gates import nightly
 from common.trials import check_each
 from keras import layers
 
 import graphferry
 
 pytestmark = [
-    pytest.mark.static_at_night,
     pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask"),
 ]
 UNITS, FEATURES = 5, 3
@@ -70,7 +69,7 @@ LAYERS = {
 
 
 @pytest.mark.parametrize("masked", [False, True], ids=["whole", "masked"])
-@pytest.mark.parametrize("name", mostly_nightly(list(LAYERS), "lstm-backwards", "gru"))
+@pytest.mark.parametrize("name", [n if n in ("lstm-backwards", "gru") else nightly(n) for n in LAYERS])
 def test_layers(check, rng, name, masked):
     make, states = LAYERS[name]
     check_layer(check, rng, make(), masked=masked, states=states)
@@ -95,12 +94,8 @@ def test_nan_spreads_from_unmasked_steps_only(check, rng):
     ("make", "operators"),
     [
         (lambda: [layers.Bidirectional(layers.LSTM(4, return_sequences=True)), layers.GRU(4)], {"LSTM", "GRU"}),
-        pytest.param(
-            lambda: [layers.GRU(4, reset_after=False, return_sequences=True), layers.SimpleRNN(4)],
-            {"GRU", "RNN"},
-            marks=pytest.mark.nightly,
-        ),
-        pytest.param(lambda: [layers.LSTM(4, activation="relu")], {"Loop"}, marks=pytest.mark.nightly),
+        nightly(lambda: [layers.GRU(4, reset_after=False, return_sequences=True), layers.SimpleRNN(4)], {"GRU", "RNN"}),
+        nightly(lambda: [layers.LSTM(4, activation="relu")], {"Loop"}),
     ],
     ids=["lstm-gru", "gru-rnn", "other-cell"],
 )

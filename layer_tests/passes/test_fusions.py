@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 import graphferry
 
@@ -51,7 +52,7 @@ def near_misses(x):
     ]
 
 
-@pytest.mark.parametrize("shape", [(2, 3, 8), pytest.param((0, 3, 8), marks=pytest.mark.nightly)], ids=str)
+@pytest.mark.parametrize("shape", [(2, 3, 8), nightly((0, 3, 8))], ids=str)
 def test_results(check, rng, shape):
     known = {"x": shape if check.shapes == "static" else [None, None, 8]}
     check.options(shapes=known)(lambda x: [*gelus(x), *layer_norms(x), *near_misses(x)], x=rng.tensor(shape))

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 import graphferry
 from graphferry.errors import ConversionError
 
 ops, v1 = tf.raw_ops, tf.compat.v1
 dynamic = pytest.mark.grid(shapes="dynamic")
-nightly = pytest.mark.nightly
 
 WORDS = ["drama", "comédie", "", "a", "ab", "ba", "渡し船", "x" * 300]
 STRANGERS = ["dram", "dramas", "Drama", "b", "a\0b", "x" * 299 + "y", "x" * 301]
@@ -40,7 +40,7 @@ def test_string_keys(check, rng):
     check(table_of(WORDS, rng.tensor([len(WORDS)], "int64"), -1), queries=queries)
 
 
-@pytest.mark.parametrize("dtype", ["int64", pytest.param("int32", marks=nightly)])
+@pytest.mark.parametrize("dtype", ["int64", nightly("int32")])
 def test_integer_keys(check, rng, dtype):
     check(table_of(IDS, rng.tensor([len(IDS)]), 0.5), queries=np.array([IDS, [8, 1, -2, 6, 2**30, 7]], dtype))
 
@@ -50,7 +50,7 @@ def test_string_values(check):
     check(table_of(IDS, WORDS[:6], "[UNK]"), queries=np.int64([[1000, 3], [0, 7]]))
 
 
-@nightly
+@pytest.mark.nightly
 def test_strings_to_strings(check):
     check(table_of(WORDS, WORDS[::-1], "?"), queries=text(WORDS + STRANGERS))
 
@@ -61,7 +61,6 @@ def test_64_bit_keys_and_values(check):
     check.options(split64=True)(table_of(WIDE_IDS, np.int64(WIDE_IDS[::-1]), 5), queries=queries)
 
 
-@nightly
 def test_64_bit_queries_for_small_keys(check):
     check.options(split64=True)(table_of(IDS, np.arange(6), -1), queries=np.int64(WIDE_IDS))
 
@@ -75,12 +74,12 @@ def test_64_bit_keys_need_split64(check):
     ("keys", "queries"),
     [
         (WORDS, text([]).reshape(0, 2)),
-        pytest.param(WORDS, text(["", ""]), marks=nightly),
-        pytest.param(WORDS, text(["ab"]).reshape(()), marks=nightly),
-        pytest.param([""], text(["", "a"]), marks=nightly),
-        pytest.param(["a", "b", "a"], text(["a"]), marks=nightly),
-        pytest.param(IDS, np.int64([]), marks=nightly),
-        pytest.param([0], np.int64(0), marks=nightly),
+        nightly(WORDS, text(["", ""])),
+        nightly(WORDS, text(["ab"]).reshape(())),
+        nightly([""], text(["", "a"])),
+        nightly(["a", "b", "a"], text(["a"])),
+        nightly(IDS, np.int64([])),
+        nightly([0], np.int64(0)),
     ],
 )
 def test_edges(check, keys, queries):
@@ -88,7 +87,7 @@ def test_edges(check, keys, queries):
 
 
 @dynamic
-@pytest.mark.parametrize("count", [3000, pytest.param(1_000_000, marks=nightly)])
+@pytest.mark.parametrize("count", [3000, nightly(1_000_000)])
 @pytest.mark.parametrize("kind", ["string", "int64"])
 def test_many_keys(check, rng, kind, count):
     keys = np.unique(rng.integers(10**11, 10**12, 2 * count))
@@ -97,7 +96,7 @@ def test_many_keys(check, rng, kind, count):
     check.options(split64=True)(table, queries=rng.permutation(keys)[:50_000])
 
 
-@nightly
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize("step", [1, 2**16, 2**31, 2**32, 2**48])
 def test_evenly_spaced_keys(check, step):
@@ -105,7 +104,6 @@ def test_evenly_spaced_keys(check, step):
     check.options(split64=True)(table_of(keys[::2], np.arange(4000), -1), queries=keys)
 
 
-@nightly
 @dynamic
 def test_a_key_with_two_values(check):
     check.raises("different values", table_of(["a", "a"], np.int64([1, 2]), 0), queries=text(["a"]))
@@ -217,7 +215,6 @@ def test_other_forms_of_the_ops(check):
     check(build, queries=np.int64([7, 8, 1000]))
 
 
-@nightly
 @dynamic
 def test_hashing_is_refused_with_advice(check):
     check.refuses("StringToHashBucketFast.*--inputs", lambda x: tf.strings.to_hash_bucket_fast(x, 8), x=text(WORDS))
@@ -227,12 +224,12 @@ def comparisons(a, b):
     return tf.equal(a, b), tf.not_equal(a, "ab"), tf.equal([["a"], [""], ["a"]], b), tf.equal(a[::-1], a)
 
 
-@pytest.mark.parametrize("words", [WORDS + STRANGERS, pytest.param([], marks=nightly)], ids=len)
+@pytest.mark.parametrize("words", [WORDS + STRANGERS, nightly([])], ids=len)
 def test_equal_strings(check, words):
     check(comparisons, a=text(words)[:, None], b=text(WORDS + STRANGERS[:3]))
 
 
-@nightly
+@pytest.mark.nightly
 @dynamic
 def test_lookup_of_mixed_strings(check):
     def build(a, b):
@@ -241,7 +238,7 @@ def test_lookup_of_mixed_strings(check):
     check(build, a=text(STRANGERS), b=text(WORDS))
 
 
-@nightly
+@pytest.mark.nightly
 @dynamic
 def test_lookup_inside_a_loop(check, tmp_path):
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(WORDS, np.arange(8)), -1)

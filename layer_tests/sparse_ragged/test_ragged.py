@@ -6,23 +6,23 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
+from common.gates import nightly
 
 ops = tf.raw_ops
 dynamic = pytest.mark.grid(shapes="dynamic")
-nightly = pytest.mark.nightly
 
 
 @pytest.mark.parametrize(
     ("starts", "limits", "deltas"),
     [
         ([0, 5, 3, -4], [3, 0, 0, 5], [2, -2, 1, 3]),
-        pytest.param(1, [4, 0, 2], 1, marks=nightly),
-        pytest.param(0, 3, 1, marks=nightly),
-        pytest.param([], [], 1, marks=nightly),
+        nightly(1, [4, 0, 2], 1),
+        nightly(0, 3, 1),
+        nightly([], [], 1),
     ],
     ids=str,
 )
-@pytest.mark.parametrize("dtype", ["int32", "float32", pytest.param("int64", marks=nightly)])
+@pytest.mark.parametrize("dtype", ["int32", "float32", nightly("int64")])
 def test_range(check, starts, limits, deltas, dtype):
     def build(**inputs):
         return ops.RaggedRange(**inputs), ops.RaggedRange(**inputs, Tsplits=tf.int32)
@@ -30,13 +30,12 @@ def test_range(check, starts, limits, deltas, dtype):
     check(build, starts=np.array(starts, dtype), limits=np.array(limits, dtype), deltas=np.array(deltas, dtype))
 
 
-@nightly
+@pytest.mark.nightly
 @pytest.mark.grid(precision="FP32")
 def test_long_float_range(check):
     check.options(exact=True)(ops.RaggedRange, starts=[0.0, 1.0], limits=[1000.0, 0.0], deltas=[0.1, -0.3])
 
 
-@nightly
 @pytest.mark.parametrize(("limits", "deltas", "message"), [([3, 3], [1, 0], "delta is 0"), ([3], 1, "differ in shape")])
 def test_bad_range(check, limits, deltas, message):
     check.raises(message, ops.RaggedRange, starts=[0, 0], limits=limits, deltas=deltas)
@@ -67,10 +66,10 @@ def conversions(values, **levels):
     [
         ([[0, 2, 2, 3], [0, 1, 4, 6]], (2,)),
         ([[0]], ()),
-        pytest.param([[0, 3, 3, 4]], (), marks=nightly),
-        pytest.param([[0, 0, 0]], (2,), marks=nightly),
-        pytest.param([[0, 1, 3]], (2, 3), marks=nightly),
-        pytest.param([[0, 1, 3]], (0,), marks=nightly),
+        nightly([[0, 3, 3, 4]], ()),
+        nightly([[0, 0, 0]], (2,)),
+        nightly([[0, 1, 3]], (2, 3)),
+        nightly([[0, 1, 3]], (0,)),
     ],
     ids=str,
 )
@@ -79,7 +78,7 @@ def test_conversions(check, rng, splits, inner):
     check(conversions, values=rng.tensor((splits[-1][-1], *inner)), **levels)
 
 
-@nightly
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize("dtype", ALL_TYPES)
 def test_types(check, rng, dtype):
@@ -100,15 +99,14 @@ def test_row_ids_with_a_shape_and_default_at_run_time(check, rng):
     ("splits", "message"),
     [
         ([0, 2, 5], "do not end"),
-        pytest.param([1, 2, 3], "start at 0", marks=nightly),
-        pytest.param([0, 3, 2, 3], "not sorted", marks=nightly),
+        ([1, 2, 3], "start at 0"),
+        ([0, 3, 2, 3], "not sorted"),
     ],
 )
 def test_bad_splits(check, rng, splits, message):
     check.raises(message, conversions, values=rng.tensor((3,)), splits=np.int64(splits))
 
 
-@nightly
 @pytest.mark.parametrize(("rows", "message"), [([1, 0], "not sorted"), ([0, 2], "row id is not in")])
 def test_bad_row_ids(check, rows, message):
     build = partial(to_dense, kinds=["FIRST_DIM_SIZE", "VALUE_ROWIDS"])

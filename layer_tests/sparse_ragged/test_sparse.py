@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import ALL_TYPES
+from common.gates import nightly
 
 ops = tf.raw_ops
 dynamic = pytest.mark.grid(shapes="dynamic")
-nightly = pytest.mark.nightly
 
 
 def sparse(rng, shape, density=0.4, dtype="float32", shuffled=False):
@@ -49,7 +49,7 @@ def of_rank(check, rank):
 
 @pytest.mark.parametrize(
     ("shape", "density"),
-    [((5, 3, 2), 0.4), *(pytest.param(*case, marks=nightly) for case in [((3, 2), 0), ((0, 2), 0), ((7,), 0.5)])],
+    [((5, 3, 2), 0.4), *(nightly(*case) for case in [((3, 2), 0), ((0, 2), 0), ((7,), 0.5)])],
     ids=str,
 )
 def test_ordered(check, rng, shape, density):
@@ -66,7 +66,7 @@ def test_unordered(check, rng):
     of_rank(check, 3)(build, **sparse(rng, (9, 4, 3), shuffled=True))
 
 
-@nightly
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize("dtype", [dtype for dtype in ALL_TYPES if "complex" not in dtype])
 def test_types(check, rng, dtype):
@@ -76,7 +76,7 @@ def test_types(check, rng, dtype):
     of_rank(check, 2)(build, **sparse(rng, (4, 3), dtype=dtype, shuffled=True))
 
 
-@nightly
+@pytest.mark.nightly
 @pytest.mark.parametrize(("indices", "values"), [(2, 7), ([3, 0, 3], [1, 2, 3]), ([[0], [2]], 7)], ids=str)
 def test_short_forms_and_repeats(check, indices, values):
     check(partial(to_dense, shape=[4], validate=False), indices=indices, values=values)
@@ -87,11 +87,11 @@ def test_short_forms_and_repeats(check, indices, values):
     ("build", "indices", "message"),
     [
         (to_dense, [[1, 0], [0, 1]], "out of order"),
-        pytest.param(to_dense, [[0, 1], [0, 1]], "repeated", marks=nightly),
-        pytest.param(to_dense, [[0, 0], [0, 2]], "not in", marks=nightly),
+        (to_dense, [[0, 1], [0, 1]], "repeated"),
+        (to_dense, [[0, 0], [0, 2]], "not in"),
         (to_dense, [[0, 0]], "one value"),
-        pytest.param(fill_rows, [[0, 0], [2, 0]], "row is not in", marks=nightly),
-        pytest.param(fill_rows, [[-1, 0], [0, 0]], "row is not in", marks=nightly),
+        (fill_rows, [[0, 0], [2, 0]], "row is not in"),
+        (fill_rows, [[-1, 0], [0, 0]], "row is not in"),
     ],
 )
 def test_bad_indices(check, build, indices, message):
@@ -106,10 +106,10 @@ def reshape(indices, shape, new_shape):
     ("shape", "new_shape"),
     [
         ((4, 6), (2, -1, 3)),
-        pytest.param((4, 6), (4, 6), marks=nightly),
-        pytest.param((4, 6), (3, 8), marks=nightly),
-        pytest.param((4, 3, 2), (-1,), marks=nightly),
-        pytest.param((0, 3), (-1, 6), marks=nightly),
+        nightly((4, 6), (4, 6)),
+        nightly((4, 6), (3, 8)),
+        nightly((4, 3, 2), (-1,)),
+        nightly((0, 3), (-1, 6)),
     ],
     ids=str,
 )
@@ -118,7 +118,6 @@ def test_reshape(check, rng, shape, new_shape):
     known(reshape, indices=sparse(rng, shape)["indices"], shape=np.int64(shape), new_shape=np.int64(new_shape))
 
 
-@nightly
 @pytest.mark.grid(shapes="static")
 def test_reshape_of_a_vast_tensor(check):
     feeds = {"indices": np.int64([[99_999, 99_999]]), "shape": np.int64([100_000, 100_000])}
@@ -127,7 +126,6 @@ def test_reshape_of_a_vast_tensor(check):
     run(reshape, **feeds, new_shape=np.int64([200_000, 50_000]))
 
 
-@nightly
 @pytest.mark.grid(shapes="static")
 @pytest.mark.parametrize("new_shape", [(5, -1), (-1, -1), (4, 5), (0, -1), (-2, -12)], ids=str)
 def test_bad_reshape(check, new_shape):
@@ -144,13 +142,12 @@ def products(indices, values, shape, b):
 
 @pytest.mark.parametrize(
     ("dtype", "density"),
-    [("float32", 0.5), *(pytest.param(*case, marks=nightly) for case in [("float32", 0), ("complex64", 0.5)])],
+    [("float32", 0.5), *(nightly(*case) for case in [("float32", 0), ("complex64", 0.5)])],
 )
 def test_product(check, rng, dtype, density):
     of_rank(check, 2)(products, **sparse(rng, (4, 5), density, dtype, shuffled=True), b=rng.tensor((5, 3), dtype))
 
 
-@nightly
 @dynamic
 @pytest.mark.parametrize(("index", "rows", "message"), [([0, 3], 3, "not in"), ([0, 0], 4, "inner dimensions")])
 def test_bad_product(check, rng, index, rows, message):
@@ -158,7 +155,7 @@ def test_bad_product(check, rng, index, rows, message):
     of_rank(check, 2).raises(message, products, **feeds)
 
 
-@pytest.mark.parametrize("density", [0.6, pytest.param(0, marks=nightly)])
+@pytest.mark.parametrize("density", [0.6, nightly(0)])
 def test_slice_and_add(check, rng, density):
     def build(indices, values, shape, b):
         window = {"start": np.int64([2, 1]), "size": np.int64([9, 2])}
@@ -171,7 +168,7 @@ def test_slice_and_add(check, rng, density):
 
 
 @dynamic
-@pytest.mark.parametrize("density", [0.6, pytest.param(0, marks=nightly)])
+@pytest.mark.parametrize("density", [0.6, nightly(0)])
 def test_concat_and_sum(check, rng, density):
     def build(indices, values, shape):
         parts = {"indices": [indices] * 2, "values": [values, -values], "shapes": [shape] * 2}
@@ -184,7 +181,6 @@ def test_concat_and_sum(check, rng, density):
     check.options(shapes={"indices": [None, 3]})(build, **sparse(rng, (4, 3, 2), density))
 
 
-@nightly
 @dynamic
 def test_reorder_of_64_bit_indices(check):
     indices = np.int64([[1, 2**40], [0, 2**33], [1, 2**32 + 1], [0, 5]])

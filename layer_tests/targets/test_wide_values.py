@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common import numbers
+from common.gates import nightly
 
 import graphferry
 from graphferry.errors import GraphferryWarning
 
 ON_OPENVINO = pytest.mark.grid(target="openvino", shapes="dynamic")
 DYNAMIC = pytest.mark.grid(shapes="dynamic")
-BOTH_SIGNS = pytest.mark.parametrize("dtype", ["int64", pytest.param("uint64", marks=pytest.mark.nightly)])
+BOTH_SIGNS = pytest.mark.parametrize("dtype", ["int64", nightly("uint64")])
 ID = 268756944155
 CATALOGUE = np.int64([3, ID, -ID, 7])
 
@@ -51,7 +52,6 @@ def test_input_that_does_not_fit(check, dtype, value):
     check.refuses("--split64 ids", lambda ids: tf.cast(ids, tf.float32), ids=np.array([1, value], dtype))
 
 
-@pytest.mark.nightly
 @ON_OPENVINO
 def test_input_check_survives_optimisation(check):
     for function in (tf.identity, lambda input: input > 0, lambda input: tf.cast(input % 7, tf.int32)):
@@ -149,7 +149,6 @@ def test_lookup_by_bucket_splits_the_input_only(check, rng):
     check.options(split64=["ids"])(lookup, ids=CATALOGUE, table=rng.tensor((11, 2)))
 
 
-@pytest.mark.nightly
 @DYNAMIC
 def test_split_values_pass_through_branches_and_loops(check):
     def ops(ids, turns):
