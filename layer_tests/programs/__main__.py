@@ -1,0 +1,26 @@
+"""Run a range of seeds: python -m layer_tests.programs 0 1000 > failures.log"""
+
+import argparse
+import sys
+import time
+from contextlib import closing
+
+from graphferry.targets import TARGETS
+
+from .campaign import Campaign
+
+parser = argparse.ArgumentParser(description="Print each distinct failure of some random programs, shrunk.")
+parser.add_argument("first", type=int, help="the first seed")
+parser.add_argument("end", type=int, nargs="?", help="the seed after the last (default: run one seed)")
+parser.add_argument("--target", choices=list(TARGETS), help="default: both")
+options = parser.parse_args()
+
+start = time.monotonic()
+with closing(Campaign([options.target] if options.target else list(TARGETS))) as campaign:
+    try:
+        for seed in range(options.first, options.first + 1 if options.end is None else options.end):
+            for finding in campaign.run(seed):
+                print(f"=== {finding.report}\n", flush=True)
+    finally:
+        print(f"=== After {time.monotonic() - start:.0f} s: {campaign.summary()}")
+sys.exit(1 if campaign.findings else 0)

@@ -1,0 +1,80 @@
+"""Run many seeds, and report each distinct failure once. TensorFlow runs in a child process, as it can crash too."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.targets import TARGETS
+
+
+@dataclass
+class Finding:
+    key: tuple  # findings with the same key are taken for one fault
+    report: str
+    seeds: list = field(default_factory=list)
+
+
+def _examine(seed, targets):
+    from .generator import generate
+    from .judge import judge
+
+    return judge(*generate(seed), targets)
+
+
+def _describe(seed, failure, shrinks):
+    from .generator import generate
+    from .shrinker import shrink
+
+    program, _ = generate(seed)
+    if shrinks:
+        program, failure = shrink(program, failure)
+    calls = " ".join(statement.expression for statement in program.statements)
+    ops = sorted(set(re.findall(r"(?:ops|tf)\.(\w+)\(", calls)) - {"constant"})
+    lines = [
+        f"{failure.target}, {failure.kind}: {failure.detail}",
+        f"seed:   {seed}",
+        f"repeat: python -m layer_tests.programs {seed} --target {failure.target}",
+        program.source(TARGETS[failure.target].suffix),
+    ]
+    return Finding((failure.target, failure.kind, *ops), "\n".join(lines))
+
+
+class Campaign:
+    def __init__(self, targets=tuple(TARGETS)):
+        self._targets, self._tensorflow = targets, Worker()
+        self.findings, self.tally = {}, Counter()
+        self.lost = []  # the seeds on which TensorFlow itself crashed
+
+    def call(self, function, *arguments):
+        # oneDNN's kernels differ from TensorFlow's own on empty tensors and NaN, and only some CPUs get them.
+        self._tensorflow.call(os.putenv, "TF_ENABLE_ONEDNN_OPTS", "0")
+        return self._tensorflow.call(function, *arguments)
+
+    def run(self, seed):
+        """The findings of this seed that are new."""
+        try:
+            failures, tally = self.call(_examine, seed, self._targets)
+        except Crash:
+            self.lost.append(seed)
+            return []
+        self.tally.update(tally, programs=1)
+        new = []
+        for failure in failures:
+            try:
+                finding = self.call(_describe, seed, failure, True)
+            except Crash:
+                finding = self.call(_describe, seed, failure, False)
+            if finding.key not in self.findings:
+                new.append(finding)
+            self.findings.setdefault(finding.key, finding).seeds.append(seed)
+        return new
+
+    def summary(self):
+        lines = [", ".join(f"{count} {what}" for what, count in self.tally.items())]
+        lines += [f"{' '.join(key)}: seeds {finding.seeds}" for key, finding in sorted(self.findings.items())]
+        return "\n".join([*lines, f"TensorFlow crashed on seeds {self.lost}"] if self.lost else lines)
+
+    def close(self):
+        self._tensorflow.close()

@@ -1,0 +1,111 @@
+"""Convert a program, run its requests through one loaded model, and find what breaks "exact or loud"."""
+
+import re
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphferry.errors import ConversionError, GraphferryError, RunError
+from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.targets import TARGETS
+from graphferry.testing.converting import convert_for_test
+from graphferry.verification.compare import compare
+from graphferry.verification.execution import execute
+
+from .oracle import expectations
+
+HANG_AFTER = 60
+_RUNTIMES = Worker()
+
+# The ways in which docs/exactness.md lets a model fail although TensorFlow has an answer.
+_DOCUMENTED = {
+    "onnx": [
+        "a NaN is among the values to rank",
+        "an overlap is not finite",
+        "of complex numbers is not supported",
+        "known only at run time, and this op needs it at conversion",
+        "a filter needs a known shape",
+    ],
+}
+_DOCUMENTED["openvino"] = [
+    *_DOCUMENTED["onnx"],
+    "a float remainder has a quotient past 2",
+    "the float64 output .* is infinite",
+    "OpenVINO cannot compute '.*' on strings",
+]
+# These hold only where a value really is past 32 bits, or comes from a split port.
+_TOO_WIDE = "OpenVINO computes in 32 bits|past 32 bits|uint32"
+
+
+@dataclass(frozen=True)
+class Failure:
+    target: str
+    kind: str
+    detail: str
+    request: int | None = None  # the position of the first that fails
+
+
+def _is_documented(error, target, is_wide):
+    patterns = _DOCUMENTED[target] + [_TOO_WIDE] * (is_wide and target == "openvino")
+    return isinstance(error, ConversionError | RunError) and re.search("|".join(patterns), str(error), re.DOTALL)
+
+
+def _judge_request(target, result, expected, tally):
+    """The kind of failure and its detail, if there is one."""
+    if expected.outputs is None:
+        tally["errors compared"] += 1
+        return None if isinstance(result, RunError) else ("no error", f"TensorFlow raises: {expected.error}")
+    if isinstance(result, GraphferryError):
+        tally["documented errors"] += 1
+        return None if _is_documented(result, target, expected.is_wide) else ("needless error", str(result))
+    for port, want in expected.outputs.items():
+        tally["outputs compared"] += 1
+        if not (comparison := compare(result[port], want, expected.tolerance(port, target))).ok:
+            return "wrong answer", f"{port}: {comparison.detail}"
+    return None
+
+
+def _judge_target(target, program, graph, split, expected, tally):
+    file = graph.with_name(f"model{TARGETS[target].suffix}")
+    requests, stage = [each.request for each in expected.values()], "refused"
+    try:
+        _RUNTIMES.call(convert_for_test, graph, program.output_ports, file, False, split, True, timeout=HANG_AFTER)
+        stage = "does not load"
+        results = _RUNTIMES.call(execute, file, "CPU", requests, timeout=HANG_AFTER).results
+    except (Crash, RuntimeError) as error:
+        return Failure(target, "crash", str(error)[-1500:])
+    except GraphferryError as error:
+        if split and _is_documented(error, target, True):
+            return _judge_target(target, program, graph, [], expected, tally)
+        is_invalid = isinstance(error, ConversionError) and all(each.outputs is None for each in expected.values())
+        if is_invalid or _is_documented(error, target, any(each.is_wide for each in expected.values())):
+            tally["documented refusals"] += 1
+            return None
+        return Failure(target, stage, str(error))
+    for (position, each), result in zip(expected.items(), results, strict=True):
+        if verdict := _judge_request(target, result, each, tally):
+            return Failure(target, *verdict, position)
+    return None
+
+
+def judge(program, built, targets):
+    """The first failure on each target, and counts of what was compared."""
+    graph, tensors = built
+    with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
+        path = Path(folder, "graph.pb")
+        path.write_bytes(graph.as_graph_def().SerializeToString())
+        expected = expectations(program, path)
+        answers = [each.outputs for each in expected.values() if each.outputs is not None]
+        tally = Counter(
+            {
+                "requests": len(program.requests),
+                "undefined requests": len(program.requests) - len(expected),
+                "ill-conditioned outputs": sum(len(program.outputs) - len(outputs) for outputs in answers),
+            }
+        )
+        failures = []
+        for target in targets if expected else ():
+            split = [] if TARGETS[target].has_64_bits else program.split_ports(tensors)
+            failures.append(_judge_target(target, program, path, split, expected, tally))
+    return [failure for failure in failures if failure], tally

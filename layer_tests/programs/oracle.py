@@ -1,0 +1,73 @@
+"""What a converted model owes for each request: TensorFlow's answer where that is well defined, or an error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphferry.readers.interface import choose_interface
+from graphferry.readers.opening import open_source
+from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.verification.compare import EXACT, Tolerance, compare, tolerance_for
+
+from .rounding import run_eagerly
+from .undefined import Undefined
+
+
+@dataclass
+class Expected:
+    request: dict
+    outputs: dict | None  # None where TensorFlow raises; only the outputs that rounding does not decide
+    rounded: dict  # by output, the float types that were rounded on the way to it
+    is_wide: bool
+    error: str = ""
+
+    def tolerance(self, port, target):
+        """Moved data is exact. Computed floats get the tolerance of the coarsest type that they went through."""
+        dtype, rounded = self.outputs[port].dtype, self.rounded[port]
+        if dtype.kind not in "fc" or not rounded:
+            return EXACT
+        return max(tolerance_for(each, target) for each in (dtype, *rounded))
+
+
+def _as_array(tensor):
+    data = tensor.numpy()
+    return np.array(data, object) if isinstance(data, bytes) else np.asarray(data)
+
+
+def _is_stable(expected, port, results):
+    rtol, atol = expected.tolerance(port, "openvino")
+    return all(compare(_as_array(each), expected.outputs[port], Tolerance(rtol / 2, atol / 2)).ok for each in results)
+
+
+def _expect(program, request, reference, ports):
+    traces = [run_eagerly(program, request)]
+    if any(traces[0].rounded.values()):
+        traces += [run_eagerly(program, request, direction) for direction in (1, -1)]
+    feeds = {port: request[name] for name, port in ports.items()}
+    expected = Expected(feeds, None, {}, traces[0].is_wide)
+    try:
+        expected.outputs = reference.run(feeds)
+    except Rejected as error:
+        expected.error = " ".join(error.details)
+    if any(trace.raised != (expected.outputs is None) for trace in traces):
+        raise Undefined("whether TensorFlow raises")
+    for name, port in zip(program.outputs, program.output_ports, strict=True) if expected.outputs else ():
+        expected.rounded[port] = traces[0].rounded.get(name)
+        if not _is_stable(expected, port, [trace.values[name] for trace in traces]):
+            del expected.outputs[port]
+    return expected
+
+
+def expectations(program, path):
+    """One for each request, but for those that have no defined outcome. `path` holds the program's GraphDef."""
+    source = open_source(path)
+    interface = choose_interface(source, None, program.output_ports, None)
+    reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
+    ports = {port.tensor.node: port.name for port in interface.inputs if port.tensor.node in program.requests[0]}
+    found = {}
+    for position, request in enumerate(program.requests):
+        try:
+            found[position] = _expect(program, request, reference, ports)
+        except Undefined:
+            continue
+    return found

@@ -1,0 +1,25 @@
+"""How to use each op validly, by family."""
+
+from . import array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged
+
+FAMILIES = (array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged)
+RECIPES = [recipe for family in FAMILIES for recipe in family.RECIPES]
+
+_REFERENCE_TYPED = "takes a TensorFlow 1 reference, which eager execution does not have"
+_SETS_UP = "only sets a model up, or asks whether it has been"
+WITHOUT_RECIPE = {
+    "FakeParam": "has no defined value",
+    "PlaceholderV2": "can no longer be built",
+    "NoOp": "has no result",
+    "InitializeTableFromTextFile": "needs a file",
+    "InitializeTableFromTextFileV2": "needs a file",
+    **dict.fromkeys(["SegmentMaxV2", "SegmentMinV2", "SegmentProdV2", "SegmentSumV2"], "runs only under XLA"),
+    **dict.fromkeys(["Assign", "Variable", "VariableV2", "IsVariableInitialized"], _REFERENCE_TYPED),
+    **dict.fromkeys(["HashTable", "MutableHashTable", "InitializeTable"], _REFERENCE_TYPED),
+    **dict.fromkeys(["LookupTableFind", "LookupTableImport", "LookupTableSize"], _REFERENCE_TYPED),
+    **dict.fromkeys(["InitializeTableV2", "DisableCopyOnRead", "VarIsInitializedOp"], _SETS_UP),
+    **dict.fromkeys(
+        ["AnonymousHashTable", "MutableHashTableV2", "MutableHashTableOfTensorsV2", "MutableDenseHashTableV2"],
+        "needs a SavedModel or a checkpoint for its contents",
+    ),
+}

@@ -1,0 +1,37 @@
+"""Variables and lookup tables."""
+
+import tensorflow as tf
+
+from ..requests import WORDS
+from .table import ANY_RANK, INDEX_TYPES, SUMMABLE, Recipe
+
+
+def variable(g, x):
+    initial = g.constant(x.dtype, g.pick((4, 3), (8, 2), (6,)))
+    source = f"tf.Variable({initial})"
+    if g.op_name == "ResourceGather":
+        return g.let(f"{source}.sparse_read({g.indices(initial, 0)})")
+    if g.op_name == "ResourceGatherNd":
+        return g.let(f"{source}.gather_nd({g.indices(initial, 0, (7, 1))})")
+    if g.op_name == "VariableShape":
+        return g.let(f"(lambda w: ops.VariableShape(input=w.handle))({source})")
+    return g.let(f"{source}.read_value()")
+
+
+def table(g, x):
+    candidates = WORDS if x.dtype == "string" else [-1, 0, 1, 2, 3, 5, 8, 2**24 + 1, 2**31 - 1]
+    keys = g.literal(g.random.sample(candidates, 4), x.dtype)
+    dtype = g.pick("int64", "int32", "float32", "string")
+    default = b"none" if dtype == "string" else -1
+    contents = f"tf.lookup.KeyValueTensorInitializer({keys}, {g.constant(dtype, [4])})"
+    source = f"tf.lookup.StaticHashTable({contents}, {g.literal(default, tf.as_dtype(dtype))})"
+    return g.let(f"{source}.size()" if g.op_name == "LookupTableSizeV2" else f"{source}.lookup({x})")
+
+
+KEYS = [*INDEX_TYPES, "int64", "string"]
+RECIPES = [
+    Recipe("VarHandleOp AssignVariableOp ReadVariableOp VariableShape", SUMMABLE, ANY_RANK, variable, 0.2, nests=False),
+    Recipe("ResourceGather ResourceGatherNd", SUMMABLE, ANY_RANK, variable, nests=False),
+    Recipe("HashTableV2 LookupTableImportV2 LookupTableFindV2", KEYS, ANY_RANK, table, nests=False),
+    Recipe("LookupTableSizeV2", KEYS, ANY_RANK, table, 0.1, nests=False),
+]

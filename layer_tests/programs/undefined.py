@@ -1,0 +1,67 @@
+"""Operands for which TensorFlow has no one answer: its behaviour is undefined, or its own kernels disagree."""
+
+import numpy as np
+
+
+class Undefined(Exception):
+    """No converted model can be held to what TensorFlow does with this request."""
+
+
+def _has_nan(**operands):
+    return any(a.dtype.kind == "f" and np.isnan(a).any() for a in operands.values())
+
+
+def _is_not_finite(**operands):
+    return any(a.dtype.kind in "fc" and not np.isfinite(a).all() for a in operands.values())
+
+
+def _cast_overflows(x, DstT, **_):
+    dtype = DstT.item()
+    if x.dtype.kind not in "fc" or not dtype.is_integer:
+        return False
+    x = x.real.astype(float)
+    return not np.all((x > dtype.min - 1) & (x < dtype.max + 1))
+
+
+def _shifts_too_far(x, y):
+    return np.any((y < 0) | (y >= 8 * x.itemsize))
+
+
+def _quotient_overflows(x, y):
+    return x.dtype.kind == "i" and np.any(x == np.iinfo(x.dtype).min) and np.any(y == -1)
+
+
+def _is_unsorted(sorted_inputs, values, **_):
+    return _has_nan(a=sorted_inputs, b=values) or np.any(sorted_inputs[:, 1:] < sorted_inputs[:, :-1])
+
+
+def _scores_tie(scores, **_):
+    return len(np.unique(scores)) < scores.size
+
+
+_RULES = [
+    ("Cast", _cast_overflows),
+    ("LeftShift RightShift", _shifts_too_far),
+    ("Div FloorDiv TruncateDiv Mod FloorMod TruncateMod", _quotient_overflows),
+    ("LowerBound UpperBound", _is_unsorted),
+    ("CombinedNonMaxSuppression", _scores_tie),
+    # Whether NaN wins depends on its place, and on whether the vector or the scalar path meets it.
+    ("ArgMax ArgMin MaxPool MaxPoolV2 MaxPool3D ClipByValue Bucketize", _has_nan),
+    ("SegmentMax SegmentMaxV2 SegmentMin SegmentMinV2 UnsortedSegmentMax UnsortedSegmentMin", _has_nan),
+    ("TensorScatterMax TensorScatterMin", _has_nan),
+    # An infinity that gets a weight of 0 gives NaN in one order of interpolation, and not in another.
+    ("ResizeBilinear ResizeBicubic CropAndResize LinSpace", _is_not_finite),
+    ("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", _is_not_finite),
+    ("NonMaxSuppressionV5 CombinedNonMaxSuppression", _is_not_finite),
+]
+_BY_OP = {}
+for _ops, _rule in _RULES:
+    for _op in _ops.split():
+        _BY_OP.setdefault(_op, []).append(_rule)
+
+
+def require_defined(op, arguments):
+    if rules := _BY_OP.get(op):
+        operands = {name: np.asarray(argument) for name, argument in arguments.items()}
+        if any(rule(**operands) for rule in rules):
+            raise Undefined(op)
