@@ -72,3 +72,29 @@ def test_nan_is_replaced_on_a_cpu_without_avx512(tmp_path):
     environment = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), cleaned(x)["out"])
+
+
+def doubled(path, shape, **flags):
+    graph = graph_of(lambda x: {"out": x * 2}, x=(shape, tf.float32))
+    graphferry.convert(graph, **flags).save(path)
+    return graphferry.load(path)
+
+
+@pytest.mark.parametrize("declared", [[None, None], None], ids=["open", "unranked"])
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((2**15, 2**15), "float32"), ((2**40, 4), "int64"), ((2**31, 0), "float32")], ids=str
+)
+def test_an_input_too_large_for_32_bits_is_refused_before_it_is_copied(tmp_path, declared, shape, dtype):
+    with pytest.raises(graphferry.InputError, match=r"(?s)'x:0' is too large.*1,073,741,823 elements.*ONNX.*--inputs"):
+        doubled(tmp_path / "model.xml", declared)({"x": np.broadcast_to(np.ones((), dtype), shape)})
+
+
+def test_the_advice_on_a_large_input_works(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphferry.runtimes.feeds.MOST_ELEMENTS_IN_32_BITS", 9)
+    model = doubled(tmp_path / "model.xml", [None, 3])
+    np.testing.assert_array_equal(model({"x": TABLE[:3]})["out:0"], tf.multiply(TABLE[:3], 2))
+    with pytest.raises(graphferry.InputError, match="too large") as refusal:
+        model({"x": TABLE})
+    fixed = doubled(tmp_path / "fixed.xml", [None, 3], inputs=refusal.value.advice.split("'")[1])
+    for advised in (fixed, doubled(tmp_path / "model.onnx", [None, 3])):
+        np.testing.assert_array_equal(advised({"x": TABLE})["out:0"], tf.multiply(TABLE, 2))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from graphferry.errors import InputError, nearest
 from graphferry.ir import Array, dtypes, shapes
 from graphferry.metadata import Port
+from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS
 
 
 def as_bytes(array: Array) -> Array:
@@ -17,10 +19,24 @@ def as_bytes(array: Array) -> Array:
     return np.array(items, object).reshape(array.shape)
 
 
-def _in_type(port: Port, data: Any) -> Array:
+def _refuse_past_32_bits(port: Port, shape: tuple[int, ...]) -> None:
+    """An empty tensor's other sizes count, since the model computes with them too."""
+    if math.prod(size or 1 for size in shape) <= MOST_ELEMENTS_IN_32_BITS:
+        return
+    if port.shape is None or not all(isinstance(dim, int) for dim in port.shape):
+        raise InputError(
+            f"the input '{port.name}' is too large at {shapes.describe(shape)}: OpenVINO counts in 32 bits, so a "
+            f"tensor with an open dimension may have at most {MOST_ELEMENTS_IN_32_BITS:,} elements.",
+            advice=f"convert to ONNX, or fix the shape with --inputs '{port.name}[{','.join(map(str, shape))}]'",
+        )
+
+
+def _in_type(port: Port, data: Any, in_32_bits: bool) -> Array:
     """Integers and booleans are converted if every value survives; floats may round."""
     dtype = dtypes.named(port.dtype)
     array = np.asarray(data, object if dtype == dtypes.STRING and not isinstance(data, np.ndarray) else None)
+    if in_32_bits:
+        _refuse_past_32_bits(port, array.shape)  # before anything is copied
     is_text = array.dtype.kind in "OSUT"
     if dtype == dtypes.STRING and all(isinstance(item, str | bytes) for item in array.flat):
         return as_bytes(array)
@@ -38,7 +54,7 @@ def _in_type(port: Port, data: Any) -> Array:
     raise InputError(f"the input '{port.name}' is {port.dtype}, which cannot hold the {array.dtype.name} values given.")
 
 
-def conform(ports: Sequence[Port], data: Mapping[str, Any]) -> dict[str, Array]:
+def conform(ports: Sequence[Port], data: Mapping[str, Any], *, in_32_bits: bool = False) -> dict[str, Array]:
     """Keys are matched with or without ':0'."""
     feeds, unused = {}, dict(data)
     for port in ports:
@@ -47,7 +63,7 @@ def conform(ports: Sequence[Port], data: Mapping[str, Any]) -> dict[str, Array]:
             close = nearest(port.name, unused.keys() - {other.name for other in ports})
             advice = f"rename '{close}'" if close else f"give {', '.join(other.name for other in ports)}"
             raise InputError(f"the input '{port.name}' is missing.", advice=advice)
-        array = feeds[port.name] = _in_type(port, unused.pop(key))
+        array = feeds[port.name] = _in_type(port, unused.pop(key), in_32_bits)
         declared = None if port.shape is None else [dim if isinstance(dim, int) else None for dim in port.shape]
         if not shapes.compatible(declared, array.shape):
             given, wanted = shapes.describe(array.shape), shapes.describe(declared)

@@ -74,7 +74,7 @@ def _last_words(error: Exception) -> list[str]:
 
 
 class LoadedModel:
-    """Call it with a dict of arrays; it returns one. Strings come back as bytes, as from TensorFlow."""
+    """Call it from any thread with a dict of arrays; it returns one. Strings come back as bytes, as from TensorFlow."""
 
     def __init__(self, path: Path, device: str, *, profile: bool = False, half: bool = False) -> None:
         self._target = target_of(path)
@@ -92,7 +92,7 @@ class LoadedModel:
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         ports = self._session.metadata.inputs
-        arrays = conform(ports, inputs)
+        arrays = conform(ports, inputs, in_32_bits=self._session.is_ours and not self._target.has_64_bits)
         return {port.port: _to_file_form(port, arrays[port.name], self._target) for port in ports}
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:

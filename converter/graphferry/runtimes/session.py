@@ -26,7 +26,7 @@ class Session(Protocol):
     is_ours: bool
 
     def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
-        """`names` asks for outputs that the file has beyond those of its metadata."""
+        """Threads may call this at once. `names` asks for outputs that the file has beyond those of its metadata."""
 
     def off_device(self) -> list[str]:
         """After a profiled run: the operators that make the outputs, but that ran on another device."""
