@@ -1,0 +1,29 @@
+"""Refuse a model whose subgraphs are nested more deeply than onnxruntime can read."""
+
+from __future__ import annotations
+
+import onnx
+
+from graphferry.errors import ConversionError
+
+# Protobuf reads 100 nested messages. A level takes three, and the main graph and a tensor's shape take six.
+MOST_LEVELS = 31
+
+
+def refuse_level(level: int, origin: str) -> None:
+    """`level` is 1 for the body of a branch or loop in the main graph."""
+    if level > MOST_LEVELS:
+        raise ConversionError(
+            f"this node needs a branch or loop inside {MOST_LEVELS} others, which onnxruntime cannot read.",
+            origin,
+            "nest less deeply: merge two loops into one, or write a branch as tf.where",
+        )
+
+
+def refuse_deep_nesting(graph: onnx.GraphProto, level: int = 0) -> None:
+    """The written graph is measured, since some ops become branches or loops, and some branches fold away."""
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                refuse_level(level + 1, node.name.rpartition("/")[0])
+                refuse_deep_nesting(attribute.g, level + 1)
