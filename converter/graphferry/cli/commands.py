@@ -50,6 +50,7 @@ def convert(
     with command(as_json):
         from graphferry.cli.files import default_outputs, describe_written
         from graphferry.model import Conversion
+        from graphferry.overwriting import output_files, refuse_overwriting, source_files
         from graphferry.readers.interface import choose_interface, split_names
         from graphferry.readers.opening import open_source
         from graphferry.targets import target_of
@@ -60,6 +61,7 @@ def convert(
         for path in paths:
             target_of(path)
         source = open_source(model, split_names(tags) or None)
+        refuse_overwriting(output_files(paths), source_files(source.files))
         interface = choose_interface(source, inputs, outputs, signature)
         conversion = Conversion(source, interface, index_checks=not no_index_checks)
         if verify:

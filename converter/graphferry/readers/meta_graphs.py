@@ -115,7 +115,8 @@ def read_saved_model(file: Path, tags: Sequence[str] | None) -> Source:
     served = meta.signature_def["serving_default"].outputs if "serving_default" in meta.signature_def else {}
     graph = library.flatten(meta.graph_def.node, {Tensor.parse(info.name).node for info in served.values()})
     prefix = file.parent / "variables" / "variables"
-    return _open(Source("SavedModel", graph, library, meta, file.parent, prefix, tags=list(meta.meta_info_def.tags)))
+    tags = list(meta.meta_info_def.tags)
+    return _open(Source("SavedModel", graph, library, meta, file.parent, prefix, tags=tags, files=[file]))
 
 
 def read_checkpoint(prefix: Path) -> Source:

@@ -9,6 +9,7 @@ from typing import Any
 
 from graphferry.errors import InputError
 from graphferry.readers import messages, schema, state
+from graphferry.readers.files import files_beside
 from graphferry.readers.frozen import read_frozen_graph
 from graphferry.readers.functions import Library
 from graphferry.readers.meta_graphs import read_checkpoint, read_saved_model
@@ -100,6 +101,7 @@ def open_source(source: Any, tags: Sequence[str] | None = None) -> Source:
     if isinstance(source, str | os.PathLike):
         with messages.reading(Path(source)):
             opened = _open_path(Path(source), tags)
+        opened.files.append(Path(source))
     elif getattr(getattr(source, "DESCRIPTOR", None), "full_name", None) == "tensorflow.GraphDef":
         proto = schema.message_type("GraphDef").FromString(source.SerializeToString())
         opened = _from_graph_def(proto, None, "the GraphDef")
@@ -109,4 +111,5 @@ def open_source(source: Any, tags: Sequence[str] | None = None) -> Source:
         opened = read_object(source)
     if tags and opened.kind != "SavedModel":
         raise InputError(f"a {opened.kind} has no tags.", advice="leave out --tags")
+    opened.files = [file.absolute() for file in (*opened.files, *files_beside(opened))]
     return opened

@@ -32,6 +32,7 @@ class Source:
     tags: list[str] = field(default_factory=list)
     housekeeping: set[str] = field(default_factory=set)  # the nodes that save and restore
     whole_file: Path | None = None  # the GraphDef in full, where `original` lacks its large constants
+    files: list[Path] = field(default_factory=list)  # all that it consists of, as absolute paths
     padded_bytes: int = 0  # what its constants have grown to, beyond what the file holds
 
     @property

@@ -22,6 +22,7 @@ from graphferry.ir import dtypes
 from graphferry.ir.dtypes import DType
 from graphferry.metadata import Metadata
 from graphferry.model import Conversion
+from graphferry.overwriting import File, refuse_overwriting, source_files
 from graphferry.pages import write_page
 from graphferry.readers.interface import Interface, choose_interface, split_names
 from graphferry.readers.opening import open_source
@@ -36,7 +37,7 @@ from graphferry.verification.compare import EXACT, Tolerance, tolerance_for
 from graphferry.verification.evaluate import judge
 from graphferry.verification.execution import Execution, execute, median_milliseconds
 from graphferry.verification.inputs.trials import InputMaker
-from graphferry.verification.inputs.user_data import Sample, given_trials
+from graphferry.verification.inputs.user_data import Sample, as_samples, given_trials
 from graphferry.verification.localize.repro import save_excerpt
 from graphferry.verification.localize.search import Locator
 from graphferry.verification.recording import record as recording
@@ -49,7 +50,7 @@ _RERUN = "pytest --pyargs graphferry.testing.rerun -p graphferry.testing --case"
 
 @dataclass(frozen=True)
 class Request:
-    data: Sample | Sequence[Sample] | None = None
+    data: Sequence[Sample] | None = None
     device: str = "cpu"
     rtol: float | None = None
     atol: float | None = None
@@ -69,6 +70,15 @@ class Request:
         if dtype not in dtypes.FLOATS | dtypes.COMPLEXES:
             return EXACT
         return Tolerance(usual.rtol if self.rtol is None else self.rtol, usual.atol if self.atol is None else self.atol)
+
+
+def _protect_inputs(source: Source, converted: Sequence[Path], request: Request) -> None:
+    written = [File(request.page, "the report")] if request.page else []
+    written += recording.recorded_files(request.record, converted) if request.record else []
+    if written:
+        models = [File(file, "a file to verify") for path in converted for file in recording.converted_files(path)]
+        data = [File(Path(each), "a file of data") for each in request.data or () if not isinstance(each, Mapping)]
+        refuse_overwriting(written, [*source_files(source.files), *models, *data])
 
 
 def _opened(worker: Worker, path: Path, device: str) -> Execution | None:
@@ -195,13 +205,15 @@ def verify(
     `data` is a dict of arrays or a .npz file, or a list of them; without it, valid inputs are made from `seed`.
     A difference makes `ok` false. An error is raised only where nothing can be compared.
     """
+    samples = None if data is None else as_samples(data)
     request = Request(
-        data, device, rtol, atol, seed, Path(report) if report else None, Path(record) if record else None
+        samples, device, rtol, atol, seed, Path(report) if report else None, Path(record) if record else None
     )
     paths = [Path(converted)] if isinstance(converted, str | os.PathLike) else list(map(Path, converted or ()))
     for path in paths:
         target_of(path)
     opened = open_source(source, split_names(tags) or None)
+    _protect_inputs(opened, paths, request)
     interface = choose_interface(opened, inputs, outputs, signature)
     title = str(source) if isinstance(source, str | os.PathLike) else f"a {opened.kind}"
     if paths:
@@ -211,7 +223,7 @@ def verify(
         for target in TARGETS.values():
             try:
                 find_device(target, device)
-                paths.append(Path(folder, f"model{target.suffix}"))
+                paths.append(Path(folder, f"{recording.OWN_STEM}{target.suffix}"))
             except InputError as error:
                 notes.append(error)
         if not paths:

@@ -32,8 +32,11 @@ def _read_npz(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path} is no .npz file of plain arrays: {error}.", advice=advice) from error
 
 
-def given_trials(data: Sample | Sequence[Sample], interface: Interface, reference: Reference) -> list[Trial]:
-    samples = [data] if isinstance(data, str | os.PathLike | Mapping) else list(data)
+def as_samples(data: Sample | Sequence[Sample]) -> list[Sample]:
+    return [data] if isinstance(data, str | os.PathLike | Mapping) else list(data)
+
+
+def given_trials(samples: Sequence[Sample], interface: Interface, reference: Reference) -> list[Trial]:
     if not samples:
         raise InputError("the list of data is empty, so nothing would be compared.")
     ports = [

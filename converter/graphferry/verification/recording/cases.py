@@ -18,6 +18,7 @@ from graphferry.verification.compare import Tolerance
 
 FORMAT = 1
 MANIFEST = "case.json"
+ARRAYS = "arrays.npz"
 GRAPH = "graph.pb"  # the source, where a case keeps it
 
 
@@ -67,7 +68,7 @@ def write_case(case: Case, folder: Path) -> None:
         "models": {file: {name: t._asdict() for name, t in outputs.items()} for file, outputs in case.models.items()},
         "trials": [{"inputs": stored(trial.inputs), "expected": stored(trial.expected)} for trial in case.trials],
     }
-    np.savez_compressed(folder / "arrays.npz", **arrays)
+    np.savez_compressed(folder / ARRAYS, **arrays)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
 
 
@@ -78,7 +79,7 @@ def read_case(folder: Path) -> Case:
             raise InputError(f"graphferry {manifest['version']} recorded {folder}.", advice="upgrade graphferry")
         if any(PurePath(file).name != file for file in manifest["models"]):
             raise ValueError("a model lies outside the folder")
-        with np.load(folder / "arrays.npz", allow_pickle=False) as arrays:
+        with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
 
             def restored(named: dict[str, Any]) -> dict[str, Array]:
                 return {name: _restore(entry, arrays) for name, entry in named.items()}

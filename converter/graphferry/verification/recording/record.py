@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from graphferry.errors import InputError
+from graphferry.overwriting import File, output_files
 from graphferry.staging import staged
-from graphferry.targets import ONNX, files_of, target_of
+from graphferry.targets import ONNX, TARGETS, files_of, target_of
 from graphferry.verification.compare import Tolerance
-from graphferry.verification.recording.cases import MANIFEST, Case, Trial, write_case
+from graphferry.verification.recording.cases import ARRAYS, MANIFEST, Case, Trial, write_case
+
+OWN_STEM = "model"  # of the files that `verify` converts itself
 
 
 def refuse_foreign_folder(folder: Path) -> None:
@@ -18,26 +21,42 @@ def refuse_foreign_folder(folder: Path) -> None:
         raise InputError(f"{folder} holds other files, which a recording could overwrite.", advice="name a new folder")
 
 
-def _files_needed(path: Path) -> list[Path]:
+def converted_files(path: Path) -> list[Path]:
+    """A file from any converter, and those that hold its weights."""
     if target_of(path) is not ONNX:
         return files_of(path)
     import onnx
     from google.protobuf.message import DecodeError
 
     try:
-        weights = onnx.load(path, load_external_data=False).graph.initializer
-    except DecodeError:
+        weights = onnx.load(path, "protobuf", load_external_data=False).graph.initializer
+    except (DecodeError, OSError):  # loading it says what is wrong
         return [path]
     names = {entry.value for tensor in weights for entry in tensor.external_data if entry.key == "location"}
-    if any(Path(name).name != name for name in names):
-        raise InputError(f"the weights of {path} are not beside it.", advice="save it with its data in one folder")
-    return [path, *(path.with_name(name) for name in sorted(names))]
+    return [path, *(path.parent / name for name in sorted(names))]
+
+
+def _files_needed(models: Iterable[Path]) -> list[Path]:
+    files = []
+    for path in models:
+        files += (own := converted_files(path))
+        if any(file.parent != path.parent for file in own):
+            raise InputError(f"the weights of {path} are not beside it.", advice="save it with its data in one folder")
+    if len({file.name for file in files}) < len(set(files)):
+        raise InputError("two of the files to record have the same name.", advice="record them one at a time")
+    return list(dict.fromkeys(files))
+
+
+def recorded_files(folder: Path, models: Sequence[Path]) -> list[File]:
+    """What `record` will write. With no models, it is given those that `verify` converts itself."""
+    own = [folder / f"{OWN_STEM}{target.suffix}" for target in TARGETS.values() if not models]
+    paths = [folder / MANIFEST, folder / ARRAYS, *(file.path for file in output_files(own))]
+    copies = [File(folder / file.name, f"the recorded copy of {file}", file) for file in _files_needed(models)]
+    return [*(File(path, "the recording") for path in paths), *copies]
 
 
 def record(folder: Path, title: str, models: dict[Path, dict[str, Tolerance]], trials: Sequence[Trial]) -> None:
-    files = [file for path in models for file in _files_needed(path)]
-    if len({file.name for file in files}) < len(set(files)):
-        raise InputError("two of the files to record have the same name.", advice="record them one at a time")
+    files = _files_needed(models)
     with staged() as place:
         for file in files:
             shutil.copyfile(file, place(folder / file.name))
