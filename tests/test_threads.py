@@ -102,6 +102,11 @@ def test_two_requests_are_inside_openvino_at_once_on_models_of_their_own(tmp_pat
     assert len(compiled) == 2
 
 
+def test_openvino_does_not_pin_every_caller_to_one_core(tmp_path):
+    compiled = graphferry.load(saved(tmp_path / "model.xml"))._session._compiled
+    assert not compiled.get_property("ENABLE_CPU_PINNING")
+
+
 def test_threads_that_take_turns_share_one_compiled_model(tmp_path, compiled):
     model = graphferry.load(saved(tmp_path / "model.xml"))
     for _ in range(3):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,10 @@ from graphferry.targets import OPENVINO
 
 VERSION: str = ov.__version__.partition("-")[0]
 CPU = "CPU"
+
+# What one caller at a time runs on: a request for each set of fixed sizes, compiled when it is first needed.
+# Lanes share no compiled model, which would run their requests in turn and pass one's failure on to the next.
+_Lane = dict[tuple[tuple[int, ...], ...], Any]
 
 
 @cache
@@ -75,17 +78,6 @@ def _narrowed(declared: Any, sizes: tuple[int, ...]) -> Any:
     )
 
 
-@dataclass
-class _Lane:
-    """What one request at a time runs on, compiled when it is first needed.
-
-    Lanes share no compiled model: it would run their requests in turn, and pass one's failure on to the next.
-    """
-
-    is_first: bool
-    requests: dict[tuple[tuple[int, ...], ...], Any] = field(default_factory=dict)  # by the sizes that were fixed
-
-
 class OvSession:
     def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
         weights = OPENVINO.weights_file(path)
@@ -102,19 +94,19 @@ class OvSession:
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
         self._ranked = _is_ranked(self._model)
         self._compiling = threading.Lock()  # the lanes are compiled from one model
-        lanes = [_Lane(is_first=number == 0) for number in range(max(usable_cores(), 2))]
+        lanes: list[_Lane] = [{} for _ in range(max(usable_cores(), 2))]
         self._lanes = Pool(lanes)
         if self._ranked:
             self._request_for(lanes[0], ())
 
-    def _compile(self, lane: _Lane, model: Any) -> Any:
+    def _compile(self, model: Any) -> Any:
         # Left alone, OpenVINO computes in bfloat16 or float16 where the hardware has them.
         settings = {"INFERENCE_PRECISION_HINT": self._precision}
         if not self._ranked and self._device == CPU and _greatest_rank(model) > 6:
             # The cache confuses kernels of more than six dimensions, and the converter did not know the ranks.
             settings["CPU_RUNTIME_CACHE_CAPACITY"] = "0"
-        if self._device == CPU and not lane.is_first:
-            # Every compiled model would pin its caller to the same core.
+        if self._device == CPU:
+            # Every compiled model would pin its caller to the first core, where requests would take turns.
             settings["ENABLE_CPU_PINNING"] = "NO"
         self._compiled = _core().compile_model(model, self._device, settings)
         self._single_threaded = self._device == CPU and self._compiled.get_property("INFERENCE_NUM_THREADS") <= 1
@@ -123,23 +115,23 @@ class OvSession:
     def _request_for(self, lane: _Lane, shapes: tuple[tuple[int, ...], ...]) -> Any:
         """The CPU plug-in compiles nothing of unknown rank, so as much of the fed shapes is fixed as that takes."""
         if self._ranked:
-            if not lane.requests:
+            if not lane:
                 with self._compiling:
-                    lane.requests[()] = self._compile(lane, self._model)
-            return lane.requests[()]
+                    lane[()] = self._compile(self._model)
+            return lane[()]
         ranks = tuple((-1,) * len(shape) for shape in shapes)
         last_sizes = tuple((*rank[1:], *shape[-1:]) for rank, shape in zip(ranks, shapes, strict=True))
         # A gather that is known to be empty crashes the compiler, so zeros stay unknown.
         sizes = tuple(tuple(size or -1 for size in shape) for shape in shapes)
         for fixed in (ranks, last_sizes, sizes):
-            if fixed not in lane.requests:
+            if fixed not in lane:
                 with self._compiling:
                     model = self._model.clone()
                     model.reshape({i: _narrowed(model.input(i).partial_shape, shape) for i, shape in enumerate(fixed)})
-                    lane.requests[fixed] = self._compile(lane, model) if fixed is sizes or _is_ranked(model) else None
-            if lane.requests[fixed] is not None:
+                    lane[fixed] = self._compile(model) if fixed is sizes or _is_ranked(model) else None
+            if lane[fixed] is not None:
                 break
-        return lane.requests[fixed]
+        return lane[fixed]
 
     def _infer(self, request: Any, tensors: dict[str, Any]) -> None:
         if self._single_threaded:
@@ -163,7 +155,7 @@ class OvSession:
         except BaseException as error:
             # Other errors leave nodes with the sizes of this request, and the next one may get wrong results.
             if not any(check.id in str(error) for check in self.metadata.checks):
-                lane.requests.clear()
+                lane.clear()
             raise
         if names:
             return {name: _from_tensor(request.get_tensor(name)) for name in names}
