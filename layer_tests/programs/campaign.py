@@ -56,20 +56,23 @@ class Campaign:
         """The findings of this seed that are new."""
         try:
             failures, tally = self.call(_examine, seed, self._targets)
+            self.tally.update(tally, programs=1)
+            findings = [self._shrunk(seed, failure) for failure in failures]
         except Crash:
             self.lost.append(seed)
             return []
-        self.tally.update(tally, programs=1)
-        new = []
-        for failure in failures:
-            try:
-                finding = self.call(_describe, seed, failure, True)
-            except Crash:
-                finding = self.call(_describe, seed, failure, False)
-            if finding.key not in self.findings:
-                new.append(finding)
+        except RuntimeError as error:
+            findings = [Finding(("the test is at fault", str(error).splitlines()[-1]), f"seed {seed}: {error}")]
+        new = [finding for finding in findings if finding.key not in self.findings]
+        for finding in findings:
             self.findings.setdefault(finding.key, finding).seeds.append(seed)
         return new
+
+    def _shrunk(self, seed, failure):
+        try:
+            return self.call(_describe, seed, failure, True)
+        except Crash:
+            return self.call(_describe, seed, failure, False)
 
     def summary(self):
         lines = [", ".join(f"{count} {what}" for what, count in self.tally.items())]

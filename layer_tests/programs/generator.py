@@ -45,7 +45,7 @@ class _Generator(Draft):
         try:
             results = recipe.build(self, x or self._operand_for(recipe))
             results = [results] if isinstance(results, Value) else results
-            if accepts(results):
+            if results and accepts(results):
                 return results
         except _REJECTIONS:
             pass

@@ -78,11 +78,13 @@ def _judge_target(target, program, graph, split, expected, tally):
     except GraphferryError as error:
         if split and _is_documented(error, target, True):
             return _judge_target(target, program, graph, [], expected, tally)
-        is_invalid = isinstance(error, ConversionError) and all(each.outputs is None for each in expected.values())
-        if is_invalid or _is_documented(error, target, any(each.is_wide for each in expected.values())):
+        is_invalid = all(each.outputs is None for each in expected.values())
+        is_wide = any(each.is_wide for each in expected.values())
+        if (is_invalid and isinstance(error, ConversionError)) or _is_documented(error, target, is_wide):
             tally["documented refusals"] += 1
             return None
-        return Failure(target, stage, str(error))
+        # A kind of its own, so that shrinking does not turn a valid program into an invalid one.
+        return Failure(target, f"{stage} (invalid graph)" if is_invalid else stage, str(error))
     for (position, each), result in zip(expected.items(), results, strict=True):
         if verdict := _judge_request(target, result, each, tally):
             return Failure(target, *verdict, position)

@@ -102,15 +102,27 @@ class Program:
             evaluate("\n".join(self._graph_lines()), tensors, "exec")
         return graph, tensors
 
+    def _needed_inputs(self, tensors):
+        """TensorFlow folds a static shape as it builds, and the graph may then have no use for an input."""
+        pending, seen = [tensors[name].op for name in self.outputs], set()
+        while pending:
+            if (op := pending.pop()).name not in seen:
+                seen.add(op.name)
+                pending += [*(tensor.op for tensor in op.inputs), *op.control_inputs]
+        return [port.name for port in self.inputs if port.name in seen]
+
     def split_ports(self, tensors):
-        ports = {port.name: port.name for port in self.inputs} | dict(zip(self.output_ports, self.outputs, strict=True))
+        ports = {name: name for name in self._needed_inputs(tensors)}
+        ports.update(zip(self.output_ports, self.outputs, strict=True))
         return [port for port, name in ports.items() if self.split64 and tensors[name].dtype == tf.int64]
 
     def source(self, suffix):
         """A script that converts the program and prints its answers."""
-        split = self.split_ports(self.build()[1]) if suffix == ".xml" else []
+        tensors = self.build()[1]
+        split = self.split_ports(tensors) if suffix == ".xml" else []
         save = f"save('model{suffix}', split64={split})" if split else f"save('model{suffix}')"
-        feeds = [", ".join(f"'{name}': {array_source(data)}" for name, data in each.items()) for each in self.requests]
+        names = self._needed_inputs(tensors)
+        feeds = [", ".join(f"'{name}': {array_source(each[name])}" for name in names) for each in self.requests]
         lines = [
             _IMPORTS,
             "ops = tf.raw_ops",

@@ -86,6 +86,10 @@ class Probe:
 
     def _call(self, op, /, **arguments):
         require_defined(op, arguments)
+        if op in _SUMS or op.endswith("Mean"):
+            # A partial sum may outgrow 32 bits although the result does not.
+            integers = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]
+            self.is_wide |= any(np.abs(np.asarray(x, float)).sum() >= 2**31 for x in integers)
         return self._disturb(op, getattr(tf.raw_ops, op)(**arguments), arguments)
 
     def _disturb(self, op, tensor, arguments):

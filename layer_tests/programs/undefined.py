@@ -39,12 +39,50 @@ def _scores_tie(scores, **_):
     return len(np.unique(scores)) < scores.size
 
 
+def _is_infinite_float64(x):
+    return x.dtype == np.float64 and np.isinf(x).any()
+
+
+def _weights_do_not_match(values, weights, **_):
+    return weights.size not in (0, values.size)
+
+
+def _splits_are_invalid(values, splits=None, row_partition_tensors=None, **_):
+    splits = row_partition_tensors[0] if splits is None else splits
+    return splits.size and (splits[0] != 0 or splits[-1] > len(values) or np.any(np.diff(splits) < 0))
+
+
+def _filter_is_not_finite(filter, **_):
+    return _is_not_finite(filter=filter)
+
+
+def _window_is_larger(padding, input=None, value=None, ksize=None, filter=None, dilations=None, **_):
+    """Some kernels raise for this, and others give an empty result."""
+    sizes = np.array((value if input is None else input).shape[1:-1])
+    window = np.array(filter.shape[:-2]) if ksize is None else ksize[1:-1]
+    reach = (window - 1) * (1 if dilations is None else dilations[1:-1]) + 1
+    return padding != "SAME" and np.any(reach > sizes)
+
+
 _RULES = [
     ("Cast", _cast_overflows),
     ("LeftShift RightShift", _shifts_too_far),
     ("Div FloorDiv TruncateDiv Mod FloorMod TruncateMod", _quotient_overflows),
     ("LowerBound UpperBound", _is_unsorted),
     ("CombinedNonMaxSuppression", _scores_tie),
+    ("AvgPool AvgPool3D MaxPool MaxPoolV2 MaxPool3D Conv Conv2D Conv3D DepthwiseConv2dNative", _window_is_larger),
+    # These kernels do not check, and may read past the end of a buffer.
+    ("RaggedBincount", _weights_do_not_match),
+    ("RaggedBincount RaggedTensorToTensor", _splits_are_invalid),
+    # Reverse raises for no rows, and ReverseV2 does not.
+    ("Reverse", lambda tensor, **_: tensor.size == 0),
+    # Some kernels multiply the padding by the filter, and others skip it.
+    ("Conv Conv2D Conv3D DepthwiseConv2dNative", _filter_is_not_finite),
+    ("Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput", _filter_is_not_finite),
+    # The vector path gives NaN, and the scalar path the limit.
+    ("Erf Erfc", _is_infinite_float64),
+    # One kernel multiplies by a band matrix, which spreads NaN to channels outside the window.
+    ("LRN", _is_not_finite),
     # Whether NaN wins depends on its place, and on whether the vector or the scalar path meets it.
     ("ArgMax ArgMin MaxPool MaxPoolV2 MaxPool3D ClipByValue Bucketize", _has_nan),
     ("SegmentMax SegmentMaxV2 SegmentMin SegmentMinV2 UnsortedSegmentMax UnsortedSegmentMin", _has_nan),
