@@ -5,6 +5,9 @@ from hypothesis import HealthCheck, settings
 # TensorFlow turns oneDNN on for some CPUs only, and has no kernels for channels first without it.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
+# The IR is verified after each pass, in the processes that tests start too.
+os.environ.setdefault("GRAPHFERRY_VERIFY_IR", "1")
+
 pytest_plugins = ["graphferry.testing", "pytester"]
 
 # Property tests are seeded. ci/nightly chooses the long ones with --hypothesis-profile nightly.

@@ -50,6 +50,8 @@ def test_one_more_level_is_refused(tmp_path, level):
 
 
 def test_an_op_that_becomes_a_loop_counts(tmp_path):
+    with pytest.raises(graphferry.ConversionError, match="inside 31 others"):
+        nested(loop, MOST_LEVELS + 1, lambda x: tf.pow(x, x))[1].to_onnx()
     _, model = nested(loop, MOST_LEVELS, lambda x: tf.pow(x, x, name="power"))
     with pytest.raises(graphferry.ConversionError, match=r"(?s)inside 31 others.*node: .*power"):
         model.save(tmp_path / "model.onnx")

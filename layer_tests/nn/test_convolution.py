@@ -266,5 +266,6 @@ def test_what_does_not_fit(check, rng):
 def test_refusals(check, rng):
     x, filters = rng.tensor((1, 4, 4, 4)), weights(rng, 3, 3, 4, 2)
     check.refuses("needs a known shape", conv2d, x=x, filters=filters)
-    check.refuses("fix its channels|Reshape", lambda x: conv2d(x, filters[:, :, :2]), x=x)
+    check(lambda x: conv2d(x, filters[:, :, :2]), x=x)
+    check.raises("do not match the filter", lambda x: conv2d(x, filters[:, :, :3]), x=x)
     check.refuses("cast to float32", lambda x: conv2d(x, np.ones((1, 1, 4, 1), "int32")), x=x.astype("int32"))

@@ -94,7 +94,10 @@ def test_each_layer_norm_is_one_kernel(tmp_path):
     assert "ReduceMean" not in kinds
 
 
-def test_a_layer_keeps_its_native_relu():
-    kinds = kinds_in_openvino(converted(lambda x: tf.nn.relu(x @ np.ones((8, 8), "float32") + BIAS)))
-    assert "Relu" in kinds
-    assert "Select" not in kinds
+def test_a_dense_layer_with_its_relu_is_one_kernel():
+    import openvino as ov
+
+    model = converted(lambda x: tf.nn.relu(x @ np.ones((8, 8), "float32") + BIAS)).to_openvino()
+    nodes = ov.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}).get_runtime_model().get_ops()
+    kinds = {node.get_rt_info()["layerType"].astype(str) for node in nodes}
+    assert kinds - {"Input", "Output", "Const", "Transpose"} == {"FullyConnected"}  # it transposes the weights once

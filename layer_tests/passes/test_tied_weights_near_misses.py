@@ -6,7 +6,7 @@ from common.gates import nightly
 
 
 @pytest.mark.parametrize(
-    "shape", [(65, 63), (128, 32), nightly((241, 17)), nightly((4096, 1)), nightly((1, 4096))], ids=str
+    "shape", [(65, 63), (128, 32), (64, 64), nightly((241, 17)), nightly((4096, 1)), nightly((1, 4096))], ids=str
 )
 def test_near_misses(check, rng, shape):
     weights = rng.tensor(shape, low=-0.1, high=0.1)
@@ -21,6 +21,7 @@ def test_near_misses(check, rng, shape):
             rows,
             logits,
             logits @ table,
+            x @ tf.reshape(table, shape[::-1]),
             tf.matmul(x, changed, transpose_b=True),
             x @ turned[::-1],
             x @ turned[:, 1:],

@@ -161,7 +161,7 @@ def test_split_values_pass_through_branches_and_loops(check):
 @ON_OPENVINO
 def test_other_arithmetic_on_split_ports_is_refused(check):
     split = check.options(split64=True)
-    for function in (tf.reduce_sum, tf.cumsum, lambda x: x % (10**12), lambda x: tf.cast(x, tf.float64)):
+    for function in (tf.reduce_sum, tf.reduce_prod, lambda x: x % (10**12), lambda x: tf.cast(x, tf.float64)):
         split.refuses("(?s)split input 'x.*node: ", lambda x, f=function: f(x), x=CATALOGUE)
     split.refuses("(?s)split input 'x.*node: ", lambda x: x * 2, x=np.float64([0.1]))
     for divisor in (-3, 2**32 + 3):

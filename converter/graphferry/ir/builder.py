@@ -28,6 +28,7 @@ Interceptor: TypeAlias = Callable[["Primitive[..., Any]", Sequence[Value], dict[
 FIRST, EVERY = slice(0, 1), slice(None)
 _SMALL = 64  # elements up to which a tensor may be a shape, or is worth looking up by content
 _FOLD_LIMIT = 1 << 16  # elements up to which folding may make a model larger
+MOST_ELEMENTS = 2**48
 _serials = itertools.count()
 
 
@@ -40,7 +41,7 @@ class Primitive(Generic[P, R]):
     fold: Callable[..., Any] | None = None  # the same operation on NumPy arrays
     moves: slice | None = None  # the operands whose elements it copies without reading them
     elementwise: bool = False
-    # The operands that hold positions or sizes, and so fit in 32 bits when they are valid.
+    # The operands that hold positions or sizes: to them, any number past 32 bits means what the nearest int32 does.
     indexes: slice | None = None
 
     def __post_init__(self) -> None:
@@ -84,8 +85,8 @@ class Scope:
     index_checks: bool = True
     intercept: Interceptor | None = None
     origin: str = ""
-    counting: bool = False
-    repeats: bool = False  # a loop's body, which leaves what is the same in every turn to its parent
+    most_elements: int = MOST_ELEMENTS  # in a tensor with an open dimension; the bounds of all sizes follow from it
+    repeats: bool = False  # a loop's body, which leaves what is the same in every iteration to its parent
     checks: dict[Value, None] = field(default_factory=dict)
     made: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -105,6 +106,11 @@ def current_scope() -> Scope:
     return _current.get()
 
 
+def largest_size() -> int:
+    """The greatest that a size can be which is known only at run time."""
+    return current_scope().most_elements
+
+
 @contextmanager
 def building(scope: Scope) -> Iterator[Scope]:
     token = _current.set(scope)
@@ -116,7 +122,7 @@ def building(scope: Scope) -> Iterator[Scope]:
 
 def subscope(*, repeats: bool = False) -> Scope:
     outer = current_scope()
-    return Scope(outer, outer.index_checks, outer.intercept, outer.origin, outer.counting, repeats)
+    return Scope(outer, outer.index_checks, outer.intercept, outer.origin, outer.most_elements, repeats)
 
 
 @contextmanager
@@ -139,13 +145,6 @@ def originating(source_node: str) -> Iterator[None]:
     except GraphferryError as error:
         error.node = error.node or source_node
         raise
-
-
-@contextmanager
-def counting(enabled: bool = True) -> Iterator[None]:
-    """Promise that the arithmetic here is on sizes and positions, so it needs no overflow check."""
-    with _setting("counting", enabled):
-        yield
 
 
 @contextmanager
@@ -192,7 +191,7 @@ def emit_many(op: Primitive[..., Any], inputs: Sequence[Value], specs: Sequence[
     key = (op, *inputs, *attrs.items())
     results: list[Value] | None = scope.find(key)
     if results is None and scope.repeats and scope.parent and _can_hoist(op, inputs, scope):
-        with building(scope.parent), _setting("origin", scope.origin), counting(scope.counting):
+        with building(scope.parent), _setting("origin", scope.origin):
             return emit_many(op, inputs, specs, **attrs)
     if results is None:
         if op.moves is not None:
@@ -203,7 +202,7 @@ def emit_many(op: Primitive[..., Any], inputs: Sequence[Value], specs: Sequence[
         for value, spec in zip(results, specs, strict=True):
             _keep_facts(value, spec)
     if results is None:
-        node = Node(op, tuple(inputs), attrs, scope.origin, next(_serials), scope.counting)
+        node = Node(op, tuple(inputs), attrs, scope.origin, next(_serials))
         results = [
             Value(
                 s.dtype,
@@ -231,7 +230,7 @@ def reroute(graph: Graph, node: Node, inputs: Sequence[Value]) -> None:
 
 
 def _can_hoist(op: Primitive[..., Any], inputs: Sequence[Value], body: Scope) -> bool:
-    """Whether a node is the same in every turn, and cannot fail in a loop that has none."""
+    """Whether a node is the same in every iteration, and cannot fail in a loop that has none."""
     assert body.parent is not None
     # A workaround may bring checks with it, and those have to stay where they are.
     if body.parent.intercept or any(value.scope is body for value in inputs):

@@ -146,7 +146,6 @@ class Node:
     attrs: dict[str, Any]
     origin: str
     serial: int  # order of creation, which is a topological order
-    counting: bool  # arithmetic on sizes and positions, which cannot overflow
     outputs: tuple[Value, ...] = ()
 
     @property

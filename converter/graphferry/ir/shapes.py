@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -19,6 +20,8 @@ class Symbol:
     label: str | None = None
     factors: tuple[Dim, ...] = ()  # for a product: a number, then symbols that are no products
     covers: frozenset[Symbol] = frozenset()  # for the result of a broadcast: the sizes that went into it
+    largest: int | None = None  # if that is less than any tensor's size may be
+    _tensors: set[tuple[int, tuple[Symbol, ...]]] = field(default_factory=set)  # see `note_tensor`
     _derived: dict[Hashable, Symbol] = field(default_factory=dict)
     serial: int = field(default_factory=itertools.count().__next__)  # an order that is the same in every run
 
@@ -69,6 +72,19 @@ def product(dims: Iterable[Dim | None]) -> Dim | None:
     symbols.sort(key=_by_age)
     factors: tuple[Dim, ...] = (number, *symbols)
     return symbols[0]._derived.setdefault(factors, Symbol(factors=factors))
+
+
+def note_tensor(shape: Sequence[Dim]) -> None:
+    """Remember that a tensor has this shape, for `fits_a_tensor`."""
+    number, symbols = factorize(dim for dim in shape if dim != 0)
+    for symbol in symbols:
+        symbol._tensors.add((number, tuple(symbols)))
+
+
+def fits_a_tensor(size: Symbol) -> bool:
+    """Whether a size, or a product of sizes, is at most the number of elements of some tensor, its zeros aside."""
+    number, symbols = factorize([size])
+    return any(number <= held and Counter(symbols) <= Counter(others) for held, others in symbols[0]._tensors)
 
 
 def conflict(first: Dim | None, second: Dim | None) -> bool:

@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 
 from graphferry.errors import GraphferryWarning, printable
-from graphferry.ir import Graph, Value
+from graphferry.ir import Array, Graph, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT16, FLOAT32
@@ -21,6 +21,11 @@ SMALLEST_WEIGHT = 16
 def decompress(weights: Value) -> Value:
     """A cast from float16 to float32 that is never folded."""
     return emit(decompress, [weights], Spec(FLOAT32, weights.shape))
+
+
+def stored(x: Value) -> Array | None:
+    """The array of a constant, whether or not it has been halved."""
+    return x.node.inputs[0].const if x.node is not None and x.node.primitive is decompress else x.const
 
 
 class _HalfWeights(Rewriter):

@@ -1,18 +1,66 @@
-"""The passes that run for both targets, in order."""
+"""The passes that run for both targets, and how any list of passes is run."""
 
 from __future__ import annotations
 
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
 from graphferry.ir import Graph
 from graphferry.passes.complex_numbers import split_complex
-from graphferry.passes.fusions.activations_and_norms import fuse_patterns
 from graphferry.passes.fusions.deduplication import skip_deduplication
+from graphferry.passes.fusions.dilated_convolution import fuse_dilated_convolutions
+from graphferry.passes.fusions.gelu import fuse_gelu
+from graphferry.passes.fusions.layer_norm import fuse_layer_norm
 from graphferry.passes.fusions.rnn import fuse_recurrences
 from graphferry.passes.fusions.tensordot import unflatten_products
 from graphferry.passes.layout import sink_transposes
 from graphferry.passes.sizes import share_sizes
 from graphferry.passes.tied_weights import share_tied_weights
 
+Pass: TypeAlias = Callable[[Graph], Graph]
+
+PASSES: list[Pass] = [
+    fuse_dilated_convolutions,  # first, since it also spells out the block primitives that it does not fuse
+    skip_deduplication,  # while each gather is still one node
+    split_complex,  # so that the rest see real numbers only
+    fuse_recurrences,  # before anything changes the arithmetic of a cell
+    fuse_gelu,
+    fuse_layer_norm,  # before the channels move from the last axis
+    unflatten_products,
+    sink_transposes,
+    share_sizes,  # after the passes that ask for shapes
+    share_tied_weights,  # last, since its transposes hide constants
+]
+
+
+def _inspect(graph: Graph, stage: str, *, indices: bool) -> None:
+    """For work on graphferry itself. Its own tests set GRAPHFERRY_VERIFY_IR."""
+    if os.environ.get("GRAPHFERRY_PRINT_IR"):
+        from graphferry.ir.printer import format_graph
+
+        print(format_graph(graph, stage), file=sys.stderr)
+    if os.environ.get("GRAPHFERRY_VERIFY_IR"):
+        from graphferry.ir import verifier
+
+        try:
+            verifier.verify(graph)
+            if indices:
+                verifier.verify_indices(graph)
+        except verifier.InvalidIr as error:
+            raise verifier.InvalidIr(f"after {stage}, {error}") from None
+
+
+def run_passes(graph: Graph, passes: Sequence[Pass], *, indices: bool = False) -> Graph:
+    """`indices` has the verifier look for their checks, which a target spells in its own way or leaves out."""
+    for step in passes:
+        before, graph = graph, step(graph)
+        if graph is not before:
+            _inspect(graph, getattr(step, "func", step).__name__, indices=indices)
+    return graph
+
 
 def simplify(graph: Graph) -> Graph:
-    graph = fuse_patterns(fuse_recurrences(split_complex(skip_deduplication(graph))))
-    return share_tied_weights(share_sizes(sink_transposes(unflatten_products(graph))))
+    _inspect(graph, "translate", indices=True)
+    return run_passes(graph, PASSES, indices=True)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Interceptor, Scope, building, counting, originating, parameter
+from graphferry.ir.builder import Interceptor, Scope, building, originating, parameter
 from graphferry.ir.primitives.control import iterate
 from graphferry.passes.analysis.liveness import unused_values
 
@@ -36,14 +36,15 @@ class _MorePairs(Exception):
 class Rewriter:
     """Override `visit` to replace nodes; `enter` and `leave` to change the model's ports."""
 
-    def __init__(self, intercept: Interceptor | None = None) -> None:
-        self.intercept = intercept
+    def __init__(self, intercept: Interceptor | None = None, most_elements: int | None = None) -> None:
+        self.intercept, self.most_elements = intercept, most_elements
         self.new: dict[Value, Rewritten] = {}
         self.unused: set[Value] = set()
 
     def run(self, graph: Graph) -> Graph:
         self.graph, self.unused = graph, unused_values(graph)
-        with building(Scope(index_checks=graph.scope.index_checks, intercept=self.intercept)) as scope:
+        most = self.most_elements or graph.scope.most_elements
+        with building(Scope(None, graph.scope.index_checks, self.intercept, most_elements=most)) as scope:
             parameters = []
             for position, old in enumerate(graph.parameters):
                 with originating(old.origin):
@@ -93,7 +94,7 @@ class Rewriter:
         for node in graph.nodes:
             if self.unused and self.unused.issuperset(node.outputs):
                 continue
-            with originating(node.origin), counting(node.counting):
+            with originating(node.origin):
                 if node.subgraphs:
                     outputs = self.control(node)
                 else:
@@ -105,6 +106,10 @@ class Rewriter:
         new = self.lookup(old)
         assert isinstance(new, Value)
         return new
+
+    def loop_control(self, old: Value) -> Value:
+        """What stands for a loop's first condition, or for its number of iterations."""
+        return self.plain(old)
 
     def move_pairs(self, node: Node, inputs: Sequence[Rewritten]) -> list[Pair]:
         """Apply a primitive that only moves elements to each half of its operands."""
@@ -152,7 +157,7 @@ class Rewriter:
                 self._replay_nodes(body)
                 return [self.plain(body.results[0]), *flatten(body.results[1:], kept)]
 
-            return iterate(self.plain(node.inputs[0]), flatten(node.inputs[1:], state), step)
+            return iterate(self.loop_control(node.inputs[0]), flatten(node.inputs[1:], state), step)
 
         while True:
             try:

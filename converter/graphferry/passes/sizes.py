@@ -16,6 +16,7 @@ from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Scope, current_scope
 from graphferry.ir.shapes import Dim, Symbol
+from graphferry.ir.sizes import is_size
 from graphferry.passes.rewriter import Rewriter, Rewritten, as_list
 
 
@@ -46,7 +47,7 @@ class _Sizes(Rewriter):
             self.held_back.add(x)
         if len(results) > 1 or x.elements is None or x.const is not None:
             return results
-        may_overflow = node.primitive is p.mul and x.dtype == dtypes.INT64 and not node.counting
+        may_overflow = node.primitive is p.mul and not all(map(is_size, x.elements.flat))
         if may_overflow or not self.held_back.isdisjoint([x, *inputs]):
             self.held_back.add(x)
             return x
@@ -55,12 +56,11 @@ class _Sizes(Rewriter):
             return x
         if node.primitive is p.shape_of and any(self.first.get(size, (None,))[0] is inputs[0] for size in sizes):
             return x
-        with p.counting():
-            return p.cast(self._vector(sizes) if x.rank else self._size(sizes[0], ()), x.dtype)
+        return p.cast(self._vector(sizes) if x.rank else self._size(sizes[0], ()), x.dtype)
 
     def _note(self, values: Iterable[Value]) -> None:
         for value in values:
-            # OpenVINO would have to number a tensor's strings to tell its shape.
+            # The shape of a tensor of strings may be costly to ask for.
             for axis, size in enumerate(value.shape or () if value.dtype != dtypes.STRING else ()):
                 if isinstance(size, Symbol) and not self._is_known(size):
                     self.first[size] = value, axis

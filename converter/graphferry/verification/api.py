@@ -40,6 +40,7 @@ from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.inputs.user_data import Sample, as_samples, given_trials
 from graphferry.verification.localize.repro import save_excerpt
 from graphferry.verification.localize.search import Locator
+from graphferry.verification.nonfinite import nonfinite_notes
 from graphferry.verification.recording import record as recording
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report import Divergence, Findings, ModelFinding, Report
@@ -169,7 +170,7 @@ def verify_files(
         request.seed if request.data is None else None,
         [{name: list(array.shape) for name, array in trial.inputs.items()} for trial in trials],
         models,
-        [*notes, *_weak_evidence(trials)],
+        [*notes, *_weak_evidence(trials), *nonfinite_notes(source, interface, map(target_of, paths))],
         {"graphferry": __version__, "tensorflow": import_tensorflow("verify").__version__},
     )
     if request.record:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from graphferry.ir import shapes
-from graphferry.ir.builder import constant, counting
+from graphferry.ir.builder import constant
 from graphferry.ir.dtypes import INT32, INT64, STRING, DType
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.elementwise import Operand, cast, where
-from graphferry.ir.primitives.indexing import gather, nonzero, scatter
+from graphferry.ir.primitives.indexing import gather, scatter
 from graphferry.ir.primitives.layout import (
     END,
     Vector,
@@ -32,8 +32,7 @@ def dim(x: Value, axis: int) -> Value:
     """One dimension, as a scalar."""
     if x.shape is not None:
         return gather(shape_of(x), shapes.normalize_axis(axis, x.rank))
-    with counting():
-        return gather(shape_of(x), axis if axis >= 0 else rank(x) + axis)
+    return gather(shape_of(x), axis if axis >= 0 else rank(x) + axis)
 
 
 def dims(x: Value, start: Value | int = 0, stop: Value | int = END) -> Value:
@@ -45,7 +44,6 @@ def rank(x: Value) -> Value:
     return dim(shape_of(x), 0)
 
 
-@counting()
 def product(sizes: Value) -> Value:
     return reduce(sizes, kind="prod")
 
@@ -92,7 +90,6 @@ def prepend_zero_row(x: Value) -> Value:
     return concat(zeros([1, dims(x, 1)], x.dtype), x, axis=0)
 
 
-@counting()
 def last(x: Value) -> Value:
     """The last row of a tensor that has one."""
     return gather(x, dim(x, 0) - 1)
@@ -100,8 +97,7 @@ def last(x: Value) -> Value:
 
 def largest(x: Value, initial: int) -> Value:
     """The greatest of `initial` and the elements of an integer tensor."""
-    with counting():
-        return reduce(concat(constant([initial], x.dtype), flatten(x), axis=0), kind="max")
+    return reduce(concat(constant([initial], x.dtype), flatten(x), axis=0), kind="max")
 
 
 def row_splits(lengths: Value) -> Value:
@@ -109,7 +105,6 @@ def row_splits(lengths: Value) -> Value:
     return cumsum(prepend_zero_row(lengths))
 
 
-@counting()
 def row_ids(splits: Value) -> Value:
     """The row of each value, for sorted splits that begin with 0."""
     total, ends = last(splits), slice_(splits, [1], [END])
@@ -118,18 +113,6 @@ def row_ids(splits: Value) -> Value:
     return slice_(cumsum(rows_ending_here), [0], [-1])
 
 
-@counting()
-def ranges(starts: Value, splits: Value) -> Value:
-    """For each row of `splits`, consecutive numbers from that row's start; all rows joined."""
-    firsts = slice_(splits, [0], [-1])
-    filled = nonzero(firsts < slice_(splits, [1], [END]))
-    # The running sum of ones, with a jump where each row begins.
-    offsets = gather(starts - firsts, filled)
-    jumps = offsets - slice_(concat(constant([1], splits.dtype), offsets, axis=0), [0], [-1])
-    return cumsum(scatter(full([last(splits)], 1, splits.dtype), gather(firsts, filled), jumps, reduce="sum"))
-
-
-@counting()
 def last_writer(slots: Value, count: Value | int) -> Value:
     """For each of `count` slots: 1 + the last position of `slots` that names it, or 0 if none does."""
     # The order of duplicate writes varies by runtime; their maximum does not.
@@ -138,5 +121,4 @@ def last_writer(slots: Value, count: Value | int) -> Value:
 
 def wrap_negative(index: Value, length: Value | int) -> Value:
     """An index or axis that may count from the end, as one that counts from the start."""
-    with counting():
-        return where(index < 0, index + cast(as_size(length), index.dtype), index)
+    return where(index < 0, index + cast(as_size(length), index.dtype), index)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from graphferry.ir.builder import counting
 from graphferry.ir.composites.arrays import as_size, dim, dims, full, product, rank, reshape_like, wrap_negative
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.control import loop
@@ -15,7 +14,6 @@ from graphferry.ir.primitives.layout import END, arange, concat, reshape, shape_
 from graphferry.ir.primitives.reductions import cumsum, identity_of
 
 
-@counting()
 def around(x: Value, axis: Value) -> Value:
     """As [outer, n, inner], for an axis that counts from the start. This works for unknown ranks."""
     return reshape(x, [product(dims(x, 0, axis)), gather(shape_of(x), axis), product(dims(x, axis + 1))])
@@ -28,8 +26,7 @@ def cumprod(x: Value, *, axis: int) -> Value:
     positions = arange(length)
 
     def step(span: Value, partial: Value) -> list[Value]:
-        with counting():
-            earlier, doubled = positions - span, span + span
+        earlier, doubled = positions - span, span + span
         factors = where(unsqueeze(earlier >= 0, axes=[1]), gather(partial, maximum(earlier, 0), axis=1), 1)
         return [doubled < length, doubled, partial * factors]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from graphferry.ir.builder import counting
 from graphferry.ir.composites.arrays import dim
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.control import cond
@@ -18,6 +17,5 @@ def is_sorted(x: Value) -> Value:
 def stable_order(keys: Value) -> Value:
     """The positions that sort a vector of signed integers."""
     count = dim(keys, 0)
-    with counting():
-        (order,) = cond(is_sorted(keys), lambda: [arange(count)], lambda: [top_k(keys ^ -1, count)[1]])
+    (order,) = cond(is_sorted(keys), lambda: [arange(count)], lambda: [top_k(keys ^ -1, count)[1]])
     return reshape(order, [count])

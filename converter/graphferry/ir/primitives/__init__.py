@@ -1,6 +1,6 @@
 """The core primitives and idioms, used as `p.gather(...)`. Other families have a module each beside these."""
 
-from graphferry.ir.builder import constant, counting, originating
+from graphferry.ir.builder import constant, originating
 from graphferry.ir.composites.arrays import (
     as_matrix,
     as_size,
@@ -14,7 +14,6 @@ from graphferry.ir.composites.arrays import (
     merge_leading,
     prepend_zero_row,
     product,
-    ranges,
     rank,
     reshape_like,
     row_ids,
@@ -67,7 +66,7 @@ from graphferry.ir.primitives.elementwise import (
     sub,
     where,
 )
-from graphferry.ir.primitives.indexing import gather, nonzero, scatter
+from graphferry.ir.primitives.indexing import gather, nonzero, ranges, scatter
 from graphferry.ir.primitives.layout import (
     END,
     arange,
@@ -107,7 +106,6 @@ __all__ = [
     "cond",
     "constant",
     "convert",
-    "counting",
     "cumsum",
     "dim",
     "dims",

@@ -8,12 +8,14 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
 from graphferry.ir.builder import FIRST, Spec, constant, current_scope, elements_of, emit, primitive
 from graphferry.ir.composites.arrays import as_size, dim, size
+from graphferry.ir.conditions import proven_by
 from graphferry.ir.dtypes import BOOL, INT32
 from graphferry.ir.graph import Bounds, Value
 from graphferry.ir.primitives.elementwise import equal, not_equal, where
 from graphferry.ir.primitives.layout import Vector, shape_of, vector
 from graphferry.ir.primitives.reductions import all_
 from graphferry.ir.shapes import Symbol
+from graphferry.ir.sizes import tightest
 
 
 def passed() -> Value:
@@ -34,6 +36,12 @@ def enforce(ok: Value, *, cause: str) -> Value:
     return token
 
 
+@primitive()
+def assume(ok: Value) -> Value:
+    """Stands for a check under --no-index-checks: what follows from it is known, but it is never computed."""
+    return emit(assume, [ok], Spec(INT32, ())) if ok.const is None else passed()
+
+
 def check(ok: Value, cause: str) -> Value:
     """Fail where TensorFlow does: at conversion if that can be seen, else at run time.
 
@@ -41,15 +49,20 @@ def check(ok: Value, cause: str) -> Value:
     that bad data would make unsafe.
     """
     ok = all_(ok)
-    return enforce(ok, cause=cause) if ok.const is not None or current_scope().index_checks else passed()
+    return enforce(ok, cause=cause) if ok.const is not None or current_scope().index_checks else assume(ok)
 
 
 @primitive(moves=FIRST)
 def after(x: Value, token: Value, *, bounds: Bounds | None = None) -> Value:
-    """The integer tensor `x`, once a check has passed; `bounds` is what the check has proven."""
+    """The integer tensor `x`, once the token's checks have passed, with the bounds that their conditions give it.
+
+    `bounds` keeps those for a target that spells the conditions in another way. Translators pass none.
+    """
     if token.const is not None or x.is_empty:
         return x
-    return emit(after, [x, token], Spec(x.dtype, x.shape, bounds, elements=x.elements), bounds=bounds)
+    proven, below = proven_by(token, x)
+    bounds = tightest(proven, bounds)
+    return emit(after, [x, token], Spec(x.dtype, x.shape, bounds, below, x.elements), bounds=bounds)
 
 
 def proven_in_range(indices: Value, limit: Value) -> bool:
@@ -77,7 +90,7 @@ def checked_indices(indices: Value, limit: Value | int, what: str = "an index") 
     limit = as_size(limit)
     end = "the size of the axis" if limit.const is None else str(limit.const)
     token = check(in_range(indices, limit), f"{what} is not in [0, {end})")
-    return after(indices, token, bounds=(0, max(min(limit.bounds[1] - 1, indices.bounds[1]), 0)))
+    return after(indices, token)
 
 
 def check_shape(have: Vector, want: Vector, cause: str) -> Value:

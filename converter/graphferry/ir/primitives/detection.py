@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.composites.arrays import zeros
-from graphferry.ir.dtypes import INT32, INT64, limits
+from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Value
+from graphferry.ir.sizes import largest
 
 
 @primitive(indexes=slice(2, 3))
@@ -18,5 +19,5 @@ def nms(boxes: Value, scores: Value, limit: Value, overlap: Value, floor: Value)
     """
     if scores.is_empty or limit.bounds[1] <= 0:
         return zeros([0, 3], INT64)
-    most = max(dim if isinstance(dim, int) else limits(INT32)[1] for dim in scores.dims)
+    most = max(map(largest, scores.dims))
     return emit(nms, [boxes, scores, limit, overlap, floor], Spec(INT64, [None, 3], (0, most - 1)))

@@ -13,8 +13,9 @@ import numpy as np
 from graphferry.ir import dtypes, shapes
 from graphferry.ir.builder import Primitive, Spec, constant, elements_of, emit, primitive
 from graphferry.ir.dtypes import BOOL, INTEGERS, DType
-from graphferry.ir.graph import Array, Bounds, Value
+from graphferry.ir.graph import Array, Value
 from graphferry.ir.shapes import Symbol
+from graphferry.ir.sizes import fitting, is_size, size_bounds, tightest
 
 Operand: TypeAlias = Value | float | complex | bytes
 Rule: TypeAlias = Callable[[Value, Value, Spec], Value | None]
@@ -59,7 +60,7 @@ def _is_scalar(x: Value, number: int) -> bool:
     return x.shape == () and x.const is not None and bool(x.const == number)
 
 
-def _is_size(element: object) -> bool:
+def _may_be_a_size(element: object) -> bool:
     return isinstance(element, Symbol) or (isinstance(element, int) and element >= 0)
 
 
@@ -87,18 +88,20 @@ def _integer_rule(
         if neutral is not None and commutes and _is_scalar(a, neutral):
             return b
         low, high = dtypes.limits(a.dtype)
+        corners = list(itertools.starmap(apply, itertools.product(a.bounds, b.bounds)))
+        bounds = fitting((min(corners), max(corners)), a.dtype)
 
         def combine(x: Any, y: Any) -> Any:
             if isinstance(x, int) and isinstance(y, int):
                 return apply(x, y) if low <= apply(x, y) <= high else None
-            if not (keeps_sizes and _is_size(x) and _is_size(y)):
+            if not (keeps_sizes and _may_be_a_size(x) and _may_be_a_size(y)):
                 return None
-            return shapes.product([x, y]) if apply is operator.mul else Symbol()
+            # A product that may wrap is some other number than that of its factors.
+            total = shapes.product([x, y]) if apply is operator.mul else None
+            return total if total is not None and (bounds or is_size(total)) else Symbol()
 
         spec.elements = _pair_elements(a, b, combine)
-        corners = list(itertools.starmap(apply, itertools.product(a.bounds, b.bounds)))
-        if low <= min(corners) and max(corners) <= high:
-            spec.bounds = min(corners), max(corners)
+        spec.bounds = tightest(bounds, size_bounds(spec.elements, a.dtype))
         return None
 
     return rule
@@ -148,7 +151,7 @@ def _comparison_rule(compare: Callable[[Any, Any], bool]) -> Rule:
             if x is y and x is not None:
                 return compare(0, 0)
             negative = any(isinstance(z, int) and z < 0 for z in (x, y))
-            if negative and None not in (x, y):
+            if negative and (is_size(x) or is_size(y)):
                 return compare(*(0 if isinstance(z, Symbol) else z for z in (x, y)))
             return None
 
@@ -204,10 +207,15 @@ bitwise_xor = binary("bitwise_xor", np.bitwise_xor)
 # Integers, by a count from 0 to one less than their width. To the right, signed ones keep their sign.
 shift_left = binary("shift_left", np.left_shift)
 shift_right = binary("shift_right", np.right_shift, rule=_shift_rule)
-neg = unary("neg", np.negative)
 floor = unary("floor", np.floor)
 real = unary("real", np.real, dtypes.real_part)
 imag = unary("imag", np.imag, dtypes.real_part)
+
+
+@primitive(fold=np.negative, elementwise=True)
+def neg(x: Value) -> Value:
+    bounds = fitting((-x.bounds[1], -x.bounds[0]), x.dtype) if x.dtype in INTEGERS else None
+    return emit(neg, [x], Spec(x.dtype, x.shape, bounds))
 
 
 def not_equal(a: Operand, b: Operand) -> Value:
@@ -241,9 +249,8 @@ def _fold_cast(x: Array, *, dtype: DType) -> Array:
     return (x.real if dtype not in dtypes.COMPLEXES and x.dtype in dtypes.COMPLEXES else x).astype(dtype)
 
 
-def _fitting(bounds: Bounds, dtype: DType) -> Bounds | None:
-    low, high = dtypes.limits(dtype)
-    return bounds if low <= bounds[0] and bounds[1] <= high else None
+def _survives(element: object, dtype: DType) -> bool:
+    return bool(fitting((element, element), dtype)) if isinstance(element, int) else is_size(element)
 
 
 @primitive(fold=_fold_cast, elementwise=True)
@@ -254,16 +261,14 @@ def convert(x: Value, *, dtype: DType) -> Value:
     spec = Spec(dtype, x.shape)
     if dtype in INTEGERS and (x.dtype in INTEGERS or x.dtype == BOOL):
         source = x.node.inputs[0] if x.node and x.node.primitive is convert else None
-        if source is not None and source.dtype in INTEGERS and _fitting(source.bounds, x.dtype):
+        if source is not None and source.dtype in INTEGERS and fitting(source.bounds, x.dtype):
             return convert(source, dtype=dtype)
-        spec.bounds = _fitting(x.bounds, dtype)
+        spec.bounds = fitting(x.bounds, dtype)
         spec.below = x.below if spec.bounds else None
-        # TensorFlow itself raises when a size does not fit the type of a shape.
         if x.elements is not None and dtype in (dtypes.INT32, dtypes.INT64):
-            sizes = [e if not isinstance(e, int) or _fitting((e, e), dtype) else None for e in x.elements.flat]
-            spec.elements = np.array(sizes, object).reshape(x.elements.shape)
-            if all(map(_is_size, sizes)):
-                spec.bounds = spec.bounds or (0, dtypes.limits(dtype)[1])
+            kept = [e if spec.bounds or _survives(e, dtype) else None for e in x.elements.flat]
+            spec.elements = np.array(kept, object).reshape(x.elements.shape)
+            spec.bounds = spec.bounds or size_bounds(spec.elements, dtype)
     return emit(convert, [x], spec, dtype=dtype)
 
 

@@ -7,12 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from graphferry.errors import InvalidGraphError
-from graphferry.ir import shapes
-from graphferry.ir.builder import FIRST, Spec, constant, emit, primitive
+from graphferry.ir import shapes, sizes
+from graphferry.ir.builder import FIRST, Spec, constant, emit, largest_size, primitive
 from graphferry.ir.dtypes import INT32, INT64
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.elementwise import cast
-from graphferry.ir.primitives.layout import LARGEST_SIZE
 from graphferry.ir.shapes import Symbol
 
 _SECOND = slice(1, 2)
@@ -73,6 +72,9 @@ def scatter(base: Value, indices: Value, updates: Value, *, reduce: Literal["sum
     spec = Spec(base.dtype, base.dims)
     if reduce in ("max", "min") and base.dtype.kind in "iu":
         spec.bounds = min(base.bounds[0], updates.bounds[0]), max(base.bounds[1], updates.bounds[1])
+    if reduce == "sum" and base.dtype.kind in "iu":
+        low, high = sizes.sum_bounds(updates, None if updates.shape is None else [0])
+        spec.bounds = sizes.fitting((base.bounds[0] + low, base.bounds[1] + high), base.dtype)
     return emit(scatter, [base, _as_index(indices), updates], spec, reduce=reduce)
 
 
@@ -98,5 +100,19 @@ def nonzero(mask: Value) -> Value:
     (length,) = mask.dims
     if length == 0:
         return constant([], INT64)
-    bounds = 0, LARGEST_SIZE if isinstance(length, Symbol) else length - 1
+    bounds = 0, sizes.largest(length) - 1
     return emit(nonzero, [mask], Spec(INT64, [None], bounds, length if isinstance(length, Symbol) else None))
+
+
+def _fold_ranges(starts: Array, splits: Array) -> Any:
+    return np.arange(splits[-1]) + np.repeat(starts - splits[:-1], np.diff(splits))
+
+
+@primitive(fold=_fold_ranges, indexes=_SECOND)
+def ranges(starts: Value, splits: Value) -> Value:
+    """For each row of the sorted `splits`, which begin with 0, consecutive numbers from its start; all rows joined."""
+    spec = Spec(starts.dtype, [None])
+    if starts.dtype.kind in "iu":
+        longest = max(min(splits.bounds[1], largest_size()), 1)
+        spec.bounds = sizes.fitting((starts.bounds[0], starts.bounds[1] + longest - 1), starts.dtype)
+    return emit(ranges, [starts, splits], spec)

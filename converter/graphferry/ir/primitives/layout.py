@@ -11,16 +11,27 @@ import numpy as np
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
-from graphferry.ir.builder import EVERY, FIRST, Spec, constant, elements_of, emit, primitive
+from graphferry.ir.builder import (
+    EVERY,
+    FIRST,
+    MOST_ELEMENTS,
+    Spec,
+    constant,
+    elements_of,
+    emit,
+    largest_size,
+    primitive,
+)
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.elementwise import cast
 from graphferry.ir.shapes import Dim, PartialShape, Symbol
+from graphferry.ir.sizes import size_bounds
 
 # A vector of integers: one value, or a list of numbers, scalars and vectors to be joined.
 Vector: TypeAlias = Value | Sequence[Value | int]
 
-LARGEST_SIZE = 2**48
+_GREATEST_RANK = 254  # of any tensor in TensorFlow
 END = 2**63 - 1  # a slice's stop past any size; -END lies before any start
 _REST = slice(1, None)
 
@@ -43,9 +54,11 @@ def as_dims(sizes: Value) -> list[Dim | None] | None:
 
 @primitive()
 def shape_of(x: Value) -> Value:
-    elements = None if x.shape is None else np.array(x.shape, object)
-    spec = Spec(INT64, [None if x.shape is None else x.rank], (0, LARGEST_SIZE), elements=elements)
-    return emit(shape_of, [x], spec)
+    if x.shape is None:
+        return emit(shape_of, [x], Spec(INT64, [Symbol(largest=_GREATEST_RANK)], (0, largest_size())))
+    shapes.note_tensor(x.shape)
+    elements = np.array(x.shape, object)
+    return emit(shape_of, [x], Spec(INT64, [x.rank], size_bounds(elements, INT64), elements=elements))
 
 
 def leftover(source: Sequence[Dim], others: Sequence[Dim | None]) -> Dim | None:
@@ -60,9 +73,21 @@ def leftover(source: Sequence[Dim], others: Sequence[Dim | None]) -> Dim | None:
     return shapes.product([total // taken, *(have - used).elements()])
 
 
+def surely_fits(x: Value, dims: Sequence[Dim | None] | None) -> bool:
+    """Whether `x` can be reshaped to these sizes, whatever the inputs are. One of them may be -1."""
+    if dims is None or x.shape is None:
+        return dims == [-1]
+    if -1 in dims:
+        return leftover(x.shape, [dim for dim in dims if dim != -1]) is not None
+    return shapes.product(dims) == shapes.product(x.shape)
+
+
 @primitive(fold=lambda x, shape: x.reshape(shape), moves=FIRST, indexes=_REST)
 def reshape(x: Value, shape: Vector) -> Value:
-    """0 is a size like any other. Use -1 only beside sizes that cannot be 0."""
+    """0 is a size like any other. Use -1 only beside sizes that cannot be 0.
+
+    The sizes are taken to fit: reshapes are merged, here and by the runtimes, so none can be relied on to fail.
+    """
     sizes = vector(shape)
     dims = as_dims(sizes)
     if dims is not None:
@@ -141,6 +166,12 @@ def transpose(x: Value, *, perm: Sequence[int]) -> Value:
     return emit(transpose, [x], Spec(x.dtype, dims), perm=tuple(perm))
 
 
+def _at_most(lengths: Sequence[Dim | None]) -> Symbol | None:
+    """A new size that is no greater than the sum of these."""
+    most = shapes.static([length.largest if isinstance(length, Symbol) else length for length in lengths])
+    return None if most is None else Symbol(largest=sum(most))
+
+
 def _concat_shape(parts: Sequence[Value], axis: int) -> PartialShape:
     ranked = [part.shape for part in parts if part.shape is not None]
     if not ranked:
@@ -149,8 +180,8 @@ def _concat_shape(parts: Sequence[Value], axis: int) -> PartialShape:
     if not all(shapes.compatible(a, b) for a in masked[:64] for b in masked):
         raise InvalidGraphError(f"{', '.join(map(str, parts))} cannot be joined along axis {axis}.")
     dims = [next((d for d in column if isinstance(d, int)), column[0]) for column in zip(*masked, strict=True)]
-    lengths = shapes.static([None if part.shape is None else part.shape[axis] for part in parts])
-    dims[axis] = None if lengths is None else sum(lengths)
+    lengths = [None if part.shape is None else part.shape[axis] for part in parts]
+    dims[axis] = _at_most(lengths) if (known := shapes.static(lengths)) is None else sum(known)
     return dims
 
 
@@ -180,12 +211,12 @@ def _sliced_dim(dim: Dim, start: Dim | None, stop: Dim | None, step: int) -> Dim
         return len(range(dim)[start:stop:step])
     if isinstance(start, int) and isinstance(stop, int):
         # The slice's length changes course only where the size passes a bound.
-        sizes = [min(abs(bound) + 1, LARGEST_SIZE) for bound in (start, stop, END)] + [abs(start), abs(stop)]
+        sizes = [min(abs(bound) + 1, MOST_ELEMENTS) for bound in (start, stop, END)] + [abs(start), abs(stop)]
         if not any(range(size)[start:stop:step] for size in sizes):
             return 0
     if (start, step) == (0, 1) and (stop is dim or stop == END):
         return dim
-    return dim if (start, stop, step) == (-1, -END, -1) else None
+    return dim if (start, stop, step) == (-1, -END, -1) else _at_most([dim])
 
 
 @primitive(fold=_fold_slice, moves=FIRST, indexes=_REST)
@@ -232,4 +263,5 @@ def arange(count: Value | int) -> Value:
     if isinstance(length, int):
         length = max(length, 0)
     below = length if isinstance(length, Symbol) else None
-    return emit(arange, [stop], Spec(stop.dtype, [length], (0, max(stop.bounds[1] - 1, 0)), below))
+    most = length if isinstance(length, int) else min(stop.bounds[1], largest_size())
+    return emit(arange, [stop], Spec(stop.dtype, [length], (0, max(most - 1, 0)), below))

@@ -6,21 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from graphferry.ir import dtypes, shapes
+from graphferry.ir import dtypes, shapes, sizes
 from graphferry.ir.builder import Spec, constant, emit, emit_many, primitive
 from graphferry.ir.composites.arrays import as_size, dims, zeros
 from graphferry.ir.dtypes import BOOL, INT64
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.indexing import gather
-from graphferry.ir.primitives.layout import LARGEST_SIZE, as_dims, vector
+from graphferry.ir.primitives.layout import as_dims, vector
 from graphferry.ir.shapes import Dim, Symbol
 
 
 def positions_along(length: Dim, shape: shapes.PartialShape) -> Spec:
     """What is known of positions along an axis of this length."""
-    if isinstance(length, Symbol):
-        return Spec(INT64, shape, (0, LARGEST_SIZE), length)
-    return Spec(INT64, shape, (0, max(length - 1, 0)))
+    return Spec(INT64, shape, (0, max(sizes.largest(length) - 1, 0)), length if isinstance(length, Symbol) else None)
 
 
 def along_last_axis(x: Value, positions: Value) -> Value:
@@ -73,7 +71,7 @@ def unique(x: Value) -> list[Value]:
         return [constant([], INT64)] * 3
     owners = positions_along(length, [length])
     owners.below = count
-    counts = Spec(INT64, [count], (1, length if isinstance(length, int) else LARGEST_SIZE))
+    counts = Spec(INT64, [count], (1, sizes.largest(length)))
     return emit_many(unique, [x], [positions_along(length, [count]), owners, counts])
 
 

@@ -10,7 +10,6 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import dtypes, shapes
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.graph import Array, Value
-from graphferry.ir.primitives.reductions import reduce
 
 
 def _fold_matmul(a: Array, b: Array) -> Any:
@@ -27,11 +26,4 @@ def matmul(a: Value, b: Value) -> Value:
         if min(a.rank, b.rank) < 2 or shapes.conflict(a.shape[-1], b.shape[-2]):
             raise InvalidGraphError(f"{a} and {b} cannot be multiplied as matrices.")
         shape = [*(shapes.broadcast(a.shape[:-2], b.shape[:-2]) or ()), a.shape[-2], b.shape[-1]]
-        if a.is_empty or b.is_empty:
-            # Zeros of the right shape. OpenVINO's product of such operands crashes, or is whatever memory held.
-            rows, columns = (
-                reduce(a, kind="sum", axes=[-1], keepdims=True),
-                reduce(b, kind="sum", axes=[-2], keepdims=True),
-            )
-            return rows * columns
     return emit(matmul, [a, b], Spec(a.dtype, shape))

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from graphferry.errors import InvalidGraphError
-from graphferry.ir import shapes
+from graphferry.ir import shapes, sizes
 from graphferry.ir.builder import FIRST, Spec, constant, emit, primitive
 from graphferry.ir.composites.arrays import zero
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.indexing import nonzero
-from graphferry.ir.primitives.layout import LARGEST_SIZE, Vector, as_dims, unsqueeze, vector
+from graphferry.ir.primitives.layout import Vector, as_dims, unsqueeze, vector
 from graphferry.ir.shapes import Dim
 
 _SECOND = slice(1, 2)
@@ -66,5 +66,4 @@ def argwhere(mask: Value) -> Value:
         return constant(np.zeros((0, mask.rank), INT64))
     if mask.rank == 1:
         return unsqueeze(nonzero(mask), axes=[1])
-    known = shapes.static(mask.dims)
-    return emit(argwhere, [mask], Spec(INT64, [None, mask.rank], (0, max(known) - 1 if known else LARGEST_SIZE)))
+    return emit(argwhere, [mask], Spec(INT64, [None, mask.rank], (0, max(map(sizes.largest, mask.dims)) - 1)))

@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from graphferry.ir import dtypes, shapes
-from graphferry.ir.builder import Spec, constant, current_scope, emit, primitive
+from graphferry.ir import dtypes, shapes, sizes
+from graphferry.ir.builder import Spec, constant, emit, largest_size, primitive
 from graphferry.ir.dtypes import DType
 from graphferry.ir.graph import Array, Value
-from graphferry.ir.primitives.layout import LARGEST_SIZE, broadcast_to
+from graphferry.ir.primitives.layout import broadcast_to, concat
 from graphferry.ir.shapes import Symbol
 
 Reduction: TypeAlias = Literal["sum", "prod", "max", "min", "all", "any"]
@@ -37,6 +37,26 @@ def _fold_reduce(x: Array, *, kind: Reduction, axes: tuple[int, ...] | None, kee
     return _UFUNCS[kind].reduce(x, axis=axes, dtype=x.dtype, keepdims=keepdims, initial=initial)
 
 
+def _is_never_empty(x: Value, axis: int) -> bool:
+    joined = x.node is not None and x.node.primitive is concat and x.node.attrs["axis"] == axis
+    parts = x.node.inputs if x.node is not None and joined else [x]
+    return any(part.shape is not None and shapes.conflict(part.shape[axis], 0) for part in parts)
+
+
+def _derive_facts(x: Value, kind: Reduction, axes: Sequence[int] | None, spec: Spec) -> None:
+    if kind == "sum":
+        spec.bounds = sizes.fitting(sizes.sum_bounds(x, axes), x.dtype)
+    elif kind == "prod":
+        spec.bounds = sizes.fitting(sizes.product_bounds(x, axes), x.dtype)
+        if x.elements is not None and x.rank == 1 and None not in x.elements.flat and x.bounds[0] >= 0:
+            total = shapes.product(x.elements.flat)
+            total = total if sizes.is_size(total) and (spec.bounds or isinstance(total, Symbol)) else Symbol()
+            spec.elements = np.full(shapes.static(spec.shape) or (), total, object)
+            spec.bounds = sizes.tightest(spec.bounds, sizes.size_bounds(spec.elements, x.dtype))
+    elif axes is not None and all(_is_never_empty(x, axis) for axis in axes):
+        spec.bounds, spec.below = x.bounds, x.below
+
+
 @primitive(fold=_fold_reduce)
 def reduce(x: Value, *, kind: Reduction, axes: Sequence[int] | None = None, keepdims: bool = False) -> Value:
     """Reduce along `axes`, or along all of them for None."""
@@ -46,21 +66,10 @@ def reduce(x: Value, *, kind: Reduction, axes: Sequence[int] | None = None, keep
         spec.shape = [1 if a in axes else d for a, d in enumerate(x.shape) if keepdims or a not in axes]
         if x.is_empty and (shape := shapes.static(spec.shape)) is not None:
             return broadcast_to(constant(identity_of(kind, x.dtype), x.dtype), shape)
-        if (
-            kind in ("max", "min")
-            and x.dtype in dtypes.INTEGERS
-            and all(isinstance(x.shape[a], int) and x.shape[a] != 0 for a in axes)
-        ):
-            spec.bounds, spec.below = x.bounds, x.below
     if axes is not None and not axes:
         return x
-    sizes = None if x.elements is None or x.rank != 1 else list(x.elements)
-    if kind == "prod" and sizes is not None and None not in sizes and x.bounds[0] >= 0:
-        total = shapes.product(sizes)
-        spec.elements = np.full((1,) if keepdims else (), Symbol() if total is None else total, object)
-    is_size = spec.elements is not None or current_scope().counting
-    if kind == "prod" and is_size and x.dtype in dtypes.INTEGERS and x.bounds[0] >= 0:
-        spec.bounds = 0, min(LARGEST_SIZE, dtypes.limits(x.dtype)[1])
+    if x.dtype in dtypes.INTEGERS:
+        _derive_facts(x, kind, axes, spec)
     return emit(reduce, [x], spec, kind=kind, axes=None if axes is None else tuple(axes), keepdims=keepdims)
 
 
@@ -76,22 +85,19 @@ def mean(x: Value, *, axes: Sequence[int], keepdims: bool = False) -> Value:
     if x.shape is not None:
         axes = sorted({shapes.normalize_axis(axis, x.rank) for axis in axes})
         shape = [1 if a in axes else d for a, d in enumerate(x.shape) if keepdims or a not in axes]
-        if x.is_empty and (sizes := shapes.static(shape)) is not None:
-            return broadcast_to(constant(np.nan, x.dtype), sizes)
+        if x.is_empty and (known := shapes.static(shape)) is not None:
+            return broadcast_to(constant(np.nan, x.dtype), known)
     return emit(mean, [x], Spec(x.dtype, shape), axes=tuple(axes), keepdims=keepdims) if axes else x
 
 
 @primitive(fold=lambda x, *, axis, kind: getattr(np, f"arg{kind}")(x, axis))
 def arg_extreme(x: Value, *, axis: int, kind: Literal["max", "min"]) -> Value:
     """The first position of the extreme, along an axis that is not empty, among floats that are not NaN."""
-    spec = Spec(dtypes.INT64, None, (0, LARGEST_SIZE))
+    spec = Spec(dtypes.INT64, None, (0, largest_size() - 1))
     if x.shape is not None:
         axis = shapes.normalize_axis(axis, x.rank)
         length, spec.shape = x.shape[axis], x.shape[:axis] + x.shape[axis + 1 :]
-        if isinstance(length, int):
-            spec.bounds = 0, max(length - 1, 0)
-        else:
-            spec.bounds, spec.below = (0, dtypes.limits(dtypes.INT32)[1]), length
+        spec.bounds, spec.below = (0, max(sizes.largest(length) - 1, 0)), None if isinstance(length, int) else length
     return emit(arg_extreme, [x], spec, axis=axis, kind=kind)
 
 
@@ -123,7 +129,8 @@ def cumsum(x: Value, *, axis: int = 0) -> Value:
     """Inclusive running sums."""
     if x.shape is not None:
         axis = shapes.normalize_axis(axis, x.rank)
-    return emit(cumsum, [x], Spec(x.dtype, x.shape), axis=axis)
+    bounds = sizes.fitting(sizes.sum_bounds(x, [axis]), x.dtype) if x.dtype in dtypes.INTEGERS else None
+    return emit(cumsum, [x], Spec(x.dtype, x.shape, bounds), axis=axis)
 
 
 def all_(x: Value) -> Value:

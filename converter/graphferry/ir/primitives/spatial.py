@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
-from graphferry.ir.builder import Spec, counting, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.composites.arrays import as_size, dim
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.elementwise import maximum
@@ -41,7 +41,6 @@ def no_pads(count: int) -> Widths:
     return ((0, 0),) * count
 
 
-@counting()
 def same_widths(size: Value, extent: int, stride: int) -> tuple[Value, Value]:
     """The padding that leaves ceil(size / stride) windows. An odd element goes after."""
     total = as_size(extent - 1) if 1 in (stride, extent) else maximum(extent - 1 - (size + (stride - 1)) % stride, 0)

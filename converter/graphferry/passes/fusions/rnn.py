@@ -13,7 +13,8 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, FLOAT32, INT32
 from graphferry.ir.primitives.recurrent import rnn
 from graphferry.passes.analysis.liveness import unused_values
-from graphferry.passes.fusions.rnn_patterns import Cell, find_cell, operands
+from graphferry.passes.fusions.rnn_patterns import Cell, find_cell
+from graphferry.passes.matching import operands
 from graphferry.passes.rewriter import Rewriter, Rewritten
 
 
@@ -133,7 +134,6 @@ class _Recurrences(Rewriter):
         iterations, variables, cell = self.plain(node.inputs[0]), len(node.attrs["body"].parameters) - 1, layer.cell
         x, first = p.slice_(self.plain(layer.x), [0], [iterations]), list(map(self.plain, layer.first))
 
-        @p.counting()
         def run() -> list[Value]:
             packing = None if layer.mask is None else _Packing(p.slice_(self.plain(layer.mask), [0], [iterations]))
             weights = map(p.constant, (cell.weights, cell.feedback, cell.bias))

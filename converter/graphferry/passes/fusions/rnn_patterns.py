@@ -14,6 +14,7 @@ from graphferry.ir.builder import Primitive
 from graphferry.ir.primitives.functions import sigmoid, tanh
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.recurrent import CellKind
+from graphferry.passes.matching import either_order, operands
 
 _DEEPEST = 8  # sums and slices between a gate and its products
 
@@ -34,16 +35,6 @@ class _Affine:
 
     matrices: dict[Value, Array]
     bias: Array
-
-
-def operands(x: Value, op: Primitive[..., Any]) -> tuple[Value, ...]:
-    """The inputs of the node that makes `x`, if it is this primitive's."""
-    return x.node.inputs if x.node is not None and x.node.primitive is op else ()
-
-
-def _either_order(x: Value, op: Primitive[..., Any]) -> Iterator[tuple[Value, Value]]:
-    if pair := operands(x, op):
-        yield from ((pair[0], pair[1]), (pair[1], pair[0]))
 
 
 def _columns(x: Value) -> tuple[Value, slice] | None:
@@ -91,11 +82,11 @@ def _assemble(kind: CellKind, state: Value, gates: Sequence[_Affine | None]) -> 
 
 def _lstm(state: Value, result: Value) -> Iterator[Cell]:
     """sigmoid(o) * tanh(c), where c = sigmoid(f) * memory + sigmoid(i) * tanh(g)."""
-    for o, squashed in _either_order(result, p.mul):
+    for o, squashed in either_order(result, p.mul):
         for c in operands(squashed, tanh):
-            for kept, added in _either_order(c, p.add):
-                for f, memory in _either_order(kept, p.mul):
-                    for i, g in _either_order(added, p.mul):
+            for kept, added in either_order(c, p.add):
+                for f, memory in either_order(kept, p.mul):
+                    for i, g in either_order(added, p.mul):
                         gates = [*(_gate(gate, sigmoid) for gate in (i, o, f)), _gate(g, tanh)]
                         if cell := _assemble("lstm", state, gates):
                             cell.memory = memory, c
@@ -104,9 +95,9 @@ def _lstm(state: Value, result: Value) -> Iterator[Cell]:
 
 def _gru(state: Value, result: Value) -> Iterator[Cell]:
     """z * state + (1 - z) * tanh(candidate)."""
-    for kept, added in _either_order(result, p.add):
-        for z, earlier in _either_order(kept, p.mul):
-            for rest, squashed in _either_order(added, p.mul):
+    for kept, added in either_order(result, p.add):
+        for z, earlier in either_order(kept, p.mul):
+            for rest, squashed in either_order(added, p.mul):
                 one, same = operands(rest, p.sub) or (rest, rest)
                 if earlier is state and same is z and one.shape == () and one.const == 1:
                     for candidate in operands(squashed, tanh):
@@ -115,16 +106,16 @@ def _gru(state: Value, result: Value) -> Iterator[Cell]:
 
 def _resetting(state: Value, update: _Affine | None, candidate: Value) -> Iterator[Cell]:
     """The candidate adds to the input's share either a product of r * state, or r * a product of the state."""
-    for first, second in _either_order(candidate, p.add):
+    for first, second in either_order(candidate, p.add):
         if (own := _affine(first)) is None or state in own.matrices:
             continue
         if (fed := _affine(second)) and len(fed.matrices) == 1 and fed.bias.shape == own.bias.shape:
             ((source, matrix),) = fed.matrices.items()
             whole = _Affine(own.matrices | {state: matrix}, own.bias + fed.bias)
-            for r, earlier in _either_order(source, p.mul):
+            for r, earlier in either_order(source, p.mul):
                 if earlier is state and (cell := _assemble("gru", state, [update, _gate(r, sigmoid), whole])):
                     yield cell
-        for r, product in _either_order(second, p.mul):
+        for r, product in either_order(second, p.mul):
             if (fed := _affine(product)) and set(fed.matrices) == {state} and fed.bias.shape == own.bias.shape:
                 gates = [update, _gate(r, sigmoid), _Affine(own.matrices | fed.matrices, own.bias)]
                 if cell := _assemble("gru_reset_after", state, gates):

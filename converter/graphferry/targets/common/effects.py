@@ -30,9 +30,13 @@ def _varying(graph: Graph) -> set[Value]:
     return varying
 
 
+def _is_ranked(graph: Graph) -> bool:
+    return all(x.shape is not None for x in graph.values())
+
+
 def sizes_of_unranked(graph: Graph) -> set[Value]:
-    """What need not wait for a check: sizes, in a model with an input of unknown rank. All its checks are tied."""
-    if all(parameter.shape is not None for parameter in graph.parameters):
+    """What need not wait for a check: sizes, in a model with a tensor of unknown rank. All its checks are tied."""
+    if _is_ranked(graph):
         return set()
     return {output for node in graph.nodes if node.primitive is p.after for output in node.outputs} - _varying(graph)
 
@@ -79,7 +83,7 @@ def tie_checks(graph: Graph) -> Graph:
     read, unsized = set(graph.results), _sized_by_data(graph)
     last_gather: Node | None = None
     # Shapes that are fixed only later let a runtime remove more than can be foreseen here.
-    if all(parameter.shape is not None for parameter in graph.parameters):
+    if _is_ranked(graph):
         for node in reversed(graph.nodes):
             if node.inputs and not read.isdisjoint(node.outputs):
                 read.update(inputs := list(_surely_read(node, unsized)))

@@ -6,13 +6,11 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 
 
-@p.counting()
 def gathered_shape(params: Value, indices: Value, axis: int, batch_dims: int) -> Value:
     later = [] if axis == -1 else [p.dims(params, axis + 1)]
     return p.vector([p.dims(params, 0, axis), p.dims(indices, batch_dims), *later])
 
 
-@p.counting()
 def gather_rows(params: Value, indices: Value, axis: int, batch_dims: int) -> Value:
     """Any gather as one along the first axis, by adding each slice's offset to the indices."""
     batch, outer = p.product(p.dims(params, 0, batch_dims)), p.product(p.dims(params, batch_dims, axis))

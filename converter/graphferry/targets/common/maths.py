@@ -12,9 +12,11 @@ from numpy.polynomial import Chebyshev, Polynomial
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
-from graphferry.ir.dtypes import FLOAT32, FLOAT64
+from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
+from graphferry.passes.matching import operands
+from graphferry.targets.common.workarounds import works_around
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -46,6 +48,7 @@ def erfc(x: Value, *, double: bool) -> Value:
     return p.cast(p.where(x < 0, 2 - tail, tail), x.dtype)
 
 
+@works_around(reductions.mean)
 def mean_or_nan(x: Value, *, axes: Sequence[int], keepdims: bool) -> Value | None:
     """Both runtimes take the mean of nothing to be 0."""
     lengths = p.vector([p.dim(x, axis) for axis in axes])
@@ -55,3 +58,13 @@ def mean_or_nan(x: Value, *, axes: Sequence[int], keepdims: bool) -> Value | Non
     with as_written():
         mean = reductions.mean(x, axes=axes, keepdims=keepdims)
     return mean + p.where(filled, p.constant(0, x.dtype), math.nan)
+
+
+@works_around(f.log)
+def log_of_sigmoid(x: Value) -> Value | None:
+    """A runtime's sigmoid reaches 0 long before TensorFlow's does."""
+    if not (logits := operands(x, f.sigmoid)) or x.dtype == FLOAT16:
+        return None
+    with as_written():
+        plain = f.log(x)
+    return p.where(logits[0] < -1, -f.softplus(-logits[0]), plain)

@@ -8,9 +8,10 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import INT32, limits
+from graphferry.targets.common.workarounds import works_around
 
 
-@p.counting()
+@works_around(p.slice_)
 def slice_backwards(
     x: Value, starts: Value, stops: Value, *, axes: Sequence[int], steps: Sequence[int]
 ) -> Value | None:

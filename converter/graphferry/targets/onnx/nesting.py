@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import onnx
-
 from graphferry.errors import ConversionError
 
 # Protobuf reads 100 nested messages. A level takes three, and the main graph and a tensor's shape take six.
@@ -18,12 +16,3 @@ def refuse_level(level: int, origin: str) -> None:
             origin,
             "nest less deeply: merge two loops into one, or write a branch as tf.where",
         )
-
-
-def refuse_deep_nesting(graph: onnx.GraphProto, level: int = 0) -> None:
-    """The written graph is measured, since some ops become branches or loops, and some branches fold away."""
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                refuse_level(level + 1, node.name.rpartition("/")[0])
-                refuse_deep_nesting(attribute.g, level + 1)

@@ -1,6 +1,6 @@
-"""The OpenVINO target's tables. The modules of `lowerings` and `workarounds` fill them."""
+"""The OpenVINO target's table of lowerings."""
 
 from graphferry.targets.common.registry import Registry
 
 REGISTRY = Registry("OpenVINO")
-lowers, works_around, works_around_any = REGISTRY.lowers, REGISTRY.works_around, REGISTRY.works_around_any
+lowers = REGISTRY.lowers

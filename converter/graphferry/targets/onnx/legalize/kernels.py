@@ -28,10 +28,13 @@ from graphferry.ir.dtypes import (
     DType,
 )
 from graphferry.ir.primitives import functions as f
-from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives import reductions, spatial
+from graphferry.ir.primitives.ordering import has_nan, top_k, unique
 from graphferry.ir.primitives.products import matmul
+from graphferry.ir.primitives.rearranging import pad, tile
 from graphferry.passes.rewriter import as_list
-from graphferry.targets.onnx.registry import works_around_any
+from graphferry.targets.common.opaque import opaque
+from graphferry.targets.common.workarounds import works_around_each
 
 _CARRIERS: dict[DType, DType] = {
     BOOL: INT32, INT8: INT32, UINT8: INT32, INT16: INT32, UINT16: INT32, UINT32: INT64, INT32: INT64,
@@ -44,7 +47,7 @@ _SIGN_BLIND: set[Primitive[..., Any]] = {p.add, p.sub, p.mul, p.neg, p.equal, p.
 FLOATS = frozenset({FLOAT16, FLOAT32, FLOAT64})  # onnxruntime widens float16 by itself
 
 
-def has_kernels(
+def _has_kernels(
     ops: Iterable[Primitive[..., Any]],
     types: Iterable[DType],
     *,
@@ -55,27 +58,36 @@ def has_kernels(
     _KERNELS.update(dict.fromkeys(ops, (frozenset(types), operand, positions)))
 
 
-has_kernels([p.add, p.sub, p.mul, p.div, p.less, p.less_equal, p.floor_div, p.floor_mod], INTEGERS | FLOATS)
-has_kernels([p.equal], INTEGERS | FLOATS | {BOOL, STRING})
-has_kernels([p.neg], FLOATS | {INT8, INT16, INT32, INT64})
-has_kernels([p.floor, f.sqrt, f.exp, f.log, f.erf, f.sin, f.cos, f.tan, f.asin, f.acos, f.atan, f.sinh, f.cosh], FLOATS)
-has_kernels([f.tanh, f.asinh, f.acosh, f.atanh, f.ceil, f.round_, f.sign, f.sigmoid, f.softplus, f.elu], FLOATS)
-has_kernels([f.is_nan, f.power, f.fmod, f.abs_, f.relu, f.clamp, f.leaky_relu], FLOATS)
-has_kernels([reductions.softmax, reductions.log_softmax], FLOATS)
-has_kernels([reductions.mean], {FLOAT32, FLOAT64})
-has_kernels([matmul], FLOATS | {INT32, INT64, UINT32, UINT64})
-has_kernels([p.maximum, p.minimum], FLOATS | INTEGERS - {INT16, UINT16})
-has_kernels([p.where], FLOATS | {UINT8, INT32, INT64, STRING}, operand=1)
-has_kernels([p.broadcast_to], dtypes.ALL - {BFLOAT16})
-has_kernels([p.cumsum, p.scatter], {FLOAT32, FLOAT64, INT32, INT64})
-has_kernels([p.reduce], {FLOAT32, FLOAT64, INT32, INT64, BOOL})
-has_kernels([p.arange], {INT32, INT64})
+_has_kernels([p.add, p.sub, p.mul, p.div, p.less, p.less_equal, p.floor_div, p.floor_mod], INTEGERS | FLOATS)
+_has_kernels([p.equal], INTEGERS | FLOATS | {BOOL, STRING})
+_has_kernels([p.neg, opaque], FLOATS | {INT8, INT16, INT32, INT64})
+_has_kernels(
+    [p.floor, f.sqrt, f.exp, f.log, f.erf, f.sin, f.cos, f.tan, f.asin, f.acos, f.atan, f.sinh, f.cosh], FLOATS
+)
+_has_kernels([f.sinh, f.cosh, f.tanh, f.asinh, f.acosh, f.atanh], FLOATS)
+_has_kernels([f.ceil, f.round_, f.sign, f.sigmoid, f.softplus, f.elu], FLOATS)
+_has_kernels([f.is_nan, f.power, f.fmod, f.abs_, f.relu, f.clamp, f.leaky_relu], FLOATS)
+_has_kernels([reductions.softmax, reductions.log_softmax], FLOATS)
+_has_kernels([reductions.mean], {FLOAT32, FLOAT64})
+_has_kernels([matmul], FLOATS | {INT32, INT64, UINT32, UINT64})
+_has_kernels([p.maximum, p.minimum], FLOATS | INTEGERS - {INT16, UINT16})
+_has_kernels([p.where], FLOATS | {UINT8, INT32, INT64, STRING}, operand=1)
+_has_kernels([p.broadcast_to], dtypes.ALL - {BFLOAT16})
+_has_kernels([p.cumsum, p.scatter], {FLOAT32, FLOAT64, INT32, INT64})
+_has_kernels([p.reduce], {FLOAT32, FLOAT64, INT32, INT64, BOOL})
+_has_kernels([p.arange], {INT32, INT64})
+_has_kernels([pad], dtypes.ALL - {INT16, UINT16, BFLOAT16})
+_has_kernels([tile], dtypes.ALL - {BFLOAT16})
+_has_kernels([top_k], {FLOAT32, FLOAT64, INT32, INT64}, positions=[1])
+_has_kernels([unique], {FLOAT32, FLOAT64, INT64, STRING}, positions=[0, 1, 2])
+_has_kernels([has_nan], {FLOAT32, FLOAT64})
+_has_kernels([spatial.convolve, spatial.convolve_transposed, spatial.average_pool], {FLOAT16, FLOAT32})
+_has_kernels([spatial.max_pool], FLOATS)
+_has_kernels([spatial.upsample], {FLOAT32})
 
 
-@works_around_any
-def carry(op: Primitive[..., Any], inputs: Sequence[Value], attrs: dict[str, Any]) -> list[Value] | None:
-    if op not in _KERNELS:
-        return None
+@works_around_each(*_KERNELS)
+def carry(op: Primitive[..., Any], *inputs: Value, **attrs: Any) -> list[Value] | None:
     types, operand, positions = _KERNELS[op]
     dtype = inputs[operand].dtype
     if dtype in types:

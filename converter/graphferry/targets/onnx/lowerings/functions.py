@@ -10,6 +10,9 @@ from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.lowerings.elementwise import lower_directly
 from graphferry.targets.onnx.registry import lowers
 
+# onnxruntime merges equal nodes, and then removes this product with the tanh GELU although others still read it.
+_OWN_HALF = 0.5 + 2**-24
+
 lower_directly({
     f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.sin: "Sin", f.cos: "Cos", f.tan: "Tan",
     f.asin: "Asin", f.acos: "Acos", f.atan: "Atan", f.sinh: "Sinh", f.cosh: "Cosh", f.tanh: "Tanh",
@@ -48,4 +51,4 @@ def gelu(b: Builder, x: str, *, approximate: bool) -> str:
         step = b.op("Tanh", by("Mul", b.op("Add", x, cubic), f.GELU_SLOPE))
     else:
         step = b.op("Erf", by("Div", x, math.sqrt(2)))
-    return b.op("Mul", by("Mul", x, 0.5), by("Add", step, 1))
+    return b.op("Mul", by("Mul", x, _OWN_HALF if approximate else 0.5), by("Add", step, 1))

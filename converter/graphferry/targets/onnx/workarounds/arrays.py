@@ -4,21 +4,12 @@ from __future__ import annotations
 
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import BFLOAT16, FLOAT32, FLOAT64, INT16, INT32, INT64, STRING, UINT16, UINT64
+from graphferry.ir.dtypes import INT64, STRING, UINT64
 from graphferry.ir.primitives.indexing import put
-from graphferry.ir.primitives.ordering import has_nan, top_k, unique
-from graphferry.ir.primitives.rearranging import pad, tile
-from graphferry.targets.common.rearranging import pad_by_joining, slice_backwards
-from graphferry.targets.onnx.legalize.kernels import has_kernels
-from graphferry.targets.onnx.registry import works_around
-
-has_kernels([pad], dtypes.ALL - {INT16, UINT16, BFLOAT16})
-has_kernels([tile], dtypes.ALL - {BFLOAT16})
-has_kernels([top_k], {FLOAT32, FLOAT64, INT32, INT64}, positions=[1])
-has_kernels([unique], {FLOAT32, FLOAT64, INT64, STRING}, positions=[0, 1, 2])
-has_kernels([has_nan], {FLOAT32, FLOAT64})
-
-works_around(p.slice_)(slice_backwards)
+from graphferry.ir.primitives.ordering import top_k, unique
+from graphferry.ir.primitives.rearranging import pad
+from graphferry.targets.common.rearranging import pad_by_joining
+from graphferry.targets.common.workarounds import works_around
 
 
 @works_around(pad)
@@ -31,9 +22,8 @@ def put_strings(base: Value, indices: Value, rows: Value) -> Value | None:
     """Two threads that write one string would corrupt it, so the rows' positions are written instead."""
     if base.dtype != STRING:
         return None
-    with p.counting():
-        count = p.dim(base, 0)
-        return p.gather(p.concat(base, rows, axis=0), put(p.arange(count), indices, p.arange(p.dim(rows, 0)) + count))
+    count = p.dim(base, 0)
+    return p.gather(p.concat(base, rows, axis=0), put(p.arange(count), indices, p.arange(p.dim(rows, 0)) + count))
 
 
 @works_around(top_k)

@@ -8,7 +8,7 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.primitives.lookups import bucketize
-from graphferry.targets.onnx.registry import works_around
+from graphferry.targets.common.workarounds import works_around
 
 
 @works_around(bucketize)

@@ -12,9 +12,10 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import reductions
-from graphferry.passes.half_weights import decompress
+from graphferry.passes.half_weights import stored
+from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.onnx.builder import Builder
-from graphferry.targets.onnx.registry import lowers, works_around
+from graphferry.targets.onnx.registry import lowers
 
 
 @primitive()
@@ -44,8 +45,7 @@ def _is_image(x: Value) -> bool:
 
 
 def _is_for_channels(weights: Value, x: Value) -> bool:
-    is_constant = weights.const is not None or (weights.node is not None and weights.node.primitive is decompress)
-    return is_constant and _is_image(x) and x.dims[1] != 1 and weights.shape == (1, x.dims[1], 1, 1)
+    return stored(weights) is not None and _is_image(x) and x.dims[1] != 1 and weights.shape == (1, x.dims[1], 1, 1)
 
 
 @works_around(reductions.mean)

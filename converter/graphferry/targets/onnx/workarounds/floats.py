@@ -14,7 +14,7 @@ from graphferry.ir.dtypes import FLOAT32, FLOAT64
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.targets.common import maths
-from graphferry.targets.onnx.registry import works_around
+from graphferry.targets.common.workarounds import works_around, works_around_each
 
 _ERF_SERIES = [2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(7)]
 _HUGE = 1e100  # past this, 1 is lost beside a square, which may overflow
@@ -66,18 +66,16 @@ _IN_FLOAT64: dict[Primitive[..., Any], Callable[[Value], Value]] = {
     f.softplus: lambda x: f.relu(x) + log1p(f.exp(-f.abs_(x))),
     f.sigmoid: lambda x: 1 / (f.exp(-x) + 1),
 }
-for _op, _formula in _IN_FLOAT64.items():
-    works_around(_op)(lambda x, formula=_formula: formula(x) if x.dtype == FLOAT64 else None)
+
+
+@works_around_each(*_IN_FLOAT64)
+def in_float64(op: Primitive[..., Any], x: Value) -> Value | None:
+    return _IN_FLOAT64[op](x) if x.dtype == FLOAT64 else None
 
 
 @works_around(f.erfc)
 def erfc(x: Value) -> Value:
     return maths.erfc(x, double=x.dtype == FLOAT64)
-
-
-@works_around(reductions.mean)
-def mean(x: Value, **attrs: Any) -> Value | None:
-    return maths.mean_or_nan(x, **attrs) if x.dtype in (FLOAT32, FLOAT64) else None
 
 
 @works_around(p.reduce)

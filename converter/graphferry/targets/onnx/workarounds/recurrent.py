@@ -9,7 +9,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
 from graphferry.ir.primitives.functions import is_nan
 from graphferry.ir.primitives.recurrent import CellKind, rnn
-from graphferry.targets.onnx.registry import works_around
+from graphferry.targets.common.workarounds import works_around
 
 
 def _nan_or_zero(x: Value) -> Value:

@@ -14,7 +14,7 @@ from graphferry.ir.builder import as_written
 from graphferry.ir.composites.sortedness import stable_order
 from graphferry.ir.dtypes import FLOAT32, FLOAT64, INT64
 from graphferry.ir.primitives.products import matmul
-from graphferry.targets.onnx.registry import works_around
+from graphferry.targets.common.workarounds import works_around
 
 # Below these the scatter is quicker than the sort and the nodes around it.
 _LEAST_ELEMENTS, _LEAST_WIDTH = 2**15, 8
@@ -59,7 +59,6 @@ def _plain_scatter(base: Value, ids: Value, rows: Value) -> Value:
         return p.scatter(base, ids, rows, reduce="sum")
 
 
-@p.counting()
 def _in_chunks(base: Value, ids: Value, rows: _Rows) -> Value:
     size, count = p.dim(ids, 0), p.dim(base, 0)
     order = stable_order(ids)
@@ -94,9 +93,8 @@ def _in_chunks(base: Value, ids: Value, rows: _Rows) -> Value:
 def scatter(base: Value, ids: Value, updates: Value, *, reduce: str) -> Value | None:
     if reduce != "sum" or base.dtype not in (FLOAT32, FLOAT64) or base.rank != 2 or updates.shape is None:
         return None
-    with p.counting():
-        size, width, count = p.dim(ids, 0), p.dim(base, 1), p.dim(base, 0)
-        conditions = [width >= _LEAST_WIDTH, size * width >= _LEAST_ELEMENTS, size * 2 >= count]
+    size, width, count = p.dim(ids, 0), p.dim(base, 1), p.dim(base, 0)
+    conditions = [width >= _LEAST_WIDTH, size * width >= _LEAST_ELEMENTS, size * 2 >= count]
     if any(each.const is not None and not each.const for each in conditions):
         return None
     rows = _Rows.behind(updates)

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive, as_written
-from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
+from graphferry.ir.dtypes import FLOAT64, INTEGERS
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes
+from graphferry.passes.analysis.layers import follows_a_convolution
+from graphferry.passes.matching import operands
 from graphferry.targets.common.effects import tie
-from graphferry.targets.onnx.legalize.kernels import FLOATS, has_kernels
-from graphferry.targets.onnx.registry import works_around
-
-has_kernels([spatial.convolve, spatial.convolve_transposed, spatial.average_pool], {FLOAT16, FLOAT32})
-has_kernels([spatial.max_pool], FLOATS)
-has_kernels([spatial.upsample], {FLOAT32})
+from graphferry.targets.common.workarounds import works_around, works_around_each
+from graphferry.targets.onnx.legalize.kernels import FLOATS
 
 
 @works_around(spatial.convolve)
@@ -55,24 +54,33 @@ def average_float64(x: Value, *, window: Sizes, strides: Sizes, pads: Pads) -> V
     return sums(x) / sums(p.full([1, 1, p.dims(x, 2)], 1, FLOAT64))
 
 
-def _once_it_fits(op: Primitive[..., Value]) -> Callable[..., Value | None]:
+@works_around_each(spatial.max_pool, spatial.average_pool)
+def pool_once_it_fits(op: Primitive[..., Value], x: Value, **attrs: Any) -> Value | None:
     """A window that is larger than the image gives a made-up row, or divides by zero and ends the process."""
-
-    def pool(x: Value, **attrs: Any) -> Value | None:
-        window, pads = attrs["window"], attrs["pads"]
-        if pads == "same" or x.dtype not in FLOATS:
-            return None
-        least = [size - sum(widths) for size, widths in zip(window, pads, strict=True)]
-        if max(least) <= 1:
-            return None
-        token = p.check(p.vector(least) <= p.dims(x, 2), "the pooling's window is larger than the image")
-        if token.const is not None:
-            return None
-        with as_written():
-            return op(tie(x, token), **attrs)
-
-    return pool
+    window, pads = attrs["window"], attrs["pads"]
+    if pads == "same" or x.dtype not in FLOATS:
+        return None
+    least = [size - sum(widths) for size, widths in zip(window, pads, strict=True)]
+    if max(least) <= 1:
+        return None
+    token = p.check(p.vector(least) <= p.dims(x, 2), "the pooling's window is larger than the image")
+    if token.const is not None:
+        return None
+    with as_written():
+        return op(tie(x, token), **attrs)
 
 
-for _op in (spatial.max_pool, spatial.average_pool):
-    works_around(_op)(_once_it_fits(_op))
+@works_around(spatial.max_pool)
+def pool_numbers(x: Value, **attrs: Any) -> Value | None:
+    """TensorFlow starts from the least finite number and passes over NaN. MaxPool keeps it, or loses a number."""
+    if x.dtype not in FLOATS or _is_cleaned(x) or follows_a_convolution(x):
+        return None
+    least = float(np.finfo(x.dtype).min)
+    return spatial.max_pool(p.where(x > least, x, least), **attrs)
+
+
+def _is_cleaned(x: Value) -> bool:
+    if inner := operands(x, p.convert):
+        return inner[0].dtype in INTEGERS
+    choice = operands(x, p.where)
+    return bool(choice) and choice[2].const is not None and operands(choice[0], p.less) == choice[:0:-1]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from graphferry.ir.primitives.ordering import unique
 from graphferry.metadata import Metadata
 from graphferry.passes.analysis.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten, as_list
+from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS
 from graphferry.targets.openvino.legalize import int64_emulation as emulation
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
 from graphferry.targets.openvino.legalize.overflow import (
@@ -51,16 +53,27 @@ def survives_narrowing(port: Value) -> Value:
     return emit(survives_narrowing, [port], Spec(BOOL, port.shape))
 
 
+@dataclass(frozen=True)
+class _Reason:
+    """Where a pair's wide values come from, as a message says it."""
+
+    text: str
+    is_constant: bool = False
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class _Narrowing(Rewriter):
     def __init__(self, graph: Graph, metadata: Metadata) -> None:
-        super().__init__()
+        super().__init__(most_elements=MOST_ELEMENTS_IN_32_BITS)
         self.metadata, self.sources = metadata, copy_sources(graph)
         split = [value for value, port in zip(graph.results, metadata.outputs, strict=True) if port.split64]
         self.exact_floats = copied_into([value for value in split if value.dtype == FLOAT64], self.sources)
         self.wanted_whole = wanted_whole(graph, split)
         self.harmless = wrapped_negatives(graph)
         # Why a pair must stay one. A pair with no reason holds sentinels or casts, and narrows under a check.
-        self.reasons: dict[Value, str] = {}
+        self.reasons: dict[Value, _Reason] = {}
         self.readers: dict[Value, str] = {}
         for node in graph.walk():
             if node.primitive is not p.shape_of:
@@ -71,7 +84,7 @@ class _Narrowing(Rewriter):
     def enter(self, position: int, old: Value) -> tuple[Value, Rewritten]:
         name = self.metadata.inputs[position].name
         if self.metadata.inputs[position].split64:
-            self.reasons[old] = f"the split input '{name}'"
+            self.reasons[old] = _Reason(f"the split input '{name}'")
             port = parameter(INT32, None if old.shape is None else [*old.shape, 2], old.origin)
             return port, Pair(p.gather(port, 0, axis=-1), p.gather(port, 1, axis=-1))
         if old.dtype == FLOAT64:
@@ -90,17 +103,18 @@ class _Narrowing(Rewriter):
     def constant(self, old: Value) -> Rewritten:
         assert old.const is not None
         if old.dtype == FLOAT64 and old in self.exact_floats:
-            self.reasons[old] = "float64 values that a split output needs exactly"
+            self.reasons[old] = _Reason("float64 values that a split output needs exactly")
         elif old.dtype not in _WIDE_INTEGERS or old.within(LEAST, GREATEST):
             return old
         else:
             low, high = dtypes.limits(old.dtype)
             large = old.const[(old.const > GREATEST) & (old.const < high) | (old.const < LEAST) & (old.const > low + 1)]
             if large.size:
-                self.reasons[old] = f"a {'table' if old.const.size > 1 else 'constant'} holding {large.flat[0]}"
+                kind = "table" if old.const.size > 1 else "constant"
+                self.reasons[old] = _Reason(f"a {kind} holding {large.flat[0]}", is_constant=True)
         return emulation.of_constant(old.const)
 
-    def reason(self, old: Value) -> str | None:
+    def reason(self, old: Value) -> _Reason | None:
         if (old not in self.reasons and old.node is None and old.const is None) or (old.node and old.node.subgraphs):
             return next((self.reasons[v] for v in copied_into([old], self.sources) if v in self.reasons), None)
         return self.reasons.get(old)
@@ -146,6 +160,14 @@ class _Narrowing(Rewriter):
         if why := self.reason(old):
             advice = "reduce it first, as with ids % buckets, or convert to ONNX"
             raise ConversionError(f"this arithmetic on {why} cannot be exact: {NARROW}.", advice=advice)
+        return self._checked_low_word(old, new, cause)
+
+    def loop_control(self, old: Value) -> Value:
+        count = self.lookup(old)
+        cause = f"a loop has 2**31 iterations or more, and {NARROW}"
+        return count if isinstance(count, Value) else self._checked_low_word(old, count, cause)
+
+    def _checked_low_word(self, old: Value, new: Pair, cause: str) -> Value:
         if (ok := p.all_(emulation.fits(new, old.dtype))).const is not None and not ok.const:
             raise ConversionError(f"{cause}.", advice="use a smaller constant, or convert to ONNX")
         return p.cast(p.after(new.first, p.enforce(ok, cause=cause)), old.dtype)
@@ -154,8 +176,6 @@ class _Narrowing(Rewriter):
         op, everything = node.primitive, range(len(inputs))
         moved = everything[op.moves or slice(0)]
         counts = everything if op is p.in_range else everything[op.indexes or slice(0)]
-        if node.counting and op in (p.add, p.sub, p.mul, p.cumsum):
-            counts = everything
         for i in counts:
             if isinstance(inputs[i], Pair) and i not in moved:
                 old = node.inputs[i]
@@ -172,12 +192,9 @@ class _Narrowing(Rewriter):
         result = self.move_pairs(node, inputs) if moved else self._on_pairs(node, inputs)
         if result is None:
             return self._on_narrow(node, [self.narrow(old, x) for old, x in zip(node.inputs, inputs, strict=True)])
-        # A checked index is smaller than some tensor, and so fits.
         return [
             p.cast(x.first, old.dtype)
-            if isinstance(x, Pair)
-            and old.dtype != FLOAT64
-            and (old.within(LEAST, GREATEST) or node.attrs.get("bounds"))
+            if isinstance(x, Pair) and old.dtype != FLOAT64 and old.within(LEAST, GREATEST)
             else x
             for old, x in zip(node.outputs, as_list(result), strict=True)
         ]
@@ -202,6 +219,8 @@ class _Narrowing(Rewriter):
         if op is p.scatter and attrs["reduce"] in ("max", "min"):
             base, updates = (self.widen(node.inputs[i], inputs[i]) for i in (0, 2))
             return emulation.scatter_extreme(base, inputs[1], updates, dtype, **attrs)
+        if op is p.cumsum:
+            return emulation.cumsum(inputs[0], **attrs)
         if op is unique:
             return unique(p.as_matrix(p.stack([inputs[0].first, inputs[0].second], -1), 1))
         if op is p.equal:
@@ -230,7 +249,7 @@ class _Narrowing(Rewriter):
     def _refuse_hopeless_match(self, node: Node, inputs: list[Any]) -> None:
         """An input that is matched against large constants is meant to hold such values."""
         for (mine, other), x in zip((node.inputs, node.inputs[::-1]), inputs, strict=True):
-            if isinstance(x, Value) and (why := self.reason(other)) and not why.startswith("the split"):
+            if isinstance(x, Value) and (why := self.reason(other)) and why.is_constant:
                 origins = copied_into([mine], self.sources)
                 for port, value in zip(self.metadata.inputs, self.graph.parameters, strict=True):
                     if value in origins:
@@ -250,7 +269,7 @@ class _Narrowing(Rewriter):
             new = self.constant(result)
             self.reasons.update({first: self.reasons[result]} if result in self.reasons else {})
             return new
-        if node.counting or result.within(LEAST, GREATEST) or first.within(LEAST, GREATEST) or first in self.harmless:
+        if result.within(LEAST, GREATEST) or first.within(LEAST, GREATEST) or first in self.harmless:
             return result
         if first.elements is not None and None not in first.elements.flat:
             # A size does not wait for its check, which would hide it from OpenVINO's shape inference.
@@ -284,6 +303,13 @@ _PAIR_RULES: dict[Any, Any] = {
     p.neg: lambda x, dtype: emulation.negate(x),
     **{op: _wordwise(op) for op in (p.bitwise_and, p.bitwise_or, p.bitwise_xor)},
 }
+
+
+def bound_sizes(graph: Graph) -> Graph:
+    """Derive every bound again, from the sizes that a tensor can have here. What then fits needs no guard."""
+    if any(x.dtype in _WIDE_INTEGERS for node in graph.walk() for x in node.outputs):
+        return Rewriter(most_elements=MOST_ELEMENTS_IN_32_BITS).run(graph)
+    return graph
 
 
 def fit_to_32_bits(graph: Graph, metadata: Metadata) -> Graph:

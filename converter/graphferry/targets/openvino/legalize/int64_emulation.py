@@ -47,6 +47,12 @@ def add(a: Pair, b: Pair) -> Pair:
     return Pair(low, a.second + b.second + p.cast(_below(low, a.first), INT32))
 
 
+def cumsum(x: Pair, *, axis: int) -> Pair:
+    """A sum of low words that is below its last term has just wrapped."""
+    low = p.cumsum(x.first, axis=axis)
+    return Pair(low, p.cumsum(x.second + p.cast(_below(low, x.first), INT32), axis=axis))
+
+
 def subtract(a: Pair, b: Pair) -> Pair:
     return Pair(a.first - b.first, a.second - b.second - p.cast(_below(a.first, b.first), INT32))
 

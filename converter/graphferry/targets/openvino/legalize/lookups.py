@@ -135,7 +135,7 @@ def _find_strings(queries: Strings, *, keys: Keys) -> Value:
     """Each string of the pool is looked up once, and its constants at conversion."""
     if not keys:
         return p.zeros(p.shape_of(queries.positions), INT64)
-    with outside_control_flow() as scope, p.counting():
+    with outside_control_flow() as scope:
 
         def look_up(vector: Value) -> Value:
             if vector.const is not None:
@@ -157,14 +157,13 @@ def _equal_strings(a: Strings, b: Strings) -> Value:
             return p.equal(_find_strings(a, keys=keys), _find_strings(b, keys=keys))
     with outside_control_flow():
         pools = a.pool_bytes(), b.pool_bytes()
-    with p.counting():
-        shape = p.shape_of(a.positions + b.positions)
-        picks = [p.flatten(p.broadcast_to(side.positions, shape)) for side in (a, b)]
-        first, second = (p.gather(lengths, each) for (_, lengths, _), each in zip(pools, picks, strict=True))
-        splits, owners, places = _places(p.where(p.equal(first, second), first, 0))
-        left, right = (
-            p.gather(text, p.gather(p.gather(begins, each), owners) + places)
-            for (begins, _, text), each in zip(pools, picks, strict=True)
-        )
-        differences = _row_sums(p.cast(p.not_equal(left, right), INT32), splits)
-        return p.reshape(p.equal(first, second) & p.equal(differences, 0), shape)
+    shape = p.shape_of(a.positions + b.positions)
+    picks = [p.flatten(p.broadcast_to(side.positions, shape)) for side in (a, b)]
+    first, second = (p.gather(lengths, each) for (_, lengths, _), each in zip(pools, picks, strict=True))
+    splits, owners, places = _places(p.where(p.equal(first, second), first, 0))
+    left, right = (
+        p.gather(text, p.gather(p.gather(begins, each), owners) + places)
+        for (begins, _, text), each in zip(pools, picks, strict=True)
+    )
+    differences = _row_sums(p.cast(p.not_equal(left, right), INT32), splits)
+    return p.reshape(p.equal(first, second) & p.equal(differences, 0), shape)

@@ -71,10 +71,9 @@ def lengths_and_bytes(strings: Value) -> list[Value]:
         return [p.constant([len(each) for each in strings.const], INT32), p.constant(joined)]
 
     # Unpacking no strings reads stale memory, so one more is gathered, and dropped afterwards.
-    with p.counting():
-        count = p.size(strings)
-        begins, ends, text = unpack_strings(take_strings(strings, p.minimum(p.arange(count + 1), count - 1)))
-        return [p.slice_(ends - begins, [0], [-1]), p.slice_(text, [0], [p.last(begins)])]
+    count = p.size(strings)
+    begins, ends, text = unpack_strings(take_strings(strings, p.minimum(p.arange(count + 1), count - 1)))
+    return [p.slice_(ends - begins, [0], [-1]), p.slice_(text, [0], [p.last(begins)])]
 
 
 @dataclass
@@ -138,9 +137,8 @@ class _Positions(Rewriter):
     def _own_positions(self, old: Value) -> Value:
         """Constants come first in a pool and inputs in order, so those before this one are known by now."""
         roots, tensor = self.roots[old], self.ports.get(old, old)
-        with p.counting():
-            start = sum((p.size(self.ports.get(root, root)) for root in roots[: roots.index(old)]), p.as_size(0))
-            return p.reshape_like(p.cast(p.arange(p.size(tensor)) + start, INT32), tensor)
+        start = sum((p.size(self.ports.get(root, root)) for root in roots[: roots.index(old)]), p.as_size(0))
+        return p.reshape_like(p.cast(p.arange(p.size(tensor)) + start, INT32), tensor)
 
     def enter(self, position: int, old: Value) -> tuple[Value, Rewritten]:
         if old.dtype != STRING:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import products
+from graphferry.passes.analysis.layers import follows_a_convolution
 from graphferry.targets.openvino.builder import Builder, Output
 from graphferry.targets.openvino.lowerings.elementwise import lower_directly
 from graphferry.targets.openvino.registry import lowers
@@ -12,7 +13,7 @@ lower_directly({
     f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.sin: "Sin", f.cos: "Cos", f.tan: "Tan",
     f.asin: "Asin", f.acos: "Acos", f.atan: "Atan", f.sinh: "Sinh", f.cosh: "Cosh", f.tanh: "Tanh",
     f.asinh: "Asinh", f.acosh: "Acosh", f.atanh: "Atanh", f.ceil: "Ceiling", f.sign: "Sign",
-    f.sigmoid: "Sigmoid", f.softplus: "SoftPlus", f.power: "Power", f.relu: "Relu",
+    f.sigmoid: "Sigmoid", f.softplus: "SoftPlus", f.power: "Power",
 })  # fmt: skip
 
 
@@ -30,6 +31,14 @@ def abs_(b: Builder, x: Output) -> Output:
         return b.op("Abs", x)
     row = b.op("Unsqueeze", x, b.constant([0]))
     return b.op("Squeeze", b.op("Abs", row), b.constant([0]), allow_axis_skip=False)
+
+
+@lowers(f.relu)
+def relu(b: Builder, x: Output) -> Output:
+    """Relu turns NaN into 0. Elu keeps it, and Abs makes 0 of its -0."""
+    if follows_a_convolution(b.node.inputs[0]):
+        return b.op("Relu", x)
+    return b.op("Abs", b.op("Elu", x, alpha=0.0))
 
 
 @lowers(f.round_)

@@ -19,11 +19,6 @@ def _geometry(pads: Pads, strides: Sizes, **others: Sizes) -> dict[str, Any]:
     return {"auto_pad": "same_upper" if pads == "same" else "explicit"} | {k: list(v) for k, v in sizes.items()}
 
 
-def _copy(b: Builder, x: Output) -> Output:
-    """The same tensor, in a way that OpenVINO does not see through."""
-    return b.op("Maximum", x, x, auto_broadcast="numpy")
-
-
 def _follows_a_pad(x: Value) -> bool:
     """Whether only steps that OpenVINO may find to do nothing lie between a padding and `x`."""
     while x.node is not None and (op := x.node.primitive) is not rearranging.pad:
@@ -35,7 +30,7 @@ def _follows_a_pad(x: Value) -> bool:
 
 def _apart_from_pads(b: Builder, x: Output) -> Output:
     """OpenVINO merges a Pad into the pads of the operation that follows."""
-    return _copy(b, x) if _follows_a_pad(b.node.inputs[0]) else x
+    return b.opaque(x) if _follows_a_pad(b.node.inputs[0]) else x
 
 
 def _convolve(b: Builder, kind: str, x: Output, weights: Output, groups: int, geometry: dict[str, Any]) -> Output:
@@ -57,7 +52,7 @@ def convolve(b: Builder, x: Output, weights: Output, *, groups: int, **geometry:
 @lowers(spatial.convolve_transposed)
 def convolve_transposed(b: Builder, x: Output, weights: Output, *, groups: int, extra: Sizes, **rest: Any) -> Output:
     # OpenVINO caches rearranged weights by their address, and so mixes them up with an equal filter of a Convolution.
-    weights = _copy(b, weights)
+    weights = b.opaque(weights)
     return _convolve(b, "ConvolutionBackpropData", x, weights, groups, _geometry(**rest, output_padding=extra))
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from graphferry.ir import Value
+from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import as_written
+from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import INTEGERS
+from graphferry.ir.primitives import functions
 from graphferry.ir.primitives.layout import as_dims, squeeze_ones
-from graphferry.ir.primitives.rearranging import pad
-from graphferry.targets.common.rearranging import pad_by_joining, slice_backwards
-from graphferry.targets.openvino.registry import works_around
+from graphferry.ir.primitives.products import matmul
+from graphferry.ir.primitives.rearranging import pad, tile
+from graphferry.passes.analysis.sizes import comes_from_sizes
+from graphferry.targets.common.rearranging import pad_by_joining
+from graphferry.targets.common.workarounds import works_around, works_around_each
 
 _EXACT_IN_FLOAT = 2**24
-
-works_around(p.slice_)(slice_backwards)
 
 
 @works_around(pad)
@@ -66,3 +67,38 @@ def squeeze_known_ones(x: Value) -> Value | None:
     cause = "a size of 1 changes the rank of a Squeeze that has no axis; give it one, or fix that size with --inputs"
     p.enforce(p.not_equal(varying, 1), cause=cause)
     return p.squeeze(x, axes=[axis for axis, dim in enumerate(x.shape) if dim == 1])
+
+
+@works_around_each(p.add, p.sub, p.mul, p.div, p.maximum, p.minimum, p.equal, p.less, p.less_equal, functions.power)
+def rank_from_a_constant(op: Primitive[..., Value], a: Value, b: Value) -> Value | None:
+    """An operation with a constant of one element is moved in front of a Gather, and that constant's rank is lost."""
+    for constant, x in ((a, b), (b, a)):
+        if constant.const is not None and constant.const.size == 1 and x.shape is not None and x.rank < constant.rank:
+            plain = op(*(p.reshape(each, []) if each is constant else each for each in (a, b)))
+            return p.unsqueeze(plain, axes=range(constant.rank - x.rank))
+    return None
+
+
+@works_around(matmul)
+def product_of_sizes(a: Value, b: Value) -> Value | None:
+    """OpenVINO works out the range of what comes from a shape, and fails to load a MatMul on the way to a check."""
+    if not all(comes_from_sizes(x) and shapes.static(x.shape) for x in (a, b)):
+        return None
+    return p.reduce(p.unsqueeze(a, axes=[-1]) * p.unsqueeze(b, axes=[-3]), kind="sum", axes=[-2])
+
+
+@works_around(matmul)
+def product_of_nothing(a: Value, b: Value) -> Value | None:
+    """MatMul crashes for an operand that is known to be empty, or gives whatever memory held."""
+    if not (a.is_empty or b.is_empty) or a.shape is None or b.shape is None:
+        return None
+    return p.reduce(a, kind="sum", axes=[-1], keepdims=True) * p.reduce(b, kind="sum", axes=[-2], keepdims=True)
+
+
+@works_around(tile)
+def tile_one_channel(x: Value, counts: Value) -> Value | None:
+    """With open sizes and one channel, Tile takes the channels to be last. It has no other layout at rank 6."""
+    if x.shape is None or x.rank not in (4, 5) or shapes.conflict(x.dims[1], 1):
+        return None
+    extra = range(6 - x.rank)
+    return p.squeeze(tile(p.unsqueeze(x, axes=extra), [*(1 for _ in extra), counts]), axes=extra)

@@ -56,8 +56,7 @@ class _FillBatch(Rewriter):
         if x in self.filled:
             return self.filled[x]
         batch = p.dim(x, 0)
-        with p.counting():
-            return p.concat(x, p.zeros([1 - p.minimum(batch, 1), p.dims(x, 1)], x.dtype), axis=0), batch
+        return p.concat(x, p.zeros([1 - p.minimum(batch, 1), p.dims(x, 1)], x.dtype), axis=0), batch
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         if node.primitive is p.shape_of and inputs[0] in self.filled:

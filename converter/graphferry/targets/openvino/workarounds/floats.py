@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from graphferry.ir import Value
@@ -12,55 +12,48 @@ from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
-from graphferry.ir.primitives.products import matmul
-from graphferry.ir.primitives.spatial import convolve, convolve_transposed
+from graphferry.passes.analysis.layers import follows_a_convolution, layer_behind
 from graphferry.targets.common import maths
-from graphferry.targets.openvino.registry import works_around
+from graphferry.targets.common.workarounds import works_around, works_around_each
 from graphferry.targets.openvino.workarounds.high_ranks import GREATEST_SAFE_RANK
-
-_LAYER_DEPTH = 8  # a bias, a normalisation and a shortcut, with the changes of layout between them
 
 
 def _is_number(x: Value) -> bool:
     return x.const is not None and bool((x.const == x.const).all())
 
 
-def _choosing(beats: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value | None]:
+@works_around_each(p.maximum, p.minimum)
+def extreme_of_two(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
     """Maximum and Minimum drop NaN. A comparison with NaN is false, so a choice keeps it."""
-
-    def choose(a: Value, b: Value) -> Value | None:
-        if a.dtype not in FLOATS:
-            return None
-        if _is_number(a):
-            a, b = b, a
-        return p.where(beats(b, a) if _is_number(b) else beats(b, a) | p.not_equal(b, b), b, a)
-
-    return choose
-
-
-works_around(p.maximum)(_choosing(lambda a, b: a > b))
-works_around(p.minimum)(_choosing(lambda a, b: a < b))
-
-
-def _ends_a_layer(x: Value, depth: int = _LAYER_DEPTH) -> bool:
-    """After a matrix product or convolution, TensorFlow too fuses a ReLU, and its NaN becomes 0."""
-    if x.node is None or not depth:
-        return False
-    op: Primitive[..., Any] = x.node.primitive
-    if op in (matmul, convolve, convolve_transposed):
-        return True
-    passes_on = op in (p.add, p.sub, p.mul) or op.moves is not None
-    return passes_on and any(_ends_a_layer(operand, depth - 1) for operand in x.node.inputs[:2])
+    if a.dtype not in FLOATS:
+        return None
+    if _is_number(a):
+        a, b = b, a
+    beats = b > a if op is p.maximum else b < a
+    return p.where(beats if _is_number(b) else beats | p.not_equal(b, b), b, a)
 
 
 @works_around(f.relu)
 def relu(x: Value) -> Value | None:
-    return None if _ends_a_layer(x) else p.maximum(x, 0)
+    """Its lowering is fused into a layer. Elsewhere a choice is quicker."""
+    return None if layer_behind(x) else p.maximum(x, 0)
 
 
 @works_around(f.clamp)
 def clamp(x: Value, *, low: float, high: float) -> Value | None:
-    return None if (low, high) == (0, 6) and _ends_a_layer(x) else p.minimum(p.maximum(x, low), high)
+    """Clamp turns NaN into `low`."""
+    if (low, high) == (0, 6) and follows_a_convolution(x):
+        return None
+    return p.minimum(p.maximum(x, low), high)
+
+
+@works_around(reductions.log_softmax)
+def log_softmax(x: Value) -> Value:
+    """LogSoftmax leaves a NaN where it was, and makes minus infinity of the rest of its row."""
+    with as_written():
+        result = reductions.log_softmax(x)
+    total = p.reduce(result, kind="sum", axes=[-1], keepdims=True)
+    return result + p.where(f.is_nan(total), total, 0)
 
 
 @works_around(f.leaky_relu)
@@ -94,9 +87,6 @@ def softplus(x: Value) -> Value:
         return p.where(x < -5, small * (1 - small * (0.5 - small * (1 / 3))), f.softplus(x))
 
 
-works_around(reductions.mean)(maths.mean_or_nan)
-
-
 @works_around(p.reduce)
 def extreme(x: Value, *, kind: reductions.Reduction, axes: Sequence[int] | None, keepdims: bool) -> Value | None:
     """ReduceMax drops NaN, and stops at the least finite number where the answer is minus infinity."""
@@ -110,16 +100,9 @@ def extreme(x: Value, *, kind: reductions.Reduction, axes: Sequence[int] | None,
         return p.cast(p.where(seen > 0, best, p.where(p.equal(seen, 0), start, seen)), x.dtype)
 
 
-def _on_rows(op: Primitive[..., Value]) -> None:
+@works_around_each(reductions.softmax, reductions.log_softmax, reductions.layer_norm)
+def on_rows(op: Primitive[..., Value], x: Value, *others: Value, **attrs: Any) -> Value | None:
     """At a high rank OpenVINO spells these out as elementwise steps, which `high_ranks` cannot reach."""
-
-    @works_around(op)
-    def as_matrix(x: Value, *others: Value, **attrs: Any) -> Value | None:
-        if x.shape is None or x.rank <= GREATEST_SAFE_RANK:
-            return None
-        return p.reshape(op(p.as_matrix(x, x.rank - 1), *others, **attrs), p.shape_of(x))
-
-
-_on_rows(reductions.softmax)
-_on_rows(reductions.log_softmax)
-_on_rows(reductions.layer_norm)
+    if x.shape is None or x.rank <= GREATEST_SAFE_RANK:
+        return None
+    return p.reshape(op(p.as_matrix(x, x.rank - 1), *others, **attrs), p.shape_of(x))

@@ -6,9 +6,10 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import FIRST, Primitive, as_written, current_scope
+from graphferry.ir.builder import FIRST, Primitive, as_written
 from graphferry.ir.dtypes import BOOL, INT32, INTEGERS
-from graphferry.targets.openvino.registry import works_around
+from graphferry.passes.analysis.sizes import comes_from_sizes
+from graphferry.targets.common.workarounds import works_around, works_around_each
 from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT
 
 
@@ -36,21 +37,20 @@ def _producer(x: Value) -> Primitive[..., Any] | None:
     return None if x.node is None else x.node.primitive
 
 
-def _unclamped(op: Primitive[..., Any], *opposites: Primitive[..., Any]) -> None:
+def _is_small(x: Value) -> bool:
+    return x.dtype == BOOL or (x.dtype in INTEGERS and x.within(-EXACT_IN_FLOAT, EXACT_IN_FLOAT))
+
+
+@works_around_each(p.maximum, p.minimum)
+def unclamped(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
     """A maximum and a minimum with constants become one Clamp, which turns the steps before it to float32."""
-
-    @works_around(op)
-    def by_choice(a: Value, b: Value) -> Value | None:
-        x, bound = (a, b) if b.const is not None else (b, a)
-        if x.dtype not in INTEGERS or bound.const is None or _producer(x) not in opposites:
+    x, bound = (a, b) if b.const is not None else (b, a)
+    # An integer reduction is written with a maximum after it.
+    opposites = (p.minimum,) if op is p.maximum else (p.maximum, p.reduce)
+    if x.dtype not in INTEGERS or bound.const is None or _producer(x) not in opposites:
+        return None
+    with as_written():
+        # A clamp of small sizes stays, since shape inference can follow it.
+        if _is_small(op(x, bound)) and comes_from_sizes(x, _is_small):
             return None
-        with as_written():
-            # A clamp of sizes stays, since shape inference can follow it.
-            is_size = x.elements is not None or current_scope().counting
-            if is_size and op(x, bound).within(-EXACT_IN_FLOAT, EXACT_IN_FLOAT):
-                return None
-        return p.where(x < bound if op is p.maximum else x > bound, bound, x)
-
-
-_unclamped(p.maximum, p.minimum)
-_unclamped(p.minimum, p.maximum, p.reduce)  # an integer reduction is written with a maximum after it
+    return p.where(x < bound if op is p.maximum else x > bound, bound, x)

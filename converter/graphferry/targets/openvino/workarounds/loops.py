@@ -7,7 +7,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written, building
 from graphferry.ir.dtypes import BOOL, INT32
 from graphferry.targets.common.effects import tie
-from graphferry.targets.openvino.registry import works_around
+from graphferry.targets.common.workarounds import works_around
 
 
 def _shared_with(node: Node) -> tuple[Value, ...]:
@@ -41,7 +41,7 @@ def _with_copies(body: Graph) -> Graph:
     One that is a view of a capture stops the model from compiling.
     """
     (iteration, *state), results = body.parameters, list(body.results)
-    with building(body.scope) as scope, p.counting():
+    with building(body.scope) as scope:
         for position, own in enumerate(state, 1):
             result = results[position]
             stays_in_place = result.node is None or result.node.primitive.moves is None

@@ -1,23 +1,18 @@
-"""Roundings that OpenVINO changes, where a later step turns the last digit into a different answer.
-
-It divides by multiplying with a reciprocal, so floor(82 / 41) is 1, it skips casts to float16, and it cuts
-digits off for bfloat16.
-"""
+"""Roundings that OpenVINO changes: it multiplies by a reciprocal, skips casts to float16, and truncates to bfloat16."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, as_written
+from graphferry.ir.builder import as_written
 from graphferry.ir.composites.formulas import is_finite, truncate
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, INTEGERS, DType
 from graphferry.ir.primitives import functions as f
-from graphferry.passes.rewriter import as_list
-from graphferry.targets.openvino.registry import works_around
+from graphferry.ir.primitives import ieee
+from graphferry.targets.common.opaque import opaque
+from graphferry.targets.common.workarounds import works_around
 
 _STAGE = 2.0**20  # a quotient up to twice this is found to within one
 
@@ -39,31 +34,20 @@ def _is_power_of_two(x: Value) -> bool:
     return x.const is not None and x.shape == () and abs(math.frexp(float(x.const))[0]) == 0.5
 
 
-def correctly_rounded(x: Value) -> Value:
-    if x.node is not None and x.node.primitive is p.neg:
-        inner = correctly_rounded(x.node.inputs[0])
-        return x if inner is x.node.inputs[0] else -inner
-    if x.node is None or x.node.primitive is not p.div or _is_power_of_two(x.node.inputs[1]):
-        return x
-    dividend, divisor = (p.cast(operand, FLOAT32) for operand in x.node.inputs)
-    quotient = dividend / divisor
-    correction = _residual(dividend, quotient, divisor) / divisor
-    return p.cast(p.where(is_finite(correction), quotient + correction, quotient), x.dtype)
+@works_around(ieee.div)
+def correctly_rounded(x: Value, y: Value) -> Value:
+    with as_written():
+        if _is_power_of_two(y):
+            return x / y
+        dividend, divisor = p.cast(x, FLOAT32), p.cast(y, FLOAT32)
+        quotient = dividend / divisor
+        correction = _residual(dividend, quotient, divisor) / divisor
+        return p.cast(p.where(is_finite(correction), quotient + correction, quotient), x.dtype)
 
 
-def _sees_the_last_digit(op: Primitive[..., Any]) -> None:
-    @works_around(op)
-    def after_exact_division(*inputs: Value, **attrs: Any) -> list[Value] | None:
-        if op is p.convert and attrs["dtype"] not in INTEGERS:
-            return None
-        with as_written():
-            exact = [correctly_rounded(x) for x in inputs]
-        return None if exact == list(inputs) else as_list(op(*exact, **attrs))
-
-
-_STEPS: Sequence[Primitive[..., Any]] = (p.floor, f.ceil, f.round_, p.convert, p.equal, p.less, p.less_equal)
-for _op in _STEPS:
-    _sees_the_last_digit(_op)
+@works_around(ieee.mul)
+def unmerged_product(x: Value, y: Value) -> Value:
+    return opaque(x * y)
 
 
 @works_around(f.fmod)
@@ -77,8 +61,7 @@ def fmod(x: Value, y: Value) -> Value:
     p.enforce(~hard, cause="a float remainder has a quotient past 2**41, which OpenVINO cannot make exact")
     rest = size
     for multiple in (modulus * _STAGE, modulus):
-        with as_written():
-            quotient = f.round_(rest / multiple)
+        quotient = f.round_(rest / multiple)
         rest = p.where(f.abs_(rest) < multiple, rest, _residual(rest, quotient, multiple))
     rest = p.where(rest < 0, rest + modulus, rest)
     return p.cast(p.where(x < 0, -rest, rest), dtype)

@@ -12,8 +12,8 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written, emit_many, primitive
 from graphferry.ir.dtypes import INT32, INTEGERS, UINT32
 from graphferry.ir.primitives.ordering import along_last_axis, top_k, top_specs
+from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
-from graphferry.targets.openvino.registry import works_around
 
 _SHORT_ROW, _FEW = 64, 2  # up to either, the stable TopK is as quick
 
@@ -24,7 +24,6 @@ def unstable_top_k(x: Value, k: Value) -> list[Value]:
 
 
 @works_around(top_k)
-@p.counting()
 def stable_top_k(x: Value, k: Value) -> list[Value] | None:
     if x.dtype in INTEGERS and x.dtype != INT32:
         flip = LEAST if x.dtype == UINT32 else 0

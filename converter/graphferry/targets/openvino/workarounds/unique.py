@@ -12,9 +12,9 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import FLOATS, INT32
 from graphferry.ir.primitives.ordering import unique
+from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST
 from graphferry.targets.openvino.legalize.strings import Strings, on_strings, outside_control_flow
-from graphferry.targets.openvino.registry import works_around
 
 _UNROLLED = 4  # columns up to which no loop is written
 
@@ -46,7 +46,6 @@ def _unique_if_any(x: Value) -> list[Value]:
 
 
 @works_around(unique)
-@p.counting()
 def unique_rows(x: Value) -> list[Value] | None:
     if x.dtype not in FLOATS and x.dtype != INT32:
         return unique(p.cast(x, INT32))
@@ -65,7 +64,6 @@ def unique_rows(x: Value) -> list[Value] | None:
 
 
 @on_strings(unique)
-@p.counting()
 def unique_strings(x: Strings) -> list[Value]:
     """Each string becomes a row of its bytes, filled up with -1."""
     with outside_control_flow():

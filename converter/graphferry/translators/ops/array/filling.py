@@ -50,21 +50,17 @@ def range_(start: Value, limit: Value, delta: Value) -> Value:
         return p.cast(p.arange(count), start.dtype) * delta + start
     if is_number(start, 0) and is_number(delta, 1):
         return p.arange(limit)
-    # With a delta of 1 the span is the size of the result, so it cannot overflow.
-    with p.counting(is_number(delta, 1)):
-        if is_number(delta, 1):
-            count = p.as_size(p.maximum(limit, start)) - p.as_size(start)
-        else:
-            count = -((p.as_size(start) - p.as_size(limit)) // p.as_size(p.where(p.equal(delta, 0), 1, delta)))
-    with p.counting():
-        return p.cast(p.arange(count), start.dtype) * delta + start
+    if is_number(delta, 1):
+        count = p.as_size(p.maximum(limit, start)) - p.as_size(start)
+    else:
+        count = -((p.as_size(start) - p.as_size(limit)) // p.as_size(p.where(p.equal(delta, 0), 1, delta)))
+    return p.cast(p.arange(count), start.dtype) * delta + start
 
 
 @translates("LinSpace")
 def lin_space(start: Value, stop: Value, num: Value) -> Value:
     start, stop, count = scalar(start, "start"), scalar(stop, "stop"), p.as_size(scalar(num, "num"))
-    with p.counting():
-        position, final = p.arange(once(count, p.check(count > 0, "num is not positive"))), p.maximum(count - 1, 1)
+    position, final = p.arange(once(count, p.check(count > 0, "num is not positive"))), p.maximum(count - 1, 1)
     inner = start + (stop - start) / p.cast(final, start.dtype) * p.cast(position, start.dtype)
     return p.where(p.equal(position, final), stop, p.where(p.equal(position, 0), start, inner))
 

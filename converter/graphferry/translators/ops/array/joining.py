@@ -24,7 +24,6 @@ def concat(axis: Value, parts: list[Value]) -> Value:
 
 
 @translates("ConcatOffset")
-@p.counting()
 def concat_offset(axis: Value, part_shapes: list[Value]) -> list[Value]:
     first = part_shapes[0]
     count = p.dim(first, 0)
@@ -47,7 +46,6 @@ def unpack(x: Value, *, num: int, axis: int) -> list[Value]:
 
 
 @translates("Split")
-@p.counting()
 def split(axis: Value, x: Value, *, num_split: int) -> list[Value]:
     at = known_int(axis, "the axis")
     length = p.dim(x, at)
@@ -57,7 +55,6 @@ def split(axis: Value, x: Value, *, num_split: int) -> list[Value]:
 
 
 @translates("SplitV")
-@p.counting()
 def split_v(x: Value, size_splits: Value, axis: Value, *, num_split: int) -> list[Value]:
     at, given = known_int(axis, "the axis"), entries(size_splits, "size_splits", num_split)
     rest = p.dim(x, at) - functools.reduce(operator.add, [p.maximum(size, 0) for size in given])

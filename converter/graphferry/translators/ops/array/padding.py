@@ -34,7 +34,6 @@ def pad_v2(x: Value, paddings: Value, fill: Value) -> Value:
 
 
 @translates("MirrorPad")
-@p.counting()
 def mirror_pad(x: Value, paddings: Value, *, mode: str) -> Value:
     x = _ranked(x, paddings)
     widths, skip = _widths(x, paddings), int(mode == "REFLECT")

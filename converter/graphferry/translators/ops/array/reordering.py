@@ -30,13 +30,11 @@ def _axes(x: Value, axes: Value) -> Value:
 
 
 @translates("Reverse")
-@p.counting()
 def reverse(x: Value, flags: Value) -> Value:
     return _flip(x, [p.cast(flag, BOOL) for flag in entries(flags, "dims", x.rank)]) if x.rank else x
 
 
 @translates("ReverseV2")
-@p.counting()
 def reverse_v2(x: Value, axis: Value) -> Value:
     named = _axes(x, axis)
     counts = [p.reduce(p.cast(p.equal(named, each), INT64), kind="sum") for each in range(x.rank)]
@@ -45,7 +43,6 @@ def reverse_v2(x: Value, axis: Value) -> Value:
 
 
 @translates("ReverseSequence")
-@p.counting()
 def reverse_sequence(x: Value, seq_lengths: Value, *, seq_dim: int, batch_dim: int) -> Value:
     if seq_dim == batch_dim or min(seq_dim, batch_dim) < 0:
         raise InvalidGraphError(f"seq_dim ({seq_dim}) and batch_dim ({batch_dim}) must differ and not be negative.")
@@ -61,7 +58,6 @@ def reverse_sequence(x: Value, seq_lengths: Value, *, seq_dim: int, batch_dim: i
 
 
 @translates("Roll")
-@p.counting()
 def roll(x: Value, shift: Value, axis: Value) -> Value:
     p.check_same_shape(shift, axis, "shift and axis differ in shape")
     axes = entries(p.flatten(_axes(x, axis)), "axis")
@@ -82,7 +78,6 @@ def roll(x: Value, shift: Value, axis: Value) -> Value:
 
 
 @translates("InvertPermutation")
-@p.counting()
 def invert_permutation(x: Value) -> Value:
     p.check(p.equal(p.rank(x), 1), "a permutation must be a vector")
     count = p.size(x)
@@ -101,7 +96,6 @@ def _swap_blocks(x: Value, blocked: list[Value | int], result: list[Value], toke
 
 
 @translates("SpaceToDepth")
-@p.counting()
 def space_to_depth(x: Value, *, block_size: int) -> Value:
     batch, height, width, depth = _image_sizes(x)
     rows, columns = height // block_size, width // block_size
@@ -112,7 +106,6 @@ def space_to_depth(x: Value, *, block_size: int) -> Value:
 
 
 @translates("DepthToSpace")
-@p.counting()
 def depth_to_space(x: Value, *, block_size: int) -> Value:
     batch, height, width, depth = _image_sizes(x)
     left = depth // block_size**2

@@ -23,9 +23,8 @@ def select(condition: Value, if_true: Value, if_false: Value) -> Value:
     cause = "the condition is no scalar, and has neither the shape of the choices nor one value for each row"
     p.check(((have <= 1) & (have <= want)) | p.equal(have, want), cause)
     p.check_shape(p.shape_of(condition), p.dims(if_true, 0, have), cause)
-    with p.counting():
-        padded = p.gather(p.vector([p.shape_of(condition), 1]), p.minimum(p.arange(want), have))
-        condition = condition if condition.shape == () else p.reshape(condition, padded)
+    padded = p.gather(p.vector([p.shape_of(condition), 1]), p.minimum(p.arange(want), have))
+    condition = condition if condition.shape == () else p.reshape(condition, padded)
     return p.where(condition, if_true, if_false)
 
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from graphferry.errors import InvalidGraphError
-from graphferry.ir import Value, shapes
+from graphferry.ir import Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, INT64, DType
-from graphferry.ir.primitives.layout import as_dims, leftover, squeeze_ones
+from graphferry.ir.primitives.layout import as_dims, leftover, squeeze_ones, surely_fits
 from graphferry.translators.common.arguments import known_ints, once, scalar, sizes
 from graphferry.translators.registry import translates
+
+_DOES_NOT_FIT = "the tensor cannot be reshaped to the requested shape"
 
 
 @translates("Shape")
@@ -34,30 +37,51 @@ def rank(x: Value) -> Value:
 
 
 @translates("Reshape")
-@p.counting()
 def reshape(x: Value, shape: Value) -> Value:
     wanted = p.flatten(p.as_size(shape)) if shape.shape == () else p.as_size(shape)
     dims = as_dims(wanted)
     if dims is None:
-        return p.reshape(x, _resolved(x, wanted))
+        return p.reshape(x, p.after(*_resolved(x, wanted)))
+    if dims.count(-1) > 1 or any(isinstance(dim, int) and dim < -1 for dim in dims):
+        raise InvalidGraphError(f"{shapes.describe(dims)} is not a valid shape.")
+    if None in dims and wanted.bounds[0] < 0:
+        resolved, token = _resolved(x, wanted)
+        chosen = [p.gather(resolved if dim in (None, -1) else wanted, i) for i, dim in enumerate(dims)]
+        return p.reshape(x, once(p.vector(chosen), token))
+    numbers = shapes.static([dim for dim in dims if dim != -1])
+    if -1 in dims and numbers is not None and 0 not in numbers:
+        result = p.reshape(x, wanted)
+        if not surely_fits(x, dims):
+            p.check(p.equal(p.size(x) % math.prod(numbers), 0), _DOES_NOT_FIT)
+        return result
+    if -1 in dims:
+        at = dims.index(-1)
+        wanted = p.vector([p.slice_(wanted, [0], [at]), _open_size(x, wanted), p.slice_(wanted, [at + 1], [p.END])])
+    result = p.reshape(x, wanted)
+    if surely_fits(x, dims):
+        return result
+    return p.reshape(x, once(wanted, p.check(p.equal(p.product(wanted), p.size(x)), _DOES_NOT_FIT)))
+
+
+def _open_size(x: Value, wanted: Value) -> Value:
+    """What -1 stands for beside sizes that may be 0, which `p.reshape` cannot work out."""
+    dims = as_dims(wanted) or []
     others = [dim for dim in dims if dim != -1]
-    numbers = shapes.static(others)
-    plain = None not in dims or wanted.bounds[0] >= 0
-    if (plain and -1 not in dims) or (numbers is not None and 0 not in numbers) or dims.count(-1) > 1:
-        return p.reshape(x, wanted)
-    # The runtimes cannot work out -1 beside a size of 0, as in [batch, -1] for an empty batch.
-    missing = leftover(x.shape, others) if plain and x.shape is not None else None
-    if isinstance(missing, int):
-        found = p.as_size(missing)
-    elif missing is not None and missing in x.dims:
-        found = p.dim(x, x.dims.index(missing))
-    elif plain:
-        found = _missing_size(x, wanted)
-    else:
-        resolved = _resolved(x, wanted)
-        return p.reshape(x, [p.gather(resolved if d in (None, -1) else wanted, i) for i, d in enumerate(dims)])
-    at = dims.index(-1)
-    return p.reshape(x, [p.slice_(wanted, [0], [at]), found, p.slice_(wanted, [at + 1], [p.END])])
+    missing = None if x.shape is None or x.is_empty else leftover(x.shape, others)
+    if missing is None or not (isinstance(missing, int) or missing in x.dims):
+        return _missing_size(x, wanted)
+    found = p.as_size(missing) if isinstance(missing, int) else p.dim(x, x.dims.index(missing))
+    is_empty = p.any_(p.equal(p.vector([p.gather(wanted, i) for i, d in enumerate(dims) if isinstance(d, Symbol)]), 0))
+    # Once a product of sizes is 0, its other factors go to the -1.
+    has_product = any(isinstance(dim, Symbol) and dim.factors for dim in others)
+    if not has_product and isinstance(missing, int):
+        return found
+    if all(isinstance(dim, Symbol) for dim in others):
+        return _missing_size(x, wanted) if has_product else p.maximum(found, p.cast(is_empty, INT64))
+    # Attention's [batch, -1, heads, width] is quick only while its sizes stay known, so there the corner is refused.
+    cause = "a -1 beside a size of 0 stands for another size than otherwise; write that size in place of the -1"
+    p.check(~is_empty if has_product else ~is_empty | (found > 0), cause)
+    return found
 
 
 def _missing_size(x: Value, wanted: Value) -> Value:
@@ -68,17 +92,15 @@ def _missing_size(x: Value, wanted: Value) -> Value:
     return p.maximum(p.product(have), 0) // p.maximum(p.product(p.maximum(wanted, 1)), 1)
 
 
-def _resolved(x: Value, wanted: Value) -> Value:
-    """Sizes of which any may turn out to be -1."""
+def _resolved(x: Value, wanted: Value) -> tuple[Value, Value]:
+    """Sizes of which any may turn out to be -1, and the token of their check."""
     is_open = p.equal(wanted, -1)
     result = p.where(is_open, _missing_size(x, wanted), wanted)
     valid = p.all_(wanted >= -1) & (p.reduce(p.cast(is_open, INT32), kind="sum") <= 1)
-    cause = "the tensor cannot be reshaped to the requested shape"
-    return p.after(result, p.check(valid & p.equal(p.product(result), p.size(x)), cause))
+    return result, p.check(valid & p.equal(p.product(result), p.size(x)), _DOES_NOT_FIT)
 
 
 @translates("ExpandDims")
-@p.counting()
 def expand_dims(x: Value, axis: Value) -> Value:
     axis = p.as_size(scalar(axis, "axis"))
     if axis.const is not None:
@@ -91,11 +113,14 @@ def expand_dims(x: Value, axis: Value) -> Value:
 
 @translates("Squeeze")
 def squeeze(x: Value, *, squeeze_dims: list[int]) -> Value:
-    return p.squeeze(x, axes=squeeze_dims) if squeeze_dims else squeeze_ones(x)
+    if not squeeze_dims:
+        return squeeze_ones(x)
+    result = p.squeeze(x, axes=squeeze_dims)
+    p.check(p.equal(p.vector([p.dim(x, axis) for axis in squeeze_dims]), 1), "a dimension to be squeezed is not 1")
+    return result
 
 
 @translates("Transpose")
-@p.counting()
 def transpose(x: Value, perm: Value) -> Value:
     if perm.const is not None:
         order = known_ints(perm, "the permutation")
@@ -132,7 +157,6 @@ def ensure_shape(x: Value, *, shape: Sequence[int | None] | None) -> Value:
 
 
 @translates("BroadcastTo")
-@p.counting()
 def broadcast_to(x: Value, shape: Value) -> Value:
     wanted, cause = sizes(shape, "shape"), "the tensor cannot be broadcast to the requested shape"
     extra = p.dim(wanted, 0) - p.rank(x)
@@ -155,7 +179,6 @@ def _aligned(first: Value, second: Value) -> tuple[Value, Value]:
 
 
 @translates("BroadcastArgs")
-@p.counting()
 def broadcast_args(first: Value, second: Value) -> Value:
     a, b = _aligned(first, second)
     left, right = as_dims(a), as_dims(b)
@@ -173,7 +196,6 @@ def broadcast_args(first: Value, second: Value) -> Value:
 
 
 @translates("BroadcastGradientArgs")
-@p.counting()
 def broadcast_gradient_args(first: Value, second: Value) -> list[Value]:
     """For each shape, its axes of size 1; but none at all when the shapes are the same."""
     a, b = _aligned(first, second)

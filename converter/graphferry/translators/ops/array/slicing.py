@@ -17,7 +17,6 @@ _LONGEST = 2**31 - 1  # any longer stride picks the same one element
 
 
 @translates("Slice")
-@p.counting()
 def slice_(x: Value, begin: Value, size: Value) -> Value:
     starts = entries(begin, "begin", None if x.shape is None else x.rank)
     counts = entries(size, "size", len(starts))
@@ -77,7 +76,8 @@ def _positions(length: Value, start: Value | None, stop: Value | None, step: Val
         return p.minimum(p.maximum(p.wrap_negative(given, length), low), high)
 
     first, last = bound(start, low, high), bound(stop, high, low)
-    return p.arange(-((first - last) // p.where(p.equal(step, 0), 1, step))) * step + first
+    count = -((first - last) // p.where(p.equal(step, 0), 1, step))
+    return p.checked_indices(p.arange(count) * step + first, length, "a slice index")
 
 
 @dataclass
@@ -137,7 +137,6 @@ def _plan(x: Value, begin: Value, end: Value, strides: Value, masks: _Masks) -> 
 
 
 @translates("StridedSlice")
-@p.counting()
 def strided_slice(
     x: Value, begin: Value, end: Value, strides: Value, *,
     begin_mask: int, end_mask: int, ellipsis_mask: int, new_axis_mask: int, shrink_axis_mask: int,
@@ -153,7 +152,6 @@ def _slots(shape: Value, begin: Value, end: Value, strides: Value, masks: _Masks
 
 
 @translates("TensorStridedSliceUpdate")
-@p.counting()
 def strided_slice_update(
     x: Value, begin: Value, end: Value, strides: Value, value: Value, *,
     begin_mask: int, end_mask: int, ellipsis_mask: int, new_axis_mask: int, shrink_axis_mask: int,
@@ -166,7 +164,6 @@ def strided_slice_update(
 
 
 @translates("StridedSliceGrad")
-@p.counting()
 def strided_slice_grad(
     shape: Value, begin: Value, end: Value, strides: Value, gradient: Value, *,
     begin_mask: int, end_mask: int, ellipsis_mask: int, new_axis_mask: int, shrink_axis_mask: int,

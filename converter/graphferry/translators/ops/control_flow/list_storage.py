@@ -56,7 +56,6 @@ def merge_sizes(first: Sizes, second: Sizes) -> Sizes:
     return tuple(p.where(is_given(a), a, b) for a, b in zip(first, second, strict=True))
 
 
-@p.counting()
 def resized(x: Value, sizes: Sequence[Value], start: int = 0) -> Value:
     """`x` cut or padded with zeros, so that its dimensions from `start` on begin with `sizes`."""
     for axis, size in enumerate(sizes, start):
@@ -114,7 +113,6 @@ class TensorList:
         shapes = p.broadcast_to(p.vector(sizes), [count, len(sizes)]) if sizes else None
         return replace(self, length=count, rows=items, shapes=shapes, uniform=True, complete=True)
 
-    @p.counting()
     def joined(self, other: TensorList) -> TensorList:
         """This list's elements, then those of a list with the same element_shape."""
         length = self.length + other.length
@@ -147,14 +145,12 @@ class TensorList:
         rows, shapes = (None if x is None else p.gather(x, indices) for x in (self.rows, self.shapes))
         return replace(self, length=p.dim(indices, 0), rows=rows, shapes=shapes)
 
-    @p.counting()
     def with_length(self, length: Value) -> TensorList:
         if same_size(length, self.length):
             return self
         longer = self.joined(self.blank(self.dtype, self.declared, p.maximum(length - self.length, 0)))
         return replace(longer.picked(p.arange(length)), length=length)
 
-    @p.counting()
     def written(self, indices: Value, items: Value) -> TensorList:
         """With each row of `items` at its valid position. The last write wins."""
         if indices.shape == (1,):

@@ -45,7 +45,6 @@ class Variable:
 class Counter(Variable):
     """In a counted loop, an integer that goes up by one."""
 
-    @p.counting()
     def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
         return self.first + p.cast(iteration, self.first.dtype)
 
@@ -153,7 +152,6 @@ class StackedList(Variable):
         fits = all(want.const is not None and int(want.const) in (-1, have) for want, have in sizes)
         return fits and write.index is not None and p.proven_in_range(write.index, self.first.length)
 
-    @p.counting()
     def filled(self, iterations: Value, state: Sequence[Value], stacked: Iterator[Value]) -> TensorList:
         items: TensorList = self.first
         if (write := self.write) is None:

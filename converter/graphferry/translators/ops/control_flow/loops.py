@@ -59,7 +59,6 @@ def _conjuncts(condition: Value) -> Iterator[Value]:
             yield value
 
 
-@p.counting()
 def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], counters: Sequence[int]) -> Value | None:
     """The number of turns, if the condition only holds counters below limits that do not change."""
     with building(subscope(repeats=True)) as scope:
@@ -69,8 +68,7 @@ def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], cou
             for i, x in enumerate(inputs)
         ]  # fmt: skip
         try:
-            with p.counting(enabled=False):
-                condition = _holds(cond, arguments)
+            condition = _holds(cond, arguments)
         except (ContentsNeeded, ConversionError):
             return None
     starts, counts = {arguments[i]: inputs[i] for i in counters}, []

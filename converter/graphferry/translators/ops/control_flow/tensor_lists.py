@@ -8,6 +8,7 @@ from graphferry.errors import ConversionError, InvalidGraphError
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, DType
+from graphferry.translators.common.arguments import checked_count, not_negative, scalar
 from graphferry.translators.ops.control_flow.list_passing import Write, WriteOnly, contents
 from graphferry.translators.ops.control_flow.list_storage import (
     OTHER_SHAPE,
@@ -22,17 +23,7 @@ from graphferry.translators.ops.control_flow.list_storage import (
 )
 from graphferry.translators.registry import translates
 
-_INDEX = "an index into a list"
-
-
-def _scalar(x: Value) -> Value:
-    return p.reshape(p.as_size(x), [])
-
-
-def _not_negative(x: Value, what: str) -> Value:
-    if x.bounds[0] >= 0:
-        return x
-    return p.after(x, p.check(x >= 0, f"{what} is negative"), bounds=(0, max(x.bounds[1], 0)))
+_INDEX, _LENGTH = "an index into a list", "the length of a list"
 
 
 def _with_rows(tensor: Value) -> Value:
@@ -47,16 +38,14 @@ def _element(item: object) -> Value:
     return item
 
 
-@p.counting()
 def write_rows(items: TensorList, indices: Value, rows: Value, *, grows: bool) -> TensorList:
     indices = p.as_size(indices)
     if not grows:
         return items.written(p.checked_indices(indices, items.length, _INDEX), rows)
-    indices = _not_negative(indices, _INDEX)
+    indices = not_negative(indices, _INDEX)
     return items.with_length(p.maximum(items.length, p.largest(indices, -1) + 1)).written(indices, rows)
 
 
-@p.counting()
 def append_rows(items: TensorList, rows: Value) -> TensorList:
     longer = items.joined(items.holding(rows))
     p.check(~is_given(items.capacity) | (longer.length <= items.capacity), "an item is pushed into a full list")
@@ -65,14 +54,14 @@ def append_rows(items: TensorList, rows: Value) -> TensorList:
 
 @translates("TensorListReserve")
 def reserve(element_shape: Value, num_elements: Value, *, element_dtype: DType) -> TensorList:
-    length = _not_negative(_scalar(num_elements), "the length of a list")
+    length = checked_count(num_elements, _LENGTH)
     return TensorList.blank(element_dtype, parse_sizes(element_shape), length)
 
 
 @translates("EmptyTensorList")
 def empty(element_shape: Value, max_num_elements: Value, *, element_dtype: DType) -> TensorList:
     items = TensorList.blank(element_dtype, parse_sizes(element_shape), p.as_size(0))
-    return replace(items, capacity=_scalar(max_num_elements))
+    return replace(items, capacity=p.as_size(scalar(max_num_elements, "max_num_elements")))
 
 
 @translates("TensorListFromTensor")
@@ -87,7 +76,7 @@ def scatter_v1(tensor: Value, indices: Value, element_shape: Value) -> TensorLis
 
 @translates("TensorListScatterV2")
 def scatter(tensor: Value, indices: Value, element_shape: Value, num_elements: Value) -> TensorList:
-    count = _scalar(num_elements)
+    count = p.as_size(scalar(num_elements, _LENGTH))
     p.check(count >= -1, "the length of a list is negative")
     p.check(~is_given(count) | p.all_(p.as_size(indices) < count), f"{_INDEX} is not in [0, num_elements)")
     items = TensorList.blank(_with_rows(tensor).dtype, parse_sizes(element_shape), p.maximum(count, 0))
@@ -102,7 +91,6 @@ def scatter_into(handle: object, tensor: Value, indices: Value) -> TensorList:
 
 
 @translates("TensorListSplit")
-@p.counting()
 def split(tensor: Value, element_shape: Value, lengths: Value) -> TensorList:
     declared, inner = parse_sizes(element_shape), sizes_of(_with_rows(tensor), 1)
     merge_sizes(None if declared is None else declared[1:], inner)
@@ -120,7 +108,8 @@ def split(tensor: Value, element_shape: Value, lengths: Value) -> TensorList:
 @translates("TensorListSetItem")
 def set_item(handle: object, index: Value, item: Value, *, resize_if_index_out_of_bounds: bool) -> object:
     if isinstance(handle, WriteOnly):
-        return handle.after(Write(_scalar(index), _element(item), resize_if_index_out_of_bounds))
+        position = p.as_size(scalar(index, _INDEX))
+        return handle.after(Write(position, _element(item), resize_if_index_out_of_bounds))
     rows = p.unsqueeze(_element(item), axes=[0])
     return write_rows(contents(handle, item.dtype), p.reshape(index, [1]), rows, grows=resize_if_index_out_of_bounds)
 
@@ -134,7 +123,6 @@ def push_back(handle: object, tensor: Value) -> object:
 
 
 @translates("TensorListPopBack")
-@p.counting()
 def pop_back(handle: object, element_shape: Value, *, element_dtype: DType) -> tuple[TensorList, Value]:
     items = contents(handle, element_dtype)
     last = p.after(p.maximum(items.length - 1, 0), p.check(items.length > 0, "an item is popped from an empty list"))
@@ -146,7 +134,7 @@ def pop_back(handle: object, element_shape: Value, *, element_dtype: DType) -> t
 
 @translates("TensorListResize")
 def resize(handle: object, size: Value) -> TensorList:
-    return contents(handle).with_length(_not_negative(_scalar(size), "the length of a list"))
+    return contents(handle).with_length(checked_count(size, _LENGTH))
 
 
 @translates("TensorListConcatLists")
@@ -172,7 +160,9 @@ def element_shape_(handle: object, *, shape_type: DType) -> Value:
 @translates("TensorListGetItem")
 def get_item(handle: object, index: Value, element_shape: Value, *, element_dtype: DType) -> Value:
     items = contents(handle, element_dtype)
-    return items.item(p.checked_indices(_scalar(index), items.length, _INDEX), parse_sizes(element_shape))
+    return items.item(
+        p.checked_indices(p.as_size(scalar(index, _INDEX)), items.length, _INDEX), parse_sizes(element_shape)
+    )
 
 
 @translates("TensorListGather")
@@ -203,7 +193,6 @@ def concat(handle: object, element_shape: Value, leading_dims: Value, *, element
     return _concat(contents(handle, element_dtype), parse_sizes(element_shape), leading_dims)
 
 
-@p.counting()
 def _concat(items: TensorList, wanted: Sizes, leading_dims: Value) -> tuple[Value, Value]:
     """The elements joined along their first dimension, and that dimension of each."""
     known = merge_sizes(items.declared, wanted)

@@ -109,7 +109,6 @@ def _cubic(x: Value, axis: _Axis) -> Value:
     return functools.reduce(p.add, terms)
 
 
-@p.counting()
 def _resize(
     images: Value, size: Value, method: Callable[[Value, _Axis], Value], align_corners: bool, half_pixel: bool
 ) -> Value:
@@ -156,7 +155,6 @@ def _samples(start: Value, stop: Value, size: Value, count: Value) -> tuple[Valu
 
 
 @translates("CropAndResize")
-@p.counting()
 def crop_and_resize(
     images: Value, boxes: Value, owners: Value, size: Value, *, method: str, extrapolation_value: float
 ) -> Value:

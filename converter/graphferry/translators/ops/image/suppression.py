@@ -13,22 +13,16 @@ from graphferry.ir.dtypes import FLOAT32, INT32, INT64, DType
 from graphferry.ir.primitives.detection import nms
 from graphferry.ir.primitives.functions import abs_, exp
 from graphferry.ir.primitives.ordering import top_k
+from graphferry.translators.common.arguments import checked_count, scalar
 from graphferry.translators.registry import translates
 
 
 def _scalar(x: Value, what: str, dtype: DType = FLOAT32) -> Value:
-    if x.shape not in (None, ()):
-        raise InvalidGraphError(f"{what} must be a scalar, but it is {x}.")
-    return p.cast(p.reshape(x, []), dtype)
+    return p.cast(scalar(x, what, or_vector=False), dtype)
 
 
 def _lowest(dtype: DType) -> Value:
     return p.constant(np.finfo(dtype).min, dtype)
-
-
-def _limit(max_output_size: Value) -> Value:
-    limit = _scalar(max_output_size, "max_output_size", INT64)
-    return p.maximum(p.after(limit, p.check(limit >= 0, "max_output_size is negative")), 0)
 
 
 def _overlap(iou_threshold: Value) -> tuple[Value, Value]:
@@ -96,7 +90,6 @@ def _soft(boxes: Value, scores: Value, limit: Value, sigma: Value, floor: Value)
     return _greedy(scores, limit, floor, lowered)
 
 
-@p.counting()
 def _padded(x: Value, length: Value) -> Value:
     return p.reshape(p.concat(x, p.zeros([length - p.dim(x, 0)], x.dtype), axis=0), [length])
 
@@ -127,7 +120,7 @@ def nms_v5(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value, 
     given_boxes, given_scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma = inputs
     floor, sigma = _scalar(score_threshold, "score_threshold"), _scalar(soft_nms_sigma, "soft_nms_sigma")
     (boxes, scores, token), (overlap, checked) = _one_image(given_boxes, given_scores, floor), _overlap(iou_threshold)
-    limit = _limit(max_output_size)
+    limit = checked_count(max_output_size, "max_output_size")
     p.check(sigma >= 0, "soft_nms_sigma is negative")
 
     def hard() -> tuple[Value, Value]:
@@ -152,11 +145,10 @@ def nms_with_overlaps(overlaps: Value, scores: Value, max_output_size: Value, th
     def lowered(scores: Value, position: Value) -> Value:
         return p.where(p.flatten(p.gather(overlaps, position, axis=1)) > threshold, -np.inf, scores)
 
-    limit = p.after(_limit(max_output_size), token)
+    limit = p.after(checked_count(max_output_size, "max_output_size"), token)
     return p.cast(_greedy(p.flatten(scores), limit, _scalar(floor, "score_threshold"), lowered)[0], INT32)
 
 
-@p.counting()
 def _kept_in_each_class(boxes: Value, scores: Value, limit: Value, overlap: Value, floor: Value) -> Value:
     """[images, classes * limit]: 1 + each kept box's position in the flattened `scores`, or 0.
 
@@ -177,7 +169,6 @@ def _kept_in_each_class(boxes: Value, scores: Value, limit: Value, overlap: Valu
 
 
 @translates("CombinedNonMaxSuppression")
-@p.counting()
 def combined_nms(*inputs: Value, pad_per_class: bool, clip_boxes: bool) -> tuple[Value, Value, Value, Value]:
     """TensorFlow leaves the order of equal scores to its heap; here the lower class, then the earlier box, wins."""
     boxes, scores, max_output_size_per_class, max_total_size, iou_threshold, score_threshold = inputs

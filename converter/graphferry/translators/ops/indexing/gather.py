@@ -6,6 +6,7 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import DType
+from graphferry.translators.common.arguments import scalar
 from graphferry.translators.ops.resources import variables
 from graphferry.translators.registry import translates
 
@@ -23,11 +24,8 @@ def resource_gather(handle: object, indices: Value, *, batch_dims: int, dtype: D
 
 
 @translates("GatherV2")
-@p.counting()
 def gather_v2(params: Value, indices: Value, axis: Value, *, batch_dims: int) -> Value:
-    if axis.shape not in (None, ()):
-        raise InvalidGraphError(f"axis must be a scalar, but it is {axis}.", advice="pass one number")
-    axis, batch, token = _checked_axes(params, indices, p.reshape(p.as_size(axis), []), batch_dims)
+    axis, batch, token = _checked_axes(params, indices, p.as_size(scalar(axis, "axis", or_vector=False)), batch_dims)
     if batch_dims:
         cause = "params and indices differ in their batch dimensions"
         token += p.check_shape(p.dims(params, 0, batch), p.dims(indices, 0, batch), cause)

@@ -16,7 +16,6 @@ def ignores_bad_indices(policy: str) -> bool:
     return policy == "IGNORE"
 
 
-@p.counting()
 def flat_positions(indices: Value, sizes: Value) -> Value:
     """The row that each of [count, depth] indices names, once dimensions of these `sizes` are merged."""
     depth = indices.dims[1]
@@ -40,7 +39,6 @@ def inside(indices: Value, sizes: Value) -> Value:
 
 
 @translates("GatherNd")
-@p.counting()
 def gather_nd(params: Value, indices: Value, *, bad_indices_policy: str) -> Value:
     token = p.check((p.rank(params) > 0) & (p.rank(indices) > 0), "params and indices must be at least vectors")
     depth = p.dim(indices, -1)
@@ -60,7 +58,7 @@ def gather_nd(params: Value, indices: Value, *, bad_indices_policy: str) -> Valu
         rows = p.where(p.unsqueeze(valid, axes=[1]), rows, p.zero(params.dtype))
     else:
         token += p.check(valid, "an index is outside the shape of params")
-        rows = p.gather(table, p.after(flat_positions(entries, sizes), token))
+        rows = p.gather(table, flat_positions(p.after(entries, token), sizes))
     return p.reshape(rows, [p.dims(indices, 0, -1), p.dims(params, depth)])
 
 

@@ -17,7 +17,6 @@ from graphferry.translators.ops.indexing.gather_nd import flat_positions, ignore
 from graphferry.translators.registry import translates
 
 
-@p.counting()
 def _rows(tensor: Value, indices: Value, updates: Value, policy: str) -> tuple[Value, Value, Value]:
     """`tensor` and `updates` as matrices, and the row of the one that each row of the other goes to."""
     ranked = (p.rank(tensor) > 0) & (p.rank(indices) > 1) & (p.rank(updates) > 0)
@@ -32,16 +31,15 @@ def _rows(tensor: Value, indices: Value, updates: Value, policy: str) -> tuple[V
     valid = inside(entries, lengths)
     if ignores_bad_indices(policy):
         kept = p.nonzero(valid)
-        entries, rows = p.gather(entries, kept), p.gather(rows, kept)
+        entries, rows = p.gather(p.where(p.unsqueeze(valid, axes=[1]), entries, 0), kept), p.gather(rows, kept)
     else:
         token += p.check(valid, "an index is outside the shape of the tensor")
-    return p.as_matrix(tensor, depth), p.after(flat_positions(entries, lengths), token), rows
+    return p.as_matrix(tensor, depth), flat_positions(p.after(entries, token), lengths), rows
 
 
 def _replace(base: Value, slots: Value, rows: Value) -> Value:
     """Every write to a slot becomes the last one, so their order no longer matters."""
-    with p.counting():
-        return put(base, slots, p.gather(rows, p.gather(p.last_writer(slots, p.dim(base, 0)), slots) - 1))
+    return put(base, slots, p.gather(rows, p.gather(p.last_writer(slots, p.dim(base, 0)), slots) - 1))
 
 
 def _combine(kind: Literal["sum", "max", "min"], base: Value, slots: Value, rows: Value) -> Value:

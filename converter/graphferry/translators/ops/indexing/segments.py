@@ -12,7 +12,8 @@ from graphferry.ir.composites.sortedness import is_sorted
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from graphferry.ir.primitives.functions import sqrt
 from graphferry.readers.graph import SourceNode
-from graphferry.translators.common.row_partitions import as_vector, checked_count, occurrences
+from graphferry.translators.common.arguments import as_vector, checked_count
+from graphferry.translators.common.row_partitions import occurrences
 from graphferry.translators.registry import translates
 
 Kind: TypeAlias = Literal["sum", "prod", "max", "min"]
@@ -55,20 +56,18 @@ def unsorted_segment(data: Value, segment_ids: Value, num_segments: Value, *, no
     cause = "the shape of data does not start with the shape of segment_ids"
     token = p.check_shape(p.dims(data, 0, rank), p.shape_of(segment_ids), cause)
     rows, ids = _as_rows(data, rank), p.as_size(p.flatten(segment_ids))
-    with p.counting():
-        if not p.proven_in_range(ids, count):
-            # TensorFlow does not look at the ids of empty rows.
-            ids = p.where(p.product(p.dims(rows, 1)) > 0, ids, -1)
-            token += p.check(ids < count, "a segment id is not below num_segments")
-        ids = p.after(ids, token)
-        spare = ids.bounds[0] < 0
-        slots = count + int(spare)
-        ids = p.where(ids < 0, count, ids) if spare else ids
+    if not p.proven_in_range(ids, count):
+        # TensorFlow does not look at the ids of empty rows.
+        ids = p.where(p.product(p.dims(rows, 1)) > 0, ids, -1)
+        token += p.check(ids < count, "a segment id is not below num_segments")
+    ids = p.after(ids, token)
+    spare = ids.bounds[0] < 0
+    slots = count + int(spare)
+    ids = p.where(ids < 0, count, ids) if spare else ids
     result = _combine(rows, ids, slots, _KINDS[_reduction(node)])
     return p.reshape(p.slice_(result, [0], [count]) if spare else result, [count, p.dims(data, rank)])
 
 
-@p.counting()
 def _sorted_ids(segment_ids: Value, length: Value, num_segments: Value | None) -> tuple[Value, Value]:
     """The checked ids, and the number of segments."""
     ids = p.as_size(as_vector(segment_ids, "segment_ids"))

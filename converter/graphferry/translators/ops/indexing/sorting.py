@@ -14,7 +14,6 @@ from graphferry.translators.registry import translates
 
 
 @translates("TopKV2", ignores=["sorted"])
-@p.counting()
 def top_k_v2(x: Value, k: Value, *, index_type: DType) -> list[Value]:
     """The result is always sorted, which is one of the orders that `sorted=False` allows."""
     count = p.as_size(scalar(k, "k"))
@@ -35,7 +34,6 @@ def _matrix(x: Value, what: str) -> Value:
 
 
 @translates("InTopKV2")
-@p.counting()
 def in_top_k_v2(predictions: Value, targets: Value, k: Value) -> Value:
     """False for a target that is out of range, and for a row that is not all finite."""
     predictions = _matrix(predictions, "predictions")
@@ -53,7 +51,6 @@ def in_top_k(predictions: Value, targets: Value, *, k: int) -> Value:
     return in_top_k_v2(predictions, targets, p.as_size(k))
 
 
-@p.counting()
 def _bisect(table: Value, values: Value, lies_after: Callable[[Value, Value], Value]) -> Value:
     """The steps of the C++ library's search, so that NaN and unsorted rows give TensorFlow's answer too."""
     table, values = _matrix(table, "sorted_inputs"), _matrix(values, "values")

@@ -9,7 +9,6 @@ from graphferry.translators.registry import translates
 
 
 @translates("DynamicStitch", "ParallelDynamicStitch")
-@p.counting()
 def dynamic_stitch(indices: list[Value], data: list[Value]) -> Value:
     """Later writes win; unwritten rows are zero."""
     if not data:
@@ -28,7 +27,6 @@ def dynamic_stitch(indices: list[Value], data: list[Value]) -> Value:
 
 
 @translates("DynamicPartition")
-@p.counting()
 def dynamic_partition(data: Value, partitions: Value, *, num_partitions: int) -> list[Value]:
     rank = p.rank(partitions)
     cause = "the shape of data does not start with the shape of partitions"

@@ -8,11 +8,10 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64, DType
 from graphferry.ir.primitives.functions import is_nan
 from graphferry.ir.primitives.ordering import unique
-from graphferry.translators.common.arguments import known_ints
+from graphferry.translators.common.arguments import as_vector, known_ints
 from graphferry.translators.registry import translates
 
 
-@p.counting()
 def _unique(x: Value) -> list[Value]:
     """`unique_v1` for any type. A NaN differs from everything, itself included."""
     if x.dtype in dtypes.COMPLEXES:
@@ -26,18 +25,12 @@ def _unique(x: Value) -> list[Value]:
     return unique(p.where(alone, -1 - p.arange(p.dim(x, 0)), numbers))
 
 
-def _vector(x: Value, what: str) -> Value:
-    p.check(p.equal(p.rank(x), 1), f"{what} must be a vector")
-    return p.flatten(x)
-
-
 @translates("UniqueWithCountsV2")
-@p.counting()
 def unique_with_counts_v2(x: Value, axis: Value, *, out_idx: DType) -> list[Value]:
     axes = known_ints(axis, "the axis")
     if len(axes) > 1:
         raise InvalidGraphError(f"there must be one axis or none, but there are {len(axes)}.")
-    x = x if axes else _vector(x, "without an axis, x")
+    x = x if axes else as_vector(x, "without an axis, x")
     at, rows = shapes.normalize_axis(axes[0], x.rank) if axes else 0, x
     if x.rank > 1:
         rows = p.as_matrix(p.transpose(x, perm=[at, *(other for other in range(x.rank) if other != at)]), 1)
@@ -64,10 +57,9 @@ def unique_v1(x: Value, *, out_idx: DType) -> list[Value]:
 
 
 @translates("ListDiff")
-@p.counting()
 def list_diff(x: Value, y: Value, *, out_idx: DType) -> list[Value]:
     """With `y` put before `x`, an element is not in `y` if it first occurs after it."""
-    x, y = _vector(x, "x"), _vector(y, "y")
+    x, y = as_vector(x, "x"), as_vector(y, "y")
     first, numbers, _ = _unique(p.concat(y, x, axis=0))
     kept = p.nonzero(p.gather(first, p.slice_(numbers, [p.size(y)], [p.END])) >= p.size(y))
     return [p.gather(x, kept), p.cast(kept, out_idx)]

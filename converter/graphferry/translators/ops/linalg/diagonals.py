@@ -22,7 +22,6 @@ def _matrix_sizes(x: Value) -> tuple[Value, Value]:
 
 
 @translates("MatrixBandPart")
-@p.counting()
 def matrix_band_part(x: Value, num_lower: Value, num_upper: Value) -> Value:
     (rows, columns), lower, upper = _matrix_sizes(x), scalar(num_lower, "num_lower"), scalar(num_upper, "num_upper")
     lower, upper = p.as_size(lower), p.as_size(upper)
@@ -78,31 +77,33 @@ class _Band:
             picked = p.where(inside, picked, padding)
         return p.reshape(picked, [p.dims(x, 0, -2), *self.packed_shape])
 
-    def unpack(self, packed: Value, batch: Value, background: Value) -> Value:
+    def unpack(self, packed: Value, batch: Value, background: Value, token: Value) -> Value:
         cause = "the diagonals do not have the shape that the matrix and k call for"
-        token = self.check() + p.check_shape(p.shape_of(packed), [batch, *self.packed_shape], cause)
+        token += p.check_shape(p.shape_of(packed), [batch, *self.packed_shape], cause)
         diagonal = p.arange(self.columns) - _column(p.arange(self.rows))
         inside = (diagonal >= self.low) & (diagonal <= self.high)
         step = p.arange(self.columns) - p.maximum(diagonal, 0) + self._indent(diagonal)
         source = p.after(p.where(inside, (self.high - diagonal) * self.width + step, 0), token)
-        picked = p.gather(p.as_matrix(packed, p.dim(batch, 0)), source, axis=1)
+        # An empty diagonal may still have a matrix around it, whose other elements need something to read.
+        rows = p.as_matrix(packed, p.dim(batch, 0))
+        if p.dim(rows, 1).bounds[0] == 0:
+            rows = p.concat(rows, p.zeros([p.dim(rows, 0), 1], rows.dtype), axis=1)
+        picked = p.gather(rows, source, axis=1)
         return p.where(inside, p.reshape(picked, [batch, self.rows, self.columns]), background)
 
 
 @translates("MatrixDiagPartV3")
-@p.counting()
 def matrix_diag_part_v3(x: Value, k: Value, padding_value: Value, *, align: str) -> Value:
     return _Band(*_Band.limits(k), align, *_matrix_sizes(x)).pack(x, scalar(padding_value, "padding_value"))
 
 
 @translates("MatrixSetDiagV3")
-@p.counting()
 def matrix_set_diag_v3(x: Value, diagonal: Value, k: Value, *, align: str) -> Value:
-    return _Band(*_Band.limits(k), align, *_matrix_sizes(x)).unpack(diagonal, p.dims(x, 0, -2), x)
+    band = _Band(*_Band.limits(k), align, *_matrix_sizes(x))
+    return band.unpack(diagonal, p.dims(x, 0, -2), x, band.check())
 
 
 @translates("MatrixDiagV3")
-@p.counting()
 def matrix_diag_v3(
     diagonal: Value, k: Value, num_rows: Value, num_cols: Value, padding_value: Value, *, align: str
 ) -> Value:
@@ -114,7 +115,8 @@ def matrix_diag_v3(
     rows = p.where(no_rows, p.where(no_columns, side, least_rows), rows)
     columns = p.where(no_columns, p.where(no_rows, side, least_columns), columns)
     band = _Band(low, high, align, rows, columns)
-    return band.unpack(diagonal, p.dims(diagonal, 0, -1 if low == high else -2), scalar(padding_value, "padding_value"))
+    batch = p.dims(diagonal, 0, -1 if low == high else -2)
+    return band.unpack(diagonal, batch, scalar(padding_value, "padding_value"), p.passed())
 
 
 @translates("MatrixDiagPartV2")
@@ -148,7 +150,6 @@ def matrix_diag(diagonal: Value) -> Value:
 
 
 @translates("Diag")
-@p.counting()
 def diag(diagonal: Value) -> Value:
     p.check(p.rank(diagonal) > 0, "the diagonal must be at least a vector")
     count, shape = p.size(diagonal), p.shape_of(diagonal)
@@ -157,7 +158,6 @@ def diag(diagonal: Value) -> Value:
 
 
 @translates("DiagPart")
-@p.counting()
 def diag_part(x: Value) -> Value:
     half = p.rank(x) // 2
     shape, cause = p.dims(x, 0, half), "the two halves of the shape differ"

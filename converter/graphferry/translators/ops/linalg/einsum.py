@@ -48,9 +48,8 @@ def _diagonal(x: _Operand) -> _Operand:
     first, second, *_ = (axis for axis, label in enumerate(x.labels) if label == repeated)
     others = [axis for axis in range(len(x.labels)) if axis not in (first, second)]
     moved, length = p.transpose(x.value, perm=[*others, first, second]), x.size(repeated)
-    with p.counting():
-        flat = p.reshape(moved, [p.dims(moved, 0, -2), length * length])
-        picked = p.gather(flat, p.arange(length) * (length + 1), axis=len(others))
+    flat = p.reshape(moved, [p.dims(moved, 0, -2), length * length])
+    picked = p.gather(flat, p.arange(length) * (length + 1), axis=len(others))
     return _diagonal(_Operand(picked, [*(x.labels[axis] for axis in others), repeated]))
 
 

@@ -9,8 +9,8 @@ from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import lookups
-from graphferry.translators.common.arguments import known_int
-from graphferry.translators.common.row_partitions import as_vector, checked_count, checked_splits, occurrences
+from graphferry.translators.common.arguments import as_vector, checked_count, known_int
+from graphferry.translators.common.row_partitions import checked_splits, occurrences
 from graphferry.translators.registry import translates
 
 
@@ -25,23 +25,21 @@ def bucketize(x: Value, *, boundaries: list[float]) -> Value:
 
 def _weights(weights: Value, values: Value) -> Value:
     """One for each value. No weights at all stand for ones."""
-    with p.counting():
-        count, given = p.size(values), p.size(weights) > 0
-        token = p.check(~given | p.equal(p.size(weights), count), "there must be one weight for each value")
-        if given.const is not None:
-            return p.reshape(weights, [count]) if given.const else p.full([count], 1, weights.dtype)
-        choices = p.concat(p.constant([1], weights.dtype), p.flatten(weights), axis=0)
-        return p.gather(choices, p.after((p.arange(count) + 1) * p.as_size(given), token))
+    count, given = p.size(values), p.size(weights) > 0
+    token = p.check(~given | p.equal(p.size(weights), count), "there must be one weight for each value")
+    if given.const is not None:
+        return p.reshape(weights, [count]) if given.const else p.full([count], 1, weights.dtype)
+    choices = p.concat(p.constant([1], weights.dtype), p.flatten(weights), axis=0)
+    return p.gather(choices, p.after((p.arange(count) + 1) * p.as_size(given), token))
 
 
 def _bins(values: Value, size: Value, weights: Value, binary: bool, rows: Value | None, row_count: Value) -> Value:
     """A matrix with a row of bins for each row. Values that have no bin are dropped."""
     size, values = checked_count(size, "size"), p.as_size(p.flatten(values))
     total = row_count * size
-    with p.counting():
-        slots = values if rows is None else values + rows * size
-        slots = p.where((values >= 0) & (values < size), slots, total)
-        spare = total + 1
+    slots = values if rows is None else values + rows * size
+    slots = p.where((values >= 0) & (values < size), slots, total)
+    spare = total + 1
     if binary:
         bins = p.cast(occurrences(slots, spare) > 0, weights.dtype)
     else:
@@ -87,6 +85,5 @@ def sparse_bincount(
 def ragged_bincount(splits: Value, values: Value, size: Value, weights: Value, *, binary_output: bool) -> Value:
     p.check(values >= 0, "a value to be counted is negative")
     splits = checked_splits(splits, p.size(values))
-    with p.counting():
-        count = p.dim(splits, 0) - 1
+    count = p.dim(splits, 0) - 1
     return _bins(values, size, weights, binary_output, p.row_ids(splits), count)

@@ -23,13 +23,6 @@ def _in_steps(formula: Callable[..., Value]) -> Callable[..., Value]:
     return lambda *inputs: p.cast(formula(*map(widened, inputs)), inputs[0].dtype)
 
 
-def _log(x: Value) -> Value:
-    # A runtime's sigmoid reaches 0 long before TensorFlow's does.
-    if x.node is not None and x.node.primitive is f.sigmoid and x.dtype.kind == "f" and x.dtype != FLOAT16:
-        return p.where(x.node.inputs[0] < -1, -f.softplus(-x.node.inputs[0]), f.log(x))
-    return f.log(x)
-
-
 def _relu6(x: Value) -> Value:
     return p.minimum(f.relu(x), 6) if x.dtype in INTEGERS else f.clamp(x, low=0.0, high=6.0)
 
@@ -50,9 +43,9 @@ _ROWS: dict[str, Callable[..., Value]] = {
     "Rsqrt": lambda x: 1 / f.sqrt(x),
     "Exp": lambda x: f.exp(x),
     "Expm1": _in_steps(formulas.expm1),
-    "Log": _log,
+    "Log": lambda x: f.log(x),
     "Log1p": _in_steps(formulas.log1p),
-    "Xlogy": _in_steps(lambda x, y: p.where(p.equal(x, 0), x, x * _log(y))),
+    "Xlogy": _in_steps(lambda x, y: p.where(p.equal(x, 0), x, x * f.log(y))),
     "Xlog1py": _in_steps(lambda x, y: p.where(p.equal(x, 0), x, x * formulas.log1p(y))),
     "Xdivy": lambda x, y: p.where(p.equal(x, 0), x, x / y),
     "Erf": lambda x: f.erf(x),

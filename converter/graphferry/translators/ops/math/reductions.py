@@ -15,6 +15,7 @@ from graphferry.ir.dtypes import BOOL, COMPLEXES, FLOAT32, FLOATS, INT64, INTEGE
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.readers.graph import SourceNode
+from graphferry.translators.common.arguments import scalar
 from graphferry.translators.ops.math.arithmetic import truncate_div
 from graphferry.translators.ops.math.functions import widened
 from graphferry.translators.registry import translates
@@ -25,7 +26,6 @@ _KINDS: dict[str, reductions.Reduction] = {
 _TWICE = "an axis is named twice"
 
 
-@p.counting()
 def _checked_axes(x: Value, axes: Value) -> Value:
     """Counted from the start, and clamped so that for a bad axis nothing else fails before its check does."""
     axes, rank = p.as_size(axes), p.rank(x)
@@ -61,10 +61,8 @@ def _reduce(x: Value, axes: Value, kind: reductions.Reduction, keepdims: bool) -
     axes = _checked_axes(x, p.flatten(axes))
     count, positions = p.dim(axes, 0), p.arange(p.rank(x))
     reduced = _named(x, axes)
-    with p.counting():
-        # Counted in floats: OpenVINO cannot fold an exact integer sum, and fails on a constant check of one.
-        p.check(p.equal(p.reduce(p.cast(reduced, FLOAT32), kind="sum"), p.cast(count, FLOAT32)), _TWICE)
-        remaining = p.rank(x) - count
+    p.check(p.equal(p.reduce(p.cast(reduced, INT64), kind="sum"), count), _TWICE)
+    remaining = p.rank(x) - count
     if (everything := p.equal(p.rank(x), count).const) is not None and everything:
         whole = _reduce_known(p.flatten(x), kind, [0], False)
         return p.reshape(whole, p.full([p.rank(x)], 1, INT64)) if keepdims else whole
@@ -73,12 +71,9 @@ def _reduce(x: Value, axes: Value, kind: reductions.Reduction, keepdims: bool) -
     iterations = axes if count.const is not None else positions
 
     def step(iteration: Value, sizes: Value, flat: Value) -> list[Value]:
-        with p.counting():
-            axis, following = p.gather(iterations, iteration), iteration + 1
-            here = p.equal(positions, axis) & reduced
-            grouped = [
-                p.product(p.where(part, sizes, 1)) for part in ((positions <= axis) & ~here, here, positions > axis)
-            ]
+        axis, following = p.gather(iterations, iteration), iteration + 1
+        here = p.equal(positions, axis) & reduced
+        grouped = [p.product(p.where(part, sizes, 1)) for part in ((positions <= axis) & ~here, here, positions > axis)]
         rows = _reduce_known(p.reshape(flat, grouped), kind, [1], False)
         return [following < p.dim(iterations, 0), following, p.where(here, 1, sizes), p.flatten(rows)]
 
@@ -123,15 +118,13 @@ def l2_loss(x: Value) -> Value:
 
 def _along(x: Value, axis: Value, apply: Callable[[Value, int], Value], *, drops: bool) -> Value:
     """Apply a function that needs a constant axis. It keeps the shape, or `drops` that axis."""
-    if axis.shape not in (None, ()):
-        raise InvalidGraphError(f"the axis must be a scalar, but it is {axis}.", advice="pass one number")
+    axis = scalar(axis, "the axis", or_vector=False)
     if axis.const is not None:
         return apply(x, int(axis.const) if x.shape is None else shapes.normalize_axis(int(axis.const), x.rank))
-    axis, sizes = _checked_axes(x, p.reshape(axis, [])), p.shape_of(x)
+    axis, sizes = _checked_axes(x, axis), p.shape_of(x)
     if drops:
-        with p.counting():
-            positions = p.arange(p.rank(x) - 1)
-            sizes = p.gather(sizes, p.where(positions < axis, positions, positions + 1))
+        positions = p.arange(p.rank(x) - 1)
+        sizes = p.gather(sizes, p.where(positions < axis, positions, positions + 1))
     return p.reshape(apply(scans.around(x, axis), 1), sizes)
 
 

@@ -36,36 +36,49 @@ def _as_grouped(filters: Value, rank: int) -> tuple[Value, int]:
     return p.reshape(filters, [*window, 1, channels * multiplier]), channels
 
 
-def _count_groups(channels: Value, filters: Value, groups: int | None) -> int:
+def _count_groups(channels: Value, filters: Value, groups: int | None) -> tuple[int, Value]:
     """Unless it is given, the number of groups is how often the filter's channels fit in those of the image."""
     *_, inputs, outputs = _filter_shape(filters, filters.rank)
     if groups is None and channels.const is None:
         cause = f"the image does not have the filter's {inputs} channels; for groups, fix its channels with --inputs"
-        p.enforce(p.equal(channels, inputs), cause=cause)
-        return 1
+        return 1, p.enforce(p.equal(channels, inputs), cause=cause)
     if groups is None:
         assert channels.const is not None
         groups = max(int(channels.const) // inputs, 1)
-    p.check(p.equal(channels, inputs * groups), f"the channels of the image do not match the filter {filters}")
+    token = p.check(p.equal(channels, inputs * groups), f"the channels of the image do not match the filter {filters}")
     if outputs % groups:
         raise InvalidGraphError(f"the filter's {outputs} outputs cannot be shared among {groups} groups.")
-    return groups
+    return groups, token
 
 
-def _with_channels(x: Value, count: int) -> Value:
-    """Runtimes choose a kernel by the number of channels, so it has to be known."""
-    return x if x.dims[1] == count else p.reshape(x, [p.dim(x, 0), count, p.dims(x, 2)])
+def _with_channels(x: Value, count: int, token: Value) -> Value:
+    """The primitives need to know the number of channels."""
+    return x if x.dims[1] == count else p.reshape(x, [p.after(p.dim(x, 0), token), count, p.dims(x, 2)])
 
 
 def _convolve(
     x: Value, filters: Value, form: Format, strides: Sizes, dilations: Sizes, pads: Pads, groups: int | None = None
 ) -> Value:
-    *window, inputs, _ = _filter_shape(filters, form.rank)
+    *window, inputs, outputs = _filter_shape(filters, form.rank)
     x = form.enter(x)
-    groups = _count_groups(p.dim(x, 1), filters, groups)
-    x, pads = settle_pads(_with_channels(x, inputs * groups), tuple(window), strides, dilations, pads)
-    weights = _as_weights(filters)
-    return form.leave(spatial.convolve(x, weights, strides=strides, dilations=dilations, pads=pads, groups=groups))
+    batch, channels = p.dim(x, 0), p.dim(x, 1)
+
+    def apply(image: Value, count: int) -> Value:
+        image, rest = settle_pads(image, tuple(window), strides, dilations, pads)
+        weights = _as_weights(filters)
+        return spatial.convolve(image, weights, strides=strides, dilations=dilations, pads=rest, groups=count)
+
+    if groups is not None or channels.const is not None:
+        groups, token = _count_groups(channels, filters, groups)
+        return form.leave(apply(_with_channels(x, inputs * groups, token), groups))
+    # With open channels each group is convolved as an image of its own, and keeps its share of the outputs.
+    count = p.maximum(channels // inputs, 1)
+    fits = p.equal(count * inputs, channels) & p.equal(p.as_size(outputs) % count, 0)
+    token = p.check(fits, f"the channels of the image do not match the filter {filters}")
+    every = apply(p.reshape(x, [p.after(batch * count, token), inputs, p.dims(x, 2)]), 1)
+    each, share = p.arange(outputs), p.maximum(p.as_size(outputs) // count, 1)
+    every = p.reshape(every, [batch, count * outputs, p.dims(every, 2)])
+    return form.leave(p.gather(every, each // share * outputs + each, axis=1))
 
 
 def _geometry(
@@ -123,7 +136,6 @@ def general_convolution(
     return p.reshape(result, [p.dims(x, 0, batch_dims), p.dims(result, 1)])
 
 
-@p.counting()
 def _check_sizes(x: Value, space: Sequence[Value], reach: Sizes, strides: Sizes, pads: Pads) -> Value:
     """A convolution of an image of the size asked for has to give the size of `x`."""
     spare = [-1] * len(reach) if pads == "same" else [sum(w) - extent for w, extent in zip(pads, reach, strict=True)]
@@ -149,10 +161,10 @@ def _convolve_transposed(
         p.check_shape(p.shape_of(sizes), [form.rank], "the output shape has the wrong length")
         batch, channels, *space = form.ordered([p.gather(sizes, axis) for axis in range(form.rank)], "the shape")
         p.check(p.equal(batch, p.dim(x, 0)), "the output shape and the input differ in their batch")
-        groups = _count_groups(channels, filters, groups)
-    p.check(p.equal(p.dim(x, 1), outputs), f"the channels of the input do not match the filter {filters}")
+        groups, _ = _count_groups(channels, filters, groups)
+    token = p.check(p.equal(p.dim(x, 1), outputs), f"the channels of the input do not match the filter {filters}")
     _check_sizes(x, space, reach, strides, pads)
-    x, weights = _with_channels(x, outputs), _as_weights(filters)
+    x, weights = _with_channels(x, outputs, token), _as_weights(filters)
 
     def spread(widths: spatial.Widths, extra: Sizes) -> Value:
         return spatial.convolve_transposed(
@@ -160,13 +172,12 @@ def _convolve_transposed(
         )
 
     widths = known_widths(space, reach, strides, pads)
-    with p.counting():
-        # How far the windows reach past the output's last element; negative where they fall short of it.
-        befores = [spatial.same_widths(*each)[0] for each in zip(space, reach, strides, strict=True)]
-        befores = befores if widths is None else [p.as_size(before) for before, _ in widths]
-        stops = [before + size for before, size in zip(befores, space, strict=True)]
-        axes = zip(space_of(x), reach, strides, stops, strict=True)
-        excess = p.vector([(count - 1) * stride + extent - stop for count, extent, stride, stop in axes]).const
+    # How far the windows reach past the output's last element; negative where they fall short of it.
+    befores = [spatial.same_widths(*each)[0] for each in zip(space, reach, strides, strict=True)]
+    befores = befores if widths is None else [p.as_size(before) for before, _ in widths]
+    stops = [before + size for before, size in zip(befores, space, strict=True)]
+    axes = zip(space_of(x), reach, strides, stops, strict=True)
+    excess = p.vector([(count - 1) * stride + extent - stop for count, extent, stride, stop in axes]).const
     if widths is not None and excess is not None:
         kept = tuple((before, max(over, 0)) for (before, _), over in zip(widths, excess.tolist(), strict=True))
         return form.leave(spread(kept, tuple(max(-over, 0) for over in excess.tolist())))

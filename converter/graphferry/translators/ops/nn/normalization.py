@@ -15,8 +15,7 @@ from graphferry.translators.registry import translates
 
 def _moments(x: Value, axes: list[int]) -> tuple[Value, Value, Value]:
     """Each channel's mean and variance, and how many elements it has. Of none, both are NaN."""
-    with p.counting():
-        count = p.cast(p.product(p.vector([p.dim(x, axis) for axis in axes])), FLOAT32)
+    count = p.cast(p.product(p.vector([p.dim(x, axis) for axis in axes])), FLOAT32)
     mean = p.reduce(x, kind="sum", axes=axes, keepdims=True) / count
     return p.flatten(mean), p.reduce((x - mean) * (x - mean), kind="sum", axes=axes) / count, count
 

@@ -27,9 +27,8 @@ def _geometry(
 
 
 def _max_over_channels(x: Value, count: int) -> Value:
-    with p.counting():
-        p.check(p.equal(p.dim(x, 1) % count, 0), f"the channels are no multiple of the window ({count})")
-        grouped = p.reshape(x, [p.dim(x, 0), p.dim(x, 1) // count, count, p.dims(x, 2)])
+    p.check(p.equal(p.dim(x, 1) % count, 0), f"the channels are no multiple of the window ({count})")
+    grouped = p.reshape(x, [p.dim(x, 0), p.dim(x, 1) // count, count, p.dims(x, 2)])
     return p.reduce(grouped, kind="max", axes=[2])
 
 
@@ -91,14 +90,13 @@ def extract_image_patches(x: Value, *, ksizes: list[int], strides: list[int], ra
     )
     reach = spatial.extents(window, dilations)
     x = form.leave(spatial.padded(form.enter(x), reach, steps, form.pads(padding)))
-    with p.counting():
-        counts = []
-        for axis, size, extent, step, rate in zip(
-            (2, 1), *(each[::-1] for each in (window, reach, steps, dilations)), strict=True
-        ):
-            counts.append((p.dim(x, axis) + (step - extent)) // step)
-            p.check(counts[-1] >= 0, "the window is larger than the image")
-            x = p.gather(x, p.unsqueeze(p.arange(counts[-1]) * step, axes=[1]) + p.arange(size) * rate, axis=axis)
-        # [batch, rows, window rows, columns, window columns, channels]
-        shape = [p.dim(x, 0), *counts[::-1], p.dim(x, 5) * (window[0] * window[1])]
+    counts = []
+    for axis, size, extent, step, rate in zip(
+        (2, 1), *(each[::-1] for each in (window, reach, steps, dilations)), strict=True
+    ):
+        counts.append((p.dim(x, axis) + (step - extent)) // step)
+        p.check(counts[-1] >= 0, "the window is larger than the image")
+        x = p.gather(x, p.unsqueeze(p.arange(counts[-1]) * step, axes=[1]) + p.arange(size) * rate, axis=axis)
+    # [batch, rows, window rows, columns, window columns, channels]
+    shape = [p.dim(x, 0), *counts[::-1], p.dim(x, 5) * (window[0] * window[1])]
     return p.reshape(p.transpose(x, perm=[0, 1, 3, 2, 4, 5]), shape)

@@ -8,10 +8,8 @@ from graphferry.ir import primitives as p
 from graphferry.ir.composites.sortedness import is_sorted
 from graphferry.ir.dtypes import DType
 from graphferry.ir.primitives.functions import abs_, ceil
-from graphferry.translators.common.arguments import entries
+from graphferry.translators.common.arguments import as_vector, checked_count, entries
 from graphferry.translators.common.row_partitions import (
-    as_vector,
-    checked_count,
     checked_splits,
     occurrences,
     row_lengths,
@@ -54,7 +52,6 @@ def ragged_range(starts: Value, limits: Value, deltas: Value, *, Tsplits: DType)
 
 
 @translates("RaggedTensorToSparse")
-@p.counting()
 def ragged_to_sparse(nested_splits: list[Value], values: Value) -> tuple[Value, Value, Value]:
     totals = [*(p.dim(splits, 0) - 1 for splits in nested_splits), p.dim(values, 0)]
     levels = [checked_splits(splits, total) for splits, total in zip(nested_splits, totals[1:], strict=True)]
@@ -91,7 +88,6 @@ def _as_splits(partitions: list[Value], kinds: list[str], value_count: Value) ->
 
 
 @translates("RaggedTensorToTensor")
-@p.counting()
 def ragged_to_tensor(
     shape: Value, values: Value, default_value: Value, partitions: list[Value], *, row_partition_types: list[str]
 ) -> Value:

@@ -11,8 +11,8 @@ from graphferry.ir import Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.composites.sortedness import stable_order
 from graphferry.ir.dtypes import INT64
-from graphferry.translators.common.arguments import entries, known_ints
-from graphferry.translators.common.row_partitions import as_vector, checked_count, occurrences
+from graphferry.translators.common.arguments import as_vector, checked_count, entries, known_ints
+from graphferry.translators.common.row_partitions import occurrences
 from graphferry.translators.registry import translates
 
 
@@ -36,7 +36,6 @@ def _checked_columns(indices: Value, shape: Sequence[Value]) -> list[Value]:
 def _values_for(indices: Value, values: Value) -> Value:
     values = as_vector(values, "the values")
     token = p.check(p.equal(p.dim(indices, 0), p.dim(values, 0)), "there must be one value for each index")
-    # From a bare reshape, OpenVINO concludes that the lengths are equal, and the check always passes.
     return p.reshape(values, [p.after(p.dim(indices, 0), token)])
 
 
@@ -50,7 +49,6 @@ def _flat_positions(columns: Sequence[Value], shape: Sequence[Value]) -> Value:
 
 
 def _product(sizes: Sequence[Value]) -> Value:
-    """With the overflow check that `p.product` leaves out: a sparse tensor's shape may be of any size."""
     return functools.reduce(operator.mul, sizes, p.as_size(1))
 
 
@@ -61,8 +59,7 @@ def sparse_to_dense(indices: Value, shape: Value, values: Value, default: Value,
     sizes = [checked_count(size, "a dimension") for size in _sizes(shape, indices)]
     total = _product(sizes)
     values = _values_for(indices, values) if values.rank else p.full([p.dim(indices, 0)], values)
-    with p.counting():
-        positions = _flat_positions(_checked_columns(indices, sizes), sizes)
+    positions = _flat_positions(_checked_columns(indices, sizes), sizes)
     if validate_indices:
         ascending = p.slice_(positions, [0], [-1]) < p.slice_(positions, [1], [p.END])
         p.check(ascending, "the indices are out of order, or repeated")
@@ -70,7 +67,6 @@ def sparse_to_dense(indices: Value, shape: Value, values: Value, default: Value,
     return p.reshape(p.gather(choices, p.last_writer(positions, total)), sizes)
 
 
-@p.counting()
 def _fill_empty_rows(rows: Value, count: Value, values: Value, default: Value) -> list[Value]:
     """The empty rows; where each entry of the result comes from, the old entries and then the new ones;
     and the last three results of the op."""
@@ -118,8 +114,7 @@ def _reshaped(indices: Value, old: list[Value], new: list[Value]) -> list[Value]
     for size in reversed(new[1:]):
         divisor = p.maximum(size, 1)
         outer = positions // divisor
-        with p.counting():
-            columns.append(positions - outer * divisor)
+        columns.append(positions % divisor)
         positions = outer
     return [
         p.stack([positions, *reversed(columns)], 1) if new else p.zeros([p.dim(indices, 0), 0], INT64),
@@ -168,9 +163,8 @@ def sparse_reduce_sum(indices: Value, values: Value, shape: Value, axes: Value, 
     summed = {shapes.normalize_axis(axis, len(sizes)) for axis in known_ints(axes, "the list of axes")}
     kept = [axis for axis in range(len(sizes)) if axis not in summed]
     columns, kept_sizes = _columns(indices, len(sizes)), [sizes[axis] for axis in kept]
-    with p.counting():
-        columns = [p.checked_indices(columns[axis], sizes[axis]) for axis in kept]
-        positions = _flat_positions(columns, kept_sizes) if kept else p.zeros([p.dim(indices, 0)], INT64)
+    columns = [p.checked_indices(columns[axis], sizes[axis]) for axis in kept]
+    positions = _flat_positions(columns, kept_sizes) if kept else p.zeros([p.dim(indices, 0)], INT64)
     sums = p.scatter(
         p.zeros([_product(kept_sizes)], values.dtype), positions, _values_for(indices, values), reduce="sum"
     )
@@ -212,6 +206,5 @@ def sparse_times_dense(
 def sparse_plus_dense(indices: Value, values: Value, shape: Value, b: Value) -> Value:
     p.check_shape(shape, p.shape_of(b), "a and b differ in shape")
     sizes = [p.dim(b, axis) for axis in range(b.rank)]
-    with p.counting():
-        positions = _flat_positions(_checked_columns(indices, sizes), sizes)
+    positions = _flat_positions(_checked_columns(indices, sizes), sizes)
     return p.reshape_like(p.scatter(p.flatten(b), positions, _values_for(indices, values), reduce="sum"), b)

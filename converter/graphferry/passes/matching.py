@@ -1,0 +1,72 @@
+"""Look at what made a value. Libraries order the factors of a product as they like, so those are compared as sets."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.builder import Primitive
+from graphferry.ir.primitives import functions as f
+
+DEEPEST_PRODUCT = 4  # no spelling nests its products deeper
+
+
+def operands(x: Value, *ops: Primitive[..., Any]) -> tuple[Value, ...]:
+    """The inputs of the node that makes `x`, if it is of one of these primitives."""
+    return x.node.inputs if x.node is not None and x.node.primitive in ops else ()
+
+
+def either_order(x: Value, *ops: Primitive[..., Any]) -> list[tuple[Value, ...]]:
+    """The two operands of a commutative primitive, both ways round."""
+    pair = operands(x, *ops)
+    return [pair, pair[::-1]] if pair else []
+
+
+def number_of(x: Value) -> float | None:
+    return float(x.const) if x.const is not None and x.shape == () else None
+
+
+def _close(have: float | None, want: float) -> bool:
+    return have is not None and math.isclose(have, want, rel_tol=1e-6)
+
+
+@dataclass
+class Product:
+    scale: float = 1.0
+    factors: list[Value] = field(default_factory=list)
+    divisors: list[Value] = field(default_factory=list)
+
+    def is_(self, scale: float, *factors: Value) -> bool:
+        same = sorted(map(id, self.factors)) == sorted(map(id, factors))
+        return same and not self.divisors and _close(self.scale, scale)
+
+
+def product_of(x: Value, whole: Value | None = None) -> Product:
+    """`x` taken apart into its factors, of which `whole` stays in one piece."""
+    found = Product()
+
+    def take(x: Value, depth: int) -> None:
+        op = x.node.primitive if x.node is not None and x is not whole and depth else None
+        parts = x.node.inputs if x.node is not None else ()
+        if (number := number_of(x)) is not None:
+            found.scale *= number
+        elif op is p.mul or op is p.neg:
+            found.scale *= -1 if op is p.neg else 1
+            for part in parts:
+                take(part, depth - 1)
+        elif op is p.div:
+            take(parts[0], depth - 1)
+            if divisor := number_of(parts[1]):
+                found.scale /= divisor
+            else:
+                found.divisors.append(parts[1])
+        elif op is f.power and (times := number_of(parts[1])) in (2, 3):
+            found.factors.extend([parts[0]] * int(times or 0))
+        else:
+            found.factors.append(x)
+
+    take(x, DEEPEST_PRODUCT)
+    return found

@@ -1,0 +1,51 @@
+"""Images without rows, columns or channels. Neither runtime convolves or pools them, and TensorFlow does."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphferry.ir import Graph, Node, Symbol, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives.rearranging import pad
+from graphferry.passes.rewriter import Rewriter
+from graphferry.targets.common.effects import tie
+
+_KEEPS_ELEMENTS = (pad, p.concat, p.transpose, p.squeeze, p.unsqueeze, p.reshape, p.gather)
+
+
+def _without_elements(node: Node, inputs: list[Value]) -> Value:
+    """The op runs on an image with one of whatever it lacks, only to tell the other sizes."""
+    x, dims = inputs[0], node.outputs[0].dims
+    widths = [0] * (x.rank + 1) + [int(dim == 0) for dim in x.dims[1:]]
+    stand_in = node.primitive(pad(x, widths), *inputs[1:], **node.attrs)
+    return p.zeros([dim if isinstance(dim, int) else p.dim(stand_in, i) for i, dim in enumerate(dims)], x.dtype)
+
+
+class _EmptyImages(Rewriter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.filled: set[Value] = set()  # what comes from such an op: a window that does not fit fails by itself
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if node.primitive not in spatial.CHANNELS_FIRST:
+            result = super().visit(node, inputs)
+            if (node.primitive.elementwise or node.primitive in _KEEPS_ELEMENTS) and not self.filled.isdisjoint(inputs):
+                self.filled.add(result)
+            return result
+        x = inputs[0]
+        if 0 in x.dims[1:] and (len(inputs) > 1 or 0 in node.outputs[0].dims[1:]):  # a filter over nothing sums to 0
+            return _without_elements(node, inputs)
+        if x not in self.filled and any(dim == 0 or isinstance(dim, Symbol) for dim in x.dims[1:]):
+            cause = "the image has no rows, columns or channels, which no runtime takes; leave such requests out"
+            inputs[0] = tie(x, p.check(p.dims(x, 1) > 0, cause)) if self.graph.scope.index_checks else x
+        result = super().visit(node, inputs)
+        self.filled.add(result)
+        return result
+
+
+def settle_empty_images(graph: Graph) -> Graph:
+    """Where that is known at conversion the result is exact, and otherwise the first such op says what is wrong."""
+    images = (node.inputs[0] for node in graph.walk() if node.primitive in spatial.CHANNELS_FIRST)
+    at_risk = any(dim == 0 or isinstance(dim, Symbol) for x in images for dim in x.dims[1:])
+    return _EmptyImages().run(graph) if at_risk else graph

@@ -1,0 +1,77 @@
+"""From simplified IR to IR that has an ONNX lowering for each node. Both lists run from top to bottom."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from graphferry.ir import Graph
+from graphferry.passes.pipeline import Pass, run_passes
+from graphferry.targets.common import expansions, maths, rearranging
+from graphferry.targets.common.images import settle_empty_images
+from graphferry.targets.common.near_norms import hide_near_norms
+from graphferry.targets.common.workarounds import work_around
+from graphferry.targets.onnx.legalize import kernels, strings
+from graphferry.targets.onnx.workarounds import (
+    arithmetic,
+    arrays,
+    buckets,
+    channels,
+    floats,
+    gathers,
+    recurrent,
+    segment_sums,
+    spatial,
+)
+
+WORKAROUNDS = [
+    # What ONNX has no operator for.
+    expansions.drop_assumption,
+    expansions.ranges,
+    strings.equal_strings,
+    buckets.binary_search,
+    gathers.gather,
+    gathers.in_range,
+    floats.erfc,
+    # Quicker forms. They are exact themselves, so they go before the repairs of the usual form.
+    channels.mean,
+    channels.scale_then_add,
+    segment_sums.scatter,
+    segment_sums.shape_of,
+    # Integers.
+    arithmetic.floor_div,
+    arithmetic.floor_mod,
+    arithmetic.extreme,
+    arithmetic.total,
+    arithmetic.left_shift,
+    arithmetic.right_shift,
+    arithmetic.scatter_extreme,
+    # Floats.
+    floats.in_float64,
+    floats.extreme,
+    maths.log_of_sigmoid,
+    recurrent.keep_nan,
+    # Moving and sorting.
+    rearranging.slice_backwards,
+    arrays.pad_strings,
+    arrays.put_strings,
+    arrays.top_k_unsigned,
+    arrays.unique_unsigned,
+    # Images. Float64 is spelled out in slices, which need no check of the window.
+    spatial.convolve_float64,
+    spatial.average_float64,
+    spatial.pool_numbers,
+    spatial.pool_once_it_fits,
+    # A type that has no kernel is widened once nothing above has a use for it.
+    kernels.carry,
+    maths.mean_or_nan,  # it writes the mean as it is, so the type must have a kernel by now
+]
+
+PASSES: list[Pass] = [
+    settle_empty_images,
+    hide_near_norms,
+    partial(work_around, workarounds=WORKAROUNDS),
+]
+
+
+def prepare(graph: Graph) -> Graph:
+    return run_passes(graph, PASSES)

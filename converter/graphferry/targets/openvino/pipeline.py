@@ -1,0 +1,106 @@
+"""From simplified IR to IR that has an OpenVINO lowering for each node. Both lists run from top to bottom."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from graphferry.ir import Graph
+from graphferry.metadata import Metadata
+from graphferry.passes.pipeline import Pass, run_passes
+from graphferry.targets.common import expansions, maths, rearranging
+from graphferry.targets.common.images import settle_empty_images
+from graphferry.targets.common.near_norms import hide_near_norms
+from graphferry.targets.common.workarounds import work_around
+from graphferry.targets.openvino.legalize.int64 import bound_sizes, fit_to_32_bits
+from graphferry.targets.openvino.legalize.lookups import hash_integer_lookups
+from graphferry.targets.openvino.legalize.strings import strings_to_positions
+from graphferry.targets.openvino.workarounds import (
+    arrays,
+    floats,
+    fused_integers,
+    gathers,
+    integers,
+    loops,
+    rounding,
+    sorting,
+    unique,
+)
+from graphferry.targets.openvino.workarounds.checked_sizes import protect_size_checks
+from graphferry.targets.openvino.workarounds.empty_batches import fill_empty_batches
+from graphferry.targets.openvino.workarounds.last_digit import keep_last_digits
+from graphferry.targets.openvino.workarounds.near_misses import hide_near_misses
+from graphferry.targets.openvino.workarounds.shared_weights import untie_multiplied_weights
+
+WORKAROUNDS = [
+    # What OpenVINO has no operation for.
+    expansions.drop_assumption,
+    expansions.ranges,
+    integers.high_word,
+    gathers.in_range,
+    gathers.tie_strings,
+    floats.erfc,
+    # Tensors that are known to be empty, before anything computes on them.
+    arrays.unsqueeze_empty,
+    arrays.squeeze_empty,
+    arrays.reshape_empty,
+    arrays.product_of_nothing,
+    gathers.gather,
+    arrays.product_of_sizes,
+    arrays.rank_from_a_constant,
+    # Rounding.
+    rounding.correctly_rounded,
+    rounding.unmerged_product,
+    rounding.fmod,
+    rounding.half_precision,
+    # Integers. A reduction over all axes is given its axes here, which the one of floats needs.
+    integers.floor_div,
+    integers.floor_mod,
+    integers.right_shift,
+    integers.product,
+    integers.reduce,
+    integers.convert,
+    fused_integers.where,
+    fused_integers.unclamped,
+    # NaN, infinities and tails.
+    floats.on_rows,
+    floats.extreme_of_two,
+    floats.relu,
+    floats.clamp,
+    floats.leaky_relu,
+    floats.log_softmax,
+    floats.exp,
+    floats.erf,
+    floats.softplus,
+    floats.extreme,
+    maths.log_of_sigmoid,
+    maths.mean_or_nan,
+    # Moving, sorting and looping.
+    rearranging.slice_backwards,
+    arrays.pad_exactly,
+    arrays.tile_one_channel,
+    arrays.arange_of_nothing,
+    arrays.squeeze_known_ones,
+    sorting.stable_top_k,
+    unique.unique_rows,
+    loops.while_,
+    # Short and unsigned integers are computed in int32 once nothing above has a use for their type.
+    integers.in_int32,
+]
+
+
+def prepare(graph: Graph, metadata: Metadata) -> Graph:
+    passes: list[Pass] = [
+        strings_to_positions,  # strings become int32 positions and bytes
+        hash_integer_lookups,  # the lookups that are left; their keys may be wide
+        hide_near_norms,
+        hide_near_misses,
+        keep_last_digits,  # before the guards, whose comparisons are coarse on purpose
+        bound_sizes,
+        partial(fit_to_32_bits, metadata=metadata),  # from here on, every integer fits in 32 bits
+        settle_empty_images,
+        fill_empty_batches,
+        untie_multiplied_weights,
+        protect_size_checks,  # once the guards have added theirs
+        partial(work_around, workarounds=WORKAROUNDS),
+    ]
+    return run_passes(graph, passes)
