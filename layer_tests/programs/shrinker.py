@@ -100,7 +100,7 @@ def shrink(program, failure, judge=judge):
                 built = candidate.build()
             except (ValueError, TypeError):
                 continue
-            failures = judge(candidate, built, [failure.target])[0] if candidate.inputs else []
+            failures = judge(candidate, built, [failure.target])[0]
             if failures and failures[0].kind == failure.kind:
                 program, tensors, failure = candidate, built[1], failures[0]
                 return True

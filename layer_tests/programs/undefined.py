@@ -84,9 +84,11 @@ _RULES = [
     # One kernel multiplies by a band matrix, which spreads NaN to channels outside the window.
     ("LRN", _is_not_finite),
     # Whether NaN wins depends on its place, and on whether the vector or the scalar path meets it.
-    ("ArgMax ArgMin MaxPool MaxPoolV2 MaxPool3D ClipByValue Bucketize", _has_nan),
+    ("ArgMax ArgMin ClipByValue Bucketize", _has_nan),
     ("SegmentMax SegmentMaxV2 SegmentMin SegmentMinV2 UnsortedSegmentMax UnsortedSegmentMin", _has_nan),
     ("TensorScatterMax TensorScatterMin", _has_nan),
+    # The same; and a window of -inf gives -inf in one kernel and the lowest float in another.
+    ("MaxPool MaxPoolV2 MaxPool3D", _is_not_finite),
     # An infinity that gets a weight of 0 gives NaN in one order of interpolation, and not in another.
     ("ResizeBilinear ResizeBicubic CropAndResize LinSpace", _is_not_finite),
     ("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", _is_not_finite),
