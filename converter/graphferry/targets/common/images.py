@@ -15,11 +15,13 @@ _KEEPS_ELEMENTS = (pad, p.concat, p.transpose, p.squeeze, p.unsqueeze, p.reshape
 
 
 def _without_elements(node: Node, inputs: list[Value]) -> Value:
-    """The op runs on an image with one of whatever it lacks, only to tell the other sizes."""
-    x, dims = inputs[0], node.outputs[0].dims
-    widths = [0] * (x.rank + 1) + [int(dim == 0) for dim in x.dims[1:]]
-    stand_in = node.primitive(pad(x, widths), *inputs[1:], **node.attrs)
-    return p.zeros([dim if isinstance(dim, int) else p.dim(stand_in, i) for i, dim in enumerate(dims)], x.dtype)
+    """The op runs on an image with enough of whatever it lacks, only to tell the other sizes."""
+    x, dims, attrs = inputs[0], node.outputs[0].dims, node.attrs
+    reach = spatial.extents(inputs[1].dims[2:], attrs["dilations"]) if inputs[1:] else attrs.get("window", [1])
+    missing = [max(reach) * (dim == 0) for dim in x.dims[1:]]
+    stand_in = node.primitive(pad(x, [0] * (x.rank + 1) + missing), *inputs[1:], **attrs)
+    sizes = [dim if isinstance(dim, int) else p.dim(stand_in, axis) for axis, dim in enumerate(dims)]
+    return p.zeros([p.dim(x, 0), *sizes[1:]], x.dtype)
 
 
 class _EmptyImages(Rewriter):

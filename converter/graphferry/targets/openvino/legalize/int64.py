@@ -271,12 +271,12 @@ class _Narrowing(Rewriter):
             return new
         if result.within(LEAST, GREATEST) or first.within(LEAST, GREATEST) or first in self.harmless:
             return result
+        if op is shift_left or (op in WRAPPING and first in self.wanted_whole):
+            return _PAIR_RULES[op](*map(self.widen, node.inputs, inputs), first.dtype)
         if first.elements is not None and None not in first.elements.flat:
             # A size does not wait for its check, which would hide it from OpenVINO's shape inference.
             guarded(node, inputs, result)
             return result
-        if op is shift_left or (op in WRAPPING and first in self.wanted_whole):
-            return _PAIR_RULES[op](*map(self.widen, node.inputs, inputs), first.dtype)
         if node.attrs.get("kind", node.attrs.get("reduce")) in ("max", "min"):
             # Of no elements, a reduction gives the extreme of its own type.
             wide = self.widen(node.inputs[0], inputs[0])

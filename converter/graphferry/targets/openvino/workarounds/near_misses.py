@@ -49,7 +49,7 @@ def _merged_constants(result: Value) -> Iterator[Value]:
             return
         inner, size, is_factor = step
         harmless = _HARMLESS_AFTER_A_LAYER if layer_behind(inner) else _HARMLESS_OFFSET
-        if not (size <= _HARMLESS_FACTOR if is_factor else size * gain <= harmless):
+        if not (max(size, 1 / (gain or 1)) <= _HARMLESS_FACTOR if is_factor else size * gain <= harmless):
             yield x
             return
         x, gain = _unmoved(inner), gain * size if is_factor else gain

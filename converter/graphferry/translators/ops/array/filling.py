@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from graphferry.ir.primitives.functions import abs_
+
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
@@ -53,7 +55,8 @@ def range_(start: Value, limit: Value, delta: Value) -> Value:
     if is_number(delta, 1):
         count = p.as_size(p.maximum(limit, start)) - p.as_size(start)
     else:
-        count = -((p.as_size(start) - p.as_size(limit)) // p.as_size(p.where(p.equal(delta, 0), 1, delta)))
+        shortfall = p.as_size(p.minimum(start, limit)) - p.as_size(p.maximum(start, limit))
+        count = -(shortfall // p.maximum(abs_(p.as_size(delta)), 1))
     return p.cast(p.arange(count), start.dtype) * delta + start
 
 

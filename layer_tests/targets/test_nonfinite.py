@@ -1,0 +1,36 @@
+"""NaN and infinities through ops in company, wherever TensorFlow's own kernels agree on them."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+SPECIAL = np.float32([np.nan, np.inf, -np.inf, -1, 0, 2, 7])
+
+
+@pytest.mark.parametrize("units", [2, 32])
+def test_dense_layers(check, rng, units):
+    weights, bias = rng.tensor((2, units)), rng.tensor((units,))
+    activations = [tf.nn.relu, tf.nn.relu6, tf.nn.leaky_relu, tf.nn.elu, tf.tanh, lambda y: 1 / tf.nn.relu(y)]
+
+    def build(x):
+        return [activation(x @ (weights + i) + bias) for i, activation in enumerate(activations)]
+
+    check(build, x=np.stack([SPECIAL, np.ones_like(SPECIAL)], 1))
+
+
+@pytest.mark.parametrize("width", [3, 40])
+def test_log_softmax(check, width):
+    rows = np.ones((len(SPECIAL) + 1, width), "float32")
+    rows[:-1, 1], rows[-1] = SPECIAL, -np.inf
+    check(lambda x: tf.nn.log_softmax(x), x=rows)
+
+
+def test_gelu(check):
+    check(lambda x: [tf.nn.gelu(x), tf.nn.gelu(x * 1.0001, True)], x=np.float32([*SPECIAL, 3e38, -3e38]))
+
+
+@pytest.mark.parametrize("channels", [1, 16])
+def test_max_pool(check, channels):
+    n, i = np.nan, np.inf
+    windows = np.float32([1, n, 0, n, 1, 0, 5, 0, n, n, n, n, -i, -i, -i, i, 1, 0])
+    check(lambda x: tf.nn.max_pool1d(x, 3, 3, "VALID"), x=np.repeat(windows.reshape(1, -1, 1), channels, 2))
