@@ -1,6 +1,7 @@
 """Run a range of seeds: python -m layer_tests.programs 0 1000 > failures.log"""
 
 import argparse
+import itertools
 import sys
 import time
 from contextlib import closing
@@ -13,12 +14,14 @@ parser = argparse.ArgumentParser(description="Print each distinct failure of som
 parser.add_argument("first", type=int, help="the first seed")
 parser.add_argument("end", type=int, nargs="?", help="the seed after the last (default: run one seed)")
 parser.add_argument("--target", choices=list(TARGETS), help="default: both")
+parser.add_argument("--int64", nargs="+", metavar="OP", help="run each seed on these ops alone, with int64 inputs")
 options = parser.parse_args()
 
 start = time.monotonic()
 with closing(Campaign([options.target] if options.target else list(TARGETS))) as campaign:
     try:
-        for seed in range(options.first, options.first + 1 if options.end is None else options.end):
+        seeds = range(options.first, options.first + 1 if options.end is None else options.end)
+        for seed in itertools.product(options.int64, seeds) if options.int64 else seeds:
             for finding in campaign.run(seed):
                 print(f"=== {finding.report}\n", flush=True)
     finally:

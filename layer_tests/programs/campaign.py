@@ -16,26 +16,32 @@ class Finding:
     seeds: list = field(default_factory=list)
 
 
+def _draw(seed):
+    """A seed is a number, or an op and a number for the sweep of int64."""
+    from .generator import generate, on_int64
+
+    return generate(seed) if isinstance(seed, int) else on_int64(*seed)
+
+
 def _examine(seed, targets):
-    from .generator import generate
     from .judge import judge
 
-    return judge(*generate(seed), targets)
+    return judge(*drawn, targets) if (drawn := _draw(seed)) else None
 
 
 def _describe(seed, failure, shrinks):
-    from .generator import generate
     from .shrinker import shrink
 
-    program, _ = generate(seed)
+    program, _ = _draw(seed)
     if shrinks:
         program, failure = shrink(program, failure)
     calls = " ".join(statement.expression for statement in program.statements)
     ops = sorted(set(re.findall(r"(?:ops|tf)\.(\w+)\(", calls)) - {"constant"})
+    arguments = seed if isinstance(seed, int) else f"{seed[1]} --int64 {seed[0]}"
     lines = [
         f"{failure.target}, {failure.kind}: {failure.detail}",
         f"seed:   {seed}",
-        f"repeat: python -m layer_tests.programs {seed} --target {failure.target}",
+        f"repeat: python -m layer_tests.programs {arguments} --target {failure.target}",
         program.source(TARGETS[failure.target].suffix),
     ]
     return Finding((failure.target, failure.kind, *ops), "\n".join(lines))
@@ -55,8 +61,8 @@ class Campaign:
     def run(self, seed):
         """The findings of this seed that are new."""
         try:
-            failures, tally = self.call(_examine, seed, self._targets)
-            self.tally.update(tally, programs=1)
+            failures, tally = self.call(_examine, seed, self._targets) or ([], None)
+            self.tally.update(tally, programs=tally is not None)
             findings = [self._shrunk(seed, failure) for failure in failures]
         except Crash:
             self.lost.append(seed)

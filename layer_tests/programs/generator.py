@@ -1,5 +1,6 @@
 """Draw a valid program, and its requests, from a seed."""
 
+from dataclasses import replace
 from itertools import accumulate, count
 
 import tensorflow as tf
@@ -117,6 +118,20 @@ def generate(seed):
             draft.add()
         if built := _built(program := draft.finish()):
             return program, built
+
+
+def on_int64(op, seed):
+    """A program of this op alone on an int64 input, if a recipe gives one. Odd seeds split its ports."""
+    recipes = [recipe for recipe in RECIPES if op in recipe.ops.split()]
+    for attempt in range(10):
+        draft = _Generator(seed * 100 + attempt)
+        recipe = draft.pick(*recipes)
+        recipe = replace(recipe, types=["int64"]) if "int64" in recipe.types else recipe
+        if draft.add(recipe, op) and any(feed.dtype == "int64" for feed in draft.feeds.values()):
+            program = replace(draft.finish(), split64=seed % 2 == 1)
+            if built := _built(program):
+                return program, built
+    return None
 
 
 def reaches(op):

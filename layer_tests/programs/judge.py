@@ -26,11 +26,14 @@ _DOCUMENTED = {
         "of complex numbers is not supported",
         "known only at run time, and this op needs it at conversion",
         "a filter needs a known shape",
+        "the image has no rows, columns or channels",
+        "a -1 beside a size of 0",
     ],
 }
 _DOCUMENTED["openvino"] = [
     *_DOCUMENTED["onnx"],
     "a float remainder has a quotient past 2",
+    r"a 64-bit value is divided by a number that is not in \[1",
     "the float64 output .* is infinite",
     "OpenVINO cannot compute '.*' on strings",
 ]

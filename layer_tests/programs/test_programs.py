@@ -59,6 +59,17 @@ def test_new_seeds(campaign, pytestconfig, share):
     require_no_findings(campaign)
 
 
+@pytest.mark.nightly
+@pytest.mark.parametrize("share", range(4))
+def test_each_op_on_int64(campaign, pytestconfig, share):
+    """With values past 2**31, and with small ones whose results outgrow that; split and not."""
+    first = pytestconfig.getoption("seed") * 4
+    for op in sorted({op for recipe in RECIPES for op in recipe.ops.split()})[share::4]:
+        for seed in range(first, first + 4):
+            campaign.run((op, seed))
+    require_no_findings(campaign)
+
+
 def test_each_op_has_a_recipe_or_a_reason():
     supported = {op for family in supported_ops().values() for op in family}
     with_recipe = {op for recipe in RECIPES for op in recipe.ops.split()}

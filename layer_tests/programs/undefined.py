@@ -87,7 +87,9 @@ _RULES = [
     ("ArgMax ArgMin ClipByValue Bucketize", _has_nan),
     ("SegmentMax SegmentMaxV2 SegmentMin SegmentMinV2 UnsortedSegmentMax UnsortedSegmentMin", _has_nan),
     ("TensorScatterMax TensorScatterMin", _has_nan),
-    # The same; and a window of -inf gives -inf in one kernel and the lowest float in another.
+    # One kernel gives NaN for the whole row, and another only in the place of the NaN or infinity.
+    ("Softmax", lambda logits: np.isnan(logits).any() or np.isposinf(logits).any()),
+    # The same as for NaN above; and a window of -inf gives -inf in one kernel and the lowest float in another.
     ("MaxPool MaxPoolV2 MaxPool3D", _is_not_finite),
     # An infinity that gets a weight of 0 gives NaN in one order of interpolation, and not in another.
     ("ResizeBilinear ResizeBicubic CropAndResize LinSpace", _is_not_finite),

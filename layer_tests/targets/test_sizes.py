@@ -29,7 +29,7 @@ MISFITS = {
     "beside an open size": ("be reshaped", lambda x, y: tf.reshape(tf.reshape(x, [of(y)[0] * 4, -1]), [-1])),
     "squeezed": ("to be squeezed", lambda x, y: tf.reshape(tf.squeeze(x, 0), [-1]) + y[0, 0]),
     "a scalar": (
-        "must be a scalar",
+        "must be a scalar|node: TopKV2",
         lambda x, y: tf.raw_ops.TopKV2(input=y, k=unranked(tf.cast(x[:, 0], tf.int32)))[0],
     ),
     "terms": ("differ in shape", lambda x, y: tf.add_n([x, y])),
@@ -130,3 +130,13 @@ def test_a_growing_loop_over_constants(check):
 
 def test_a_tile_of_one_channel(check, rng):
     check.options(shapes={"x": [None, 1, 3, 3]})(lambda x: tf.tile(x, [1, 3, 2, 1]), x=rng.tensor((3, 1, 3, 3)))
+
+
+@DYNAMIC
+@pytest.mark.parametrize("shapes", [[(2, 0), (3, 3)], [(0, 2), (3, 3)], [(2, 3), (0, 0)]], ids=str)
+def test_an_empty_operand_has_to_fit_too(check, shapes):
+    x, y = (ones(*shape) for shape in shapes)
+    check.raises("inner dimensions|node: matmul", lambda x, y: x @ y, x=x, y=y)
+    check.raises("inner dimensions|node: matmul", lambda x: x @ y, x=x)
+    check.raises("differ in shape|node: concat", lambda x, y: tf.concat([x, x, y], 1), x=x, y=y)
+    check.raises("differ in shape|node: stack", lambda x, y: tf.stack([x, y]), x=x, y=y)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ from graphferry.runtimes.feeds import as_bytes, conform
 from graphferry.runtimes.session import Device, Session
 from graphferry.targets import OPENVINO, target_of
 from graphferry.targets.base import Target
+
+# Each operator is named after its TensorFlow node, and both runtimes quote the one that failed.
+_FAILED_NODE = re.compile(r"(?:Name:|with (?:friendly_)?name )'([^']+)/[^/']+'")
 
 
 def runtime(target: Target) -> Any:
@@ -104,7 +108,8 @@ class LoadedModel:
                 if check.id in str(error):
                     raise RunError(f"{check.cause}.", check.node, "check the inputs that reach this node") from error
             advice = "check the inputs' shapes; graphferry verify --data shows whether TensorFlow takes them"
-            raise RunError(f"{self._target.runtime_name} failed.", None, advice, _last_words(error)) from error
+            node = found[1] if (found := _FAILED_NODE.search(str(error))) else None
+            raise RunError(f"{self._target.runtime_name} failed.", node, advice, _last_words(error)) from error
         return {port.name: _from_file_form(port, results[port.port]) for port in metadata.outputs}
 
 

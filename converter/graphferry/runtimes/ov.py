@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -153,8 +154,9 @@ class OvSession:
         try:
             self._infer(request, {name: _to_tensor(array) for name, array in feeds.items()})
         except BaseException as error:
-            # Other errors leave nodes with the sizes of this request, and the next one may get wrong results.
-            if not any(check.id in str(error) for check in self.metadata.checks):
+            # All but a check of the main graph leave nodes with this request's sizes, which spoil the next one.
+            in_subgraph = re.search(r"\b(Loop|If)\b", str(error))
+            if in_subgraph or not any(check.id in str(error) for check in self.metadata.checks):
                 lane.clear()
             raise
         if names:

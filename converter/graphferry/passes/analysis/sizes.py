@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from graphferry.ir import Symbol, Value, shapes
+from graphferry.ir import Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 
 
@@ -37,3 +37,12 @@ def sizes_read(values: Iterable[Value]) -> set[Symbol]:
             if value.elements is None or node.primitive is not p.gather:
                 pending.extend(x for x in node.inputs if shapes.static(x.shape) is not None)
     return found
+
+
+def unproven_sizes(node: Node) -> list[tuple[int, int]]:
+    """For each size in a concat that has to equal that of the first part, and may not: a part that has it, and the axis."""
+    if node.primitive is not p.concat or any(part.shape is None for part in node.inputs):
+        return []
+    first = node.inputs[0].dims
+    places = {(axis, dim): i for i, part in enumerate(node.inputs) for axis, dim in enumerate(part.dims)}
+    return [(i, axis) for (axis, dim), i in places.items() if axis != node.attrs["axis"] and dim != first[axis]]

@@ -68,3 +68,11 @@ def log_of_sigmoid(x: Value) -> Value | None:
     with as_written():
         plain = f.log(x)
     return p.where(logits[0] < -1, -f.softplus(-logits[0]), plain)
+
+
+def log_softmax_with_nan(x: Value) -> Value:
+    """For a LogSoftmax that leaves a NaN where it was, and makes minus infinity of the rest of its row."""
+    with as_written():
+        result = reductions.log_softmax(x)
+    total = p.reduce(result, kind="sum", axes=[-1], keepdims=True)
+    return result + p.where(f.is_nan(total), total, 0)

@@ -22,6 +22,7 @@ from graphferry.targets.onnx.workarounds import (
     segment_sums,
     spatial,
 )
+from graphferry.targets.onnx.workarounds.concat import check_joined_parts
 
 WORKAROUNDS = [
     # What ONNX has no operator for.
@@ -48,6 +49,7 @@ WORKAROUNDS = [
     # Floats.
     floats.in_float64,
     floats.extreme,
+    floats.log_softmax,
     maths.log_of_sigmoid,
     recurrent.keep_nan,
     # Moving and sorting.
@@ -67,6 +69,7 @@ WORKAROUNDS = [
 ]
 
 PASSES: list[Pass] = [
+    check_joined_parts,
     settle_empty_images,
     hide_near_norms,
     partial(work_around, workarounds=WORKAROUNDS),

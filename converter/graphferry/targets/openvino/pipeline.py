@@ -21,11 +21,13 @@ from graphferry.targets.openvino.workarounds import (
     gathers,
     integers,
     loops,
+    products,
     rounding,
     sorting,
     unique,
 )
 from graphferry.targets.openvino.workarounds.checked_sizes import protect_size_checks
+from graphferry.targets.openvino.workarounds.concat import copy_joined_outputs
 from graphferry.targets.openvino.workarounds.empty_batches import fill_empty_batches
 from graphferry.targets.openvino.workarounds.last_digit import keep_last_digits
 from graphferry.targets.openvino.workarounds.near_misses import hide_near_misses
@@ -43,9 +45,12 @@ WORKAROUNDS = [
     arrays.unsqueeze_empty,
     arrays.squeeze_empty,
     arrays.reshape_empty,
-    arrays.product_of_nothing,
+    products.product_of_nothing,
     gathers.gather,
-    arrays.product_of_sizes,
+    # Forms that do not load, or lose their shape.
+    products.product_of_sizes,
+    products.outer_product,
+    products.bias_for_open_columns,
     arrays.rank_from_a_constant,
     # Rounding.
     rounding.correctly_rounded,
@@ -75,6 +80,7 @@ WORKAROUNDS = [
     maths.log_of_sigmoid,
     maths.mean_or_nan,
     # Moving, sorting and looping.
+    arrays.slice_back_from_the_start,
     rearranging.slice_backwards,
     arrays.pad_exactly,
     arrays.tile_one_channel,
@@ -100,6 +106,7 @@ def prepare(graph: Graph, metadata: Metadata) -> Graph:
         settle_empty_images,
         fill_empty_batches,
         untie_multiplied_weights,
+        copy_joined_outputs,
         protect_size_checks,  # once the guards have added theirs
         partial(work_around, workarounds=WORKAROUNDS),
     ]

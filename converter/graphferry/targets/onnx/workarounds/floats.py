@@ -86,3 +86,8 @@ def extreme(x: Value, *, kind: reductions.Reduction, **attrs: Any) -> Value | No
     total = p.reduce(f.abs_(x), kind="sum", **attrs)
     with as_written():
         return p.where(f.is_nan(total), total, p.reduce(x, kind=kind, **attrs))
+
+
+@works_around(reductions.log_softmax)
+def log_softmax(x: Value) -> Value | None:
+    return maths.log_softmax_with_nan(x) if x.dtype == FLOAT64 else None

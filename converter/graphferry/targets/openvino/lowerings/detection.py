@@ -8,6 +8,7 @@ import numpy as np
 
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives.detection import nms
+from graphferry.passes.analysis.sizes import comes_from_sizes
 from graphferry.targets.openvino.builder import Builder, Output
 from graphferry.targets.openvino.registry import lowers
 
@@ -28,6 +29,9 @@ def non_max_suppression(
     """OpenVINO also drops a box whose overlap equals the threshold, and a plug-in may pad the result."""
     # The plug-in has to see the 4, and OpenVINO's own inference may have lost it.
     boxes = b.op("Reshape", boxes, b.constant([0, 0, 4]), special_zero=True)
+    if all(map(comes_from_sizes, b.node.inputs)):
+        # What OpenVINO takes for a constant has to have a static shape.
+        limit = b.op("Add", limit, b.unfoldable_zero(), auto_broadcast="numpy")
     attrs: dict[str, Any] = {"box_encoding": "corner", "sort_result_descending": False, "output_type": "i32"}
     rows, _, count = b.ops("NonMaxSuppression", boxes, scores, limit, _next_above(b, overlap), floor, **attrs)
     return b.op("Slice", rows, b.constant([0]), count, b.constant([1]), b.constant([0]))

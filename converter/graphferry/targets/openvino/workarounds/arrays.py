@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
@@ -10,9 +11,7 @@ from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import INTEGERS
 from graphferry.ir.primitives import functions
 from graphferry.ir.primitives.layout import as_dims, squeeze_ones
-from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.rearranging import pad, tile
-from graphferry.passes.analysis.sizes import comes_from_sizes
 from graphferry.targets.common.rearranging import pad_by_joining
 from graphferry.targets.common.workarounds import works_around, works_around_each
 
@@ -79,22 +78,6 @@ def rank_from_a_constant(op: Primitive[..., Value], a: Value, b: Value) -> Value
     return None
 
 
-@works_around(matmul)
-def product_of_sizes(a: Value, b: Value) -> Value | None:
-    """OpenVINO works out the range of what comes from a shape, and fails to load a MatMul on the way to a check."""
-    if not all(comes_from_sizes(x) and shapes.static(x.shape) for x in (a, b)):
-        return None
-    return p.reduce(p.unsqueeze(a, axes=[-1]) * p.unsqueeze(b, axes=[-3]), kind="sum", axes=[-2])
-
-
-@works_around(matmul)
-def product_of_nothing(a: Value, b: Value) -> Value | None:
-    """MatMul crashes for an operand that is known to be empty, or gives whatever memory held."""
-    if not (a.is_empty or b.is_empty) or a.shape is None or b.shape is None:
-        return None
-    return p.reduce(a, kind="sum", axes=[-1], keepdims=True) * p.reduce(b, kind="sum", axes=[-2], keepdims=True)
-
-
 @works_around(tile)
 def tile_one_channel(x: Value, counts: Value) -> Value | None:
     """With open sizes and one channel, Tile takes the channels to be last. It has no other layout at rank 6."""
@@ -102,3 +85,20 @@ def tile_one_channel(x: Value, counts: Value) -> Value | None:
         return None
     extra = range(6 - x.rank)
     return p.squeeze(tile(p.unsqueeze(x, axes=extra), [*(1 for _ in extra), counts]), axes=extra)
+
+
+@works_around(p.slice_)
+def slice_back_from_the_start(x: Value, starts: Value, stops: Value, **attrs: Any) -> Value | None:
+    """Along an open axis, a slice that goes backwards from a known position is taken to be empty."""
+    firsts = as_dims(starts) or ()
+    at_risk = [
+        position
+        for position, (first, axis, step) in enumerate(zip(firsts, attrs["axes"], attrs["steps"], strict=False))
+        if step < 0 and isinstance(first, int) and first >= 0 and p.dim(x, axis).const is None
+    ]
+    if not at_risk:
+        return None
+    each = [p.gather(starts, position) for position in range(len(firsts))]
+    for position in at_risk:
+        each[position] = p.minimum(each[position], p.dim(x, attrs["axes"][position]) - 1)
+    return p.slice_(x, each, stops, **attrs)

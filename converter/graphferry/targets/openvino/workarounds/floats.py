@@ -49,11 +49,7 @@ def clamp(x: Value, *, low: float, high: float) -> Value | None:
 
 @works_around(reductions.log_softmax)
 def log_softmax(x: Value) -> Value:
-    """LogSoftmax leaves a NaN where it was, and makes minus infinity of the rest of its row."""
-    with as_written():
-        result = reductions.log_softmax(x)
-    total = p.reduce(result, kind="sum", axes=[-1], keepdims=True)
-    return result + p.where(f.is_nan(total), total, 0)
+    return maths.log_softmax_with_nan(x)
 
 
 @works_around(f.leaky_relu)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from graphferry.ir.primitives.functions import abs_
-
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64, STRING
+from graphferry.ir.primitives.functions import abs_
 from graphferry.ir.primitives.layout import as_dims
 from graphferry.ir.primitives.rearranging import tile
 from graphferry.translators.common.arguments import is_number, once, scalar, sizes

@@ -8,6 +8,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.composites.formulas import conj
 from graphferry.ir.dtypes import DType
 from graphferry.ir.primitives.products import matmul
+from graphferry.translators.common.arguments import once
 from graphferry.translators.registry import translates
 
 
@@ -28,15 +29,24 @@ def _as_matrix(x: Value) -> Value:
     return x
 
 
+def _product(a: Value, b: Value) -> Value:
+    result, inner = matmul(a, b), p.dim(b, -2)
+    token = p.check(p.equal(p.dim(a, -1), inner), "the inner dimensions of a matrix product differ")
+    if b.const is None or token.const is not None or a.shape is None:
+        return result
+    # A kernel for constant weights trusts the size of its rows.
+    return matmul(p.reshape(a, [once(p.dims(a, 0, -1), token), inner]), b)
+
+
 @translates("MatMul", ignores=["grad_a", "grad_b"])
 def mat_mul(a: Value, b: Value, *, transpose_a: bool, transpose_b: bool) -> Value:
     a, b = _as_matrix(a), _as_matrix(b)
-    return matmul(_swapped(a) if transpose_a else a, _swapped(b) if transpose_b else b)
+    return _product(_swapped(a) if transpose_a else a, _swapped(b) if transpose_b else b)
 
 
 @translates("BatchMatMulV2", ignores=["grad_x", "grad_y"])
 def batch_mat_mul_v2(x: Value, y: Value, *, adj_x: bool, adj_y: bool) -> Value:
-    return matmul(_adjoint(x) if adj_x else x, _adjoint(y) if adj_y else y)
+    return _product(_adjoint(x) if adj_x else x, _adjoint(y) if adj_y else y)
 
 
 @translates("BatchMatMul", ignores=["grad_x", "grad_y"])

@@ -6,6 +6,7 @@ from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives.functions import exp
 from graphferry.readers.graph import SourceNode
 from graphferry.translators.registry import translates
 
@@ -24,7 +25,7 @@ def cross_entropy(logits: Value, labels: Value) -> list[Value]:
         logits = p.broadcast_to(logits, p.shape_of(logits + labels))
     p.check(p.equal(p.rank(logits), 2), "logits and labels do not broadcast to a matrix")
     losses = p.reduce(-reductions.log_softmax(logits) * labels, kind="sum", axes=[-1])
-    return [losses, reductions.softmax(logits) - labels]
+    return [losses, exp(reductions.log_softmax(logits)) - labels]
 
 
 @translates("SparseSoftmaxCrossEntropyWithLogits")
@@ -37,4 +38,4 @@ def sparse_cross_entropy(logits: Value, labels: Value) -> list[Value]:
     labels = p.checked_indices(p.flatten(labels), classes, "a label")
     hits = p.equal(p.unsqueeze(p.as_size(labels), axes=[1]), p.arange(classes))
     losses = p.reduce(p.where(hits, -reductions.log_softmax(logits), 0), kind="sum", axes=[-1])
-    return [losses, reductions.softmax(logits) - p.cast(hits, logits.dtype)]
+    return [losses, exp(reductions.log_softmax(logits)) - p.cast(hits, logits.dtype)]

@@ -1,0 +1,19 @@
+"""Inputs that are joined in place into an output crash the process if their shapes differ and one is empty."""
+
+from __future__ import annotations
+
+from graphferry.ir import Graph
+from graphferry.ir import primitives as p
+from graphferry.passes.analysis.sizes import unproven_sizes
+from graphferry.passes.matching import operands
+from graphferry.targets.common.opaque import hide
+
+
+def copy_joined_outputs(graph: Graph) -> Graph:
+    joined = set()
+    for x in graph.results:
+        while inner := operands(x, p.reshape, p.squeeze, p.unsqueeze):
+            x = inner[0]
+        if x.node is not None and unproven_sizes(x.node) and all(d == 1 for d in x.dims[: x.node.attrs["axis"]]):
+            joined.add(x)
+    return hide(graph, joined)

@@ -1,0 +1,48 @@
+"""Matrix products that OpenVINO cannot load or run."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphferry.ir import Symbol, Value, shapes
+from graphferry.ir import primitives as p
+from graphferry.ir.builder import Primitive
+from graphferry.ir.primitives.products import matmul
+from graphferry.passes.analysis.layers import layer_behind
+from graphferry.passes.analysis.sizes import comes_from_sizes
+from graphferry.passes.half_weights import stored
+from graphferry.targets.common.opaque import opaque
+from graphferry.targets.common.workarounds import works_around, works_around_each
+
+
+@works_around(matmul)
+def product_of_sizes(a: Value, b: Value) -> Value | None:
+    """OpenVINO works out the range of what comes from a shape, and fails to load a MatMul on the way to a check."""
+    if not all(comes_from_sizes(x) and shapes.static(x.shape) for x in (a, b)):
+        return None
+    return p.reduce(p.unsqueeze(a, axes=[-1]) * p.unsqueeze(b, axes=[-3]), kind="sum", axes=[-2])
+
+
+@works_around(matmul)
+def product_of_nothing(a: Value, b: Value) -> Value | None:
+    """MatMul crashes for an operand that is known to be empty, or gives whatever memory held."""
+    if not (a.is_empty or b.is_empty) or a.shape is None or b.shape is None:
+        return None
+    return p.reduce(a, kind="sum", axes=[-1], keepdims=True) * p.reduce(b, kind="sum", axes=[-2], keepdims=True)
+
+
+@works_around(matmul)
+def outer_product(a: Value, b: Value) -> Value | None:
+    """Two products in a row with an inner size of 1 do not compile."""
+    return a * b if a.shape is not None and b.shape is not None and a.dims[-1] == b.dims[-2] == 1 else None
+
+
+@works_around_each(p.add, p.sub, p.mul, p.div)
+def bias_for_open_columns(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
+    """A constant for each column is fused into a product even if its columns are open, and then does not compile."""
+    for x, bias in ((a, b), (b, a)):
+        is_open = bool(x.shape) and isinstance(x.dims[-1], Symbol)
+        if is_open and (array := stored(bias)) is not None and array.size > 1 and layer_behind(x) is matmul:
+            result: Value = op(*(opaque(each) if each is x else each for each in (a, b)))
+            return result
+    return None

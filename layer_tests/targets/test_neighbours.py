@@ -1,0 +1,58 @@
+"""Ops that are right alone, and went wrong beside each other in a random program."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from common.trials import check_each
+
+
+def test_batched_gathers_of_one_element_are_joined(check, rng):
+    def build(x, i, j):
+        return tf.concat([tf.gather(x, each, batch_dims=1) for each in (i, j, j)], 0)
+
+    check(build, x=rng.tensor((4, 4)), i=rng.indices((4,), 4), j=rng.indices((4,), 4))
+
+
+def test_a_bias_after_a_product_with_open_columns(check, rng):
+    bias = rng.tensor((3,))
+    check(
+        lambda x, y: [tf.nn.bias_add(x @ y, bias), tf.nn.relu(x @ -y) * bias],
+        x=rng.tensor((2, 4)),
+        y=rng.tensor((4, 3)),
+    )
+
+
+def test_products_with_one_number(check, rng):
+    weight = rng.tensor((1, 1))
+    check(lambda x: tf.matmul(x @ weight, weight, transpose_b=True), x=rng.tensor((4, 1)))
+
+
+def test_suppression_of_constants(check, rng):
+    boxes, scores = rng.tensor((5, 4)), rng.tensor((5,))
+    check(lambda x: tf.gather(x, tf.image.non_max_suppression(boxes, scores, 3)), x=rng.tensor((5,)))
+
+
+@pytest.mark.parametrize("size", [0, 1, 4])
+def test_a_slice_back_from_a_known_position(check, rng, size):
+    check(lambda x, n: [x[:n, start::-2] for start in (0, 2, 9)], x=rng.tensor((2, size)), n=1)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_cross_entropy_of_infinity(check, dtype):
+    def build(x, labels):
+        return tf.raw_ops.SparseSoftmaxCrossEntropyWithLogits(features=x, labels=labels)
+
+    check(build, x=np.array([[-1, 1], [np.inf, 1], [2, np.nan]], dtype), labels=[1, 1, 0])
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_a_check_that_fails_in_a_loop_spoils_no_later_request(check, rng):
+    def build(x, updates, a, b):
+        rows = tf.map_fn(lambda row: tf.tensor_scatter_nd_update(row, [[1]], updates), x)
+        return rows, tf.reduce_prod(tf.matmul(a, b, transpose_b=True), keepdims=True)
+
+    def request(size, width):
+        shapes = {"x": (size, 3, 4), "updates": (1, width), "a": (size, size), "b": (1, size)}
+        return {name: rng.tensor(shape, low=-1, high=1) for name, shape in shapes.items()}
+
+    check_each(check.options(bad_data=True), build, request(3, 4), request(17, 5), request(3, 4))
