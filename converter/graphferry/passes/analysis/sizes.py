@@ -40,7 +40,7 @@ def sizes_read(values: Iterable[Value]) -> set[Symbol]:
 
 
 def unproven_sizes(node: Node) -> list[tuple[int, int]]:
-    """For each size in a concat that has to equal that of the first part, and may not: a part that has it, and the axis."""
+    """For each size in a concat that may differ from the first part's: a part that has it, and the axis."""
     if node.primitive is not p.concat or any(part.shape is None for part in node.inputs):
         return []
     first = node.inputs[0].dims
