@@ -39,6 +39,8 @@ def _fold_gather(params: Array, indices: Array, *, axis: int, batch_dims: int) -
 def gather(params: Value, indices: Value | int, *, axis: int = 0, batch_dims: int = 0) -> Value:
     """TensorFlow's GatherV2. `batch_dims` is not negative, and needs both ranks if it is not 0."""
     indices, dims = _as_index(indices), None
+    if params.shape == indices.shape == (1,) and indices.const == 0:
+        return params
     if params.shape is not None:
         axis = shapes.normalize_axis(axis, params.rank)
         if indices.shape is not None:
