@@ -1,9 +1,13 @@
 """Small GraphDefs, and ways to damage what they convert to."""
 
+import contextlib
+
 import numpy as np
 import onnx
 import tensorflow as tf
 from onnx import numpy_helper
+
+import graphferry
 
 TABLE = np.arange(12, dtype="float32").reshape(4, 3) / 7
 
@@ -20,6 +24,16 @@ def graph_of(function, **specs):
 def write_graph(path, function, **specs):
     path.write_bytes(graph_of(function, **specs).SerializeToString())
     return path
+
+
+def verify_against(folder, right, *wrong, data=None, atol=None, **specs):
+    """The report on both files of the function `right`, and then on the ONNX file of each wrong one."""
+    graphs = [graph_of(lambda f=f, **inputs: {"y": f(**inputs)}, **specs) for f in (right, *wrong)]
+    files = [folder / name for name in ("right.onnx", "right.xml", *(f"wrong{i}.onnx" for i in range(len(wrong))))]
+    for graph, file in zip([graphs[0], *graphs], files, strict=True):
+        graphferry.convert(graph).save(file)
+    with contextlib.chdir(folder):
+        return graphferry.verify(graphs[0], files, data, atol=atol)
 
 
 def lookup_then_maths(ids):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +23,7 @@ STORED = Path(__file__).parents[1] / "fixtures" / "formats"
 def test_record_then_replay_with_one_runtime_and_no_tensorflow(cli, tmp_path):
     write_graph(tmp_path / "m.pb", lookup_then_maths, ids=([None], tf.int32))
     cli("verify", "m.pb", "--record", "case")
+    assert json.loads(Path("case/case.json").read_text())["format"] == 1
     for absent in ("tensorflow", "onnx", "openvino"):
         Path("absent", absent).mkdir(parents=True)
         Path("absent", absent, "__init__.py").write_text("raise ImportError")
@@ -33,6 +35,34 @@ def test_record_then_replay_with_one_runtime_and_no_tensorflow(cli, tmp_path):
 
     spoil_row(Path("case/model.xml"), 0)
     assert [model["ok"] for model in cli("replay", "case", "--json", status=1)["models"]] == [True, False]
+
+
+def test_new_files_are_held_to_a_case_as_verify_would_hold_them(cli, tmp_path):
+    weights = np.random.default_rng(0).standard_normal((1024, 256)).astype("float32")
+    for name, shift in (("m", 0), ("shifted", 0.05)):
+        write_graph(tmp_path / f"{name}.pb", lambda x, s=shift: {"y": x @ weights + s}, x=([8, 1024], tf.float32))
+    cli("convert", "m.pb")
+    cli("verify", "m.pb", "m.onnx", "--record", "case")
+    assert json.loads(Path("case/case.json").read_text())["format"] == 2
+    cli("convert", "m.pb", "--fp16", "-o", "half.onnx")
+    cli("convert", "shifted.pb", "-o", "shifted.onnx")
+    assert "ok: 1 of 1" in cli("replay", "case").stdout
+    models = cli("replay", "case", "m.xml", "half.onnx", "shifted.onnx", "--json", status=1)["models"]
+    assert {model["file"]: model["ok"] for model in models} == {"m.xml": True, "half.onnx": True, "shifted.onnx": False}
+    assert "does not exist" in cli("replay", "case", "absent.onnx", status=2).stderr
+
+
+def test_new_files_are_held_to_a_case_of_the_first_format(cli, example):
+    assert cli("replay", STORED / "1", STORED / "1" / "model.xml", "--json")["ok"]
+    cli("convert", example, "-o", "other.onnx")
+    assert "is missing" in cli("replay", STORED / "1", "other.onnx", status=1).stdout
+
+
+def test_new_files_need_one_case(cli):
+    for name in "ab":
+        shutil.copytree(STORED / "1", Path("cases", name))
+    assert "such as cases/a" in cli("replay", "cases", "cases/a/model.onnx", status=2).stderr
+    cli("replay", "cases/a", "cases/a/model.onnx")
 
 
 def test_a_recording_does_not_overwrite_other_files(cli, example):

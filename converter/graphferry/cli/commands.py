@@ -87,8 +87,8 @@ def convert(
 @click.argument("converted", nargs=-1, type=PATH)
 @click.option("--data", multiple=True, type=PATH, help="A .npz file of inputs, used in place of made ones.")
 @options.device
-@click.option("--rtol", type=float, help="The relative tolerance for floats; by default that of their type.")
-@click.option("--atol", type=float, help="The absolute tolerance for floats; by default that of their type.")
+@click.option("--rtol", type=float, help="The relative tolerance for floats; by default that of their precision.")
+@click.option("--atol", type=float, help="The absolute tolerance for floats; by default it follows the output.")
 @click.option("--seed", default=0, help="The seed of the made inputs.")
 @click.option("--report", type=PATH, help="Write the findings to this HTML page.")
 @click.option("--record", type=PATH, help="Keep the models, inputs and answers in this folder, for replay.")
@@ -112,14 +112,18 @@ def verify(
 
 @app.command()
 @click.argument("folder", metavar="DIR", type=PATH)
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=PATH)
 @options.device
 @options.as_json
-def replay(folder: Path, device: str, as_json: bool) -> None:
-    """Check a recorded case, or a folder of them, without TensorFlow."""
+def replay(folder: Path, files: Sequence[Path], device: str, as_json: bool) -> None:
+    """Check a recorded case, or a folder of them, without TensorFlow.
+
+    Each FILE, a .onnx or .xml file, is held to the case in place of the recorded ones.
+    """
     with command(as_json):
         from graphferry.verification.recording.replay import replay
 
-        found = replay(folder, device)
+        found = replay(folder, device, files)
     show(found.lines(), found.to_dict(), as_json)
     sys.exit(0 if found.ok else 1)
 

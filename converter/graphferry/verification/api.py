@@ -10,20 +10,20 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graphferry._version import __version__
-from graphferry.errors import GraphferryError, GraphferryWarning, InputError, RunError
-from graphferry.ir import dtypes
-from graphferry.ir.dtypes import DType
+from graphferry.errors import GraphferryError, GraphferryWarning, InputError
 from graphferry.metadata import Metadata
 from graphferry.model import Conversion
 from graphferry.overwriting import File, refuse_overwriting, source_files
 from graphferry.pages import write_page
+from graphferry.progress import tracked
 from graphferry.readers.interface import Interface, choose_interface, split_names
 from graphferry.readers.opening import open_source
 from graphferry.readers.source import Source
@@ -33,17 +33,19 @@ from graphferry.runtimes.reference import Reference
 from graphferry.targets import TARGETS, target_of
 from graphferry.targets.base import DEFAULT_OPSET, SaveOptions
 from graphferry.tensorflow_import import import_tensorflow
-from graphferry.verification.compare import EXACT, Tolerance, tolerance_for
+from graphferry.verification.criteria import Arithmetic
+from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.evaluate import judge
-from graphferry.verification.execution import Execution, execute, median_milliseconds
+from graphferry.verification.execution import median_milliseconds, opened_in
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.inputs.user_data import Sample, as_samples, given_trials
 from graphferry.verification.localize.repro import save_excerpt
 from graphferry.verification.localize.search import Locator
 from graphferry.verification.nonfinite import nonfinite_notes
 from graphferry.verification.recording import record as recording
-from graphferry.verification.recording.cases import Trial
+from graphferry.verification.recording.cases import Case, Trial, for_arithmetic
 from graphferry.verification.report import Divergence, Findings, ModelFinding, Report
+from graphferry.verification.tolerances import Tolerances
 
 PathLike = str | os.PathLike[str]
 _RERUN = "pytest --pyargs graphferry.testing.rerun -p graphferry.testing --case"
@@ -66,12 +68,6 @@ class Request:
         if self.record:
             recording.refuse_foreign_folder(self.record)
 
-    def tolerance(self, target: str, metadata: Metadata | None, dtype: DType) -> Tolerance:
-        usual = tolerance_for(dtype, target, half=bool(metadata and metadata.fp16))
-        if dtype not in dtypes.FLOATS | dtypes.COMPLEXES:
-            return EXACT
-        return Tolerance(usual.rtol if self.rtol is None else self.rtol, usual.atol if self.atol is None else self.atol)
-
 
 def _protect_inputs(source: Source, converted: Sequence[Path], request: Request) -> None:
     written = [File(request.page, "the report")] if request.page else []
@@ -80,14 +76,6 @@ def _protect_inputs(source: Source, converted: Sequence[Path], request: Request)
         models = [File(file, "a file to verify") for path in converted for file in recording.converted_files(path)]
         data = [File(Path(each), "a file of data") for each in request.data or () if not isinstance(each, Mapping)]
         refuse_overwriting(written, [*source_files(source.files), *models, *data])
-
-
-def _opened(worker: Worker, path: Path, device: str) -> Execution | None:
-    """A file that does not load is reported with the results; a missing file or device is an error now."""
-    try:
-        return worker.call(execute, path, device, [])
-    except RunError:
-        return None
 
 
 def _with_fixed_sizes(interface: Interface, files: Sequence[Metadata]) -> Interface:
@@ -117,17 +105,25 @@ def _weak_evidence(trials: Sequence[Trial]) -> Iterator[str]:
             yield f"'{name}' was constant in every trial, which shows little; give real inputs with --data"
 
 
+def _drowned(models: Sequence[ModelFinding]) -> Iterator[str]:
+    for model in models:
+        for output in filter(lambda output: output.drowned, model.outputs):
+            yield (
+                f"in {model.file}, the rounding errors of '{output.name}' are about as large as its values, which "
+                "shows little; compare an earlier tensor with --outputs, or set --atol"
+            )
+
+
 def _locate(
     worker: Worker, source: Source, interface: Interface, finding: ModelFinding, trials: list[Trial], request: Request,
-    metadata: Metadata,
+    tolerances: Tolerances,
 ) -> None:  # fmt: skip
     wrong = next((output for output in finding.outputs if output.trial), None)
     if wrong is None or wrong.trial is None:
         return
     try:
         locator = Locator(source, interface, wrong.name, trials[wrong.trial - 1])
-        tolerance_of = partial(request.tolerance, finding.target, metadata)
-        node, comparison = locator.first_wrong(worker, Path(finding.file), request.device, tolerance_of)
+        node, comparison = locator.first_wrong(worker, Path(finding.file), request.device, tolerances)
     except GraphferryError as error:
         finding.advice.append(f"narrow it down with --outputs; the search for the node failed: {error.cause}")
         return
@@ -137,6 +133,11 @@ def _locate(
         if folder := save_excerpt(locator, node):
             found.case = str(folder)
             found.advice = f"{_RERUN} {shlex.quote(found.case)}"
+
+
+def _as_far_as_it_matters(arithmetic: Arithmetic, flow: Dataflow) -> Arithmetic:
+    """Without float64, both targets share their tolerances."""
+    return arithmetic if flow.has_float64 else replace(arithmetic, has_64_bits=True)
 
 
 def verify_files(
@@ -149,7 +150,7 @@ def verify_files(
     temporary: bool = False,
 ) -> Report:
     with closing(Worker()) as worker:
-        opened = {path: _opened(worker, path, request.device) for path in paths}
+        opened = {path: opened_in(worker, path, request.device) for path in paths}
         stored = {path: execution.metadata for path, execution in opened.items() if execution}
         reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
         if request.data is None:
@@ -157,24 +158,35 @@ def verify_files(
             trials, notes = maker.trials(), maker.notes
         else:
             trials, notes = given_trials(request.data, interface, reference), []
-        models, tolerances = [], {}
-        for path in paths:
-            tolerance_of = partial(request.tolerance, target_of(path).name, stored.get(path))
-            tolerances[path] = {name: tolerance_of(want.dtype) for name, want in (trials[0].expected or {}).items()}
-            models.append(judge(worker, path, request.device, trials, tolerances[path], timed=bool(request.page)))
+        flow, models = Dataflow(source, interface), []
+        tolerances = cache(lambda arithmetic: Tolerances(flow, trials, arithmetic, request.rtol, request.atol))
+        arithmetics = {path: Arithmetic.of(target_of(path), stored.get(path)) for path in paths}
+        for path in tracked(paths, "running the converted files"):
+            own = tolerances(_as_far_as_it_matters(arithmetics[path], flow))
+            models.append(judge(worker, path, request.device, trials, own.criteria(), timed=bool(request.page)))
             if (execution := opened[path]) and execution.is_ours:
-                _locate(worker, source, interface, models[-1], trials, request, stored[path])
+                _locate(worker, source, interface, models[-1], trials, request, own)
             models[-1].file = path.name if temporary else str(path)
     findings = Findings(
         title,
         request.seed if request.data is None else None,
         [{name: list(array.shape) for name, array in trial.inputs.items()} for trial in trials],
         models,
-        [*notes, *_weak_evidence(trials), *nonfinite_notes(source, interface, map(target_of, paths))],
+        [
+            *notes,
+            *_weak_evidence(trials),
+            *_drowned(models),
+            *nonfinite_notes(source, interface, map(target_of, paths)),
+        ],
         {"graphferry": __version__, "tensorflow": import_tensorflow("verify").__version__},
     )
     if request.record:
-        recording.record(request.record, title, tolerances, trials)
+        # A file that is replayed later may be of any kind.
+        kinds = {_as_far_as_it_matters(Arithmetic(*flags), flow) for flags in product((False, True), repeat=2)}
+        criteria = {kind: tolerances(kind).criteria() for kind in sorted(kinds)}
+        case = Case(title, {}, trials, criteria, needs_leeway=any(model.needed_leeway for model in models))
+        case.models = {path.name: for_arithmetic(criteria, arithmetics[path]).tolerances for path in paths}
+        recording.record(request.record, case, paths)
     if request.page:
         findings.tensorflow_milliseconds = median_milliseconds(lambda: reference.run(trials[-1].inputs))
         write_page("verification.html", request.page, found=findings)

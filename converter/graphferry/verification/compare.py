@@ -20,6 +20,7 @@ class Tolerance(NamedTuple):
 
 
 EXACT = Tolerance(0, 0)
+INEXACT = dtypes.FLOATS | dtypes.COMPLEXES
 TOLERANCES: dict[DType, Tolerance] = {
     FLOAT64: Tolerance(1e-9, 1e-11),
     FLOAT32: Tolerance(1e-4, 1e-5),
@@ -38,15 +39,30 @@ def tolerance_for(dtype: DType, target: str, *, half: bool = False) -> Tolerance
     return TOLERANCES.get(FLOAT16 if half and dtype == FLOAT32 else dtype, EXACT)
 
 
+def widened(array: Array) -> Array:
+    return array.astype(np.complex128 if array.dtype in dtypes.COMPLEXES else np.float64)
+
+
+def scale_of(array: Array) -> float:
+    """The mean size of the finite elements."""
+    sizes = np.abs(widened(array))
+    sizes = sizes[np.isfinite(sizes)]
+    return float((sizes / max(sizes.size, 1)).sum())
+
+
 @dataclass
 class Comparison:
-    verdict: Literal["bit-exact", "within tolerance", "different"]
+    verdict: Literal["bit-exact", "within tolerance", "near tie", "different"]
     detail: str = ""
     largest_error: float = 0.0
     differing: int = 0
     size: int = 0
     position: list[int] | None = None
     histogram: list[int] = field(default_factory=list)
+    differing_histogram: list[int] = field(default_factory=list)  # the part of it that is past the tolerance
+    near_ties: int = 0
+    overlap: float | None = None  # for a ranking, the share of TensorFlow's items that the file lists too
+    margin: float = 0.0  # the largest error that passed only because rounding explains it
 
     @property
     def ok(self) -> bool:
@@ -57,32 +73,38 @@ def _described(array: Array) -> str:
     return f"{dtypes.name(array.dtype)}{shapes.describe(array.shape)}"
 
 
-def _errors(got: Array, want: Array, tolerance: Tolerance) -> tuple[Array, Array]:
-    """Each element's error, and whether it is too large. NaN and infinities must agree."""
-    if want.dtype not in dtypes.FLOATS | dtypes.COMPLEXES:
+def errors(got: Array, want: Array, tolerance: Tolerance, margin: Array | float = 0.0) -> tuple[Array, Array]:
+    """Each element's error, and whether it is too large. `margin` raises atol. NaN and infinities must agree."""
+    if want.dtype not in INEXACT:
         wrong = np.asarray(got != want)
         return (
             wrong.astype(float) if want.dtype.kind in "Ob" else np.abs(got.astype(float) - want.astype(float))
         ), wrong
-    wide = np.complex128 if want.dtype in dtypes.COMPLEXES else np.float64
     with np.errstate(all="ignore"):
-        got, want = got.astype(wide), want.astype(wide)
+        got, want = widened(got), widened(want)
         agree = (got == want) | (np.isnan(got) & np.isnan(want))
         error = np.where(agree, 0.0, np.nan_to_num(np.abs(got - want), nan=np.inf, posinf=np.inf))
-        return error, ~agree & ~(np.isfinite(want) & (error <= tolerance.atol + tolerance.rtol * np.abs(want)))
+        allowed = np.maximum(tolerance.atol, margin) + tolerance.rtol * np.abs(want)
+        return error, ~agree & ~(np.isfinite(want) & (error <= allowed))
 
 
-def compare(got: Array, want: Array, tolerance: Tolerance) -> Comparison:
+def _by_decade(error: Array) -> list[int]:
+    return list(np.bincount(np.searchsorted(DECADES, error.ravel()), minlength=len(DECADES) + 1).tolist())
+
+
+def compare(got: Array, want: Array, tolerance: Tolerance, margin: Array | None = None) -> Comparison:
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return Comparison("different", f"it is {_described(got)}, and TensorFlow's is {_described(want)}")
-    error, wrong = _errors(got, want, tolerance)
-    histogram = np.bincount(np.searchsorted(DECADES, error.ravel()), minlength=len(DECADES) + 1).tolist()
-    largest = float(error.max(initial=0))
-    if wrong.any():
-        first, count = tuple(np.argwhere(wrong)[0].tolist()), int(wrong.sum())
+    error, wrong = errors(got, want, tolerance, 0.0 if margin is None else margin)
+    found = Comparison("bit-exact", "", float(error.max(initial=0)), int(wrong.sum()), want.size)
+    found.histogram, found.differing_histogram = _by_decade(error), _by_decade(error[wrong])
+    if margin is not None:
+        found.margin = float(error[errors(got, want, tolerance)[1] & ~wrong].max(initial=0))
+    if found.differing:
+        first = tuple(np.argwhere(wrong)[0].tolist())
         values = f"it is {got[first]!s}, and TensorFlow's is {want[first]!s}"
-        detail = f"{count} of {want.size} elements differ; at {list(first)} {values}"
-        return Comparison("different", detail, largest, count, want.size, list(first), histogram)
-    if want.dtype == dtypes.STRING or got.tobytes() == want.tobytes():
-        return Comparison("bit-exact", size=want.size, histogram=histogram)
-    return Comparison("within tolerance", f"largest error {largest:.3g}", largest, size=want.size, histogram=histogram)
+        found.verdict, found.position = "different", list(first)
+        found.detail = f"{found.differing} of {want.size} elements differ; at {list(first)} {values}"
+    elif want.dtype != dtypes.STRING and got.tobytes() != want.tobytes():
+        found.verdict, found.detail = "within tolerance", f"largest error {found.largest_error:.3g}"
+    return found

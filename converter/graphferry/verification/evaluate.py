@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,15 +11,18 @@ import numpy as np
 
 from graphferry.errors import GraphferryError, InputError, RunError
 from graphferry.ir import Array, dtypes
+from graphferry.progress import tracked
 from graphferry.runtimes.isolation import Worker
 from graphferry.targets import TARGETS, target_of
-from graphferry.verification.compare import Comparison, Tolerance, compare
+from graphferry.verification.compare import Comparison, scale_of
+from graphferry.verification.criteria import Criteria
 from graphferry.verification.execution import Execution, Feeds, execute
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report import ModelFinding, OutputFinding
 
-_WORST_FIRST = ("different", "within tolerance", "bit-exact")
+_WORST_FIRST = ("different", "near tie", "within tolerance", "bit-exact")
 _FLOAT16_ERROR = 0.01  # relative to an output's largest value
+_DROWNED = 0.25  # the share of an output's scale from which its rounding errors hide a fault
 
 
 def _output_named(name: str, got: Feeds, wanted: Feeds) -> Array | None:
@@ -27,21 +31,44 @@ def _output_named(name: str, got: Feeds, wanted: Feeds) -> Array | None:
     return next((got[key] for key in keys if key in got), None)
 
 
-def _merged(comparisons: Sequence[Comparison]) -> Comparison:
-    worst = min(comparisons, key=lambda c: (_WORST_FIRST.index(c.verdict), -c.largest_error if c.ok else 0))
-    counts = [comparison.histogram for comparison in comparisons if comparison.histogram]
-    return replace(
+def _total(histograms: Iterable[list[int]]) -> list[int]:
+    return [sum(counts) for counts in zip(*filter(None, histograms), strict=True)]
+
+
+def _merged(comparisons: dict[int, Comparison]) -> Comparison:
+    """Every count is over all trials. `comparisons` is keyed by the trial's number."""
+    every = comparisons.values()
+    number, worst = min(comparisons.items(), key=lambda pair: _WORST_FIRST.index(pair[1].verdict))
+    ranked = [(each.overlap * each.size, each.size) for each in every if each.overlap is not None]
+    found = replace(
         worst,
-        largest_error=max(comparison.largest_error for comparison in comparisons),
-        differing=sum(comparison.differing for comparison in comparisons),
-        size=sum(comparison.size for comparison in comparisons),
-        histogram=np.sum(counts, 0).tolist() if counts else [],
+        largest_error=max(each.largest_error for each in every),
+        differing=sum(each.differing for each in every),
+        size=sum(each.size for each in every),
+        histogram=_total(each.histogram for each in every),
+        differing_histogram=_total(each.differing_histogram for each in every),
+        near_ties=sum(each.near_ties for each in every),
+        overlap=sum(shared for shared, _ in ranked) / sum(size for _, size in ranked) if ranked else None,
+        margin=max(each.margin for each in every),
     )
+    if worst.differing:
+        example = worst.detail.partition("; ")[2]
+        found.detail = f"{found.differing} of {found.size} elements differ; in trial {number}, {example}"
+    elif not worst.ok:
+        found.detail = f"in trial {number}, {worst.detail}"
+    elif found.near_ties:
+        choices = f"{found.near_ties} choice{' differs' if found.near_ties == 1 else 's differ'}"
+        found.detail = f"{choices}, only where TensorFlow's scores are within tolerance"
+    elif found.verdict == "within tolerance":
+        found.detail = f"largest error {found.largest_error:.3g}"
+    if found.overlap is not None and found.verdict != "bit-exact":
+        found.detail += f"; the rankings overlap by {math.floor(found.overlap * 1000) / 10:g}%"
+    return found
 
 
 def _likely_cause(got: Array, want: Array, target: str, execution: Execution) -> str | None:
     """The two things that other converters do in silence."""
-    if got.shape != want.shape or execution.is_ours:
+    if got.shape != want.shape or not want.size or execution.is_ours:
         return None
     if not TARGETS[target].has_64_bits and want.dtype in dtypes.INTEGERS and (want != want.astype(np.int32)).any():
         return "these values need 64 bits, and OpenVINO computes in 32: convert with graphferry and --split64"
@@ -54,24 +81,26 @@ def _judge_outputs(
     finding: ModelFinding,
     answered: list[tuple[int, Feeds, Feeds]],
     execution: Execution,
-    tolerances: dict[str, Tolerance],
+    criteria: Criteria,
 ) -> None:
     for name in answered[0][2]:
-        tolerance, comparisons, first_wrong = tolerances[name], [], None
-        for number, results, wanted in answered:
+        comparisons, drowned = {}, []
+        for number, results, wanted in tracked(answered, f"comparing {Path(finding.file).name}"):
             got = _output_named(name, results, wanted)
             if got is None:
-                comparisons.append(Comparison("different", f"the file has no such output, only {', '.join(results)}"))
+                comparisons[number] = Comparison("different", f"the file has no such output, only {', '.join(results)}")
                 break
-            comparisons.append(compare(got, wanted[name], tolerance))
-            if not comparisons[-1].ok and first_wrong is None:
-                first_wrong = number
-                if (cause := _likely_cause(got, wanted[name], finding.target, execution)) not in (
-                    None,
-                    *finding.advice,
-                ):
-                    finding.advice.append(str(cause))
-        finding.outputs.append(OutputFinding(name, tolerance, _merged(comparisons), first_wrong))
+            comparison = comparisons[number] = criteria.compare(number - 1, name, got, wanted[name])
+            drowned.append(comparison.margin > 0 and comparison.margin > _DROWNED * scale_of(wanted[name]))
+            cause = None if comparison.ok else _likely_cause(got, wanted[name], finding.target, execution)
+            if cause and cause not in finding.advice:
+                finding.advice.append(cause)
+        merged = _merged(comparisons) if drowned else comparisons[number]
+        first_wrong = next((number for number, comparison in comparisons.items() if not comparison.ok), None)
+        is_drowned = merged.ok and 2 * sum(drowned) >= len(drowned)
+        finding.outputs.append(
+            OutputFinding(name, criteria.tolerances[name], merged, first_wrong, criteria.follows_scale, is_drowned)
+        )
 
 
 def judge(
@@ -79,7 +108,7 @@ def judge(
     path: Path,
     device: str,
     trials: Sequence[Trial],
-    tolerances: dict[str, Tolerance],
+    criteria: Criteria,
     *,
     timed: bool = False,
 ) -> ModelFinding:
@@ -104,5 +133,5 @@ def judge(
         else:
             answered.append((number, result, trial.expected))
     if answered:
-        _judge_outputs(finding, answered, execution, tolerances)
+        _judge_outputs(finding, answered, execution, criteria)
     return finding

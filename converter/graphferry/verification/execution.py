@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from graphferry.errors import GraphferryError
+from graphferry.errors import GraphferryError, RunError
 from graphferry.ir import Array
 from graphferry.metadata import Metadata
+from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import LoadedModel, runtime
 from graphferry.targets import target_of
 
@@ -61,3 +62,11 @@ def execute(path: Path, device: str, trials: Sequence[Feeds], half: bool = False
     if accepted is not None and timed:
         execution.milliseconds = median_milliseconds(lambda: model(accepted))
     return execution
+
+
+def opened_in(worker: Worker, path: Path, device: str) -> Execution | None:
+    """A file that does not load is reported with the results; a missing file or device is an error now."""
+    try:
+        return worker.call(execute, path, device, [])
+    except RunError:
+        return None

@@ -15,8 +15,10 @@ from graphferry.verification.compare import Comparison, Tolerance
 class OutputFinding:
     name: str
     tolerance: Tolerance
-    comparison: Comparison  # over all trials; its detail is of the first that differs
-    trial: int | None = None  # that one, counted from 1
+    comparison: Comparison  # over all trials
+    trial: int | None = None  # the first that differs, counted from 1
+    follows_scale: bool = False  # atol is then only the starting point
+    drowned: bool = False  # it passed with rounding errors about as large as its values
 
 
 @dataclass
@@ -47,11 +49,15 @@ class ModelFinding:
         compared = bool(self.outputs or self.rejections)
         return self.error is None and compared and all(output.comparison.ok for output in self.outputs)
 
+    @property
+    def needed_leeway(self) -> bool:
+        return any(output.comparison.margin or output.comparison.near_ties for output in self.outputs)
+
     def lines(self) -> Iterator[str]:
         yield self.file + (f": {self.runtime} on {self.device}" if self.runtime else "")
         width = max((len(output.name) for output in self.outputs), default=0)
         for output in self.outputs:
-            detail = f"in trial {output.trial}, " * bool(output.trial) + output.comparison.detail
+            detail = output.comparison.detail
             yield f"  {output.name:{width}}  {output.comparison.verdict}" + (f": {detail}" if detail else "")
         if self.error:
             yield from (f"  {line}" for line in f"failed: {self.error}".splitlines())

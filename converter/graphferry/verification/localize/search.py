@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from graphferry.errors import printable
 from graphferry.ir import Array, dtypes
-from graphferry.ir.dtypes import DType
 from graphferry.readers import tensors
 from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.readers.interface import Interface
 from graphferry.readers.source import Source
 from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.reference import Reference
-from graphferry.verification.compare import Comparison, Tolerance, compare
+from graphferry.verification.compare import Comparison, compare
 from graphferry.verification.localize.intermediates import values_inside
 from graphferry.verification.recording.cases import Trial
+from graphferry.verification.tolerances import Tolerances
 
 _PASS_THROUGH = ("Identity", "IdentityN", "NoOp")
 
@@ -56,7 +55,7 @@ class Locator:
         return node.op not in _PASS_THROUGH and tensors.tensor_type(node.output_types()[tensor.output]) is not None
 
     def first_wrong(
-        self, worker: Worker, path: Path, device: str, tolerance_of: Callable[[DType], Tolerance]
+        self, worker: Worker, path: Path, device: str, tolerances: Tolerances
     ) -> tuple[SourceNode, Comparison | None]:
         """Without a comparison, nothing inside differs, and the node is the one that makes the output."""
         origins = {printable(tensor.node) for tensor in self.values}
@@ -70,7 +69,7 @@ class Locator:
                 comparisons = []
                 if (want := self.values.get(tensor)) is not None:
                     found = _candidates(inside.get(printable(node.name), []), want)
-                    comparisons = [compare(got, want, tolerance_of(want.dtype)) for got in found]
+                    comparisons = [compare(got, want, tolerances.of(tensor, want)) for got in found]
                 if any(comparison.ok for comparison in comparisons):
                     continue
                 if inherited or comparisons:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -13,10 +13,13 @@ import numpy as np
 from graphferry._version import __version__
 from graphferry.errors import InputError
 from graphferry.ir import Array, dtypes
+from graphferry.progress import tracked
 from graphferry.readers.tensors import cut_strings
 from graphferry.verification.compare import Tolerance
+from graphferry.verification.criteria import Arithmetic, Criteria, Leeway
+from graphferry.verification.ties import Ties
 
-FORMAT = 1
+FORMAT = 2  # the newest that is read; a case is written as 1 unless a reader of 1 would misjudge it
 MANIFEST = "case.json"
 ARRAYS = "arrays.npz"
 GRAPH = "graph.pb"  # the source, where a case keeps it
@@ -34,6 +37,13 @@ class Case:
     # For each model's file name, the tolerance of each output.
     models: dict[str, dict[str, Tolerance]]
     trials: list[Trial]
+    # What `verify` would hold each kind of file to. The harness has fixed tolerances, and leaves this empty.
+    criteria: dict[Arithmetic, Criteria] = field(default_factory=dict)
+    needs_leeway: bool = False  # its own models do not pass on the tolerances alone
+
+
+def for_arithmetic(criteria: dict[Arithmetic, Criteria], arithmetic: Arithmetic) -> Criteria:
+    return criteria.get(arithmetic) or criteria[replace(arithmetic, has_64_bits=True)]
 
 
 def _store(array: Array, arrays: dict[str, Array]) -> dict[str, Any]:
@@ -54,6 +64,35 @@ def _restore(entry: dict[str, Any], arrays: Any) -> Array:
     return np.asarray(raw.view(dtype).reshape(entry["shape"]))
 
 
+def _store_criteria(criteria: Criteria, trials: list[Trial], arrays: dict[str, Array]) -> dict[str, Any]:
+    def stored(leeway: Leeway) -> dict[str, Any]:
+        parts = {"margin": leeway.margin, **(vars(leeway.ties) if leeway.ties else {})}
+        return {name: _store(array, arrays) for name, array in parts.items() if array is not None}
+
+    return {
+        "tolerances": {name: tolerance._asdict() for name, tolerance in criteria.tolerances.items()},
+        "follows_scale": criteria.follows_scale,
+        "rankings": criteria.rankings,
+        "leeway": [
+            {name: stored(criteria.leeway(index, name)) for name in trials[index].expected or ()}
+            for index in tracked(range(len(trials)), "recording")
+        ],
+    }
+
+
+def _restore_criteria(entry: dict[str, Any], trials: list[Trial], arrays: Any) -> Criteria:
+    leeways = {}
+    for index, (trial, outputs) in enumerate(zip(trials, entry["leeway"], strict=True)):
+        for name, want in (trial.expected or {}).items():
+            parts = {part: _restore(stored, arrays) for part, stored in outputs[name].items()}
+            margin = parts.pop("margin", None)
+            leeway = leeways[index, name] = Leeway(margin, Ties(**parts) if parts else None)
+            if (margin is not None and margin.shape != want.shape) or (leeway.ties and not leeway.ties.fit(want)):
+                raise ValueError(f"the leeway of '{name}' has the wrong shape")
+    tolerances = {name: Tolerance(**entry["tolerances"][name]) for _, name in leeways}
+    return Criteria(tolerances, entry["follows_scale"], list(entry["rankings"]), lambda *key: leeways[key])
+
+
 def write_case(case: Case, folder: Path) -> None:
     """The models are already in `folder`."""
     arrays: dict[str, Any] = {}
@@ -61,13 +100,18 @@ def write_case(case: Case, folder: Path) -> None:
     def stored(named: dict[str, Array] | None) -> dict[str, Any] | None:
         return None if named is None else {name: _store(array, arrays) for name, array in named.items()}
 
-    manifest = {
-        "format": FORMAT,
+    manifest: dict[str, Any] = {
+        "format": 2 if case.needs_leeway else 1,
         "version": __version__,
         "title": case.title,
         "models": {file: {name: t._asdict() for name, t in outputs.items()} for file, outputs in case.models.items()},
         "trials": [{"inputs": stored(trial.inputs), "expected": stored(trial.expected)} for trial in case.trials],
     }
+    if case.criteria:
+        manifest["criteria"] = [
+            {"arithmetic": asdict(kind), **_store_criteria(criteria, case.trials, arrays)}
+            for kind, criteria in case.criteria.items()
+        ]
     np.savez_compressed(folder / ARRAYS, **arrays)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
 
@@ -91,9 +135,15 @@ def read_case(folder: Path) -> Case:
                 )
                 for trial in manifest["trials"]
             ]
+            criteria = {
+                Arithmetic(**entry["arithmetic"]): _restore_criteria(entry, trials, arrays)
+                for entry in manifest.get("criteria", ())
+            }
+            if criteria and not {Arithmetic(False, True), Arithmetic(True, True)} <= criteria.keys():
+                raise ValueError("some of its criteria are missing")
         models = {
             file: {name: Tolerance(**t) for name, t in outputs.items()} for file, outputs in manifest["models"].items()
         }
-        return Case(manifest["title"], models, trials)
+        return Case(manifest["title"], models, trials, criteria)
     except (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"the case in {folder} is damaged: {error}.", advice="record it again") from error

@@ -10,8 +10,7 @@ from graphferry.errors import InputError
 from graphferry.overwriting import File, output_files
 from graphferry.staging import staged
 from graphferry.targets import ONNX, TARGETS, files_of, target_of
-from graphferry.verification.compare import Tolerance
-from graphferry.verification.recording.cases import ARRAYS, MANIFEST, Case, Trial, write_case
+from graphferry.verification.recording.cases import ARRAYS, MANIFEST, Case, write_case
 
 OWN_STEM = "model"  # of the files that `verify` converts itself
 
@@ -55,10 +54,8 @@ def recorded_files(folder: Path, models: Sequence[Path]) -> list[File]:
     return [*(File(path, "the recording") for path in paths), *copies]
 
 
-def record(folder: Path, title: str, models: dict[Path, dict[str, Tolerance]], trials: Sequence[Trial]) -> None:
-    files = _files_needed(models)
+def record(folder: Path, case: Case, models: Sequence[Path]) -> None:
     with staged() as place:
-        for file in files:
+        for file in _files_needed(models):
             shutil.copyfile(file, place(folder / file.name))
-        case = Case(title, {path.name: tolerances for path, tolerances in models.items()}, list(trials))
         write_case(case, place(folder / MANIFEST).parent)

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from graphferry.errors import InputError
+from graphferry.ir import dtypes
 from graphferry.progress import tracked
 from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import find_device
 from graphferry.targets import target_of
 from graphferry.targets.base import Target
+from graphferry.verification.compare import TOLERANCES, Tolerance, tolerance_for
+from graphferry.verification.criteria import Arithmetic, Criteria
 from graphferry.verification.evaluate import judge
-from graphferry.verification.recording.cases import MANIFEST, read_case
+from graphferry.verification.execution import opened_in
+from graphferry.verification.recording.cases import MANIFEST, Case, for_arithmetic, read_case
 from graphferry.verification.report import ModelFinding
 
 
@@ -53,25 +57,49 @@ def _missing(worker: Worker, target: Target, device: str) -> InputError | None:
     return None
 
 
-def replay(folder: Path, device: str) -> Replay:
+def _criteria(worker: Worker, case: Case, path: Path, device: str, *, is_recorded: bool) -> Criteria:
+    if is_recorded and not case.criteria:
+        return Criteria(case.models[path.name])
+    target, execution = target_of(path), opened_in(worker, path, device)
+    arithmetic = Arithmetic.of(target, execution.metadata if execution else None)
+    if case.criteria:
+        return for_arithmetic(case.criteria, arithmetic)
+    # The recorded model's tolerances hold, unless the new file computes more coarsely than the source.
+    alike = [tolerances for name, tolerances in case.models.items() if target_of(Path(name)) is target]
+    recorded, tolerances = next(iter(alike or case.models.values()), {}), {}
+    for name, want in next((trial.expected for trial in case.trials if trial.expected), {}).items():
+        usual = tolerance_for(want.dtype, target.name, half=arithmetic.half_weights)
+        own = recorded.get(name, usual)
+        is_coarser = usual != TOLERANCES.get(dtypes.real_part(want.dtype), usual)
+        tolerances[name] = Tolerance(*map(max, own, usual)) if is_coarser else own
+    return Criteria(tolerances)
+
+
+def replay(folder: Path, device: str, files: Sequence[Path] = ()) -> Replay:
+    """With `files`, these are checked in place of the recorded ones."""
     manifests = [folder / MANIFEST] if (folder / MANIFEST).is_file() else sorted(folder.glob(f"*/{MANIFEST}"))
     if not manifests:
         raise InputError(f"{folder} holds no recorded case.", advice=f"graphferry verify MODEL --record {folder}")
+    if files and len(manifests) > 1:
+        advice = f"name the one that the files belong to, such as {manifests[0].parent}"
+        raise InputError(f"{folder} holds {len(manifests)} cases.", advice=advice)
     found = Replay()
     missing: dict[Target, InputError | None] = {}
     with closing(Worker()) as worker:
         for manifest in tracked(manifests, "replaying"):
             case = read_case(manifest.parent)
             trials = [trial for trial in case.trials if trial.expected is not None or device.lower() == "cpu"]
-            for name, tolerances in case.models.items():
-                path = manifest.parent / name
+            for path in files or [manifest.parent / name for name in case.models]:
                 if (target := target_of(path)) not in missing:
                     missing[target] = _missing(worker, target, device)
+                if files and (error := missing[target]):
+                    raise error  # a file that was asked for is never skipped
                 if missing[target] or not trials:
                     reason = error.cause if (error := missing[target]) else "checks are promised for the CPU only."
                     found.skipped.append({"file": str(path), "reason": reason})
                 else:
-                    found.models.append(judge(worker, path, device, trials, tolerances))
+                    criteria = _criteria(worker, case, path, device, is_recorded=not files)
+                    found.models.append(judge(worker, path, device, trials, criteria))
     if not found.models:
         raise next(filter(None, missing.values()), InputError(f"{folder} holds nothing that can be checked here."))
     return found

@@ -1,0 +1,154 @@
+"""The criteria for one converted file, from the source graph and the trials."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from graphferry.ir import Array, dtypes
+from graphferry.ir.dtypes import FLOAT16, DType
+from graphferry.readers.graph import SourceNode, Tensor
+from graphferry.runtimes.reference import Rejected
+from graphferry.verification import ties as near_ties
+from graphferry.verification.compare import EXACT, INEXACT, TOLERANCES, Tolerance, widened
+from graphferry.verification.criteria import Arithmetic, Criteria, Leeway, scaled
+from graphferry.verification.dataflow import ORDERINGS, SELECTIONS, Dataflow, coarsest
+from graphferry.verification.noise import Noise
+from graphferry.verification.probe import Probe
+from graphferry.verification.recording.cases import Trial
+from graphferry.verification.ties import Ties
+
+_MOST_SELECTIONS = 4  # that are tried for one output, from the last one back
+
+
+def _choices(node: SourceNode) -> Tensor:
+    return Tensor(node.name, int(node.op == "TopKV2"))
+
+
+class Tolerances:
+    """Files with the same arithmetic share one. `rtol` and `atol` are the user's, and each replaces its own term."""
+
+    def __init__(
+        self, flow: Dataflow, trials: Sequence[Trial], arithmetic: Arithmetic, rtol: float | None, atol: float | None
+    ) -> None:
+        self._flow, self._trials, self._arithmetic, self._rtol, self._atol = flow, trials, arithmetic, rtol, atol
+        self._outputs = flow.interface.outputs
+        self._selections = {name: self._selections_behind(tensor) for name, tensor in self._outputs.items()}
+        self._noises: dict[tuple[Tensor, ...], Noise] = {}
+        self._leeways: dict[tuple[int, str], Leeway] = {}
+
+    def criteria(self) -> Criteria:
+        wanted = self._trials[0].expected or {}
+        tolerances = {name: self._nominal(self._outputs[name], want.dtype) for name, want in wanted.items()}
+        rankings = [name for name, want in wanted.items() if want.dtype not in INEXACT and self._is_ranking(name)]
+        return Criteria(tolerances, self._atol is None, rankings, self._leeway)
+
+    def _nominal(self, tensor: Tensor, dtype: DType) -> Tolerance:
+        if dtype not in INEXACT:
+            return EXACT
+        lowest = self._arithmetic.computes_in(coarsest([dtype, self._flow[tensor].precision]) or dtype)
+        usual = TOLERANCES[FLOAT16 if self._arithmetic.half_weights and lowest == dtypes.FLOAT32 else lowest]
+        return Tolerance(
+            usual.rtol if self._rtol is None else self._rtol, usual.atol if self._atol is None else self._atol
+        )
+
+    def of(self, tensor: Tensor, want: Array) -> Tolerance:
+        nominal = self._nominal(tensor, want.dtype)
+        return scaled(nominal, want) if self._atol is None else nominal
+
+    def margins(
+        self, wanted: Mapping[Tensor, Array], feeds: Mapping[str, Array], held: Mapping[Tensor, Array] | None = None
+    ) -> dict[Tensor, Array]:
+        """Nothing for integers, with the user's atol, or where TensorFlow does not run with noise."""
+        floats = {tensor: want for tensor, want in wanted.items() if want.dtype in INEXACT}
+        if floats and self._atol is None:
+            with suppress(Rejected):
+                if (key := tuple(floats)) not in self._noises:
+                    self._noises[key] = Noise(self._flow, key, self._arithmetic)
+                return self._noises[key].margins(floats, feeds, held or {})
+        return {}
+
+    def _selections_behind(self, output: Tensor) -> list[SourceNode]:
+        nodes = self._flow.behind([output])
+        read = {output, *(tensor for node in nodes for tensor in node.inputs)}
+        found = [node for node in nodes[::-1] if node.op in SELECTIONS + ORDERINGS and _choices(node) in read]
+        return [node for node in found if self._has_rounded_scores(node)][:_MOST_SELECTIONS]
+
+    def _has_rounded_scores(self, node: SourceNode) -> bool:
+        """Scores that nothing has rounded tie in every runtime or in none, and TensorFlow's order holds for them."""
+        flows = [self._flow[tensor] for tensor in node.inputs[: 1 + (node.op in ORDERINGS)]]
+        is_rounded = any(
+            flow.precision is not None or (self._arithmetic.half_weights and flow.values != flow.copied)
+            for flow in flows
+            if flow.inputs
+        )
+        return is_rounded and self._flow.dtype(node.inputs[0]) in dtypes.FLOATS
+
+    def _is_ranking(self, name: str) -> bool:
+        """The output is a TopK's indices, or ids that are looked up by them."""
+        graph, tensor = self._flow.source.graph, self._outputs[name]
+        while (tensor := graph.producer(tensor)) not in self._flow.inputs.values():
+            node = graph.nodes[tensor.node]
+            if node.op == "Cast":
+                tensor = node.inputs[0]
+            elif node.op in ("Gather", "GatherV2", "ResourceGather", "LookupTableFindV2"):
+                tensor = node.inputs[1]
+            else:
+                return node.op == "TopKV2" and tensor.output == 1
+        return False
+
+    def _leeway(self, index: int, name: str) -> Leeway:
+        if (index, name) not in self._leeways:
+            trial, tensor = self._trials[index], self._outputs[name]
+            want = (trial.expected or {})[name]
+            ties, held = None, {}
+            for node in self._selections[name]:
+                with suppress(Rejected):
+                    chosen, ties = self._ties(node, tensor, trial.inputs, want)
+                if ties:
+                    # Where the noise changes a choice it would excuse any value, so the choice's own rule decides.
+                    held = {_choices(node): chosen}
+                    break
+            self._leeways[index, name] = Leeway(self.margins({tensor: want}, trial.inputs, held).get(tensor), ties)
+        return self._leeways[index, name]
+
+    @cached_property
+    def _probe(self) -> Probe:
+        return Probe(self._flow.source, self._flow.inputs, self._outputs.values())
+
+    def _slack(self, scores: Tensor, values: Array, feeds: Mapping[str, Array]) -> Array:
+        tolerance, margin = self.of(scores, values), self.margins({scores: values}, feeds).get(scores, 0)
+        return np.asarray(np.maximum(tolerance.atol, margin) + tolerance.rtol * np.abs(widened(values)))
+
+    def _items(self, node: SourceNode, chosen: Array, operands: list[Array], feeds: Mapping[str, Array]) -> Array:
+        if node.op in ORDERINGS:
+            side = int(not self._flow[node.inputs[0]].inputs)
+            with np.errstate(invalid="ignore"):
+                gap = np.abs(widened(operands[0]) - widened(operands[1]))
+            close = np.isfinite(gap) & (gap <= self._slack(node.inputs[side], operands[side], feeds))
+            return np.stack([chosen, chosen ^ close][: 1 + bool(close.any())]).reshape(-1, chosen.size, 1)
+        values, axis = operands[0], -1 if node.op == "TopKV2" else int(operands[1])
+        scores, slack = (
+            np.moveaxis(each, axis, -1).reshape(-1, values.shape[axis])
+            for each in (widened(values), self._slack(node.inputs[0], values, feeds))
+        )
+        return near_ties.candidates(-scores if node.op == "ArgMin" else scores, slack, chosen.reshape(len(scores), -1))
+
+    def _ties(
+        self, node: SourceNode, output: Tensor, feeds: Mapping[str, Array], want: Array
+    ) -> tuple[Array, Ties | None]:
+        """TensorFlow's choices, and the others that it might as well have made."""
+        choices, result = self._probe.tensor(_choices(node)), self._probe.tensor(output)
+        chosen, *operands = map(np.asarray, self._probe.fetch([choices, *map(self._probe.tensor, node.inputs)], feeds))
+        if not chosen.size:
+            return chosen, None
+        items = self._items(node, chosen, operands, feeds)
+        others = [self._probe.fetch(result, feeds, {choices: each.reshape(chosen.shape)}) for each in items[1:]]
+        if not others or any(np.shape(other) != want.shape for other in others):
+            return chosen, None
+        ties = Ties(items, np.stack([want, *(np.asarray(other, want.dtype) for other in others)]))
+        is_useful = near_ties.follows_places(ties) and (ties.results != ties.results[0]).any()
+        return chosen, ties if is_useful else None
