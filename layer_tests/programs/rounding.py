@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from .program import evaluate, namespace
-from .undefined import Undefined, require_defined
+from .undefined import Undefined, require_defined, require_exact_after
 
 ULPS = 3
 
@@ -71,6 +71,7 @@ class Probe:
 
     def __init__(self, direction=0):
         self._direction, self._rng = direction, np.random.default_rng(0)
+        self._ran = set()
         self.rounded = set()  # the float types that have been rounded
         self.is_wide = False  # whether some value does not fit in 32 bits
 
@@ -86,6 +87,12 @@ class Probe:
 
     def _call(self, op, /, **arguments):
         require_defined(op, arguments)
+        require_exact_after(self._ran, op, arguments)
+        self._ran.add(op)
+        if op.endswith(("Prod", "ProdV2", "prod")):
+            # A product may wrap around 64 bits, to a result that looks small.
+            factors = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]
+            self.is_wide |= any(np.log2(np.maximum(np.abs(np.asarray(x, float)), 1)).sum() >= 63 for x in factors[:1])
         if op in _SUMS or op.endswith("Mean"):
             # A partial sum may outgrow 32 bits although the result does not.
             integers = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]

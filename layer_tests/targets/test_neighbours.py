@@ -32,9 +32,14 @@ def test_suppression_of_constants(check, rng):
     check(lambda x: tf.gather(x, tf.image.non_max_suppression(boxes, scores, 3)), x=rng.tensor((5,)))
 
 
-@pytest.mark.parametrize("size", [0, 1, 4])
-def test_a_slice_back_from_a_known_position(check, rng, size):
-    check(lambda x, n: [x[:n, start::-2] for start in (0, 2, 9)], x=rng.tensor((2, size)), n=1)
+@pytest.mark.grid(shapes="dynamic")
+def test_slices_of_an_axis_with_a_greatest_size(check, rng):
+    ends = [(0, -3), (2, -3), (9, None), (-3, 0), (-2, 1), (-1, -3), (1, 3)]
+
+    def build(x):
+        return [x[:4][start:stop:step] * 2 for start, stop in ends for step in (-2, 1)]
+
+    check_each(check, build, *({"x": rng.tensor((size,))} for size in range(6)))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -56,3 +61,14 @@ def test_a_check_that_fails_in_a_loop_spoils_no_later_request(check, rng):
         return {name: rng.tensor(shape, low=-1, high=1) for name, shape in shapes.items()}
 
     check_each(check.options(bad_data=True), build, request(3, 4), request(17, 5), request(3, 4))
+
+
+def test_nested_loops_over_constants(check, rng):
+    def inner(row):
+        return tf.while_loop(lambda j, _: j < 4, lambda j, y: (j + 1, tf.roll(y, -9, -1)), (0, row))[1]
+
+    def build(x):
+        first = tf.constant([1, 2, 3, 4], tf.int64)
+        return x + tf.while_loop(lambda i, _: i < 2, lambda i, row: (i + 1, inner(row)), (0, first))[1]
+
+    check(build, x=rng.tensor((4,), "int64"))

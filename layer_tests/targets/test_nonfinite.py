@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.images import with_known_channels
 
 SPECIAL = np.float32([np.nan, np.inf, -np.inf, -1, 0, 2, 7])
 
@@ -34,3 +35,11 @@ def test_max_pool(check, channels):
     n, i = np.nan, np.inf
     windows = np.float32([1, n, 0, n, 1, 0, 5, 0, n, n, n, n, -i, -i, -i, i, 1, 0])
     check(lambda x: tf.nn.max_pool1d(x, 3, 3, "VALID"), x=np.repeat(windows.reshape(1, -1, 1), channels, 2))
+
+
+@pytest.mark.parametrize("stride", [2, 3])
+def test_a_strided_convolution_of_single_pixels(check, rng, stride):
+    weights, image = rng.tensor((1, 1, 4, 2), low=1, high=2), rng.tensor((2, 5, 6, 4))
+    image[0, ::2, :, 1] = np.nan
+    check = with_known_channels(check, x=image.shape)
+    check(lambda x: [tf.nn.conv2d(each, weights, stride, "SAME") for each in (tf.abs(x), tf.tanh(x) + x)], x=image)

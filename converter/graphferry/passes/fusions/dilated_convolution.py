@@ -26,6 +26,10 @@ def _dilated_steps(x: Value, block: list[int]) -> tuple[Node, list[_Step]] | Non
         return (x.node, []) if _for_every_dimension(x.node.attrs["block"], x.rank) == block else None
     op, attrs, inputs = x.node.primitive, dict(x.node.attrs), x.node.inputs
     if op is p.transpose and attrs["perm"][0] == 0:
+        # The batch holds the blocks in the order of their axes.
+        blocked = [source for source, size in zip(attrs["perm"], block, strict=True) if size != 1]
+        if blocked != sorted(blocked):
+            return None
         block = [block[attrs["perm"].index(axis)] for axis in range(x.rank)]
     elif op is p.squeeze and 0 not in attrs["axes"] and inputs[0].shape is not None:
         rest = iter(block)

@@ -72,6 +72,8 @@ WORKAROUNDS = [
     floats.relu,
     floats.clamp,
     floats.leaky_relu,
+    floats.gelu,
+    floats.stride_of_one_pixel,
     floats.log_softmax,
     floats.exp,
     floats.erf,
@@ -80,7 +82,7 @@ WORKAROUNDS = [
     maths.log_of_sigmoid,
     maths.mean_or_nan,
     # Moving, sorting and looping.
-    arrays.slice_back_from_the_start,
+    arrays.slice_between_both_ends,
     rearranging.slice_backwards,
     arrays.pad_exactly,
     arrays.tile_one_channel,

@@ -7,8 +7,8 @@ from typing import Any
 
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, as_written
-from graphferry.ir.dtypes import INTEGERS
+from graphferry.ir.builder import Primitive, as_written, largest_size
+from graphferry.ir.dtypes import INT32, INTEGERS, limits
 from graphferry.ir.primitives import functions
 from graphferry.ir.primitives.layout import as_dims, squeeze_ones
 from graphferry.ir.primitives.rearranging import pad, tile
@@ -88,17 +88,18 @@ def tile_one_channel(x: Value, counts: Value) -> Value | None:
 
 
 @works_around(p.slice_)
-def slice_back_from_the_start(x: Value, starts: Value, stops: Value, **attrs: Any) -> Value | None:
-    """Along an open axis, a slice that goes backwards from a known position is taken to be empty."""
-    firsts = as_dims(starts) or ()
-    at_risk = [
-        position
-        for position, (first, axis, step) in enumerate(zip(firsts, attrs["axes"], attrs["steps"], strict=False))
-        if step < 0 and isinstance(first, int) and first >= 0 and p.dim(x, axis).const is None
-    ]
-    if not at_risk:
+def slice_between_both_ends(x: Value, starts: Value, stops: Value, **attrs: Any) -> Value | None:
+    """OpenVINO takes a slice to grow with an open axis. One whose ends count from opposite sides may shrink."""
+    firsts, lasts, mended = as_dims(starts) or (), as_dims(stops) or (), {}
+    for position, (first, axis, step) in enumerate(zip(firsts, attrs["axes"], attrs["steps"], strict=False)):
+        last, length = lasts[position] if lasts else None, p.dim(x, axis)
+        if not isinstance(first, int) or length.const is not None:
+            continue
+        if step < 0 <= first:
+            mended[position] = p.minimum(p.gather(starts, position), length - 1)
+        elif first < 0 < step and isinstance(last, int) and 0 < last < limits(INT32)[1]:
+            mended[position] = p.maximum(length + max(first, -largest_size()), 0)
+    if not mended:
         return None
-    each = [p.gather(starts, position) for position in range(len(firsts))]
-    for position in at_risk:
-        each[position] = p.minimum(each[position], p.dim(x, attrs["axes"][position]) - 1)
+    each = [mended[i] if i in mended else p.gather(starts, i) for i in range(len(firsts))]
     return p.slice_(x, each, stops, **attrs)

@@ -11,8 +11,9 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
-from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives import reductions, spatial
 from graphferry.passes.analysis.layers import follows_a_convolution, layer_behind
+from graphferry.passes.matching import operands
 from graphferry.targets.common import maths
 from graphferry.targets.common.workarounds import works_around, works_around_each
 from graphferry.targets.openvino.workarounds.high_ranks import GREATEST_SAFE_RANK
@@ -55,6 +56,27 @@ def log_softmax(x: Value) -> Value:
 @works_around(f.leaky_relu)
 def leaky_relu(x: Value, *, alpha: float) -> Value | None:
     return None if x.shape and alpha else p.where(x > 0, x, x * alpha)
+
+
+@works_around(f.gelu)
+def gelu(x: Value, *, approximate: bool) -> Value | None:
+    """With AVX-512, Gelu overflows early and turns infinity into NaN. It stays fused into a layer all the same."""
+    if approximate or layer_behind(x):
+        return None
+    with as_written():
+        curve = f.gelu(x, approximate=False)
+    return p.where(x > 16, x, curve)
+
+
+@works_around(spatial.convolve)
+def stride_of_one_pixel(x: Value, weights: Value, *, strides: spatial.Sizes, **attrs: Any) -> Value | None:
+    """The stride of a window of one is moved upstream as a MaxPool, which turns NaN into minus infinity."""
+    has_no_nan = operands(x, f.relu, f.clamp) and follows_a_convolution(x)
+    if set(weights.dims[2:]) != {1} or set(strides) == {1} or has_no_nan:
+        return None
+    count = len(strides)
+    picked = p.slice_(x, [0] * count, [p.END] * count, axes=range(2, 2 + count), steps=strides)
+    return spatial.convolve(picked, weights, strides=(1,) * count, **attrs)
 
 
 @works_around(f.exp)
