@@ -164,3 +164,35 @@ def test_what_cannot_be_converted():
         graphferry.convert(tf.function(lambda x: x))
     with pytest.raises(InputError, match=r"(?s)a dict cannot be converted.*pass a path"):
         graphferry.convert({})
+
+
+def test_augmentation_is_off(tmp_path):
+    model = keras.Sequential([keras.Input((2, 3, 1), name="image"), keras.layers.RandomFlip()])
+    model.save(tmp_path / "model.keras")
+    images = TABLE.reshape(3, 2, 3, 1)
+    assert_converts(tmp_path / "model.keras", {"image": images}, {"output_0": images})
+
+
+class Doubling(keras.layers.Layer):
+    def call(self, x):
+        return 2 * x
+
+
+class Eager(keras.Model):
+    def call(self, x):
+        return x * x.numpy().max() if tf.inside_function() else x
+
+
+def test_what_keras_says_is_plain_and_whole(tmp_path):
+    model = keras.Sequential([keras.Input((3,), name="x"), Doubling()])
+    model.save(tmp_path / "model.keras")
+    (eager := Eager())(TABLE)
+    for source, cause in ((tmp_path / "model.keras", "Could not locate class 'Doubling'"), (eager, "numpy")):
+        with pytest.raises(graphferry.GraphferryError, match=cause) as caught:
+            graphferry.convert(source)
+        said = " ".join(caught.value.details)
+        assert said.isprintable()
+        assert "{" not in said
+        assert said[-1] in ".'"
+    loaded = keras.saving.load_model(tmp_path / "model.keras", custom_objects={"Doubling": Doubling})
+    assert_converts(loaded, {"x": TABLE}, {"output_0": 2 * TABLE})

@@ -1,72 +1,21 @@
-"""Sources that need TensorFlow itself: Keras models and files, and functions."""
+"""Sources that need TensorFlow itself: functions, and other Python objects."""
 
 from __future__ import annotations
 
 import contextlib
-import re
-import shutil
-import tempfile
-import weakref
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graphferry.errors import ConversionError, InputError
 from graphferry.ir import Array
-from graphferry.readers import messages, schema
+from graphferry.readers import schema
 from graphferry.readers.functions import Library, functions_named
 from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
-from graphferry.readers.meta_graphs import read_saved_model
+from graphferry.readers.keras_models import read_keras_model
 from graphferry.readers.source import Signature, Source
-from graphferry.tensorflow_import import import_tensorflow, silenced
-
-_SAFE_KERAS = (3, 12)  # earlier releases have ways around safe mode, in .h5 files above all
-_KERAS_STARTS = (b"PK\x03\x04", b"\x89HDF")
-
-
-def read_keras_file(path: Path) -> Source:
-    if not messages.read_head(path).startswith(_KERAS_STARTS):
-        raise InputError(f"{path} is not a Keras file.", advice="save it with model.save, or copy it again")
-    if path.name.lower().endswith(".weights.h5"):
-        raise InputError(f"{path} holds weights only.", advice="save the whole model with model.save('model.keras')")
-    import_tensorflow("reading a Keras file")
-    with silenced():
-        import keras
-    if tuple(map(int, re.findall("[0-9]+", keras.__version__)[:2])) < _SAFE_KERAS:
-        raise InputError(f"Keras {keras.__version__} may run code from a file.", advice="pip install --upgrade keras")
-    try:
-        with silenced(), tempfile.TemporaryDirectory() as folder:
-            # Keras goes by the suffix, and knows only the lower-case one.
-            lower = path.suffix.lower()
-            known = path if path.suffix == lower else shutil.copyfile(path, Path(folder, f"model{lower}"))
-            model = keras.saving.load_model(known.absolute(), compile=False, safe_mode=True)
-    except Exception as error:
-        raise InputError(
-            f"Keras cannot load {path} in safe mode.",
-            advice="if it has custom layers or a Lambda, load it in Python and pass the model to graphferry.convert",
-            details=[str(error).strip()[:300]],
-        ) from error
-    return _read_keras_model(model)
-
-
-def _read_keras_model(model: Any) -> Source:
-    folder = tempfile.mkdtemp(prefix="graphferry-")
-    try:
-        try:
-            with silenced():
-                model.export(folder)
-        except Exception as error:
-            advice = "build the model, or call it once, before converting"
-            details = [str(error).strip()[:300]]
-            raise ConversionError("Keras cannot export the model.", None, advice, details) from error
-        source = read_saved_model(Path(folder, "saved_model.pb"), None)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-    weakref.finalize(source, shutil.rmtree, folder, ignore_errors=True)
-    return source
+from graphferry.tensorflow_import import import_tensorflow
 
 
 def _array(tensor: Any) -> Array:
@@ -150,7 +99,7 @@ def _read_function(function: Any) -> Source:
 
 def read_object(source: Any) -> Source:
     if hasattr(source, "export") and hasattr(source, "layers"):
-        return _read_keras_model(source)
+        return read_keras_model(source)
     if hasattr(source, "get_concrete_function"):
         try:
             source = source.get_concrete_function()
