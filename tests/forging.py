@@ -12,17 +12,22 @@ def varint(number):
     return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
 
 
-def block(entries):
+def sealed(content, compression):
+    data = content + bytes([compression])
+    return data + struct.pack("<I", checkpoint_index.checksum([data]))
+
+
+def block(entries, compress=None):
     """Entries of (shared bytes, key, value), under a valid checksum."""
     data = b"".join(
         varint(shared) + varint(len(key)) + varint(len(value)) + key + value for shared, key, value in entries
     )
-    data += struct.pack("<IIB", 0, 1, 0)
-    return data + struct.pack("<I", checkpoint_index.checksum([data]))
+    data += struct.pack("<II", 0, 1)
+    return sealed(bytes(compress(data)), 1) if compress else sealed(data, 0)
 
 
-def write_index(path, entries, repeats=1):
-    data = block(entries)
+def write_index(path, entries, repeats=1, compress=None):
+    data = block(entries, compress)
     index = block([(0, b"~", varint(0) + varint(len(data) - 5))] * repeats)
     footer = (bytes(2) + varint(len(data)) + varint(len(index) - 5)).ljust(40, b"\0")
     path.write_bytes(data + index + footer + struct.pack("<Q", 0xDB4775248B80FB57))

@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 
+import cramjam
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -13,8 +14,9 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 import graphferry
 from graphferry import InputError
 from graphferry.readers import limits, schema
-from tests.forging import DATA, GRAPH, INDEX, with_entry, write_index
-from tests.sources import graph_def, ids_placeholder, lookup_graph, save_lookup, v1
+from graphferry.readers.checkpoint_index import read_index
+from tests.forging import DATA, GRAPH, INDEX, varint, with_entry, write_index
+from tests.sources import IDS, TABLE, assert_converts, graph_def, ids_placeholder, lookup_graph, save_lookup, v1
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 1234\n"
 
@@ -123,6 +125,18 @@ def test_hostile_entry_under_a_valid_checksum(original, saved, fields, message):
         original, saved, lambda entry: entry + schema.message_type("BundleEntryProto")(**fields).SerializeToString()
     )
     refused(saved, message)
+
+
+def test_compressed_index(saved):
+    entries = [(0, *entry) for entry in read_index(saved / INDEX).items()]
+    write_index(saved / INDEX, entries, compress=cramjam.snappy.compress_raw)
+    assert_converts(saved, {"ids": IDS}, {"rows": TABLE[IDS]})
+    write_index(saved / INDEX, entries, compress=lambda data: varint(2**31) + data)
+    with pytest.raises(InputError, match="expands to more than"):
+        graphferry.convert(saved)
+    write_index(saved / INDEX, entries, compress=lambda data: varint(100) + b"\xff" * 20)
+    with pytest.raises(InputError, match="cannot be decompressed"):
+        graphferry.convert(saved)
 
 
 def test_index_that_unpacks_to_gigabytes(saved):

@@ -121,6 +121,14 @@ def test_old_placeholder_without_a_shape():
         graphferry.convert(graph, inputs="ids[n]")
     graph.versions.producer = 21
     assert_converts(graph, FEEDS, ROWS, inputs="ids[n]")
+    assert_converts(graph, FEEDS, ROWS)
+
+
+def test_rank_of_an_old_placeholder_is_not_taken_for_zero():
+    graph = graph_def(lambda: tf.rank(v1.placeholder(tf.int32, None, "ids"), name="rank"))
+    graph.node[0].attr["shape"].shape.Clear()
+    graph.versions.producer = 21
+    assert_converts(graph, FEEDS, {"rank:0": np.int32(1)})
 
 
 def test_unsupported_ops_are_listed_at_once():

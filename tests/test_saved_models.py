@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 from google.protobuf import text_format
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+from tensorflow.python.distribute.sharded_variable import ShardedVariable
 
 import graphferry
 from graphferry import ConversionError, InputError
@@ -49,8 +50,16 @@ def test_renamed_file(saved, tmp_path):
     assert_converts((copy / "saved_model.pb").rename(copy / "model.pb"), {"ids": IDS}, ROWS)
 
 
-def test_folder_of_versions_lists_them(saved, tmp_path):
+def test_folder_of_versions_means_the_highest(saved, tmp_path, cli):
+    save_lookup(tmp_path / "ranker" / "9", -TABLE)
+    shutil.copytree(saved, tmp_path / "ranker" / "010")
+    assert "reading the highest, 010" in cli("convert", "ranker").stderr
+    np.testing.assert_array_equal(graphferry.load("ranker.onnx")({"ids": IDS})["rows"], ROWS["rows"])
+
+
+def test_highest_version_that_is_unfinished_is_not_passed_over(saved, tmp_path):
     shutil.copytree(saved, tmp_path / "17")
+    (tmp_path / "18").mkdir()
     with pytest.raises(InputError, match=r"name one: .*17"):
         graphferry.convert(tmp_path)
 
@@ -264,3 +273,18 @@ def test_tf1_main_op_that_computes_a_variable_is_refused(tmp_path, main_op):
 
     with pytest.raises(ConversionError, match="init op does more to 'table'"):
         graphferry.convert(save_v1(tmp_path, build))
+
+
+@pytest.mark.parametrize("skip_saver", [False, True])
+def test_sharded_variable_and_no_saver(tmp_path, skip_saver):
+    module = tf.Module()
+    module.table = ShardedVariable([tf.Variable(TABLE[:4]), tf.Variable(TABLE[4:])])
+    module.scale = tf.Variable(3.0)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)])
+    def serve(ids):
+        return {"rows": tf.nn.embedding_lookup(module.table, ids) * module.scale, "whole": module.table + 1}
+
+    tf.saved_model.save(module, tmp_path, serve, tf.saved_model.SaveOptions(experimental_skip_saver=skip_saver))
+    loaded = tf.saved_model.load(tmp_path)
+    assert_converts(tmp_path, {"ids": IDS}, dict(sorted(loaded.signatures["serving_default"](ids=IDS).items())))

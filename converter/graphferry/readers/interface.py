@@ -114,7 +114,7 @@ def _describe_input(source: Source, name: str, tensor: Tensor, asked: DeclaredSh
     node, saved = graph.nodes[tensor.node], None
     if node.op.startswith("Placeholder"):
         saved = tensors.shape_of(node.attr("shape").shape)
-        if saved == () and asked and source.version <= _LAST_AMBIGUOUS_VERSION:
+        if saved == () and node.op == "Placeholder" and source.version <= _LAST_AMBIGUOUS_VERSION:
             saved = None
     listed = node.attrs["_output_shapes"].list.shape if "_output_shapes" in node.attrs else ()
     if saved is None and tensor.output < len(listed):

@@ -15,6 +15,7 @@ from graphferry.readers import messages, schema, state
 from graphferry.readers.checkpoint import Checkpoint
 from graphferry.readers.functions import Library
 from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
+from graphferry.readers.object_graph import restore_objects
 from graphferry.readers.schema import Message
 from graphferry.readers.source import Signature, Source
 
@@ -78,6 +79,8 @@ def _open(source: Source) -> Source:
         roots = [_existing(graph, name) for name in (saver.restore_op_name, saver.save_tensor_name) if name]
         source.housekeeping = {node.name for node in graph.needed(roots)}
         state.restore_from(graph, roots[0], Checkpoint(source.checkpoint))
+    elif source.checkpoint:
+        restore_objects(graph, meta, Checkpoint(source.checkpoint))
     if source.kind == "SavedModel":
         for tensor, path in assets(meta).items():
             name = _existing(graph, tensor)

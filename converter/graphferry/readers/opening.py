@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from graphferry.errors import InputError
+from graphferry.errors import GraphferryWarning, InputError
 from graphferry.readers import messages, schema, state
 from graphferry.readers.files import files_beside
 from graphferry.readers.frozen import read_frozen_graph
@@ -51,7 +53,13 @@ def _open_folder(folder: Path, tags: Sequence[str] | None) -> Source:
         return read_checkpoint(metas[0].with_suffix(""))
     if metas:
         raise InputError(f"{folder} holds several checkpoints.", advice=f"name one: {', '.join(map(str, metas))}")
-    # TensorFlow Serving keeps each version in a folder of its own.
+    # TensorFlow Serving keeps each version in a folder of its own, and serves the highest.
+    if versions := [file for file in files.values() if re.fullmatch("[0-9]{1,19}", file.name) and file.is_dir()]:
+        highest = max(versions, key=lambda file: int(file.name))
+        if _is_saved_model(highest):
+            note = f"{folder} holds numbered versions; reading the highest, {highest.name}."
+            warnings.warn(note, GraphferryWarning, stacklevel=2)
+            return _open_folder(highest, tags)
     inside = [file for file in files.values() if file.suffix.lower() in _GRAPH_SUFFIXES or _is_saved_model(file)]
     advice = f"name one: {', '.join(map(str, inside[:10]))}" if inside else _KINDS
     raise InputError(f"{folder} holds neither a saved_model.pb nor a checkpoint.", advice=advice)
@@ -74,7 +82,7 @@ def _open_path(path: Path, tags: Sequence[str] | None) -> Source:
     if suffix in (".meta", ".index") or suffix.startswith(".data-"):
         return read_checkpoint(path.with_suffix(""))
     if suffix in _KERAS_SUFFIXES:
-        from graphferry.readers.live import read_keras_file
+        from graphferry.readers.keras_models import read_keras_file
 
         return read_keras_file(path)
     if suffix in (".onnx", ".xml", ".tflite"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,9 @@ class Reference:
             graph_def = source.original if source.kind == "GraphDef" else source.original.graph_def
             own = {node.name for node in graph_def.node}
             called = {inner: outer for outer, inner in source.graph.aliases.items()}
-            if all(called.get(tensor, tensor).node in own for tensor in tensors) and not self._cuts_a_call():
+            # Without a saver, the graph itself cannot restore its variables.
+            restores = source.kind == "GraphDef" or source.original.saver_def.restore_op_name or not called
+            if restores and all(called.get(t, t).node in own for t in tensors) and not self._cuts_a_call():
                 self._names = {tensor: str(called.get(tensor, tensor)) for tensor in tensors}
                 self._start(read_bytes(source.whole_file) if source.whole_file else graph_def.SerializeToString())
                 self._initialize(own)
@@ -94,7 +97,8 @@ class Reference:
         source, meta = self._source, self._source.original
         if source.kind == "SavedModel":
             self._fixed = {name: f"{source.folder}/{path}" for name, path in meta_graphs.assets(meta).items()}
-        if source.checkpoint and meta.saver_def.restore_op_name:
+        # As in TensorFlow's loader, a model without an index leaves its variables to the init op.
+        if source.checkpoint and meta.saver_def.restore_op_name and Path(f"{source.checkpoint}.index").exists():
             feeds = {**self._fixed, meta.saver_def.filename_tensor_name: str(source.checkpoint)}
             self._session.run(meta.saver_def.restore_op_name, feeds)
         if source.kind == "SavedModel":
