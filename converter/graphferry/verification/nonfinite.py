@@ -13,7 +13,7 @@ from graphferry.translators.unsupported import reachable
 
 _CONVOLUTIONS = ("Conv", "DepthwiseConv")
 # The layers, the ops that are fused into them, and what comes of it.
-_FUSED = {
+_FUSED: dict[Target, list[tuple[tuple[str, ...], tuple[str, ...], str]]] = {
     ONNX: [
         (
             _CONVOLUTIONS,
