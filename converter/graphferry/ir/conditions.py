@@ -39,7 +39,8 @@ def _source(x: Value) -> Value:
     """The first tensor that holds the same numbers."""
     while x.node is not None:
         op, first = x.node.primitive.name, x.node.inputs[0]
-        widens = op == "convert" and first.dtype in dtypes.INTEGERS and first.within(*dtypes.limits(x.dtype))
+        is_integer = {first.dtype, x.dtype} <= dtypes.INTEGERS
+        widens = op == "convert" and is_integer and first.within(*dtypes.limits(x.dtype))
         if not widens and op not in ("after", "reshape", "squeeze", "unsqueeze"):
             break
         x = first

@@ -8,13 +8,13 @@ from graphferry.ir import dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, INT32, INT64, INTEGERS
 from graphferry.ir.graph import Graph, Node, Value
-from graphferry.ir.primitives import checks, detection, indexing, lookups, ordering, rearranging, reductions
+from graphferry.ir.primitives import checks, detection, indexing, lookups, ordering, rearranging, reductions, strings
 
 _BY_INDEX = (p.gather, p.scatter, indexing.put)
 # Whatever data goes into these, what comes out is a size or a position that they found themselves.
 _FINDS_POSITIONS = (
     p.shape_of, p.arange, p.nonzero, rearranging.argwhere, ordering.unique, reductions.arg_extreme, detection.nms,
-    lookups.find, lookups.bucketize,
+    lookups.find, lookups.bucketize, strings.string_spans,
 )  # fmt: skip
 
 

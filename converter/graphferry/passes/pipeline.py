@@ -17,6 +17,8 @@ from graphferry.passes.fusions.rnn import fuse_recurrences
 from graphferry.passes.fusions.tensordot import unflatten_products
 from graphferry.passes.layout import sink_transposes
 from graphferry.passes.sizes import share_sizes
+from graphferry.passes.strings.batching import batch_features
+from graphferry.passes.strings.spelling import spell_out_strings
 from graphferry.passes.tied_weights import share_tied_weights
 
 Pass: TypeAlias = Callable[[Graph], Graph]
@@ -24,6 +26,8 @@ Pass: TypeAlias = Callable[[Graph], Graph]
 PASSES: list[Pass] = [
     fuse_dilated_convolutions,  # first, since it also spells out the block primitives that it does not fuse
     skip_deduplication,  # while each gather is still one node
+    batch_features,  # while each hash is still one node
+    spell_out_strings,
     split_complex,  # so that the rest see real numbers only
     fuse_recurrences,  # before anything changes the arithmetic of a cell
     fuse_gelu,

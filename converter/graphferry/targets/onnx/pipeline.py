@@ -10,7 +10,7 @@ from graphferry.targets.common import expansions, maths, rearranging
 from graphferry.targets.common.images import settle_empty_images
 from graphferry.targets.common.near_norms import hide_near_norms
 from graphferry.targets.common.workarounds import work_around
-from graphferry.targets.onnx.legalize import kernels, strings
+from graphferry.targets.onnx.legalize import kernels, string_bytes, string_outputs, strings, words
 from graphferry.targets.onnx.workarounds import (
     arithmetic,
     arrays,
@@ -29,6 +29,10 @@ WORKAROUNDS = [
     expansions.drop_assumption,
     expansions.ranges,
     strings.equal_strings,
+    string_bytes.read_strings,
+    string_outputs.join_bytes,
+    words.join,
+    words.rotate,
     buckets.binary_search,
     gathers.gather,
     gathers.in_range,

@@ -23,6 +23,7 @@ from graphferry.targets.openvino.workarounds import (
     loops,
     products,
     rounding,
+    shifts,
     sorting,
     unique,
 )
@@ -61,6 +62,8 @@ WORKAROUNDS = [
     integers.floor_div,
     integers.floor_mod,
     integers.right_shift,
+    shifts.left_by_multiplying,
+    shifts.right_by_scaling,
     integers.product,
     integers.reduce,
     integers.convert,

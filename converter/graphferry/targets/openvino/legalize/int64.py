@@ -21,6 +21,7 @@ from graphferry.ir.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT64
 from graphferry.ir.primitives.elementwise import shift_left, shift_right
 from graphferry.ir.primitives.functions import abs_
 from graphferry.ir.primitives.ordering import unique
+from graphferry.ir.primitives.words import join_words, rotate_right
 from graphferry.metadata import Metadata
 from graphferry.passes.analysis.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten, as_list
@@ -174,6 +175,11 @@ class _Narrowing(Rewriter):
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         op, everything = node.primitive, range(len(inputs))
+        if op is join_words or op is rotate_right:
+            self.reasons[node.outputs[0]] = _Reason("a 64-bit hash or number")
+            if op is join_words:
+                return emulation.joined(*inputs)
+            return emulation.rotated_right(self.widen(node.inputs[0], inputs[0]), **node.attrs)
         moved = everything[op.moves or slice(0)]
         counts = everything if op is p.in_range else everything[op.indexes or slice(0)]
         for i in counts:

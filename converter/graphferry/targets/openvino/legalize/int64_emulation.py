@@ -138,6 +138,21 @@ def right_shifted(x: Pair, count: Value, dtype: DType) -> Pair:
     return where(count < 32, Pair(shift_word_right(x.first, bits) | carried, high), Pair(high, signs))
 
 
+def joined(low: Value, high: Value) -> Pair:
+    if low.shape is not None and low.shape == high.shape:
+        return Pair(low, high)
+    shape = p.shape_of(high if low.shape == () else low if high.shape == () else low ^ high)
+    return Pair(p.broadcast_to(low, shape), p.broadcast_to(high, shape))
+
+
+def rotated_right(x: Pair, *, bits: int) -> Pair:
+    low, high = (x.first, x.second) if bits < 32 else (x.second, x.first)
+    if not (bits := bits % 32):
+        return Pair(low, high)
+    count = p.constant(bits, INT32)
+    return Pair(*(shift_word_right(a, count) | shift_left(b, 32 - bits) for a, b in ((low, high), (high, low))))
+
+
 def as_float(x: Pair, dtype: DType) -> Value:
     upper, lower = _halves(x.first)
     high = p.cast(x.second if dtype == INT64 else p.cast(x.second, dtypes.UINT32), FLOAT32)

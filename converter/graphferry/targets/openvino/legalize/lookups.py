@@ -5,35 +5,23 @@ A perfect hash names the one key that a query can be, and a comparison with that
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from graphferry.errors import ConversionError
-from graphferry.ir import Array, Graph, Node, Value
+from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import INT32, INT64, UINT8
+from graphferry.ir.dtypes import INT32, INT64
 from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.ir.primitives.lookups import Keys, find
+from graphferry.ir.strings.spans import Spans, same_strings
 from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.strings.index import StringIndex
+from graphferry.passes.strings.perfect_hash import PerfectHash, first_success, try_to_build
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST, high_word
-from graphferry.targets.openvino.legalize.perfect_hash import PerfectHash, random_words, try_to_build
 from graphferry.targets.openvino.legalize.strings import Strings, lengths_and_bytes, on_strings, outside_control_flow
-
-T = TypeVar("T")
-
-_ATTEMPTS = 64
-
-
-def _first_success(attempt: Callable[[np.random.Generator], T | None]) -> T:
-    rng = np.random.default_rng(0)  # so that a model always converts to the same file
-    for _ in range(_ATTEMPTS):
-        if (result := attempt(rng)) is not None:
-            return result
-    raise ConversionError("no hash tells this table's keys apart.", advice="convert to ONNX")
 
 
 @dataclass(frozen=True)
@@ -49,7 +37,7 @@ class _IntegerIndex:
         if is_wide := not stored.within(LEAST, GREATEST):
             # Products spread bits only upwards, so the top bits of two words could cancel without a third.
             words += [(keys.array >> bits).astype(np.int32) for bits in (32, 48)]
-        return cls(stored, is_wide, _first_success(lambda rng: try_to_build(words, rng)))
+        return cls(stored, is_wide, first_success(lambda rng: try_to_build(words, rng)))
 
     def find(self, queries: Value) -> Value:
         words = [p.cast(queries, INT32)]
@@ -76,60 +64,6 @@ def hash_integer_lookups(graph: Graph) -> Graph:
     return _IntegerLookups().run(graph) if any(node.primitive is find for node in graph.walk()) else graph
 
 
-def _row_sums(terms: Value, splits: Value) -> Value:
-    sums = p.gather(p.row_splits(terms), splits)
-    return p.slice_(sums, [1], [p.END]) - p.slice_(sums, [0], [-1])
-
-
-def _places(lengths: Value) -> tuple[Value, Value, Value]:
-    """For strings of these lengths: their splits, and for each byte its string and its place in that."""
-    splits = p.row_splits(lengths)
-    owners = p.row_ids(splits)
-    return splits, owners, p.arange(p.last(splits)) - p.gather(splits, owners)
-
-
-@dataclass(frozen=True)
-class _StringIndex:
-    """A string's two words are sums of its bytes, each times a random factor for its place."""
-
-    begins: Value
-    lengths: Value
-    text: Value
-    factors: Array
-    hash: PerfectHash
-
-    @classmethod
-    def of(cls, keys: Keys) -> _StringIndex:
-        lengths = np.fromiter(map(len, keys.array), np.int32, len(keys))
-        ends = np.cumsum(lengths, dtype=np.int32)
-        begins, text = ends - lengths, np.frombuffer(b"".join(keys.array), UINT8)
-        places = np.arange(len(text), dtype=np.int32) - np.repeat(begins, lengths)
-        # The bytes that follow let a query be compared with the last key, and never leave the vector empty.
-        padded = np.concatenate([text, np.zeros(lengths.max() + 2, UINT8)])
-
-        def attempt(rng: np.random.Generator) -> _StringIndex | None:
-            factors = random_words(rng, 2, int(lengths.max()) + 1)
-            terms = (np.append(np.int32(0), row[places] * (text + np.int32(1))) for row in factors)
-            sums = [np.cumsum(each, dtype=np.int32) for each in terms]
-            found = try_to_build([each[ends] - each[begins] for each in sums], rng)
-            if found is None:
-                return None
-            return cls(p.constant(begins), p.constant(lengths), p.constant(padded), factors, found)
-
-        return _first_success(attempt)
-
-    def find(self, strings: Value) -> Value:
-        lengths, text = lengths_and_bytes(strings)
-        splits, owners, places = _places(lengths)
-        places = p.minimum(places, self.factors.shape[1] - 1)
-        terms = (p.gather(p.constant(row), places) * (p.cast(text, INT32) + 1) for row in self.factors)
-        candidates = self.hash.candidates([_row_sums(each, splits) for each in terms])
-        expected = p.gather(self.text, p.gather(p.gather(self.begins, candidates), owners) + places)
-        differences = _row_sums(p.cast(p.not_equal(text, expected), INT32), splits)
-        matches = p.equal(differences, 0) & p.equal(lengths, p.gather(self.lengths, candidates))
-        return p.cast(p.where(matches, candidates, p.cast(p.size(self.lengths), INT32)), INT64)
-
-
 @on_strings(find)
 def _find_strings(queries: Strings, *, keys: Keys) -> Value:
     """Each string of the pool is looked up once, and its constants at conversion."""
@@ -141,8 +75,9 @@ def _find_strings(queries: Strings, *, keys: Keys) -> Value:
             if vector.const is not None:
                 return find(vector, keys=keys)
             if (index := scope.find(keys)) is None:
-                index = scope.made[keys] = _StringIndex.of(keys)
-            return _StringIndex.find(index, vector)
+                index = scope.made[keys] = StringIndex.of(keys)
+            lengths, text = lengths_and_bytes(vector)
+            return StringIndex.find(index, p.row_splits(lengths), text)
 
         found = p.concat(*map(look_up, queries.vectors), axis=0)
     return p.gather(found, queries.positions)
@@ -155,15 +90,6 @@ def _equal_strings(a: Strings, b: Strings) -> Value:
         if len(constants) == len(side.vectors):
             keys = Keys.among(*constants)
             return p.equal(_find_strings(a, keys=keys), _find_strings(b, keys=keys))
-    with outside_control_flow():
-        pools = a.pool_bytes(), b.pool_bytes()
     shape = p.shape_of(a.positions + b.positions)
-    picks = [p.flatten(p.broadcast_to(side.positions, shape)) for side in (a, b)]
-    first, second = (p.gather(lengths, each) for (_, lengths, _), each in zip(pools, picks, strict=True))
-    splits, owners, places = _places(p.where(p.equal(first, second), first, 0))
-    left, right = (
-        p.gather(text, p.gather(p.gather(begins, each), owners) + places)
-        for (begins, _, text), each in zip(pools, picks, strict=True)
-    )
-    differences = _row_sums(p.cast(p.not_equal(left, right), INT32), splits)
-    return p.reshape(p.equal(first, second) & p.equal(differences, 0), shape)
+    left, right = (Spans(*replace(x, positions=p.flatten(p.broadcast_to(x.positions, shape))).spans()) for x in (a, b))
+    return p.reshape(same_strings(left, right), shape)

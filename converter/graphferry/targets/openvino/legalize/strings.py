@@ -29,6 +29,7 @@ from graphferry.ir.builder import (
     primitive,
 )
 from graphferry.ir.dtypes import INT32, STRING, UINT8
+from graphferry.ir.primitives.strings import make_strings, string_spans
 from graphferry.passes.analysis.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Rewriter, Rewritten
 
@@ -89,6 +90,11 @@ class Strings:
         lengths, text = (p.concat(*column, axis=0) for column in zip(*parts, strict=True))
         return p.cumsum(lengths) - lengths, lengths, text
 
+    def spans(self) -> list[Value]:
+        with outside_control_flow():
+            begins, lengths, text = self.pool_bytes()
+        return [p.gather(begins, self.positions), p.gather(lengths, self.positions), p.cast(text, INT32)]
+
     def gathered(self) -> Value:
         constants = [vector.const for vector in self.vectors if vector.const is not None]
         if len(constants) == len(self.vectors):
@@ -110,6 +116,17 @@ def on_strings(op: Primitive[..., Any]) -> Callable[[Rule], Rule]:
         return rule
 
     return register
+
+
+on_strings(string_spans)(Strings.spans)
+
+
+def _made(splits: Value, data: Value) -> Value:
+    """Computed strings, as the gather that every string output is. Two more keep that from being optimised away."""
+    offsets = p.concat(splits, p.full([2], p.last(splits)), axis=0)
+    text = p.cast(p.concat(data, p.constant([32], INT32), axis=0), UINT8)
+    pool = pack_strings(p.slice_(offsets, [0], [-1]), p.slice_(offsets, [1], [p.END]), text)
+    return take_strings(pool, p.cast(p.arange(p.dim(splits, 0) - 1), INT32))
 
 
 class _Positions(Rewriter):
@@ -152,10 +169,15 @@ class _Positions(Rewriter):
 
     def leave(self, position: int, old: Value, new: Rewritten) -> Value:
         assert isinstance(new, Value)
-        return Strings(new, self._vectors(old)).gathered() if old.dtype == STRING else new
+        return Strings(new, self._vectors(old)).gathered() if old.dtype == STRING != new.dtype else new
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         op = node.primitive
+        if op is make_strings:
+            return _made(*inputs)
+        if op is p.reshape and inputs[0].dtype == STRING:
+            pool, positions = inputs[0].node.inputs
+            return take_strings(pool, p.reshape(positions, inputs[1]))
         if op.moves is not None or op is p.shape_of or all(old.dtype != STRING for old in node.inputs):
             return super().visit(node, inputs)
         if op not in _RULES:

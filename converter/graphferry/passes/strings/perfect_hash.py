@@ -6,23 +6,35 @@ sends its keys' second hashes to slots that no other key has.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from graphferry.ir import Array, Value
+from graphferry.errors import ConversionError
+from graphferry.ir import Array, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32
 from graphferry.ir.primitives.elementwise import shift_right
-from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
 
+T = TypeVar("T")
+
+_ATTEMPTS = 64
 _SCRAMBLE = -1640531535  # 2**32 over the golden ratio
 _TRIALS = 500  # for one size of bucket, after which other hashes are more promising
 
 
+def first_success(attempt: Callable[[np.random.Generator], T | None]) -> T:
+    rng = np.random.default_rng(0)  # so that a model always converts to the same file
+    for _ in range(_ATTEMPTS):
+        if (result := attempt(rng)) is not None:
+            return result
+    raise ConversionError("no hash tells this table's keys apart.", advice="please report this, with the keys")
+
+
 def random_words(rng: np.random.Generator, *shape: int) -> Array:
-    return rng.integers(LEAST, GREATEST, shape, np.int32, endpoint=True)
+    return rng.integers(*dtypes.limits(INT32), shape, np.int32, endpoint=True)
 
 
 def _top_bits(hashes: Array, bits: int) -> Array:

@@ -1,0 +1,1 @@
+"""Computed strings become int32 tensors, for both targets."""
