@@ -115,7 +115,7 @@ def test_inspect(cli, tmp_path):
 
 def test_inspect_shows_every_signature_of_a_model_that_cannot_be_converted(cli):
     module = tf.Module()
-    module.hash = tf.function(lambda text: {"bucket": tf.strings.to_hash_bucket_fast(text, 9)})
+    module.hash = tf.function(lambda text: {"bucket": tf.fingerprint(text)})
     module.double = tf.function(lambda x: {"y": x * 2})
     signatures = {
         "hash": module.hash.get_concrete_function(tf.TensorSpec([None], tf.string)),
@@ -125,8 +125,8 @@ def test_inspect_shows_every_signature_of_a_model_that_cannot_be_converted(cli):
     facts = cli("inspect", "m", "--json")
     double, hashing = facts["signatures"]
     assert set(double["targets"].values()) == {"converts"}
-    assert hashing["outputs"] == [{"name": "bucket", "dtype": "int64", "shape": [None]}]
-    assert facts["unsupported"] == ["StringToHashBucketFast"]
+    assert hashing["outputs"] == [{"name": "bucket", "dtype": "uint8", "shape": [None, 8]}]
+    assert facts["unsupported"] == ["Fingerprint"]
 
 
 def test_the_table_of_ops_is_current(cli, example):

@@ -129,7 +129,7 @@ def test_gather(check, rng):
 @pytest.mark.grid(target="onnx", shapes="static")
 @pytest.mark.parametrize("name", ["<b>wrong", "known"])
 def test_hash(check, name):
-    check(lambda text: tf.strings.to_hash_bucket_fast(text, 5), text=["a"])
+    check(lambda text: tf.fingerprint(text), text=["a"])
 """
 
 
@@ -151,7 +151,7 @@ def test_in_another_project(project, cli, monkeypatch):
         ["*1  known gap: hashing is not there", "*ops with no passing test*", "*GatherNd on onnx*"]
     )
     page = Path("m.html").read_text()
-    assert page.index("StringToHashBucketFast</code>") < page.index("Gather</code>")
+    assert page.index("Fingerprint</code>") < page.index("Gather</code>")
     assert 'href="#failure-0"' in page
     assert "&lt;b&gt;wrong" in page
     assert "<b>" not in page

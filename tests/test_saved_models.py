@@ -96,7 +96,7 @@ class Heads(Lookup):
     def serve(self, ids, words):
         tf.Assert(tf.size(words) > 0, [words])
         tf.Assert(tf.size(ids) > 1, [ids], name="enough_ids")
-        hashed = tf.gather(self.table, tf.strings.to_hash_bucket_fast(words, 6))
+        hashed = tf.gather(self.table, tf.cast(tf.fingerprint(words)[:, 0], tf.int32) % 6)
         hashed = tf.while_loop(lambda n, x: n < 2, lambda n, x: (n + 1, x + self.table[0]), [0, hashed])[1]
         return {"hashed": tf.negative(hashed, "features") * 2, **self.rows(ids)}
 
@@ -104,7 +104,7 @@ class Heads(Lookup):
 def test_cuts_leave_out_what_the_function_waits_for(tmp_path):
     module = Heads()
     tf.saved_model.save(module, tmp_path, signatures=module.serve)
-    with pytest.raises(ConversionError, match="StringToHashBucketFast"):
+    with pytest.raises(ConversionError, match="Fingerprint"):
         graphferry.convert(tmp_path)
     assert_converts(tmp_path, {"ids": IDS, "words": WORDS}, ROWS, outputs="rows")
     feeds = {"ids": IDS, "features:0": TABLE}

@@ -216,8 +216,8 @@ def test_other_forms_of_the_ops(check):
 
 
 @dynamic
-def test_hashing_is_refused_with_advice(check):
-    check.refuses("StringToHashBucketFast.*--inputs", lambda x: tf.strings.to_hash_bucket_fast(x, 8), x=text(WORDS))
+def test_fingerprints_are_refused_with_advice(check):
+    check.refuses("Fingerprint.*to_hash_bucket_fast", lambda x: tf.fingerprint(x), x=text(WORDS))
 
 
 def comparisons(a, b):

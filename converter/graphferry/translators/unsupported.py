@@ -13,9 +13,7 @@ from graphferry.readers.graph import WRITERS, SourceNode
 from graphferry.translators.registry import initializers, translators
 
 _ADVICE = {
-    r"StringToHashBucket.*|(Sparse|Ragged)Cross(Hashed|V2)?|Fingerprint": (
-        "no standard operator hashes as TensorFlow does; hash before the model and cut there with --inputs"
-    ),
+    r"Fingerprint": "use tf.strings.to_hash_bucket_fast, or hash before the model and cut there with --inputs",
     r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|TensorArray.*": (
         "this is TensorFlow 1 control flow; export again after tf.compat.v1.enable_control_flow_v2(), "
         "or freeze with lower_control_flow=False"
@@ -28,9 +26,8 @@ _ADVICE = {
     r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
     r"AnonymousMutable.*": "TensorFlow serves such a table empty; make it without experimental_is_anonymous",
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
-    r"String.*|.*Regex.*|Unicode.*|AsString|Substr|ReduceJoin": (
-        "strings can be moved, compared and looked up only; tokenize before the model and cut there with --inputs"
-    ),
+    r"StringFormat": "write it with tf.as_string and tf.strings.join",
+    r"Unicode.*|.*Tokenize.*": "tokenize before the model and cut there with --inputs",
     r"RaggedTensor(From|To)Variant": "this maps over ragged rows; use ragged ops, or pad the rows with to_tensor()",
     r"Parse(Single|Sequence)?Example.*|Decode.*": "parse before the model and cut there with --inputs",
 }

@@ -1,8 +1,8 @@
 """How to use each op validly, by family."""
 
-from . import array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged
+from . import array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged, strings
 
-FAMILIES = (array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged)
+FAMILIES = (array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged, strings)
 RECIPES = [recipe for family in FAMILIES for recipe in family.RECIPES]
 
 _REFERENCE_TYPED = "takes a TensorFlow 1 reference, which eager execution does not have"

@@ -13,13 +13,14 @@ from graphferry.ir.dtypes import COMPLEXES, FLOATS, INTEGERS, DType
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.elementwise import shift_left, shift_right
 from graphferry.readers.graph import SourceNode
+from graphferry.translators.ops.strings.text import add_strings
 from graphferry.translators.registry import translates
 
 
 @translates("Cast")
 def cast(x: Value, *, DstT: DType, Truncate: bool) -> Value:
     if dtypes.STRING in (x.dtype, DstT) and x.dtype != DstT:
-        raise ConversionError("Cast does not convert strings.", advice="parse or format them outside the model")
+        raise ConversionError("Cast does not convert strings.", advice="use tf.strings.to_number or tf.as_string")
     source, wanted = dtypes.real_part(x.dtype), dtypes.real_part(DstT)
     if Truncate and source != wanted and {source, wanted} <= FLOATS and wanted.itemsize <= source.itemsize:
         raise ConversionError("a Cast that truncates digits is not supported.", advice="use tf.cast, which rounds")
@@ -154,7 +155,7 @@ def _count(x: Value) -> Value:
 
 
 _ROWS: dict[str, Callable[..., Value]] = {
-    "Add AddV2": lambda x, y: x + y,
+    "Add AddV2": lambda x, y: add_strings(x, y) if x.dtype == dtypes.STRING else x + y,
     "Sub": lambda x, y: x - y,
     "Mul": lambda x, y: x * y,
     "MulNoNan": lambda x, y: p.where(p.equal(y, 0), 0, x * y),

@@ -1,0 +1,1 @@
+"""Hashes, crosses and text."""
