@@ -72,3 +72,28 @@ def test_nested_loops_over_constants(check, rng):
         return x + tf.while_loop(lambda i, _: i < 2, lambda i, row: (i + 1, inner(row)), (0, first))[1]
 
     check(build, x=rng.tensor((4,), "int64"))
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_a_failed_check_of_sizes_spoils_no_other_output(check, rng):
+    def build(x, image):
+        return tf.unstack(tf.argmax(x, 1), 5)[0], tf.nn.max_pool2d(image, [3, 2], 2, "VALID")
+
+    def request(rows):
+        return {"x": rng.tensor((rows, 3)), "image": rng.tensor((rows, 6, 8, 4))}
+
+    check_each(check.options(bad_data=True), build, request(5), request(17), request(5))
+
+
+def test_a_constant_after_a_product_over_nothing(check):
+    check(lambda x: 1.5 + tf.matmul(x, x, transpose_a=True), x=np.zeros((0, 2), "float32"))
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_a_padded_image_without_rows(check, rng):
+    weights = rng.tensor((3, 1, 1, 4))
+    check.options(shapes={"x": [None, None, 1, 1]}).refuses(
+        "has no rows",
+        lambda x: tf.nn.depthwise_conv2d(x, weights, [1, 2, 2, 1], "SAME"),
+        x=np.zeros((2, 0, 1, 1), "float32"),
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -66,6 +65,12 @@ def _is_ranked(model: Any) -> bool:
     return all(output.partial_shape.rank.is_static for node in model.get_ops() for output in node.outputs())
 
 
+def _is_static(model: Any) -> bool:
+    return not any(node.get_type_name() in ("If", "Loop") for node in model.get_ops()) and all(
+        output.partial_shape.is_static for node in model.get_ops() for output in node.outputs()
+    )
+
+
 def _greatest_rank(model: Any) -> int:
     ranks = (output.partial_shape.rank for node in model.get_ops() for output in node.outputs())
     return max((rank.get_length() for rank in ranks if rank.is_static), default=0)
@@ -93,7 +98,7 @@ class OvSession:
         self.is_ours = self._model.has_rt_info(metadata.KEY)
         stored = self._model.get_rt_info(metadata.KEY).astype(str) if self.is_ours else None
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
-        self._ranked = _is_ranked(self._model)
+        self._ranked, self._is_static = _is_ranked(self._model), _is_static(self._model)
         self._compiling = threading.Lock()  # the lanes are compiled from one model
         lanes: list[_Lane] = [{} for _ in range(max(usable_cores(), 2))]
         self._lanes = Pool(lanes)
@@ -153,11 +158,9 @@ class OvSession:
         request = self._request_for(lane, tuple(feeds[port.port].shape for port in self.metadata.inputs))
         try:
             self._infer(request, {name: _to_tensor(array) for name, array in feeds.items()})
-        except BaseException as error:
-            # All but a check of the main graph leave nodes with this request's sizes, which spoil the next one.
-            in_subgraph = re.search(r"\b(Loop|If)\b", str(error))
-            if in_subgraph or not any(check.id in str(error) for check in self.metadata.checks):
-                lane.clear()
+        except BaseException:
+            if not self._is_static:
+                lane.clear()  # nodes that did not run keep this request's sizes, which spoil the next one
             raise
         if names:
             return {name: _from_tensor(request.get_tensor(name)) for name in names}

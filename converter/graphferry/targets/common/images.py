@@ -24,6 +24,14 @@ def _without_elements(node: Node, inputs: list[Value]) -> Value:
     return p.zeros([p.dim(x, 0), *sizes[1:]], x.dtype)
 
 
+def _least_sizes(node: Node) -> list[int]:
+    """An image without rows may have been padded already, so that only the window shows it."""
+    if node.primitive is not spatial.convolve or node.attrs["pads"] == "same":
+        return [1] * (node.inputs[0].rank - 2)
+    reach = spatial.extents(node.inputs[1].dims[2:], node.attrs["dilations"])
+    return [max(extent - sum(widths), 1) for extent, widths in zip(reach, node.attrs["pads"], strict=True)]
+
+
 class _EmptyImages(Rewriter):
     def __init__(self) -> None:
         super().__init__()
@@ -39,8 +47,9 @@ class _EmptyImages(Rewriter):
         if 0 in x.dims[1:] and (len(inputs) > 1 or 0 in node.outputs[0].dims[1:]):  # a filter over nothing sums to 0
             return _without_elements(node, inputs)
         if x not in self.filled and any(dim == 0 or isinstance(dim, Symbol) for dim in x.dims[1:]):
-            cause = "the image has no rows, columns or channels, which no runtime takes; leave such requests out"
-            inputs[0] = tie(x, p.check(p.dims(x, 1) > 0, cause)) if self.graph.scope.index_checks else x
+            cause = "the image has no rows, columns or channels, or the window is larger than the image"
+            if self.graph.scope.index_checks:
+                inputs[0] = tie(x, p.check(p.dims(x, 1) >= p.vector([1, *_least_sizes(node)]), cause))
         result = super().visit(node, inputs)
         self.filled.add(result)
         return result
