@@ -31,9 +31,9 @@ def verify_against(folder, right, *wrong, data=None, atol=None, **specs):
     graphs = [graph_of(lambda f=f, **inputs: {"y": f(**inputs)}, **specs) for f in (right, *wrong)]
     files = [folder / name for name in ("right.onnx", "right.xml", *(f"wrong{i}.onnx" for i in range(len(wrong))))]
     for graph, file in zip([graphs[0], *graphs], files, strict=True):
-        graphferry.convert(graph).save(file)
+        graphferry.convert(graph, outputs="y").save(file)
     with contextlib.chdir(folder):
-        return graphferry.verify(graphs[0], files, data, atol=atol)
+        return graphferry.verify(graphs[0], files, data, atol=atol, outputs="y")
 
 
 def lookup_then_maths(ids):

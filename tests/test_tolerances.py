@@ -85,6 +85,8 @@ CHOICES = {
     "argmin": lambda scores: tf.argmin(tf.transpose(-scores), 0),
     "rows": lambda scores: tf.gather(weights(4, 3), tf.argmax(scores, 1)),
     "threshold": lambda scores: scores / scores[:, :1] > 1.0,
+    "bucket": lambda scores: tf.raw_ops.Bucketize(input=scores / scores[:, :1], boundaries=[0.9, 1.0, 1.2]),
+    "cast": lambda scores: tf.cast(scores / scores[:, :1] * [[0.5, 2, 4, 50.5]], tf.int32),
 }
 
 
@@ -108,6 +110,14 @@ def test_a_tie_excuses_no_repeated_item_and_no_other_order_of_equal_inputs(tmp_p
         tmp_path, lambda x: tf.argmax(x, 1), lambda x: 1 - tf.argmax(x, 1), data={"x": [[2.0, 2.0]]}, x=rows(2)
     )
     assert outputs(last)[-1]["verdict"] == "different"
+
+
+def test_values_that_are_on_a_threshold_by_design_are_no_near_tie(tmp_path):
+    def model(compare):
+        return lambda x: compare(tf.nn.relu(x * 1.5), 0.0)
+
+    report = verify_against(tmp_path, model(tf.greater), model(tf.greater_equal), data={"x": [[-1, 0.3]]}, x=rows(2))
+    assert outputs(report)[-1]["verdict"] == "different"
 
 
 def test_one_element_at_a_threshold_does_not_excuse_the_others(tmp_path):

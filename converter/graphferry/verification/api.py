@@ -37,6 +37,7 @@ from graphferry.verification.criteria import Arithmetic
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.evaluate import judge
 from graphferry.verification.execution import median_milliseconds, opened_in
+from graphferry.verification.inputs.choosing import as_given, steered
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.inputs.user_data import Sample, as_samples, given_trials
 from graphferry.verification.localize.repro import save_excerpt
@@ -153,12 +154,14 @@ def verify_files(
         opened = {path: opened_in(worker, path, request.device) for path in paths}
         stored = {path: execution.metadata for path, execution in opened.items() if execution}
         reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
+        flow, models = Dataflow(source, interface), []
         if request.data is None:
             maker = InputMaker(source, _with_fixed_sizes(interface, list(stored.values())), reference, request.seed)
-            trials, notes = maker.trials(), maker.notes
+            half_weights = any(metadata.fp16 for metadata in stored.values())
+            chosen = steered(maker, flow, reference, request.seed, half_weights=half_weights)
         else:
-            trials, notes = given_trials(request.data, interface, reference), []
-        flow, models = Dataflow(source, interface), []
+            chosen = as_given(given_trials(request.data, interface, reference), flow)
+        trials = chosen.trials
         tolerances = cache(lambda arithmetic: Tolerances(flow, trials, arithmetic, request.rtol, request.atol))
         arithmetics = {path: Arithmetic.of(target_of(path), stored.get(path)) for path in paths}
         for path in tracked(paths, "running the converted files"):
@@ -173,12 +176,13 @@ def verify_files(
         [{name: list(array.shape) for name, array in trial.inputs.items()} for trial in trials],
         models,
         [
-            *notes,
+            *chosen.notes,
             *_weak_evidence(trials),
             *_drowned(models),
             *nonfinite_notes(source, interface, map(target_of, paths)),
         ],
         {"graphferry": __version__, "tensorflow": import_tensorflow("verify").__version__},
+        coverage=chosen.coverage,
     )
     if request.record:
         # A file that is replayed later may be of any kind.

@@ -11,7 +11,7 @@ from graphferry.ir import dtypes
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, DType
 from graphferry.readers import tensors
 from graphferry.readers.functions import FunctionBody, functions_named
-from graphferry.readers.graph import SourceNode, Tensor
+from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
 from graphferry.readers.interface import Interface
 from graphferry.readers.source import Source
 from graphferry.verification.compare import INEXACT
@@ -55,7 +55,9 @@ def coarsest(types: Iterable[DType | None]) -> DType | None:
 
 
 def result_types(node: SourceNode) -> list[DType | None]:
-    """None for lists, resources and the results of calls."""
+    """None for lists, resources, a body's parameters and the results of calls."""
+    if node.op == "_Arg":
+        return [None]
     return [tensors.tensor_type(code) for code in node.output_types()]
 
 
@@ -67,10 +69,15 @@ def rounds(node: SourceNode) -> bool:
     return not any(ops.fullmatch(node.op) for ops in (_MOVES_FIRST, _JOINS, _EXACT))
 
 
+def _bodies(source: Source, node: SourceNode) -> list[FunctionBody]:
+    references = functions_named({name: attr for name, attr in node.attrs.items() if name != "cond"})
+    return [source.library.body(reference, node.name) for reference in references]
+
+
 def bodies_inside(source: Source, node: SourceNode) -> Iterator[FunctionBody]:
     """A node's branches or loop body, at any depth."""
-    for reference in functions_named({name: attr for name, attr in node.attrs.items() if name != "cond"}):
-        yield (body := source.library.body(reference, node.name))
+    for body in _bodies(source, node):
+        yield body
         for inner in body.graph.nodes.values():
             yield from bodies_inside(source, inner)
 
@@ -79,36 +86,36 @@ def _union(sets: Iterable[frozenset[str]]) -> frozenset[str]:
     return frozenset().union(*sets)
 
 
-class Dataflow:
-    def __init__(self, source: Source, interface: Interface) -> None:
-        self.source, self.interface = source, interface
-        self.inputs = {port.name: port.tensor for port in interface.inputs}
-        self._fed = {port.tensor: Flow(*[frozenset([port.name])] * 4) for port in interface.inputs}  # type: ignore[arg-type]
-        self._types = {port.tensor: port.dtype for port in interface.inputs}
+class Flows:
+    """The flows of one graph: the model's own, or a branch or loop body."""
+
+    def __init__(self, source: Source, graph: SourceGraph, fed: dict[Tensor, Flow], results: Iterable[Tensor]) -> None:
+        self.source, self.graph, self._fed = source, graph, fed
         self._flows: dict[str, Flow] = {}
-        self.nodes = self.behind(interface.outputs.values())
+        self.nodes = self.behind(results)
         for node in self.nodes:
             self._flows[node.name] = self._through(node)
-
-    @cached_property
-    def has_float64(self) -> bool:
-        bodies = [body for node in self.nodes for body in bodies_inside(self.source, node)]
-        nodes = [*self.nodes, *(node for body in bodies for node in body.graph.nodes.values())]
-        types = [*self._types.values(), *(dtype for node in nodes for dtype in result_types(node))]
-        return any(dtype is not None and dtypes.real_part(dtype) == FLOAT64 for dtype in types)
 
     def behind(self, results: Iterable[Tensor]) -> list[SourceNode]:
         """The nodes that compute these tensors, producers first. Assertions are not among them."""
         roots = [tensor.node for tensor in results if tensor not in self._fed]
-        return self.source.graph.needed(roots, self._fed, controls=False)
+        return self.graph.needed(roots, self._fed, controls=False)
 
     def __getitem__(self, tensor: Tensor) -> Flow:
         return self._fed.get(tensor) or self._flows.get(tensor.node, Flow())
 
     def dtype(self, tensor: Tensor) -> DType | None:
-        if tensor in self._types:
-            return self._types[tensor]
-        return tensors.tensor_type(self.source.graph.type_code(tensor))
+        is_parameter = self.graph.nodes[self.graph.producer(tensor).node].op == "_Arg"
+        return None if is_parameter else tensors.tensor_type(self.graph.type_code(tensor))
+
+    def inside(self, node: SourceNode) -> Iterator[Flows]:
+        """Those of a node's branches, or of its loop body."""
+        for body in _bodies(self.source, node):
+            fed = {each: self[given] for each, given in zip(body.parameters[::-1], node.inputs[::-1], strict=False)}
+            for parameter, result in zip(body.parameters, body.results if "While" in node.op else (), strict=False):
+                if body.graph.producer(result) != parameter:  # it changes from turn to turn
+                    fed[parameter] = replace(self[Tensor(node.name)], near=fed[parameter].near)
+            yield Flows(self.source, body.graph, fed, body.results)
 
     def _through(self, node: SourceNode) -> Flow:
         flows = [self[tensor] for tensor in node.inputs]
@@ -130,3 +137,25 @@ class Dataflow:
             return flow
         copied = _union(each.copied for each in flows if _JOINS.fullmatch(node.op))
         return replace(flow, near=_union(each.near for each in flows), copied=copied)
+
+
+class Dataflow(Flows):
+    """The flows of a whole model."""
+
+    def __init__(self, source: Source, interface: Interface) -> None:
+        self.interface = interface
+        self.inputs = {port.name: port.tensor for port in interface.inputs}
+        self._types = {port.tensor: port.dtype for port in interface.inputs}
+        own = {tensor: frozenset([name]) for name, tensor in self.inputs.items()}
+        fed = {tensor: Flow(names, names, names, names) for tensor, names in own.items()}
+        super().__init__(source, source.graph, fed, interface.outputs.values())
+
+    def dtype(self, tensor: Tensor) -> DType | None:
+        return self._types[tensor] if tensor in self._types else super().dtype(tensor)
+
+    @cached_property
+    def has_float64(self) -> bool:
+        bodies = [body for node in self.nodes for body in bodies_inside(self.source, node)]
+        nodes = [*self.nodes, *(node for body in bodies for node in body.graph.nodes.values())]
+        types = [*self._types.values(), *(dtype for node in nodes for dtype in result_types(node))]
+        return any(dtype is not None and dtypes.real_part(dtype) == FLOAT64 for dtype in types)

@@ -174,10 +174,11 @@ class Noise:
 
 
 def _margin(deviations: Array, typical: float) -> Array:
-    """So few runs leave some elements quiet by chance, so each gets the median, unless that is a threshold's jump."""
+    """So few runs leave some elements quiet by chance, so each is drawn towards the others."""
     margins = DEVIATIONS * np.nan_to_num(deviations, posinf=0)
     moved = margins[margins > 0]
     if not moved.size:
         return np.asarray(margins)
-    median = float(np.median(moved))
-    return np.asarray(np.maximum(margins, median if moved.size == margins.size else min(median, typical)))
+    # The few that have moved may have jumped at a threshold, which says nothing of the rest.
+    low, median = np.quantile(moved, [0.1, 0.5])
+    return np.asarray(np.maximum(np.maximum(margins, np.minimum(4 * margins, median)), min(low, typical)))

@@ -7,6 +7,7 @@ from typing import Any
 
 from graphferry.ir import Array
 from graphferry.readers.graph import Tensor
+from graphferry.readers.schema import Message
 from graphferry.readers.source import Source
 from graphferry.runtimes.flat_graph import FlatGraph
 from graphferry.runtimes.reference import Reference, Rejected
@@ -16,11 +17,16 @@ from graphferry.tensorflow_import import silenced
 class Probe(Reference):
     """Ops may be added to `graph` until the first fetch. It raises `Rejected` wherever TensorFlow raises."""
 
-    def __init__(self, source: Source, inputs: Mapping[str, Tensor], tensors: Iterable[Tensor]) -> None:
+    def __init__(
+        self, source: Source, inputs: Mapping[str, Tensor], tensors: Iterable[Tensor], library: Message | None = None
+    ) -> None:
+        self._library = library  # in place of the source's functions
         super().__init__(source, inputs, {str(tensor): tensor for tensor in tensors})
 
     def _load(self) -> None:
         self._flat = FlatGraph(self._source, list(self._inputs.values()), list(self._outputs.values()))
+        if self._library is not None:
+            self._flat.proto.library.CopyFrom(self._library)
         self._start(self._flat.proto.SerializeToString())
         self.graph, self._setup = self._session.graph, list(self._flat.setup)
         # What only fills a variable or a table is not copied again for each run.

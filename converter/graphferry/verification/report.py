@@ -79,6 +79,29 @@ class ModelFinding:
 
 
 @dataclass
+class Gap:
+    node: str
+    op: str
+    never: list[str]  # such as "above 6"
+
+    def __str__(self) -> str:
+        return f"{self.node} ({self.op}) was never {' or '.join(self.never[:3])}{' or ...' * (len(self.never) > 3)}"
+
+
+@dataclass
+class Coverage:
+    decisions: int  # the clips, comparisons, slices and branches that the inputs have a say in
+    gaps: list[Gap]  # those that no trial took to one of their sides
+    ids: dict[str, list[int]] = field(default_factory=dict)  # for an input of ids or keys: how many were used, of all
+
+    def __str__(self) -> str:
+        used, count = (sum(pair[i] for pair in self.ids.values()) for i in (0, 1))
+        decisions = f"{self.decisions - len(self.gaps)} of {self.decisions} decision{'s' * (self.decisions != 1)}"
+        parts = [f"each side of {decisions}"] * bool(self.decisions) + [f"{used:,} of {count:,} ids"] * bool(count)
+        return ", ".join(parts)
+
+
+@dataclass
 class Findings:
     source: str
     seed: int | None  # None for the user's own data
@@ -87,6 +110,7 @@ class Findings:
     warnings: list[str]
     versions: dict[str, str]
     tensorflow_milliseconds: float | None = None
+    coverage: Coverage | None = None
 
     @property
     def ok(self) -> bool:
@@ -122,6 +146,7 @@ class Report:
     def __str__(self) -> str:
         found = self._findings
         lines = [line for model in found.models for line in model.lines()]
+        lines += [f"covered: {found.coverage}"] if str(found.coverage or "") else []
         return "\n".join(map(printable, [*lines, *(f"warning: {text}" for text in found.warnings), found.verdict]))
 
     __repr__ = __str__

@@ -1,4 +1,7 @@
-"""Near ties: TopK and ArgMax may choose another item whose score is within tolerance of the one TensorFlow chose."""
+"""Near ties: TopK and ArgMax may choose another item whose score is within tolerance of the one TensorFlow chose.
+
+A threshold on a computed float is such a choice too: each element is a ranking with one place.
+"""
 
 from __future__ import annotations
 
@@ -64,7 +67,7 @@ def resolve(got: Array, ties: Ties, wrong_in: Callable[[Array], Array]) -> tuple
         taken = set(ties.items[0, ranking, fits[0, ranking]].tolist())
         for place in np.flatnonzero(~fits[0, ranking]):
             for entry in np.flatnonzero(fits[:, ranking, place]):
-                if (item := int(ties.items[entry, ranking, place])) not in taken:
+                if (item := ties.items[entry, ranking, place].item()) not in taken:
                     taken.add(item)
                     picks[ranking, place] = entry
                     break

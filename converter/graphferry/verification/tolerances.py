@@ -21,11 +21,18 @@ from graphferry.verification.probe import Probe
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.ties import Ties
 
+_STEPS = (*ORDERINGS, "Bucketize", "Floor", "Ceil", "Round", "Rint", "Sign", "Cast")
 _MOST_SELECTIONS = 4  # that are tried for one output, from the last one back
 
 
 def _choices(node: SourceNode) -> Tensor:
     return Tensor(node.name, int(node.op == "TopKV2"))
+
+
+def _is_exact(values: Array) -> Array:
+    """Counts, zeros and clipped values lie on a threshold by design, and not by rounding."""
+    whole = (values := widened(values)) == np.round(values)
+    return np.asarray(~np.isfinite(values) | whole & (whole.all() | np.isin(values, [0, values.min(), values.max()])))
 
 
 class Tolerances:
@@ -74,7 +81,7 @@ class Tolerances:
     def _selections_behind(self, output: Tensor) -> list[SourceNode]:
         nodes = self._flow.behind([output])
         read = {output, *(tensor for node in nodes for tensor in node.inputs)}
-        found = [node for node in nodes[::-1] if node.op in SELECTIONS + ORDERINGS and _choices(node) in read]
+        found = [node for node in nodes[::-1] if node.op in SELECTIONS + _STEPS and _choices(node) in read]
         return [node for node in found if self._has_rounded_scores(node)][:_MOST_SELECTIONS]
 
     def _has_rounded_scores(self, node: SourceNode) -> bool:
@@ -85,6 +92,8 @@ class Tolerances:
             for flow in flows
             if flow.inputs
         )
+        if node.op == "Cast" and self._flow.dtype(Tensor(node.name)) not in dtypes.INTEGERS:
+            return False
         return is_rounded and self._flow.dtype(node.inputs[0]) in dtypes.FLOATS
 
     def _is_ranking(self, name: str) -> bool:
@@ -124,12 +133,14 @@ class Tolerances:
         return np.asarray(np.maximum(tolerance.atol, margin) + tolerance.rtol * np.abs(widened(values)))
 
     def _items(self, node: SourceNode, chosen: Array, operands: list[Array], feeds: Mapping[str, Array]) -> Array:
-        if node.op in ORDERINGS:
-            side = int(not self._flow[node.inputs[0]].inputs)
-            with np.errstate(invalid="ignore"):
-                gap = np.abs(widened(operands[0]) - widened(operands[1]))
-            close = np.isfinite(gap) & (gap <= self._slack(node.inputs[side], operands[side], feeds))
-            return np.stack([chosen, chosen ^ close][: 1 + bool(close.any())]).reshape(-1, chosen.size, 1)
+        if node.op in _STEPS:
+            side = int(node.op in ORDERINGS and not self._flow[node.inputs[0]].inputs)
+            values, tensor = operands[side], self._probe.tensor(node.inputs[side])
+            slack = np.where(_is_exact(values), 0, self._slack(node.inputs[side], values, feeds))
+            with np.errstate(all="ignore"):
+                moved = [np.asarray(widened(values) + sign * slack).astype(values.dtype) for sign in (1, -1)]
+            others = [self._probe.fetch(self._probe.tensor(_choices(node)), feeds, {tensor: each}) for each in moved]
+            return np.stack([chosen, *(each for each in others if (each != chosen).any())]).reshape(-1, chosen.size, 1)
         values, axis = operands[0], -1 if node.op == "TopKV2" else int(operands[1])
         scores, slack = (
             np.moveaxis(each, axis, -1).reshape(-1, values.shape[axis])

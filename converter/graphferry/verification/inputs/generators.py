@@ -12,7 +12,8 @@ from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import DType
 
 Sizes = tuple[int, ...]
-_SMALL_POOL = 256  # a pool up to this size is gone through whole
+_SMALL_POOL = 256  # a pool up to this size is gone through whole, however many trials that takes
+_SHUFFLED_POOL = 2**16  # up to this size, no number comes twice before all have come
 _WORDS = [word.encode() for word in ("", "ferry", "two words", "naïve", "渡し船")]
 
 
@@ -27,7 +28,7 @@ class Pool:
     def take(self, wanted: int, rng: np.random.Generator) -> Array:
         turns = self.drawn + np.arange(wanted)
         self.drawn += wanted
-        if self.count > _SMALL_POOL:
+        if self.count > _SHUFFLED_POOL:
             return np.where(turns == 0, self.count - 1, np.where(turns == 1, 0, rng.integers(self.count, size=wanted)))
         if self.order is None:
             self.order = np.array([self.count - 1, 0, *rng.permutation(np.arange(1, self.count - 1))])[: self.count]

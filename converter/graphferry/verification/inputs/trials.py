@@ -15,6 +15,7 @@ import numpy as np
 
 from graphferry.errors import RunError
 from graphferry.ir import Array, dtypes
+from graphferry.progress import tracked
 from graphferry.readers.interface import Input, Interface
 from graphferry.readers.source import Source
 from graphferry.runtimes.reference import Reference, Rejected
@@ -82,11 +83,16 @@ def _largest(accepts: Callable[[int], bool], start: int, hint: int, cap: int) ->
 
 
 class InputMaker:
+    # Known once the trials are made: the first plan that TensorFlow accepts, and the sizes that change together.
+    base: Plan
+    groups: list[list[Axis]]
+
     def __init__(self, source: Source, interface: Interface, reference: Reference, seed: int) -> None:
         self._ports, self._reference, self._rng = interface.inputs, reference, np.random.default_rng(seed)
-        finder = UseFinder(source, needed_nodes(source, interface))
-        self._uses = {port.name: finder.uses_of(port.tensor) for port in self._ports}
-        self._kinds = {port.name: kinds_for(source, port, self._uses[port.name]) for port in self._ports}
+        finder = UseFinder(source, nodes := needed_nodes(source, interface))
+        self._has_windows = any("Conv" in node.op or "Pool" in node.op for node in nodes)
+        self.uses = {port.name: finder.uses_of(port.tensor) for port in self._ports}
+        self._kinds = {port.name: kinds_for(source, port, self.uses[port.name]) for port in self._ports}
         self._first_rejection: Rejected | None = None
         self._accepted_as_drawn: set[str] = set()
         self.notes: list[str] = []
@@ -99,7 +105,9 @@ class InputMaker:
             return None
 
     def _accepts(self, plan: Plan) -> bool:
-        return self._answer(plan.plain()) is not None
+        answer = self._answer(plan.plain())
+        # An image that is too small for its filters is no request that a converted file takes.
+        return answer is not None and not (self._has_windows and any(map(_is_an_empty_image, answer.values())))
 
     def _candidates(self) -> Iterator[Plan]:
         unranked = [port.name for port in self._ports if port.shape is None]
@@ -152,7 +160,7 @@ class InputMaker:
         return [*groups, *by_size.values()]
 
     def _find_range(self, port: Input, kind: Ranged, plain: Feeds) -> None:
-        roles, base = self._uses[port.name].roles, plain[port.name]
+        roles, base = self.uses[port.name].roles, plain[port.name]
         cap = min(dtypes.limits(port.dtype)[1], _LARGEST_SIZE if roles & {Role.SIZE, Role.SORTED} else LARGEST_DRAWN)
 
         def accepts(number: int, column: int | None = None) -> bool:
@@ -170,13 +178,17 @@ class InputMaker:
             kind.high = [high]
         kind.low = -1 if port.dtype.kind == "i" and kind.fill == 0 and accepts(-1) else kind.fill
 
-    def _trial(self, plan: Plan) -> Trial | None:
+    def draw(self, plan: Plan) -> Feeds:
+        """Within the ranges that were found last."""
+        return {name: kind.random(plan.shape(name), plan.extent(name), self._rng) for name, kind in plan.kinds.items()}
+
+    def trial(self, plan: Plan) -> Trial | None:
         plain = plan.plain()
         for port in self._ports:
             kind = plan.kinds[port.name]
-            if isinstance(kind, Ranged) and self._uses[port.name].roles & {Role.INDEX, Role.SORTED}:
+            if isinstance(kind, Ranged) and self.uses[port.name].roles & {Role.INDEX, Role.SORTED}:
                 self._find_range(port, kind, plain)
-        drawn = {name: kind.random(plan.shape(name), plan.extent(name), self._rng) for name, kind in plan.kinds.items()}
+        drawn = self.draw(plan)
         if (expected := self._answer(drawn)) is not None:
             self._accepted_as_drawn.update(drawn)
             return Trial(drawn, expected)
@@ -213,16 +225,21 @@ class InputMaker:
                 self.notes.append(
                     f"'{port.name}' has no known rank, and only rank {len(base.shapes[port.name])} was tried"
                 )
-        groups = self._tied(base)
+        groups = self.groups = self._tied(base)
+        self.base = base
         plans = [self._varied(base, groups, turn) for turn in range(len(_SIZES) if self._ports else 1)]
-        made = [self._trial(plan) for plan in plans]
+        made = [self.trial(plan) for plan in tracked(plans, "making inputs")]
         largest = max(plans, key=lambda plan: math.prod(plan.sizes.values()))
         while len(made) < _MOST_TRIALS and any(_has_unseen(kind) for kind in base.kinds.values()):
-            made.append(self._trial(largest))
+            made.append(self.trial(largest))
         for name in base.kinds:
             if name not in self._accepted_as_drawn:
                 self.notes.append(f"TensorFlow rejected all varied values of '{name}'; give real inputs with --data")
         return [trial for trial in made if trial is not None]
+
+
+def _is_an_empty_image(array: Array) -> bool:
+    return array.ndim > 2 and 0 in array.shape[1:-1]
 
 
 def _has_unseen(kind: Values) -> bool:
