@@ -89,7 +89,7 @@ def test_a_wrong_decision_is_caught(tmp_path, case):
 
 
 def verified(function, data=None, fp16=False, **specs):
-    return graphferry.verify(graph_of(lambda **inputs: {"y": function(**inputs)}, **specs), data=data, fp16=fp16)
+    return graphferry.verify(graph_of(lambda **inputs: {"out": function(**inputs)}, **specs), data=data, fp16=fp16)
 
 
 def test_nan_is_kept_out_of_a_ranking():
@@ -110,7 +110,7 @@ def test_each_input_finds_its_own_domain(tmp_path):
 
 
 def test_nan_that_no_input_avoids_gets_a_warning():
-    assert "'y:0' holds NaN" in str(verified(lambda x: tf.sqrt(tf.concat([x, -1 - x * x], 1)), x=ROWS))
+    assert "'out:0' holds NaN" in str(verified(lambda x: tf.sqrt(tf.concat([x, -1 - x * x], 1)), x=ROWS))
 
 
 @pytest.mark.nightly

@@ -122,14 +122,21 @@ def _locate(
     wrong = next((output for output in finding.outputs if output.trial), None)
     if wrong is None or wrong.trial is None:
         return
+    index = wrong.trial - 1
+    want, criteria = (trials[index].expected or {})[wrong.name], tolerances.criteria()
     try:
-        locator = Locator(source, interface, wrong.name, trials[wrong.trial - 1])
-        node, comparison = locator.first_wrong(worker, Path(finding.file), request.device, tolerances)
+        locator = Locator(source, interface, wrong.name, trials[index], tolerances)
+        culprit = locator.first_wrong(
+            worker, Path(finding.file), request.device, lambda got: criteria.compare(index, wrong.name, got, want).ok
+        )
     except GraphferryError as error:
         finding.advice.append(f"narrow it down with --outputs; the search for the node failed: {error.cause}")
         return
-    detail = comparison.detail if comparison else "it makes the output, and no value before it differs"
-    found = finding.divergence = Divergence(node.name, node.op, detail)
+    node = culprit.node
+    found = finding.divergence = Divergence(node.name, node.op, culprit.detail, merged=culprit.merged)
+    if culprit.is_fused:
+        found.fused, found.advice = True, "report this to graphferry, which has to keep the runtime from that fusion"
+        return
     with suppress(InputError):  # a folder that cannot be written does not hide the finding
         if folder := save_excerpt(locator, node):
             found.case = str(folder)

@@ -28,6 +28,17 @@ class Divergence:
     detail: str
     case: str | None = None  # the folder that holds the node with its inputs
     advice: str = ""
+    merged: list[str] = field(default_factory=list)  # the nodes before it whose values are not in the file
+    fused: bool = False  # no node is wrong by itself: the runtime fuses this one wrongly
+
+    @property
+    def heading(self) -> str:
+        return "no node is wrong by itself; the runtime fuses wrongly at" if self.fused else "first node that diverges"
+
+    @property
+    def others(self) -> str:
+        names = ", ".join(["..."] * (len(self.merged) > 5) + self.merged[-5:])
+        return names and f"or one that was merged into it: {names}"
 
 
 @dataclass
@@ -62,7 +73,9 @@ class ModelFinding:
         if self.error:
             yield from (f"  {line}" for line in f"failed: {self.error}".splitlines())
         if found := self.divergence:
-            yield f"  first node that diverges: {found.node} ({found.op}): {found.detail}"
+            yield f"  {found.heading}: {found.node} ({found.op}): {found.detail}"
+            if found.others:
+                yield f"  {found.others}"
             if found.case:
                 yield f"  saved with its inputs: {found.case}"
         yield from (f"  not on the GPU: {stray}" for stray in self.off_device)

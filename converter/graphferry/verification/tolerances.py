@@ -43,7 +43,6 @@ class Tolerances:
     ) -> None:
         self._flow, self._trials, self._arithmetic, self._rtol, self._atol = flow, trials, arithmetic, rtol, atol
         self._outputs = flow.interface.outputs
-        self._selections = {name: self._selections_behind(tensor) for name, tensor in self._outputs.items()}
         self._noises: dict[tuple[Tensor, ...], Noise] = {}
         self._leeways: dict[tuple[int, str], Leeway] = {}
 
@@ -109,18 +108,20 @@ class Tolerances:
                 return node.op == "TopKV2" and tensor.output == 1
         return False
 
+    def ties(self, tensor: Tensor, feeds: Mapping[str, Array], want: Array) -> tuple[Ties | None, dict[Tensor, Array]]:
+        """Also the choices that they are about: noise that changed those would excuse any value."""
+        for node in self._selections_behind(tensor):
+            with suppress(Rejected):
+                chosen, ties = self._ties(node, tensor, feeds, want)
+                if ties:
+                    return ties, {_choices(node): chosen}
+        return None, {}
+
     def _leeway(self, index: int, name: str) -> Leeway:
         if (index, name) not in self._leeways:
             trial, tensor = self._trials[index], self._outputs[name]
             want = (trial.expected or {})[name]
-            ties, held = None, {}
-            for node in self._selections[name]:
-                with suppress(Rejected):
-                    chosen, ties = self._ties(node, tensor, trial.inputs, want)
-                if ties:
-                    # Where the noise changes a choice it would excuse any value, so the choice's own rule decides.
-                    held = {_choices(node): chosen}
-                    break
+            ties, held = self.ties(tensor, trial.inputs, want)
             self._leeways[index, name] = Leeway(self.margins({tensor: want}, trial.inputs, held).get(tensor), ties)
         return self._leeways[index, name]
 

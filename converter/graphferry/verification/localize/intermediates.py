@@ -5,13 +5,14 @@ from __future__ import annotations
 import tempfile
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from graphferry.errors import RunError
 from graphferry.ir import Array
-from graphferry.runtimes.loading import LoadedModel
+from graphferry.runtimes.loading import LoadedModel, _from_file_form
 from graphferry.targets import ONNX, files_of, target_of
 
 
@@ -40,24 +41,33 @@ def _expose_openvino(path: Path, origins: Collection[str], folder: Path) -> tupl
         if _origin(node.friendly_name) in origins and node.get_type_name() not in ("Constant", "Result"):
             for output in node.outputs():
                 result = ov.op.Result(output)
-                result.output(0).set_names({name := f"{node.friendly_name}:exposed{output.get_index()}"})
+                result.output(0).set_names(
+                    {*output.get_names(), name := f"{node.friendly_name}:exposed{output.get_index()}"}
+                )
                 model.add_results([result])
                 exposed[name] = _origin(node.friendly_name)
     ov.serialize(model, folder / "model.xml")
     return folder / "model.xml", exposed
 
 
-def values_inside(path: Path, device: str, feeds: dict[str, Array], origins: Collection[str]) -> dict[str, list[Array]]:
+@dataclass
+class Inside:
+    values: dict[str, list[Array]]  # by the source node
+    outputs: dict[str, Array]  # of the same run, in which the runtime could not fuse the exposed operators
+
+
+def values_inside(path: Path, device: str, feeds: dict[str, Array], origins: Collection[str]) -> Inside:
     expose = _expose_onnx if target_of(path) is ONNX else _expose_openvino
     with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
         file, exposed = expose(path, origins, Path(folder))
         model = LoadedModel(file, device)
+        ports = model._session.metadata.outputs
         try:
-            results = model._session.run(model._to_feeds(feeds), list(exposed))
+            results = model._session.run(model._to_feeds(feeds), list({*exposed, *(port.port for port in ports)}))
         except Exception as error:  # each runtime has many kinds, with no common base
             raise RunError("the model does not run with its inner values exposed.") from error
     found = defaultdict(list)
     for name, origin in exposed.items():
         if isinstance(results[name], np.ndarray):
             found[origin].append(results[name])
-    return dict(found)
+    return Inside(dict(found), {port.name: _from_file_form(port, results[port.port]) for port in ports})
