@@ -91,3 +91,12 @@ def test_a_step_sees_each_rounding(check):
 
     rows = np.repeat(np.arange(1, 9, dtype="float32")[:, None], 41, 1)
     check(build, x=np.arange(200, dtype="float32") / 20, rows=rows)
+
+
+def test_floor_of_three_steps(check):
+    """The product must be rounded before the difference, although a near miss is hidden between them and the floor."""
+    check(lambda x: tf.floor(x * 75.0 - 98.0 + 0.5), x=(np.arange(255, dtype="float32") + 0.5) / 75)
+
+
+def test_floats_that_wrap_as_indices_do(check, rng):
+    check(lambda x, y: tf.where(x < 0, x + y, x), x=rng.tensor([5]), y=rng.tensor([5]))

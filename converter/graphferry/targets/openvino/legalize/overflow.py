@@ -39,7 +39,8 @@ def wrapped_negatives(graph: Graph) -> set[Value]:
         test, add = node.inputs[0].node, node.inputs[1].node
         if test is None or add is None or (test.primitive, add.primitive) != (p.less, p.add):
             continue
-        if test.inputs[0] is add.inputs[0] and test.inputs[1].within(0, 0) and add.inputs[1].within(0, GREATEST):
+        wraps = test.inputs[0] is add.inputs[0] and add.inputs[0].dtype.kind in "iu"
+        if wraps and test.inputs[1].within(0, 0) and add.inputs[1].within(0, GREATEST):
             sums.add(node.inputs[1])
     return sums
 

@@ -25,7 +25,20 @@ _STEPS = (p.floor, f.ceil, f.round_, f.fmod, f.sign, lookups.bucketize)
 _COMPARISONS = (p.equal, p.less, p.less_equal)
 _ARITHMETIC = (p.add, p.sub, p.mul)
 # Given the same operands, these give what TensorFlow gives.
-_EXACT = (*_ARITHMETIC, p.div, p.neg, p.maximum, p.minimum, p.convert, f.abs_, f.relu, f.clamp, f.sqrt, p.reduce)
+_EXACT = (
+    *_ARITHMETIC,
+    p.div,
+    p.neg,
+    p.maximum,
+    p.minimum,
+    p.convert,
+    f.abs_,
+    f.relu,
+    f.clamp,
+    f.sqrt,
+    p.reduce,
+    opaque,
+)
 
 
 def _stepped(node: Node) -> Sequence[Value]:
