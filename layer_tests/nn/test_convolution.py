@@ -265,7 +265,24 @@ def test_what_does_not_fit(check, rng):
 @pytest.mark.grid(shapes="dynamic")
 def test_refusals(check, rng):
     x, filters = rng.tensor((1, 4, 4, 4)), weights(rng, 3, 3, 4, 2)
-    check.refuses("needs a known shape", conv2d, x=x, filters=filters)
     check(lambda x: conv2d(x, filters[:, :, :2]), x=x)
     check.raises("do not match the filter", lambda x: conv2d(x, filters[:, :, :3]), x=x)
     check.refuses("cast to float32", lambda x: conv2d(x, np.ones((1, 1, 4, 1), "int32")), x=x.astype("int32"))
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_filter_of_open_shape(check, rng):
+    def convolved(x, filters):
+        attrs = {"strides": [1, 2, 2, 1], "padding": "SAME"}
+        plain, depthwise = tf.nn.conv2d(x, filters, **attrs), tf.nn.depthwise_conv2d(x, filters, **attrs)
+        return [
+            plain,
+            depthwise,
+            conv2d(x, filters[:, :, :2], padding="VALID"),
+            tf.raw_ops.Conv2DBackpropInput(input_sizes=tf.shape(x), filter=filters, out_backprop=plain, **attrs),
+            tf.nn.depthwise_conv2d_backprop_input(tf.shape(x), filters, depthwise, **attrs),
+        ]
+
+    x, filters = rng.tensor((2, 5, 4, 4), low=-1, high=1), weights(rng, 3, 2, 4, 2)
+    check(convolved, x=x, filters=filters)
+    check.raises("do not match the filter", conv2d, x=x, filters=filters[:, :, :3])

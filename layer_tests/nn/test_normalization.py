@@ -52,7 +52,6 @@ def test_batch_norm_errors(check, rng):
 
     x, vectors = rng.tensor((2, 3, 4, 3)), parameters(rng, 3)
     check.raises("each channel", lambda **inputs: normalized(**inputs)[0], x=x, **vectors | {"scale": [1.0]})
-    check.refuses("scratch space", lambda **inputs: normalized(**inputs)[3], x=x, **vectors)
 
 
 @pytest.mark.parametrize("batch", [2, 0])

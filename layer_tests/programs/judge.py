@@ -25,7 +25,6 @@ _DOCUMENTED = {
         "an overlap is not finite",
         "of complex numbers is not supported",
         "known only at run time, and this op needs it at conversion",
-        "a filter needs a known shape",
         "the image has no rows, columns or channels",
         "a -1 beside a size of 0",
     ],

@@ -6,13 +6,15 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
 
 _NAME = re.compile(r"\b[xcv]\d+\b")  # inputs, constants and computed values
-_IMPORTS = "import numpy as np\nimport tensorflow as tf\nfrom numpy import inf, nan\n\nimport graphferry\n"
+_IMPORTS = "import numpy as np\nimport tensorflow as tf\nfrom numpy import inf, nan\n"
+_IMPORTS += "from tensorflow.compiler.tf2xla.python import xla\n\nimport graphferry\n"
 
 
 def namespace(ops=tf.raw_ops):
-    return {"np": np, "tf": tf, "ops": ops, "nan": np.nan, "inf": np.inf}
+    return {"np": np, "tf": tf, "ops": ops, "xla": xla, "nan": np.nan, "inf": np.inf}
 
 
 @lru_cache(4096)

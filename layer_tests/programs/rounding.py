@@ -36,6 +36,17 @@ _APPROXIMATIONS = _ops("""Acos Acosh Angle Asin Asinh Atan Atan2 Atanh Cos Cosh 
     SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments AvgPool AvgPool3D LRN FusedBatchNorm
     FusedBatchNormV2 FusedBatchNormV3 Softmax LogSoftmax SoftmaxCrossEntropyWithLogits LinSpace ResizeBilinear
     SparseSoftmaxCrossEntropyWithLogits ResizeBicubic CropAndResize NonMaxSuppressionV5 Mod FloorMod TruncateMod""")
+_APPROXIMATIONS |= _ops("""FFT FFT2D FFT3D IFFT IFFT2D IFFT3D RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D
+    AudioSpectrogram Mfcc
+    Dequantize BlockLSTM BlockLSTMV2 LSTMBlockCell GRUBlockCell ResizeArea ScaleAndTranslate AdjustContrastv2 AdjustHue
+    ImageProjectiveTransformV2 ImageProjectiveTransformV3 AdjustSaturation HSVToRGB RGBToHSV CTCGreedyDecoder Cholesky
+    MatrixInverse MatrixDeterminant LogMatrixDeterminant MatrixSolve MatrixTriangularSolve SparseSoftmax Lgamma Digamma
+    BesselI0e BesselI1e Erfinv Ndtri CumulativeLogsumexp SoftplusGrad AvgPoolGrad AvgPool3DGrad FusedBatchNormGrad
+    FusedBatchNormGradV2 FusedBatchNormGradV3 SigmoidGrad TanhGrad EluGrad SeluGrad""")
+_SUMS |= _ops("""Cross BiasAddGrad MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad Conv2DBackpropFilter Conv3DBackpropFilterV2
+    DepthwiseConv2dNativeBackpropFilter SparseReduceSumSparse SparseAdd SparseDenseCwiseAdd Dilation2D""")
+_QUOTIENTS |= _ops("""LeakyReluGrad SoftsignGrad SqrtGrad RsqrtGrad InvGrad ReciprocalGrad SparseDenseCwiseMul
+    SparseDenseCwiseDiv""")
 _ROUNDING = _PRODUCTS | _SUMS | _QUOTIENTS | _APPROXIMATIONS
 
 

@@ -95,6 +95,14 @@ _RULES = [
     ("ResizeBilinear ResizeBicubic CropAndResize LinSpace", _is_not_finite),
     ("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", _is_not_finite),
     ("NonMaxSuppressionV5 CombinedNonMaxSuppression", _is_not_finite),
+    # Which results a NaN or an infinity reaches depends on the order of the steps.
+    ("FFT FFT2D FFT3D IFFT IFFT2D IFFT3D RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D AudioSpectrogram", _is_not_finite),
+    ("MatrixInverse MatrixDeterminant LogMatrixDeterminant MatrixSolve MatrixTriangularSolve Cholesky", _is_not_finite),
+    ("AdjustHue AdjustSaturation HSVToRGB RGBToHSV ScaleAndTranslate BlockLSTM BlockLSTMV2", _is_not_finite),
+    ("Conv2DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropFilter", _is_not_finite),
+    ("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 MaxPool3DGrad SparseSoftmax", _is_not_finite),
+    ("QuantizeV2 NthElement CumulativeLogsumexp SparseReduceMax SparseReduceMaxSparse Mfcc", _has_nan),
+    ("SparseSparseMaximum SparseSparseMinimum", _has_nan),
 ]
 _BY_OP = {}
 for _ops, _rule in _RULES:

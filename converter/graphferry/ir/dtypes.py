@@ -38,5 +38,9 @@ def limits(dtype: DType) -> tuple[int, int]:
     return _LIMITS[dtype]
 
 
+def largest_finite(dtype: DType) -> float:
+    return float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
+
+
 def real_part(dtype: DType) -> DType:
     return np.dtype(f"float{dtype.itemsize * 4}") if dtype in COMPLEXES else dtype

@@ -25,8 +25,8 @@ _FIELDS: dict[str, tuple[str, str]] = {
 
 @cache
 def tensor_type(code: int) -> DType | None:
-    """None for what is not a plain tensor: resources, variants and quantized types."""
-    return {dtypes.name(dtype): dtype for dtype in dtypes.ALL}.get(type_name(code))
+    """None for resources and variants. A quantized type is the plain integer of its width."""
+    return {dtypes.name(dtype): dtype for dtype in dtypes.ALL}.get(type_name(code).removeprefix("q"))
 
 
 def dtype_of(code: int) -> DType:
@@ -40,7 +40,7 @@ def dtype_of(code: int) -> DType:
 
 
 def code_of(dtype: DType) -> int:
-    return next(code for code in range(1, 100) if tensor_type(code) is not None and tensor_type(code) == dtype)
+    return next(code for code in range(1, 100) if type_name(code) == dtypes.name(dtype))
 
 
 def shape_of(proto: Message) -> tuple[int | None, ...] | None:

@@ -1,8 +1,23 @@
 """How to use each op validly, by family."""
 
-from . import array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged, strings
+from . import (
+    array,
+    control_flow,
+    gradients,
+    idioms,
+    image,
+    indexing,
+    linalg,
+    math,
+    nn,
+    resources,
+    signal,
+    sparse_ragged,
+    strings,
+)
 
 FAMILIES = (array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged, strings)
+FAMILIES += (gradients, linalg, signal)
 RECIPES = [recipe for family in FAMILIES for recipe in family.RECIPES]
 
 _REFERENCE_TYPED = "takes a TensorFlow 1 reference, which eager execution does not have"
@@ -10,6 +25,8 @@ _SETS_UP = "only sets a model up, or asks whether it has been"
 WITHOUT_RECIPE = {
     "FakeParam": "has no defined value",
     "PlaceholderV2": "can no longer be built",
+    "ParallelConcat": "is rewritten when a graph is loaded, and has no kernel for eager execution",
+    **dict.fromkeys(["CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"], "has no CPU kernel"),
     "NoOp": "has no result",
     "InitializeTableFromTextFile": "needs a file",
     "InitializeTableFromTextFileV2": "needs a file",

@@ -128,6 +128,13 @@ def printed(g, x):
     return g.let(f"tf.tuple([{x}], control_inputs=[ops.PrintV2(input='', end='')])[0]")
 
 
+def dynamic_slicing(g, x):
+    start = g.tensor("int32", (x.rank,))
+    if "Update" in g.op_name:
+        return g.let(f"xla.dynamic_update_slice({x}, {g.like(x)}[..., :1], {start})")
+    return g.let(f"xla.dynamic_slice({x}, {start}, {[g.pick(1, 2)] * x.rank})")
+
+
 RECIPES = [
     Recipe("Identity Snapshot StopGradient PreventGradient ZerosLike OnesLike", ANY, ANY_RANK, unary, 0.6),
     Recipe("IdentityN", ANY, ANY_RANK, lambda g, x: g.op([x, g.partner(x)]), 0.3),
@@ -179,4 +186,8 @@ RECIPES = [
     Recipe("MatrixDiagPartV2 MatrixDiagPartV3", NUMBERS, MATRICES, matrix_diag_part, 0.4),
     Recipe("MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3", SUMMABLE, MATRIX, matrix_set_diag, 0.4),
     Recipe("MatrixBandPart", NUMBERS, MATRICES, lambda g, x: g.op(x, *g.several(2, -1, 1)), 0.6),
+    Recipe("XlaDynamicSlice XlaDynamicUpdateSlice", SUMMABLE, ARRAY, dynamic_slicing, 0.2),
+    Recipe("ConjugateTranspose", NUMBERS, MATRIX, lambda g, x: g.op(x, [1, 0]), 0.3),
+    Recipe("DataFormatDimMap", ANY, ANY_RANK, lambda g, x: g.op(g.tensor("int32", (3,)) % 4), 0.2),
+    Recipe("DataFormatVecPermute", ANY, IMAGE, lambda g, x: g.op(g.Shape(x)), 0.2),
 ]

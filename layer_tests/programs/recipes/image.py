@@ -37,6 +37,23 @@ def combined_nms(g, x):
     return g.op(boxes, scores, 2, g.between(2, 5), OVERLAP, 0.1, g.flip(), g.flip())
 
 
+def scale_and_translate(g, x):
+    return g.op(
+        x, g.several(2, 1, 9), [0.61, 1.37], [0.23, -0.41], g.pick("lanczos3", "triangle", "keyscubic"), g.flip()
+    )
+
+
+def projection(g, x):
+    transforms = [[0.75, -0.625, 1.0625, 0.625, 0.75, -2.03125, 0.0, 0.0]]
+    options = {"interpolation": g.pick("NEAREST", "BILINEAR"), "fill_mode": g.pick("CONSTANT", "REFLECT", "WRAP")}
+    return g.op(x, transforms, g.several(2, 1, 6), *[0.5] * g.op_name.endswith("V3"), **options)
+
+
+def colour(g, x):
+    rgb = g.Sigmoid(g.GatherV2(x, g.indices(x, 3, [3]), 3))
+    return g.op(rgb, g.pick(0.3, 0.8)) if g.op_name.startswith("Adjust") else g.op(rgb)
+
+
 RECIPES = [
     Recipe("ResizeBilinear ResizeNearestNeighbor", FLOAT32 * 6 + ["uint8", "int32"], IMAGE, resize),
     Recipe("ResizeBicubic", FLOAT32, IMAGE, resize, 0.4),
@@ -44,4 +61,8 @@ RECIPES = [
     Recipe("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3", FLOAT32, VECTOR, nms, 0.3),
     Recipe("NonMaxSuppressionV4 NonMaxSuppressionV5 NonMaxSuppressionWithOverlaps", FLOAT32, VECTOR, nms, 0.3),
     Recipe("CombinedNonMaxSuppression", FLOAT32, VECTOR, combined_nms, 0.3),
+    Recipe("ResizeArea", FLOAT32, IMAGE, lambda g, x: g.op(x, g.several(2, 1, 9)), 0.3),
+    Recipe("ScaleAndTranslate", FLOAT32, IMAGE, scale_and_translate, 0.3),
+    Recipe("ImageProjectiveTransformV2 ImageProjectiveTransformV3", FLOAT32, IMAGE, projection, 0.2),
+    Recipe("AdjustContrastv2 AdjustHue AdjustSaturation HSVToRGB RGBToHSV", FLOAT32, IMAGE, colour, 0.2),
 ]

@@ -115,4 +115,10 @@ RECIPES = [
     Recipe("MatMul", FLOATS * 2 + INDEX_TYPES * 2 + COMPLEX[:1], MATRIX, matmul, 5),
     Recipe("BatchMatMul BatchMatMulV2 BatchMatMulV3", SUMMABLE + COMPLEX[:1], MATRICES, matmul, 1.5),
     Recipe("Einsum", SUMMABLE, (1, 4), einsum, 2),
+    Recipe("Lgamma Digamma BesselI0e BesselI1e", FLOAT32, ANY_RANK, lambda g, x: g.op(g.Abs(x) + 0.25), 0.2),
+    Recipe("Erfinv Ndtri", FLOAT32, ANY_RANK, lambda g, x: g.op(g.Sigmoid(x) * 0.75 + 0.125), 0.2),
+    Recipe("PopulationCount", INTEGERS, ANY_RANK, unary, 0.3),
+    Recipe("CumulativeLogsumexp", FLOAT32, ARRAY, lambda g, x: g.op(x, g.axis(x), g.flip(), g.flip()), 0.3),
+    Recipe("NthElement", SUMMABLE, ARRAY, lambda g, x: g.op(x, g.indices(x, x.rank - 1, [], tf.int32), g.flip()), 0.3),
+    Recipe("HistogramFixedWidth", FLOAT32, ANY_RANK, lambda g, x: g.op(x, [-1.5, 2.5], g.between(1, 6)), 0.3),
 ]

@@ -1,5 +1,7 @@
 """Activations, convolutions, pooling and normalization."""
 
+import tensorflow as tf
+
 from .math import unary
 from .table import ANY_RANK, ARRAY, FLOAT32, FLOATS, IMAGE, MATRICES, MATRIX, REALS, VOLUME, Recipe
 
@@ -62,6 +64,25 @@ def bias(g, x):
     return g.op(x, g.tensor(x.dtype, x.shape[-1:]))
 
 
+def dilation(g, x):
+    return g.op(x, g.weights(x, 2, 2, x.shape[-1]), strides(g, x), window(g, x, 1, 2), "SAME")
+
+
+def ctc(g, x):
+    return g.op(x, g.Fill([g.dim(x, 1)], g.size_of(x, 0) - g.between(0, 1)), g.flip())
+
+
+def lstm(g, x):
+    first, peephole = g.Fill([g.dim(x, -2), 2], 0.25), g.weights(x, 2)
+    inputs = [x, first, first, g.weights(x, x.shape[-1] + 2, 8), peephole, peephole, peephole, g.weights(x, 8)]
+    return g.op(*[g.size_of(x, 0, tf.int64)] * (x.rank - 2), *inputs, use_peephole=g.flip())
+
+
+def gru(g, x):
+    shapes = [(x.shape[1] + 2, 4), (x.shape[1] + 2, 2), (4,), (2,)]
+    return g.op(x, g.Fill([g.dim(x, 0), 2], 0.25), *(g.weights(x, *shape) for shape in shapes))
+
+
 RECIPES = [
     Recipe("Relu Relu6", REALS, ANY_RANK, unary, 3),
     Recipe("Elu Selu Sigmoid Softplus Softsign Tanh", FLOATS, ANY_RANK, unary, 2),
@@ -79,4 +100,11 @@ RECIPES = [
     Recipe("ExtractImagePatches", REALS, IMAGE, patches, 0.5),
     Recipe("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", FLOAT32, IMAGE, batch_norm, 0.7),
     Recipe("LRN", FLOAT32, IMAGE, lambda g, x: g.op(x, g.between(0, 3), 1.5, 0.25, g.pick(0.5, 0.75)), 0.5),
+    Recipe("MaxPoolWithArgmax", FLOAT32, IMAGE, lambda g, x: g.op(x, window(g, x, 1, 3), strides(g, x), "SAME"), 0.3),
+    Recipe("ExtractVolumePatches", REALS, VOLUME, lambda g, x: g.op(x, window(g, x, 1, 2), strides(g, x), "SAME"), 0.2),
+    Recipe("Dilation2D", FLOAT32, IMAGE, dilation, 0.3),
+    Recipe("CTCGreedyDecoder", FLOAT32, (3, 3), ctc, 0.3, nests=False),
+    Recipe("BlockLSTM BlockLSTMV2", FLOAT32, (3, 3), lstm, 0.2),
+    Recipe("LSTMBlockCell", FLOAT32, MATRIX, lstm, 0.2),
+    Recipe("GRUBlockCell", FLOAT32, MATRIX, gru, 0.2),
 ]

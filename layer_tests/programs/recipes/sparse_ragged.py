@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from .table import ANY, FLOAT32, MATRIX, SUMMABLE, VECTOR, Recipe
+from .table import ANY, FLOAT32, INDEX_TYPES, MATRIX, SUMMABLE, VECTOR, Recipe
 
 
 def sparse(g, x):
@@ -66,6 +66,22 @@ def on_sparse(ops, build, types=SUMMABLE):
     return Recipe(ops, types, MATRIX, build, 0.3, nests=False)
 
 
+def pair(g, x):
+    return g.op(*sparse(g, x), *sparse(g, g.like(x)), *[g.literal(0, x.dtype)] * (g.op_name == "SparseAdd"))
+
+
+def sparse_split(g, x):
+    indices, values, shape = sparse(g, x)
+    call = f"ops.SparseSplit(split_dim={g.between(0, 1)}, indices={indices}, values={values}, shape={shape}"
+    return g.let(f"tf.nest.flatten({call}, num_split=2))")
+
+
+def sets(g, x):
+    sides = zip(g.op_name.removesuffix("SetOperation").split("To"), (x, g.like(x)), strict=True)
+    inputs = [part for form, each in sides for part in (sparse(g, each) if form == "Sparse" else [each])]
+    return g.op(*inputs, g.pick("a-b", "b-a", "intersection", "union"))
+
+
 RECIPES = [
     on_sparse("SparseToDense", to_dense),
     on_sparse("SparseReorder", reorder),
@@ -83,4 +99,15 @@ RECIPES = [
     Recipe("RaggedRange", ANY, (1, 2), ragged_range, 0.5),
     Recipe("RaggedBincount", SUMMABLE, VECTOR, ragged_bincount, 0.3),
     Recipe("RaggedFillEmptyRows", SUMMABLE, VECTOR, ragged_fill, 0.3),
+    on_sparse("SparseAdd SparseSparseMaximum SparseSparseMinimum", pair),
+    on_sparse("SparseDenseCwiseAdd SparseDenseCwiseMul", lambda g, x: g.op(*sparse(g, x), g.like(x))),
+    on_sparse("SparseDenseCwiseDiv", lambda g, x: g.op(*sparse(g, x), g.like(x)), FLOAT32),
+    on_sparse("SparseSoftmax", lambda g, x: g.op(*sparse(g, x)), FLOAT32),
+    on_sparse(
+        "SparseReduceMax SparseReduceMaxSparse SparseReduceSumSparse",
+        lambda g, x: g.op(*sparse(g, x), g.axes(x), g.flip()),
+    ),
+    on_sparse("SparseSplit", sparse_split),
+    on_sparse("DenseToDenseSetOperation DenseToSparseSetOperation SparseToSparseSetOperation", sets, INDEX_TYPES),
+    on_sparse("SetSize", lambda g, x: g.op(*sparse(g, x)), INDEX_TYPES),
 ]

@@ -27,6 +27,13 @@ def truncate(x: Value) -> Value:
     return where(x < 0, -floor(-x), floor(x))
 
 
+def round_half_away(x: Value) -> Value:
+    """As C's round does."""
+    size = abs_(x)
+    rounded = floor(size) + cast(size - floor(size) >= 0.5, x.dtype)
+    return where(x < 0, -rounded, rounded)
+
+
 def log1p(x: Value) -> Value:
     if x.dtype in COMPLEXES:
         a, b = real(x), imag(x)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from graphferry.ir.composites.arrays import as_size, dim, dims, full, product, rank, reshape_like, wrap_negative
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.control import loop
-from graphferry.ir.primitives.elementwise import maximum, where
+from graphferry.ir.primitives.elementwise import maximum, mul, where
 from graphferry.ir.primitives.indexing import gather
 from graphferry.ir.primitives.layout import END, arange, concat, reshape, shape_of, slice_, squeeze, unsqueeze
 from graphferry.ir.primitives.reductions import cumsum, identity_of
@@ -19,16 +19,16 @@ def around(x: Value, axis: Value) -> Value:
     return reshape(x, [product(dims(x, 0, axis)), gather(shape_of(x), axis), product(dims(x, axis + 1))])
 
 
-def cumprod(x: Value, *, axis: int) -> Value:
-    """Inclusive running products, in steps that each double the run of elements taken in."""
+def scan(x: Value, combine: Callable[[Value, Value], Value], neutral: float, *, axis: int) -> Value:
+    """Inclusive running results, in steps that each double the run of elements taken in."""
     rows = around(x, wrap_negative(as_size(axis), rank(x)))
     length = dim(rows, 1)
     positions = arange(length)
 
     def step(span: Value, partial: Value) -> list[Value]:
         earlier, doubled = positions - span, span + span
-        factors = where(unsqueeze(earlier >= 0, axes=[1]), gather(partial, maximum(earlier, 0), axis=1), 1)
-        return [doubled < length, doubled, partial * factors]
+        factors = where(unsqueeze(earlier >= 0, axes=[1]), gather(partial, maximum(earlier, 0), axis=1), neutral)
+        return [doubled < length, doubled, combine(partial, factors)]
 
     more, span = length > 1, as_size(1)
     while more.const is not None and more.const:
@@ -36,16 +36,20 @@ def cumprod(x: Value, *, axis: int) -> Value:
     return reshape_like(loop(more, [span, rows], step)[1], x)
 
 
-def prepend(x: Value, fill: int, *, axis: int) -> Value:
+def cumprod(x: Value, *, axis: int) -> Value:
+    return scan(x, mul, 1, axis=axis)
+
+
+def prepend(x: Value, fill: float, *, axis: int) -> Value:
     """With one more slice at the start of the axis."""
     later = [] if axis == -1 else [dims(x, axis + 1)]
     return concat(full([dims(x, 0, axis), 1, *later], fill, x.dtype), x, axis=axis)
 
 
 def reduce_by_scan(x: Value, *, kind: Literal["sum", "prod"], axes: Sequence[int], keepdims: bool) -> Value:
-    scan = cumsum if kind == "sum" else cumprod
+    running = cumsum if kind == "sum" else cumprod
     for axis in axes:
         if dim(x, axis).bounds[0] < 1:
             x = prepend(x, identity_of(kind, x.dtype), axis=axis)
-        x = slice_(scan(x, axis=axis), [-1], [END], axes=[axis])
+        x = slice_(running(x, axis=axis), [-1], [END], axes=[axis])
     return x if keepdims else squeeze(x, axes=axes)

@@ -23,6 +23,12 @@ def concat(axis: Value, parts: list[Value]) -> Value:
     return concat_v2(parts, axis)
 
 
+@translates("ParallelConcat", ignores=["shape"])
+def parallel_concat(parts: list[Value]) -> Value:
+    p.check(p.equal(p.vector([p.dim(part, 0) for part in parts]), 1), "each part must have one row")
+    return p.concat(*parts, axis=0)
+
+
 @translates("ConcatOffset")
 def concat_offset(axis: Value, part_shapes: list[Value]) -> list[Value]:
     first = part_shapes[0]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import Symbol, Value, shapes
 from graphferry.ir import primitives as p
+from graphferry.ir.composites.formulas import conj
 from graphferry.ir.dtypes import INT32, INT64, DType
 from graphferry.ir.primitives.layout import as_dims, leftover, squeeze_ones, surely_fits
 from graphferry.translators.common.arguments import known_ints, once, scalar, sizes
@@ -118,6 +119,11 @@ def squeeze(x: Value, *, squeeze_dims: list[int]) -> Value:
     result = p.squeeze(x, axes=squeeze_dims)
     p.check(p.equal(p.vector([p.dim(x, axis) for axis in squeeze_dims]), 1), "a dimension to be squeezed is not 1")
     return result
+
+
+@translates("ConjugateTranspose")
+def conjugate_transpose(x: Value, perm: Value) -> Value:
+    return conj(transpose(x, perm))
 
 
 @translates("Transpose")

@@ -23,7 +23,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 _CUBIC_STEPS = 1024  # TensorFlow rounds a sample's offset to this grid
 
 
-def _clamped(position: Value, size: Value) -> Value:
+def clamped(position: Value, size: Value) -> Value:
     return p.minimum(p.maximum(p.cast(position, INT32), 0), p.cast(size, INT32) - 1)
 
 
@@ -31,7 +31,7 @@ def _lerp(low: Value, high: Value, share: Value) -> Value:
     return low + (high - low) * share
 
 
-def _checked_sizes(images: Value, size: Value) -> tuple[Value, list[Value]]:
+def checked_sizes(images: Value, size: Value) -> tuple[Value, list[Value]]:
     """The images with a known rank, and the new height and width."""
     p.check(p.equal(p.rank(images), 4), "the images must have 4 dimensions")
     p.check_shape(p.shape_of(size), [2], "the size must be a height and a width")
@@ -63,7 +63,7 @@ class _Axis:
         return self.centres() - 0.5 if self.half_pixel else self.centres()
 
     def read(self, x: Value, position: Value) -> Value:
-        return p.gather(x, _clamped(position, self.old), axis=self.axis)
+        return p.gather(x, clamped(position, self.old), axis=self.axis)
 
     def along(self, vector: Value) -> Value:
         return p.unsqueeze(vector, axes=range(1, 4 - self.axis))
@@ -114,7 +114,7 @@ def _resize(
 ) -> Value:
     if align_corners and half_pixel:
         raise InvalidGraphError("align_corners and half_pixel_centers exclude each other.")
-    images, sizes = _checked_sizes(images, size)
+    images, sizes = checked_sizes(images, size)
     axes = [_Axis(a, p.dim(images, a), sizes[a - 1], align_corners, half_pixel) for a in (1, 2)]
     factors = shapes.static([axis.whole_factor() for axis in axes])
     # A power of two makes every coordinate exact, so the runtime's own operator agrees with TensorFlow.
@@ -158,7 +158,7 @@ def _samples(start: Value, stop: Value, size: Value, count: Value) -> tuple[Valu
 def crop_and_resize(
     images: Value, boxes: Value, owners: Value, size: Value, *, method: str, extrapolation_value: float
 ) -> Value:
-    images, counts = _checked_sizes(p.cast(images, FLOAT32), size)
+    images, counts = checked_sizes(p.cast(images, FLOAT32), size)
     # TensorFlow takes boxes of any shape if there are none.
     given, count = p.shape_of(boxes), p.size(owners)
     p.check(p.equal(p.rank(owners), 1) | p.equal(count, 0), "box_ind must be a vector")

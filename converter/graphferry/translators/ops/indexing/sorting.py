@@ -28,6 +28,13 @@ def top_k_v2(x: Value, k: Value, *, index_type: DType) -> list[Value]:
     return [values, p.cast(positions, index_type)]
 
 
+@translates("NthElement")
+def nth_element(x: Value, n: Value, *, reverse: bool) -> Value:
+    n = p.checked_indices(p.as_size(scalar(n, "n", or_vector=False)), p.dim(x, -1), "n")
+    greatest, _ = top_k_v2(x, n + 1 if reverse else p.dim(x, -1) - n, index_type=INT32)
+    return p.reshape(p.slice_(greatest, [-1], [p.END], axes=[-1]), p.dims(x, 0, -1))
+
+
 def _matrix(x: Value, what: str) -> Value:
     token = p.check(p.equal(p.rank(x), 2), f"{what} must be a matrix")
     return x if x.shape is not None else p.reshape(x, p.reshape(p.after(p.shape_of(x), token), [2]))

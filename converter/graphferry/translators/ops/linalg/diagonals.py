@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.indexing import put
-from graphferry.translators.common.arguments import known_ints, scalar
+from graphferry.translators.common.arguments import scalar
 from graphferry.translators.registry import translates
 
 
@@ -34,29 +33,39 @@ def matrix_band_part(x: Value, num_lower: Value, num_upper: Value) -> Value:
 class _Band:
     """Diagonals `low` to `high`, as TensorFlow packs them: the highest first, each in a row of `width`."""
 
-    low: int
-    high: int
+    low: Value
+    high: Value
+    is_single: bool
     align: str
     rows: Value
     columns: Value
 
     @staticmethod
-    def limits(k: Value) -> tuple[int, int]:
-        given = known_ints(k, "k")
-        if len(given) not in (1, 2) or given[0] > given[-1]:
-            raise InvalidGraphError(f"k must be one diagonal, or a lower and an upper one, but it is {given}.")
-        return given[0], given[-1]
+    def limits(k: Value, is_single: bool | None = None) -> tuple[Value, Value, bool]:
+        """One diagonal is packed in one dimension fewer, so that much has to be settled at conversion."""
+        k, cause = p.as_size(p.flatten(k)), "k must be one diagonal, or a lower and an upper one"
+        count = p.dim(k, 0)
+        k = p.after(k, p.check((count > 0) & (count < 3), cause))
+        low, high = p.gather(k, 0), p.last(k)
+        p.check(low <= high, cause)
+        same = p.equal(count, 1) | p.equal(low, high)
+        if same.const is not None:
+            return low, low if same.const else high, bool(same.const)
+        is_single = count.const is None if is_single is None else is_single
+        cause = f"k names {'several diagonals' if is_single else 'one diagonal'}, which changes a rank"
+        token = p.enforce(same if is_single else ~same, cause=f"{cause}; fix its length with --inputs, as 1 for one")
+        return low, low if is_single else p.after(p.maximum(high, low), token), is_single
 
     @property
     def width(self) -> Value:
-        return p.minimum(self.rows + min(self.high, 0), self.columns - max(self.low, 0))
+        return p.minimum(self.rows + p.minimum(self.high, 0), self.columns - p.maximum(self.low, 0))
 
     @property
     def packed_shape(self) -> list[Value | int]:
-        return [self.width] if self.low == self.high else [self.high - self.low + 1, self.width]
+        return [self.width] if self.is_single else [self.high - self.low + 1, self.width]
 
     def check(self) -> Value:
-        fits = (((-self.rows < k) & (k < self.columns)) | p.constant(k == 0) for k in (self.low, self.high))
+        fits = (((-self.rows < k) & (k < self.columns)) | p.equal(k, 0) for k in (self.low, self.high))
         return p.check(next(fits) & next(fits), "a diagonal lies outside the matrix")
 
     def _length(self, diagonal: Value) -> Value:
@@ -68,12 +77,13 @@ class _Band:
         return p.where(is_left, 0, self.width - self._length(diagonal))
 
     def pack(self, x: Value, padding: Value) -> Value:
-        diagonal = _column(self.high - p.arange(self.high - self.low + 1))
-        step = p.arange(p.after(self.width, self.check())) - self._indent(diagonal)
+        token = self.check()
+        diagonal = _column(self.high - p.arange(1 if self.is_single else p.after(self.high - self.low + 1, token)))
+        step = p.arange(p.after(self.width, token)) - self._indent(diagonal)
         inside = (step >= 0) & (step < self._length(diagonal))
         source = (step - p.minimum(diagonal, 0)) * self.columns + step + p.maximum(diagonal, 0)
         picked = p.gather(p.as_matrix(x, p.rank(x) - 2), p.where(inside, source, 0), axis=1)
-        if self.low != self.high:
+        if not self.is_single:
             picked = p.where(inside, picked, padding)
         return p.reshape(picked, [p.dims(x, 0, -2), *self.packed_shape])
 
@@ -99,7 +109,8 @@ def matrix_diag_part_v3(x: Value, k: Value, padding_value: Value, *, align: str)
 
 @translates("MatrixSetDiagV3")
 def matrix_set_diag_v3(x: Value, diagonal: Value, k: Value, *, align: str) -> Value:
-    band = _Band(*_Band.limits(k), align, *_matrix_sizes(x))
+    is_single = None if x.shape is None or diagonal.shape is None else diagonal.rank < x.rank
+    band = _Band(*_Band.limits(k, is_single), align, *_matrix_sizes(x))
     return band.unpack(diagonal, p.dims(x, 0, -2), x, band.check())
 
 
@@ -107,15 +118,15 @@ def matrix_set_diag_v3(x: Value, diagonal: Value, k: Value, *, align: str) -> Va
 def matrix_diag_v3(
     diagonal: Value, k: Value, num_rows: Value, num_cols: Value, padding_value: Value, *, align: str
 ) -> Value:
-    low, high = _Band.limits(k)
+    low, high, is_single = _Band.limits(k)
     rows, columns = p.as_size(scalar(num_rows, "num_rows")), p.as_size(scalar(num_cols, "num_cols"))
-    least_rows, least_columns = p.dim(diagonal, -1) - min(high, 0), p.dim(diagonal, -1) + max(low, 0)
+    least_rows, least_columns = p.dim(diagonal, -1) - p.minimum(high, 0), p.dim(diagonal, -1) + p.maximum(low, 0)
     # A size of -1 is the least that will do, and two of them give a square.
     no_rows, no_columns, side = p.equal(rows, -1), p.equal(columns, -1), p.maximum(least_rows, least_columns)
     rows = p.where(no_rows, p.where(no_columns, side, least_rows), rows)
     columns = p.where(no_columns, p.where(no_rows, side, least_columns), columns)
-    band = _Band(low, high, align, rows, columns)
-    batch = p.dims(diagonal, 0, -1 if low == high else -2)
+    band = _Band(low, high, is_single, align, rows, columns)
+    batch = p.dims(diagonal, 0, -1 if is_single else -2)
     return band.unpack(diagonal, batch, scalar(padding_value, "padding_value"), p.passed())
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 
 from graphferry.errors import InvalidGraphError
@@ -9,6 +10,7 @@ from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import lookups
+from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.translators.common.arguments import as_vector, checked_count, known_int
 from graphferry.translators.common.row_partitions import checked_splits, occurrences
 from graphferry.translators.registry import translates
@@ -87,3 +89,13 @@ def ragged_bincount(splits: Value, values: Value, size: Value, weights: Value, *
     splits = checked_splits(splits, p.size(values))
     count = p.dim(splits, 0) - 1
     return _bins(values, size, weights, binary_output, p.row_ids(splits), count)
+
+
+@translates("PopulationCount")
+def population_count(x: Value) -> Value:
+    """Looked up byte by byte."""
+    table, words = p.constant([byte.bit_count() for byte in range(256)], dtypes.INT32), x
+    if x.dtype.itemsize < 8:
+        words = p.cast(x, dtypes.INT32)
+    counts = (p.gather(table, shift_right(words, 8 * byte) & 255) for byte in range(x.dtype.itemsize))
+    return p.cast(functools.reduce(p.add, counts), dtypes.UINT8)

@@ -11,7 +11,7 @@ from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, INTEGERS
 from graphferry.ir.primitives import functions as f
 from graphferry.translators.registry import translates
 
-_SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
 def widened(x: Value) -> Value:
@@ -19,7 +19,7 @@ def widened(x: Value) -> Value:
     return p.cast(x, FLOAT32) if x.dtype in (FLOAT16, BFLOAT16) else x
 
 
-def _in_steps(formula: Callable[..., Value]) -> Callable[..., Value]:
+def in_steps(formula: Callable[..., Value]) -> Callable[..., Value]:
     return lambda *inputs: p.cast(formula(*map(widened, inputs)), inputs[0].dtype)
 
 
@@ -42,11 +42,11 @@ _ROWS: dict[str, Callable[..., Value]] = {
     "Sqrt": lambda x: f.sqrt(x),
     "Rsqrt": lambda x: 1 / f.sqrt(x),
     "Exp": lambda x: f.exp(x),
-    "Expm1": _in_steps(formulas.expm1),
+    "Expm1": in_steps(formulas.expm1),
     "Log": lambda x: f.log(x),
-    "Log1p": _in_steps(formulas.log1p),
-    "Xlogy": _in_steps(lambda x, y: p.where(p.equal(x, 0), x, x * f.log(y))),
-    "Xlog1py": _in_steps(lambda x, y: p.where(p.equal(x, 0), x, x * formulas.log1p(y))),
+    "Log1p": in_steps(formulas.log1p),
+    "Xlogy": in_steps(lambda x, y: p.where(p.equal(x, 0), x, x * f.log(y))),
+    "Xlog1py": in_steps(lambda x, y: p.where(p.equal(x, 0), x, x * formulas.log1p(y))),
     "Xdivy": lambda x, y: p.where(p.equal(x, 0), x, x / y),
     "Erf": lambda x: f.erf(x),
     "Erfc": lambda x: f.erfc(x),
@@ -56,7 +56,7 @@ _ROWS: dict[str, Callable[..., Value]] = {
     "Asin": lambda x: f.asin(x),
     "Acos": lambda x: f.acos(x),
     "Atan": lambda x: f.atan(x),
-    "Atan2": _in_steps(formulas.atan2),
+    "Atan2": in_steps(formulas.atan2),
     "Sinh": lambda x: f.sinh(x),
     "Cosh": lambda x: f.cosh(x),
     "Tanh": lambda x: f.tanh(x),
@@ -67,7 +67,7 @@ _ROWS: dict[str, Callable[..., Value]] = {
     "Relu": lambda x: f.relu(x),
     "Relu6": _relu6,
     "Elu": lambda x: f.elu(x),
-    "Selu": lambda x: p.where(x < 0, f.elu(x) * (_SELU_SCALE * _SELU_ALPHA), x * _SELU_SCALE),
+    "Selu": lambda x: p.where(x < 0, f.elu(x) * (SELU_SCALE * SELU_ALPHA), x * SELU_SCALE),
     "Softplus": lambda x: f.softplus(x),
     "Softsign": lambda x: x / (f.abs_(x) + 1),
     "Conj": formulas.conj,

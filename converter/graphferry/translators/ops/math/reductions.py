@@ -14,6 +14,7 @@ from graphferry.ir.composites import formulas, scans
 from graphferry.ir.dtypes import BOOL, COMPLEXES, FLOAT32, FLOATS, INT64, INTEGERS, UINT64, DType
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives.ordering import has_nan
 from graphferry.readers.graph import SourceNode
 from graphferry.translators.common.arguments import scalar
 from graphferry.translators.ops.math.arithmetic import truncate_div
@@ -152,16 +153,34 @@ def _without_nan(x: Value, kind: str) -> Value:
     return p.where(x > -worst, x, -worst) if kind == "max" else p.where(x < worst, x, worst)
 
 
-@translates("Cumsum", "Cumprod")
+def _log_add_exp(a: Value, b: Value) -> Value:
+    larger = p.maximum(a, b)
+    return p.where(formulas.is_inf(larger), larger, larger + formulas.log1p(f.exp(p.minimum(a, b) - larger)))
+
+
+def _running_log_sum_exp(x: Value, *, axis: int) -> Value:
+    p.check(~has_nan(x), "a NaN is among the terms, which TensorFlow takes now for one number and now for another")
+    return p.cast(scans.scan(widened(x), _log_add_exp, -np.inf, axis=axis), x.dtype)
+
+
+_SCANS: dict[str, tuple[Callable[..., Value], float]] = {
+    "Cumsum": (p.cumsum, 0),
+    "Cumprod": (scans.cumprod, 1),
+    "CumulativeLogsumexp": (_running_log_sum_exp, -np.inf),
+}
+
+
+@translates(*_SCANS)
 def scan(x: Value, axis: Value, *, exclusive: bool, reverse: bool, node: SourceNode) -> Value:
+    totals, neutral = _SCANS[node.op]
+
     def oriented(x: Value, axis: int) -> Value:
         return p.slice_(x, [-1], [-p.END], axes=[axis], steps=[-1]) if reverse else x
 
     def running(x: Value, axis: int) -> Value:
         terms = oriented(x, axis)
         if exclusive:
-            terms = p.slice_(scans.prepend(terms, int(node.op == "Cumprod"), axis=axis), [0], [-1], axes=[axis])
-        totals = p.cumsum(terms, axis=axis) if node.op == "Cumsum" else scans.cumprod(terms, axis=axis)
-        return oriented(totals, axis)
+            terms = p.slice_(scans.prepend(terms, neutral, axis=axis), [0], [-1], axes=[axis])
+        return oriented(totals(terms, axis=axis), axis)
 
     return _along(x, axis, running, drops=False)

@@ -8,7 +8,12 @@ from graphferry.errors import ConversionError, InvalidGraphError
 from graphferry.ir import Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes
+from graphferry.translators.common.arguments import entries, not_negative
+from graphferry.translators.common.ranks import ranked
+from graphferry.translators.ops.math.functions import widened
+from graphferry.translators.ops.nn.patches import Patches, in_format, with_channels_last
 from graphferry.translators.ops.nn.windows import Format, known_widths, settle_pads, space_of
 from graphferry.translators.registry import translates
 
@@ -18,9 +23,7 @@ def _filter_shape(filters: Value, rank: int) -> Sizes:
     shape = shapes.static(filters.shape)
     if filters.dtype not in dtypes.FLOATS:
         raise ConversionError("neither runtime convolves integers exactly.", advice="cast to float32 first")
-    if shape is None:
-        advice = "fix it with tf.ensure_shape, or with --inputs if the filter is an input"
-        raise ConversionError(f"a filter needs a known shape, but this one is {filters}.", advice=advice)
+    assert shape is not None
     if len(shape) != rank or 0 in shape:
         raise InvalidGraphError(f"the filter must have {rank} dimensions, none of them 0, but it is {filters}.")
     return shape
@@ -56,9 +59,47 @@ def _with_channels(x: Value, count: int, token: Value) -> Value:
     return x if x.dims[1] == count else p.reshape(x, [p.after(p.dim(x, 0), token), count, p.dims(x, 2)])
 
 
+def _with_open_filter(
+    space: Sequence[Value], channels: Value, filters: Value, geometry: tuple[Sizes, Sizes, Pads], groups: Value | None
+) -> tuple[Patches, Value]:
+    """No runtime convolves with a filter of open shape. This is the filter as [groups, taps * inputs, outputs]."""
+    *window, inputs, outputs = (p.dim(filters, axis) for axis in range(filters.rank))
+    groups = p.maximum(channels // p.maximum(inputs, 1) if groups is None else groups, 1)
+    fits = p.equal(groups * inputs, channels) & p.equal(outputs % groups, 0) & p.all_(p.shape_of(filters) > 0)
+    groups = p.after(groups, p.check(fits, "the channels of the image do not match the filter, or it is empty"))
+    matrices = p.reshape(widened(filters), [p.product(p.dims(filters, 0, -1)), groups, outputs // groups])
+    return Patches(space, window, *geometry), p.transpose(matrices, perm=[1, 0, 2])
+
+
+def _is_open(filters: Value) -> bool:
+    return filters.dtype in dtypes.FLOATS and shapes.static(filters.shape) is None
+
+
+def _open_as_grouped(filters: Value) -> Value:
+    filters = ranked(filters, 4, "the filter")
+    return p.reshape(filters, [p.dims(filters, 0, 2), 1, p.product(p.dims(filters, 2))])
+
+
+def _convolve_patches(
+    x: Value, filters: Value, form: Format, geometry: tuple[Sizes, Sizes, Pads], groups: Value | None
+) -> Value:
+    image, filters = with_channels_last(widened(x), form), ranked(filters, form.rank, "the filter")
+    space = [p.dim(image, axis) for axis in range(1, form.rank - 1)]
+    patches, matrices = _with_open_filter(space, p.dim(image, -1), filters, geometry, groups)
+    batch, windows, groups = p.dim(image, 0), p.dim(patches.positions, 0), p.dim(matrices, 0)
+    read = p.reshape(patches.read(image, 0), [batch * windows, p.dim(patches.positions, 1), groups, p.dim(filters, -2)])
+    rows = p.reshape(p.transpose(read, perm=[2, 0, 1, 3]), [groups, batch * windows, p.dim(matrices, 1)])
+    sums = p.reshape(p.transpose(matmul(rows, matrices), perm=[1, 0, 2]), [batch, *patches.counts, p.dim(filters, -1)])
+    return p.cast(in_format(sums, form), x.dtype)
+
+
 def _convolve(
     x: Value, filters: Value, form: Format, strides: Sizes, dilations: Sizes, pads: Pads, groups: int | None = None
 ) -> Value:
+    if _is_open(filters):
+        return _convolve_patches(
+            x, filters, form, (strides, dilations, pads), None if groups is None else p.as_size(groups)
+        )
     *window, inputs, outputs = _filter_shape(filters, form.rank)
     x = form.enter(x)
     batch, channels = p.dim(x, 0), p.dim(x, 1)
@@ -112,8 +153,10 @@ def depthwise_convolution(
     dilations: list[int],
     explicit_paddings: list[int],
 ) -> Value:
-    grouped, groups = _as_grouped(filters, 4)
     geometry = _geometry(Format.named(data_format), strides, dilations, padding, explicit_paddings)
+    if _is_open(filters):
+        return _convolve_patches(x, _open_as_grouped(filters), geometry[0], geometry[1:], p.dim(filters, 2))
+    grouped, groups = _as_grouped(filters, 4)
     return _convolve(x, grouped, *geometry, groups)
 
 
@@ -143,6 +186,27 @@ def _check_sizes(x: Value, space: Sequence[Value], reach: Sizes, strides: Sizes,
     return p.check_shape(p.dims(x, 2), counts, "the output size does not fit the input's size, stride and padding")
 
 
+def _spread_patches(sizes: Value, filters: Value, x: Value, form: Format, geometry: tuple[Sizes, Sizes, Pads]) -> Value:
+    image, filters = with_channels_last(widened(x), form), ranked(filters, form.rank, "the filter")
+    if form.rank == 4 and sizes.shape == (2,):
+        batch, channels, space = (
+            p.dim(image, 0),
+            p.dim(filters, -2),
+            entries(not_negative(sizes, "a size"), "the shape"),
+        )
+    else:
+        batch, channels, *space = form.ordered(
+            entries(not_negative(sizes, "a size"), "the shape", form.rank), "the shape"
+        )
+    patches, matrices = _with_open_filter(space, channels, filters, geometry, None)
+    count, taps, groups = batch * p.dim(patches.positions, 0), p.dim(patches.positions, 1), p.dim(matrices, 0)
+    rows = p.reshape(patches.rows(image, batch, p.dim(filters, -1)), [count, groups, p.dim(matrices, 2)])
+    terms = matmul(p.transpose(rows, perm=[1, 0, 2]), p.transpose(matrices, perm=[0, 2, 1]))
+    terms = p.transpose(p.reshape(terms, [groups, count, taps, p.dim(filters, -2)]), perm=[1, 2, 0, 3])
+    spread = patches.spread(p.reshape(terms, [batch, p.shape_of(patches.positions), channels]))
+    return p.cast(in_format(spread, form), x.dtype)
+
+
 def _convolve_transposed(
     sizes: Value,
     filters: Value,
@@ -153,6 +217,8 @@ def _convolve_transposed(
     pads: Pads,
     groups: int | None = None,
 ) -> Value:
+    if _is_open(filters):
+        return _spread_patches(sizes, filters, x, form, (strides, dilations, pads))
     *window, _, outputs = _filter_shape(filters, form.rank)
     x, sizes, reach = form.enter(x), p.as_size(sizes), spatial.extents(window, dilations)
     if form.rank == 4 and sizes.shape == (2,):
@@ -215,6 +281,10 @@ def transposed_depthwise_convolution(
     dilations: list[int],
     explicit_paddings: list[int],
 ) -> Value:
-    grouped, groups = _as_grouped(filters, 4)
     geometry = _geometry(Format.named(data_format), strides, dilations, padding, explicit_paddings)
+    if _is_open(filters):
+        channels = geometry[0].ordered(entries(sizes, "the shape", 4), "the shape")[1]
+        p.check(p.equal(channels, p.dim(filters, 2)), "the channels of the image do not match the filter")
+        return _convolve_transposed(sizes, _open_as_grouped(filters), x, *geometry)
+    grouped, groups = _as_grouped(filters, 4)
     return _convolve_transposed(sizes, grouped, x, *geometry, groups)

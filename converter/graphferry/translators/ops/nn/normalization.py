@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphferry.errors import ConversionError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
@@ -32,7 +31,7 @@ def fused_batch_norm(
     exponential_avg_factor: float,
     data_format: str,
     is_training: bool,
-) -> list[Value | ConversionError]:
+) -> list[Value]:
     form, dtype = Format.named(data_format), x.dtype
     # The tensor keeps its layout, which the layout pass changes where that pays.
     x = p.cast(form.leave(form.enter(x)), FLOAT32)
@@ -58,10 +57,9 @@ def fused_batch_norm(
     result = p.cast((x + shift) * factor + offset, dtype)
     nothing = p.equal(p.size(x), 0)
     statistics = [p.where(nothing, float("nan"), vector) for vector in statistics]
-    reserved = ConversionError(
-        "this output is scratch space for the gradient.", advice="export the model for inference"
-    )
-    return [result, *statistics, *[reserved] * 3]
+    # The gradient reads the statistics that were used. On the CPU, the last output holds nothing.
+    saved = [p.where(nothing, float("nan"), vector) for vector in (mean, variance)]
+    return [result, *statistics, *saved, p.zero(FLOAT32)]
 
 
 @translates("LRN")

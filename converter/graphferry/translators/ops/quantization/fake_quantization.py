@@ -1,0 +1,115 @@
+"""Ops that round floats to the levels of a quantized type, and return floats."""
+
+from __future__ import annotations
+
+from graphferry.errors import InvalidGraphError
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.composites.formulas import round_half_away
+from graphferry.ir.dtypes import FLOAT32, largest_finite
+from graphferry.ir.primitives import functions as f
+from graphferry.translators.common.arguments import scalar
+from graphferry.translators.common.ranks import shaped
+from graphferry.translators.ops.math.functions import widened
+from graphferry.translators.ops.quantization.rounding import along_axis, check_axis, clipped
+from graphferry.translators.registry import translates
+
+
+def _fake_quant(x: Value, low: Value, high: Value, bits: int, narrow: bool, *, divides: bool = False) -> Value:
+    """The range is nudged so that 0 is a level. One kernel divides by the step, and the others multiply."""
+    if not 2 <= bits <= 16:
+        raise InvalidGraphError(f"num_bits must be between 2 and 16, but it is {bits}.")
+    first, last = float(narrow), 2.0**bits - 1
+    step, density = (high - low) / (last - first), (last - first) / (high - low)
+    zero = round_half_away(f.clamp(first - low / step, low=first, high=last))
+    least, greatest = (first - zero) * step, (last - zero) * step
+    shifted = clipped(x, least, greatest) - least
+    levels = p.floor((shifted / step if divides else shifted * density) - p.floor(-least * density + 0.5) + 0.5)
+    return p.where(p.equal(low, 0) & p.equal(high, 0), 0, levels * step)
+
+
+@translates("FakeQuantWithMinMaxArgs")
+def fake_quant_args(x: Value, *, min: float, max: float, num_bits: int, narrow_range: bool) -> Value:
+    if not min < max:
+        raise InvalidGraphError(f"min must be below max, but they are {min} and {max}.")
+    return _fake_quant(x, p.constant(min, FLOAT32), p.constant(max, FLOAT32), num_bits, narrow_range)
+
+
+@translates("FakeQuantWithMinMaxVars")
+def fake_quant_vars(x: Value, low: Value, high: Value, *, num_bits: int, narrow_range: bool) -> Value:
+    return _fake_quant(x, shaped(low, [], "min"), shaped(high, [], "max"), num_bits, narrow_range, divides=True)
+
+
+@translates("FakeQuantWithMinMaxVarsPerChannel")
+def fake_quant_per_channel(x: Value, low: Value, high: Value, *, num_bits: int, narrow_range: bool) -> Value:
+    low, high = (shaped(limit, [p.dim(x, -1)], "min or max") for limit in (low, high))
+    return _fake_quant(x, low, high, num_bits, narrow_range)
+
+
+def _quantize_and_dequantize(
+    x: Value, low: Value, high: Value, bits: Value, signed: bool, given: bool, half_up: bool, narrow: bool, axis: int
+) -> Value:
+    """The levels lie evenly around 0, as far apart as the wider side of the range needs."""
+    dtype, x = x.dtype, widened(x)
+
+    def rounded(value: Value) -> Value:
+        """These kernels round to a 16-bit float at every step."""
+        return p.cast(p.cast(value, dtype), x.dtype)
+
+    if given:
+        low, high = (along_axis(widened(limit), x, axis) for limit in (low, high))
+        p.check(~(low > high), "input_min exceeds input_max")
+    else:
+        check_axis(x, axis)
+        others = None if axis == -1 else [each for each in range(x.rank) if each != axis]
+        low, high = (p.reduce(x, kind=kind, axes=others, keepdims=axis != -1) for kind in ("min", "max"))
+    most = 62 - (not signed)
+    bits = p.after(bits, p.check((bits > 0) & (bits <= most), f"num_bits must be between 1 and {most}"))
+    counts = [2 ** max(number - signed, 0) for number in range(most + 1)]
+    first, last = (
+        p.gather(rounded(p.constant(ends, x.dtype)), bits)
+        for ends in ([(narrow - count) * signed for count in counts], [count - 1 for count in counts])
+    )
+    largest = largest_finite(dtype)
+    below, above = (
+        p.where(end * limit > 0, rounded(end / limit), largest) for end, limit in ((first, low), (last, high))
+    )
+    by_low = below < above
+    density, step = p.where(by_low, below, above), rounded(p.where(by_low, low / first, high / last))
+    if given:
+        x = clipped(x, p.where(by_low, low, rounded(first * step)), p.where(by_low, rounded(last * step), high))
+    scaled = rounded(x * density)
+    return p.cast((p.floor(rounded(scaled + 0.5)) if half_up else f.round_(scaled)) * step, dtype)
+
+
+@translates("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4")
+def quantize_and_dequantize_v2(
+    x: Value,
+    low: Value,
+    high: Value,
+    *,
+    signed_input: bool,
+    num_bits: int,
+    range_given: bool,
+    round_mode: str,
+    narrow_range: bool,
+    axis: int,
+) -> Value:
+    bits, half_up = p.as_size(num_bits), round_mode == "HALF_UP"
+    return _quantize_and_dequantize(x, low, high, bits, signed_input, range_given, half_up, narrow_range, axis)
+
+
+@translates("QuantizeAndDequantizeV3")
+def quantize_and_dequantize_v3(
+    x: Value,
+    low: Value,
+    high: Value,
+    bits: Value,
+    *,
+    signed_input: bool,
+    range_given: bool,
+    narrow_range: bool,
+    axis: int,
+) -> Value:
+    bits = scalar(bits, "num_bits", or_vector=False)
+    return _quantize_and_dequantize(x, low, high, bits, signed_input, range_given, False, narrow_range, axis)

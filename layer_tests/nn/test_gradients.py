@@ -1,0 +1,93 @@
+"""The gradients that saliency maps use.
+
+Reached through TensorFlow's functions: AvgPool3DGrad, AvgPoolGrad, Conv2DBackpropFilter, Conv3DBackpropFilterV2,
+FusedBatchNormGrad, FusedBatchNormGradV2, FusedBatchNormGradV3, MaxPool3DGrad, MaxPoolGrad, MaxPoolGradV2.
+"""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from common.gates import nightly
+from common.images import each, with_known_channels
+
+ops = tf.raw_ops
+
+
+def gradients(y, *xs):
+    return tf.gradients(y, list(xs), grad_ys=tf.cos(y * 3))
+
+
+@pytest.mark.parametrize("dtype", ["float32", nightly("float64"), nightly("float16")])
+def test_activations(check, rng, dtype):
+    def results(x, dy):
+        forward = [ops.ReluGrad, ops.Relu6Grad, ops.LeakyReluGrad, ops.SoftplusGrad, ops.SoftsignGrad]
+        backward = [ops.SigmoidGrad, ops.TanhGrad, ops.SqrtGrad, ops.RsqrtGrad, ops.InvGrad, ops.ReciprocalGrad]
+        return [
+            [op(gradients=dy, features=x) for op in forward],
+            [op(gradients=dy, outputs=x) for op in (ops.EluGrad, ops.SeluGrad)],
+            [op(y=x, dy=dy) for op in backward],
+        ]
+
+    x, dy = np.meshgrid(np.array([-20, -0.3, 0, 0.7, 6, 9], dtype), np.array([0, -1.5, 0.25], dtype))
+    check(results, x=x, dy=dy)
+
+
+def test_shapes_do_not_broadcast(check, rng):
+    check.raises("differ in shape", ops.SoftplusGrad, gradients=rng.tensor([1]), features=rng.tensor([3]))
+
+
+@pytest.mark.parametrize("padding", ["SAME", nightly("VALID")])
+def test_pooling(check, rng, padding):
+    def results(x, volume):
+        flat, deep = (
+            {"ksize": each([3, 2, 2][:n]), "strides": each([2, 1, 2][:n]), "padding": padding} for n in (2, 3)
+        )
+        rounded = tf.floor(x)
+        return [
+            [gradients(op(input=rounded, **flat), rounded) for op in (ops.MaxPool, ops.MaxPoolV2)],
+            gradients(ops.AvgPool(value=x, **flat), x),
+            [gradients(op(input=volume, **deep), volume) for op in (ops.MaxPool3D, ops.AvgPool3D)],
+        ]
+
+    check(results, x=rng.tensor((2, 5, 6, 3)), volume=rng.tensor((1, 4, 3, 5, 2)))
+
+
+@pytest.mark.parametrize("padding", ["SAME", nightly("VALID")])
+def test_convolutions(check, rng, padding):
+    weights = rng.tensor((3, 2, 4, 2), low=-0.3, high=0.3)
+
+    def results(x):
+        filters, bias = tf.constant(weights), tf.constant([0.5, -1])
+        volume, deep = x[:, None], filters[None]
+        return [
+            gradients(tf.nn.bias_add(tf.nn.conv2d(x, filters, 2, padding), bias), x, filters, bias),
+            gradients(tf.nn.depthwise_conv2d(x, filters, each([2, 2]), padding), x, filters),
+            gradients(tf.nn.conv3d(volume, deep, each([1, 1, 2]), padding), deep),
+            ops.BiasAddGrad(out_backprop=x, data_format="NCHW"),
+        ]
+
+    x = rng.tensor((2, 5, 6, 4), low=-0.3, high=0.3)
+    with_known_channels(check, x=x.shape)(results, x=x)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_batch_norm(check, rng, training):
+    vectors = [rng.tensor([3], low=0.5, high=2) for _ in range(4)]
+
+    def results(x):
+        scale, offset, mean, variance = map(tf.constant, vectors)
+        attrs = {"x": x, "scale": scale, "offset": offset, "mean": mean, "variance": variance, "is_training": training}
+        versions = (ops.FusedBatchNorm, ops.FusedBatchNormV2, ops.FusedBatchNormV3)
+        return [gradients(op(**attrs).y, x, scale, offset) for op in versions]
+
+    check(results, x=rng.tensor((2, 2, 3, 3), low=-1, high=1))
+
+
+def test_gradient_of_another_shape(check, rng):
+    def result(x, dy):
+        attrs = {"strides": each([2, 2]), "padding": "SAME"}
+        return ops.DepthwiseConv2dNativeBackpropFilter(input=x, filter_sizes=[2, 2, 1, 1], out_backprop=dy, **attrs)
+
+    check.raises(
+        "shape of the result", result, x=rng.tensor((1, 4, 4, 1), "float64"), dy=rng.tensor((1, 3, 2, 1), "float64")
+    )

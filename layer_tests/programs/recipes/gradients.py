@@ -1,0 +1,41 @@
+"""Gradients, each with the forward op that gives it operands of the right shapes."""
+
+from .nn import padding, strides, window
+from .table import ANY_RANK, FLOAT32, FLOATS, IMAGE, MATRICES, VOLUME, Recipe
+
+
+def pooling(g, x):
+    geometry, forward = (window(g, x, 1, 3), window(g, x, 1, 2), "SAME"), g.op_name.split("Grad")[0]
+    y = g.call(forward, x, *geometry)
+    return g.op(g.Shape(x), g.Cos(y), *geometry) if "Avg" in forward else g.op(x, y, g.Cos(y), *geometry)
+
+
+def of_filter(g, x):
+    shape, options = [*g.several(x.rank - 2, 1, 2), x.shape[-1], 2], {"strides": strides(g, x), "padding": padding(g)}
+    y = g.call(g.op_name.split("Backprop")[0], x, g.weights(x, *shape), **options)
+    return g.op(x, shape, y, **options)
+
+
+def batch_norm(g, x):
+    scale, mean, deviation = (g.weights(x, x.shape[-1]) for _ in range(3))
+    reserved = [g.literal(0.0, "float32")] * g.op_name.endswith("V3")
+    call = [g.like(x), x, scale, mean, g.Square(deviation) + 0.5, *reserved]
+    return g.op(*call, is_training=g.flip())[:3]
+
+
+def binary(g, x):
+    return g.op(x, g.like(x))
+
+
+RECIPES = [
+    Recipe(
+        "ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad SoftplusGrad SoftsignGrad", FLOAT32, ANY_RANK, binary, 0.2
+    ),
+    Recipe("SigmoidGrad TanhGrad SqrtGrad RsqrtGrad InvGrad ReciprocalGrad", FLOAT32, ANY_RANK, binary, 0.2),
+    Recipe("BiasAddGrad", FLOATS, MATRICES, lambda g, x: g.op(x), 0.2),
+    Recipe("MaxPoolGrad MaxPoolGradV2 AvgPoolGrad", FLOAT32, IMAGE, pooling, 0.2),
+    Recipe("MaxPool3DGrad AvgPool3DGrad", FLOAT32, VOLUME, pooling, 0.1),
+    Recipe("Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter", FLOAT32, IMAGE, of_filter, 0.2),
+    Recipe("Conv3DBackpropFilterV2", FLOAT32, VOLUME, of_filter, 0.1),
+    Recipe("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", FLOAT32, IMAGE, batch_norm, 0.1),
+]
