@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from graphferry.runtimes.isolation import Crash, Worker
 from graphferry.targets import TARGETS
@@ -20,7 +20,10 @@ def _draw(seed):
     """A seed is a number, or an op and a number for the sweep of int64."""
     from .generator import generate, on_int64
 
-    return generate(seed) if isinstance(seed, int) else on_int64(*seed)
+    if not isinstance(seed, int):
+        return on_int64(*seed)
+    drawn = generate(seed)
+    return drawn and (replace(drawn[0], check_output=seed % 4 == 3), drawn[1])
 
 
 def _examine(seed, targets):

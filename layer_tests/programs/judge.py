@@ -72,7 +72,8 @@ def _judge_target(target, program, graph, split, expected, tally):
     file = graph.with_name(f"model{TARGETS[target].suffix}")
     requests, stage = [each.request for each in expected.values()], "refused"
     try:
-        _RUNTIMES.call(convert_for_test, graph, program.output_ports, file, False, split, True, timeout=HANG_AFTER)
+        arguments = graph, program.output_ports, file, False, split, True, program.check_output
+        _RUNTIMES.call(convert_for_test, *arguments, timeout=HANG_AFTER)
         stage = "does not load"
         results = _RUNTIMES.call(execute, file, "CPU", requests, timeout=HANG_AFTER).results
     except (Crash, RuntimeError) as error:

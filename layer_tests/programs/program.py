@@ -74,6 +74,7 @@ class Program:
     outputs: tuple[str, ...]
     requests: tuple[dict, ...]  # all go through one loaded model, in this order
     split64: bool = False
+    check_output: bool = False
 
     def pruned(self):
         """Without what no output needs."""
@@ -122,7 +123,8 @@ class Program:
         """A script that converts the program and prints its answers."""
         tensors = self.build()[1]
         split = self.split_ports(tensors) if suffix == ".xml" else []
-        save = f"save('model{suffix}', split64={split})" if split else f"save('model{suffix}')"
+        flags = f", split64={split}" * bool(split) + ", check_output=True" * self.check_output
+        save = f"save('model{suffix}'{flags})"
         names = self._needed_inputs(tensors)
         feeds = [", ".join(f"'{name}': {array_source(each[name])}" for name in names) for each in self.requests]
         lines = [

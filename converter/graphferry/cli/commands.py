@@ -43,6 +43,7 @@ def convert(
     split64: Sequence[str],
     opset: int,
     fp16: bool,
+    check_output: bool,
     no_index_checks: bool,
     as_json: bool,
 ) -> None:
@@ -66,7 +67,7 @@ def convert(
         conversion = Conversion(source, interface, index_checks=not no_index_checks)
         if verify:
             import_tensorflow("--verify")
-        conversion.save(paths, SaveOptions(opset, fp16, split64))
+        conversion.save(paths, SaveOptions(opset, fp16, split64, check_output))
         written = [describe_written(path) for path in paths]
         lines = [f"wrote {' and '.join(file['files'])} ({byte_count(file['bytes'])})" for file in written]
         facts: dict[str, Any] = {"ok": True, "written": written}

@@ -39,5 +39,6 @@ interface = _together(
 writing = _together(
     click.option("--opset", default=18, show_default=True, help="The ONNX opset."),
     click.option("--fp16", is_flag=True, help="Store float weights as float16."),
+    click.option("--check-output", is_flag=True, help="Report a failed check in an extra output, as a GPU needs."),
     click.option("--no-index-checks", is_flag=True, help="Leave out the checks that fail on bad indices."),
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
@@ -148,10 +148,14 @@ def originating(source_node: str) -> Iterator[None]:
 
 
 @contextmanager
-def as_written() -> Iterator[None]:
-    """Make nodes without the target's workarounds, from inside one."""
-    with _setting("intercept", None):
+def intercepted_by(intercept: Interceptor | None) -> Iterator[None]:
+    with _setting("intercept", intercept):
         yield
+
+
+def as_written() -> AbstractContextManager[None]:
+    """Make nodes without the target's workarounds, from inside one."""
+    return intercepted_by(None)
 
 
 def parameter(dtype: DType, shape: PartialShape, origin: str = "", bounds: Bounds | None = None) -> Value:

@@ -5,15 +5,16 @@ from __future__ import annotations
 import importlib
 import os
 import re
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from graphferry.errors import GraphferryError, InputError, RunError
+from graphferry.errors import GraphferryError, GraphferryWarning, InputError, RunError
 from graphferry.ir import Array, dtypes
-from graphferry.metadata import Port
+from graphferry.metadata import CHECK_OUTPUT, Check, Port
 from graphferry.runtimes.feeds import as_bytes, conform
 from graphferry.runtimes.session import Device, Session
 from graphferry.targets import OPENVINO, target_of
@@ -77,6 +78,10 @@ def _last_words(error: Exception) -> list[str]:
     return [line[:400] for line in str(error).strip().splitlines() if line.strip()][-2:]
 
 
+def _failed(check: Check) -> RunError:
+    return RunError(f"{check.cause}.", check.node, "check the inputs that reach this node")
+
+
 class LoadedModel:
     """Call it from any thread with a dict of arrays; it returns one. Strings come back as bytes, as from TensorFlow."""
 
@@ -106,13 +111,19 @@ class LoadedModel:
         except Exception as error:
             for check in metadata.checks:
                 if check.id in str(error):
-                    raise RunError(f"{check.cause}.", check.node, "check the inputs that reach this node") from error
+                    raise _failed(check) from error
             advice = "check the inputs' shapes; graphferry verify --data shows whether TensorFlow takes them"
             node = found[1] if (found := _FAILED_NODE.search(str(error))) else None
             raise RunError(f"{self._target.runtime_name} failed.", node, advice, _last_words(error)) from error
+        if metadata.check_output and (number := int(results[CHECK_OUTPUT])):
+            raise _failed(metadata.checks[number - 1])
         return {port.name: _from_file_form(port, results[port.port]) for port in metadata.outputs}
 
 
 def load(path: str | os.PathLike[str], device: str = "cpu") -> LoadedModel:
     """Load a converted .onnx or .xml file on the "cpu" or "gpu". A missing device is an error."""
-    return LoadedModel(Path(path), device)
+    model = LoadedModel(Path(path), device)
+    if model._device.kind == "gpu" and (metadata := model._session.metadata).checks and not metadata.check_output:
+        text = f"the checks in {Path(path).name} may not raise on a GPU; convert it with --check-output"
+        warnings.warn(text, GraphferryWarning, stacklevel=2)
+    return model

@@ -164,7 +164,9 @@ class OvSession:
             raise
         if names:
             return {name: _from_tensor(request.get_tensor(name)) for name in names}
-        return {port.port: _from_tensor(request.get_output_tensor(i)) for i, port in enumerate(self.metadata.outputs)}
+        return {
+            port.port: _from_tensor(request.get_output_tensor(i)) for i, port in enumerate(self.metadata.file_outputs)
+        }
 
     def off_device(self) -> list[str]:
         used = self._compiled.get_property("EXECUTION_DEVICES")

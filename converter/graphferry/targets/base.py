@@ -21,6 +21,7 @@ class SaveOptions:
     opset: int = DEFAULT_OPSET
     fp16: bool = False
     split64: str | Sequence[str] = ()
+    check_output: bool = False
 
 
 class Target(Protocol):

@@ -47,6 +47,7 @@ class Setting:
     failures: Path
     record: Path | None
     timeout: float
+    check_output: bool = False
     ops: set[str] = field(default_factory=set)  # filled with the ops of the graphs that were checked
     calls: int = 0
 
@@ -60,6 +61,7 @@ class _Options:
     tolerance: tuple[float, float] | None = None
     timeout: float | None = None
     bad_data: bool = False
+    check_output: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Check:
         )
 
     def options(self, **options: Any) -> Check:
-        """A check with other `shapes`, `split64`, `exact`, `index_checks`, `tolerance`, `timeout` or `bad_data`."""
+        """A check with other options, such as `shapes`, `split64` or `tolerance`. docs/layer-tests.md lists them."""
         return Check(self._setting, replace(self._options, **options))
 
     def __call__(self, function: Callable[..., Any], /, **feeds: Any) -> None:
@@ -126,8 +128,6 @@ class Check:
         failure: _Failure | None,
     ) -> None:
         __tracebackhide__ = True
-        if (failure or self._options.bad_data) and self.device != "CPU":
-            pytest.skip("run-time checks are promised for the CPU only")
         if not feeds:
             raise TypeError("a check needs at least one dict of inputs")
         setting = self._setting
@@ -203,8 +203,9 @@ class Check:
         worker, options, half = self._setting.worker, self._options, self.precision == "FP16"
         file = folder / f"model{TARGETS[self.target].suffix}"
         timeout = options.timeout or self._setting.timeout
+        as_data = options.check_output or self._setting.check_output or self.device == "GPU"
         try:
-            arguments = (source, outputs, file, half, options.split64, options.index_checks)
+            arguments = (source, outputs, file, half, options.split64, options.index_checks, as_data)
             converted = worker.call(convert_for_test, *arguments, timeout=timeout)
             if failure is None or failure.in_tensorflow_too:
                 expected = next((trial.expected for trial in case.trials if trial.expected), {})

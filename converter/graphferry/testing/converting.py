@@ -50,6 +50,7 @@ def convert_for_test(
     fp16: bool,
     split64: bool | Sequence[str],
     index_checks: bool,
+    check_output: bool = False,
 ) -> Converted:
     opened = open_source(source)
     conversion = Conversion(opened, choose_interface(opened, None, outputs, None), index_checks=index_checks)
@@ -58,5 +59,5 @@ def convert_for_test(
     split = [] if target_of(file).has_64_bits else split
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", GraphferryWarning)
-        conversion.save([file], SaveOptions(fp16=fp16, split64=split))
+        conversion.save([file], SaveOptions(fp16=fp16, split64=split, check_output=check_output))
     return Converted(_copied_outputs(conversion.graph, list(conversion.interface.outputs)), set(split))

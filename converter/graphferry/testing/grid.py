@@ -39,6 +39,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--keep", default=".graphferry/failures", help="where a failing test's files are kept")
     group.addoption("--record", help="record each passing case in this folder, for graphferry replay")
     group.addoption("--case", help="the folder that graphferry.testing.rerun checks")
+    group.addoption("--check-output", action="store_true", help="convert with --check-output, as for a GPU")
     group.addoption("--hang-after", type=float, default=120, help="seconds after which a runtime counts as hung")
 
 
@@ -109,10 +110,12 @@ def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]
     config, title = request.config, request.node.nodeid
     seed, record = config.getoption("seed"), config.getoption("record")
     choices = " ".join(f"--{axis} {choice}" for axis, choice in zip(_AXES, _grid_point, strict=True))
+    choices += " --check-output" * (check_output := config.getoption("check_output"))
     test = shlex.quote(os.path.relpath(request.node.path) + title[title.index("::") :])
     repeat = f"seed:   {seed}\nrepeat: pytest {test} {choices} --seed {seed}"
     folders = Path(config.getoption("keep")), Path(record) if record else None
-    setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, config.getoption("hang_after"))
+    timeout = config.getoption("hang_after")
+    setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, timeout, check_output)
     yield Check(setting)
     request.node.user_properties.append(("ops", " ".join(sorted(setting.ops))))
 

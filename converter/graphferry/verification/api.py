@@ -223,6 +223,7 @@ def verify(
     fp16: bool = False,
     split64: Sequence[str] = (),
     index_checks: bool = True,
+    check_output: bool = False,
 ) -> Report:
     """Compare converted files, from any converter, with TensorFlow. Given none, convert `source` to both targets.
 
@@ -254,6 +255,7 @@ def verify(
             raise notes[0]
         for note in notes:
             warnings.warn(f"one target is not verified: {note.cause}", GraphferryWarning, stacklevel=2)
-        options = SaveOptions(opset, fp16, () if all(target_of(path).has_64_bits for path in paths) else split64)
+        split64 = () if all(target_of(path).has_64_bits for path in paths) else split64
+        options = SaveOptions(opset, fp16, split64, check_output)
         Conversion(opened, interface, index_checks=index_checks).save(paths, options)
         return verify_files(title, opened, interface, paths, request, temporary=True)

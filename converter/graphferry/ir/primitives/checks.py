@@ -53,16 +53,18 @@ def check(ok: Value, cause: str) -> Value:
 
 
 @primitive(moves=FIRST)
-def after(x: Value, token: Value, *, bounds: Bounds | None = None) -> Value:
+def after(x: Value, token: Value, *, bounds: Bounds | None = None, replaceable: bool = False) -> Value:
     """The integer tensor `x`, once the token's checks have passed, with the bounds that their conditions give it.
 
     `bounds` keeps those for a target that spells the conditions in another way. Translators pass none.
+    `replaceable` says that the check is of those bounds alone, so that any number within them would be safe.
     """
     if token.const is not None or x.is_empty:
         return x
     proven, below = proven_by(token, x)
     bounds = tightest(proven, bounds)
-    return emit(after, [x, token], Spec(x.dtype, x.shape, bounds, below, x.elements), bounds=bounds)
+    spec = Spec(x.dtype, x.shape, bounds, below, x.elements)
+    return emit(after, [x, token], spec, bounds=bounds, replaceable=replaceable)
 
 
 def proven_in_range(indices: Value, limit: Value) -> bool:
@@ -90,7 +92,7 @@ def checked_indices(indices: Value, limit: Value | int, what: str = "an index") 
     limit = as_size(limit)
     end = "the size of the axis" if limit.const is None else str(limit.const)
     token = check(in_range(indices, limit), f"{what} is not in [0, {end})")
-    return after(indices, token)
+    return after(indices, token, replaceable=limit.bounds[0] > 0)
 
 
 def check_shape(have: Vector, want: Vector, cause: str) -> Value:

@@ -121,11 +121,11 @@ def while_(control: Value, *state: Value, body: Graph, token: int | None) -> lis
 
 
 def iterate(control: Value, state: Sequence[Value], step: Callable[..., Sequence[Value]]) -> list[Value]:
-    """Repeat `keep_going, *state, *rows = step(turn, *state)`; return the last state, then each row stacked.
+    """Repeat `keep_going, *state, *rows = step(iteration, *state)`; return the last state, then each row stacked.
 
-    `control` is either a boolean, the first `keep_going`, or the number of turns, an int64 that is not negative;
-    then `keep_going` must be true. The state may change its shape between turns, but the rows may not.
-    Without a turn, those dimensions of a row that are known only at run time come out as any number.
+    `control` is either a boolean, the first `keep_going`, or the number of iterations, an int64 that is not negative;
+    then `keep_going` must be true unless a check has failed. The state may change its shape, but the rows may not.
+    Without an iteration, those dimensions of a row that are known only at run time come out as any number.
     """
     invariants: list[PartialShape] = [value.shape for value in state]
     most = _MOST_ITERATIONS if control.dtype == BOOL else min(control.bounds[1], _MOST_ITERATIONS)
@@ -146,7 +146,7 @@ def iterate(control: Value, state: Sequence[Value], step: Callable[..., Sequence
 
 
 def loop(keep_going: Value, state: Sequence[Value], step: Callable[..., Sequence[Value]]) -> list[Value]:
-    """While `keep_going`: `keep_going, *state = step(*state)`. Shapes may change between turns."""
+    """While `keep_going`: `keep_going, *state = step(*state)`. Shapes may change between iterations."""
     if keep_going.const is not None and not keep_going.const:
         return list(state)
     try:

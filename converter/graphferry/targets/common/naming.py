@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 
 from graphferry.errors import printable
-from graphferry.metadata import Check
+from graphferry.metadata import Check, Metadata
 
 
 class Names:
-    def __init__(self, reserved: Iterable[str] = ()) -> None:
-        self._taken, self._uses = set(reserved), Counter[str]()
-        self.checks: list[Check] = []
+    def __init__(self, metadata: Metadata) -> None:
+        self._taken, self._uses = {port.port for port in (*metadata.inputs, *metadata.file_outputs)}, Counter[str]()
+        self.checks = list(metadata.checks)
 
     def fresh(self, origin: str, kind: str) -> str:
         name = stem = f"{printable(origin)}/{kind}" if origin else kind

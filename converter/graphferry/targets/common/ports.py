@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from graphferry.ir import Graph
 from graphferry.metadata import Metadata
 from graphferry.passes.pipeline import run_passes
+from graphferry.targets.common.check_output import report_checks
 from graphferry.targets.common.effects import tie_checks
+from graphferry.targets.common.workarounds import Workaround
 
 
-def settle_outputs(graph: Graph, metadata: Metadata) -> tuple[Graph, Metadata]:
+def settle_outputs(
+    graph: Graph, metadata: Metadata, workarounds: Sequence[Workaround], *, plain_branches: bool
+) -> tuple[Graph, Metadata]:
     """A name belongs to one tensor, so an output that is named like an input has to be that very parameter."""
     fed = {port.port: value for port, value in zip(metadata.inputs, graph.parameters, strict=True)}
     results = [fed.get(port.port, value) for port, value in zip(metadata.outputs, graph.results, strict=True)]
-    graph = run_passes(replace(graph, results=results), [tie_checks])
-    return graph, metadata.with_distinct_ports(graph.parameters, graph.results)
+    graph = replace(graph, results=results)
+    if metadata.check_output:
+        graph, metadata = report_checks(graph, metadata, workarounds, plain_branches=plain_branches)
+    else:
+        graph = run_passes(graph, [tie_checks])
+    return graph, metadata.with_distinct_ports(graph.parameters, graph.results[: len(results)])

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from graphferry.ir import Graph, Value
-from graphferry.ir.builder import Primitive
+from graphferry.ir.builder import Interceptor, Primitive
 from graphferry.passes.rewriter import Rewriter, as_list
 
 
@@ -32,7 +32,7 @@ def works_around_each(*ops: Primitive[..., Any]) -> Callable[[Callable[..., Any]
     return lambda rewrite: Workaround(ops, rewrite)
 
 
-def work_around(graph: Graph, workarounds: Sequence[Workaround]) -> Graph:
+def interceptor(workarounds: Sequence[Workaround]) -> Interceptor:
     @cache
     def listed_for(op: Primitive[..., Any]) -> list[Workaround]:
         return [each for each in workarounds if op in each.ops or not each.ops]
@@ -43,4 +43,8 @@ def work_around(graph: Graph, workarounds: Sequence[Workaround]) -> Graph:
                 return as_list(result)
         return None
 
-    return Rewriter(intercept).run(graph)
+    return intercept
+
+
+def work_around(graph: Graph, workarounds: Sequence[Workaround]) -> Graph:
+    return Rewriter(interceptor(workarounds)).run(graph)
