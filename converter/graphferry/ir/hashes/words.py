@@ -34,20 +34,24 @@ class Words:
 
     def __init__(self, data: Value) -> None:
         self.bytes = v.append(data, 0, 12)
-        halves = v.but_last(self.bytes) + v.but_first(self.bytes) * 2**8
-        self._quarters = v.but_last(halves, 2) + v.but_first(halves, 2) * 2**16
+        # Padding is quicker than slicing. It leaves the four bytes from each offset at that offset + 3.
+        halves = v.prepend(0, self.bytes) + v.append(self.bytes, 0) * 2**8
+        self._quarters = p.concat(v.int32([0, 0]), halves, axis=0) + v.append(halves, 0, 2) * 2**16
+
+    def _quarter(self, at: Value, offset: int = 0) -> Value:
+        return p.gather(self._quarters, at + (offset + 3))
 
     def four(self, at: Value) -> Value:
-        return widened(p.gather(self._quarters, at))
+        return widened(self._quarter(at))
 
     def eight(self, at: Value) -> Value:
-        return join_words(p.gather(self._quarters, at), p.gather(self._quarters, at + 4))
+        return join_words(self._quarter(at), self._quarter(at, 4))
 
     def tail(self, begins: Value, lengths: Value) -> Value:
         """The bytes after a string's last whole word, filled up with zeros."""
         at, left = begins + (lengths & -8), lengths & 7
-        low = p.gather(self._quarters, at) & v.look_up(_FIRST_BYTES + [-1] * 4, left)
-        return join_words(low, p.gather(self._quarters, at + 4) & v.look_up([0] * 4 + _FIRST_BYTES, left))
+        low = self._quarter(at) & v.look_up(_FIRST_BYTES + [-1] * 4, left)
+        return join_words(low, self._quarter(at, 4) & v.look_up([0] * 4 + _FIRST_BYTES, left))
 
 
 def over_blocks(

@@ -234,6 +234,14 @@ def complex_(real_part: Value, imaginary_part: Value) -> Value:
     return emit(complex_, [real_part, imaginary_part], Spec(dtype, shape))
 
 
+def _never_less(condition: Value) -> bool:
+    """As in the `ids < 0` that Keras puts before each embedding, for ids from a hash or a table."""
+    if condition.node is None or condition.node.primitive is not less:
+        return False
+    a, b = condition.node.inputs
+    return a.dtype in INTEGERS and a.bounds[0] >= b.bounds[1]
+
+
 @primitive(fold=np.where, moves=slice(1, 3), elementwise=True)
 def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     a, b = operands(if_true, if_false)
@@ -242,6 +250,8 @@ def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
         chosen, other = (a, b) if condition.const.all() else (b, a)
         if other.shape == condition.shape == () or (chosen.shape is not None and list(chosen.shape) == spec.shape):
             return chosen
+    if _never_less(condition) and b.shape is not None and list(b.shape) == spec.shape:
+        return b
     return emit(where, [condition, a, b], spec)
 
 

@@ -7,7 +7,7 @@ becomes int32 positions in its pool, and only the model's outputs gather the str
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -30,6 +30,7 @@ from graphferry.ir.builder import (
 )
 from graphferry.ir.dtypes import INT32, STRING, UINT8
 from graphferry.ir.primitives.strings import make_strings, string_spans
+from graphferry.ir.strings import vectors as v
 from graphferry.passes.analysis.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Rewriter, Rewritten
 
@@ -66,14 +67,18 @@ def outside_control_flow() -> Iterator[Scope]:
         yield scope
 
 
+def _unpacked_with_one_more(strings: Value) -> list[Value]:
+    """Unpacking no strings reads stale memory, so one more is gathered, to be dropped afterwards."""
+    count = p.size(strings)
+    return unpack_strings(take_strings(strings, p.minimum(p.arange(count + 1), count - 1)))
+
+
 def lengths_and_bytes(strings: Value) -> list[Value]:
     if strings.const is not None:
         joined = np.frombuffer(b"".join(strings.const), UINT8)
         return [p.constant([len(each) for each in strings.const], INT32), p.constant(joined)]
 
-    # Unpacking no strings reads stale memory, so one more is gathered, and dropped afterwards.
-    count = p.size(strings)
-    begins, ends, text = unpack_strings(take_strings(strings, p.minimum(p.arange(count + 1), count - 1)))
+    begins, ends, text = _unpacked_with_one_more(strings)
     return [p.slice_(ends - begins, [0], [-1]), p.slice_(text, [0], [p.last(begins)])]
 
 
@@ -121,6 +126,32 @@ def on_strings(op: Primitive[..., Any]) -> Callable[[Rule], Rule]:
 on_strings(string_spans)(Strings.spans)
 
 
+def _joined_inputs(strings: Value, inputs: Collection[Value]) -> list[Value] | None:
+    """The inputs whose strings these are, all of them and in order."""
+    node = strings.node
+    if node is None:
+        return [strings] if strings in inputs and not strings.is_empty else None
+    if node.primitive in (p.reshape, p.squeeze, p.unsqueeze):
+        return _joined_inputs(node.inputs[0], inputs)
+    if node.primitive is not p.concat or node.attrs["axis"]:
+        return None
+    parts = [_joined_inputs(part, inputs) for part in node.inputs]
+    return None if None in parts else [each for part in parts for each in part or ()]
+
+
+def _spans_of_inputs(vectors: Sequence[Value]) -> list[Value]:
+    """Without positions, which cost a dozen operations for each input."""
+    columns = zip(*map(_unpacked_with_one_more, vectors), strict=True)
+    begins, ends, text = (p.concat(*column, axis=0) for column in columns)
+    if len(vectors) == 1:
+        spans = [v.but_last(begins), v.but_last(ends - begins)]
+    else:
+        splits, lengths = p.row_splits(v.int32(p.vector(list(map(p.shape_of, vectors))))), ends - begins
+        kept = p.ranges(v.but_last(splits) + v.int32(range(len(vectors))), splits)
+        spans = [p.gather(x, kept) for x in (p.cumsum(lengths) - lengths, lengths)]
+    return [*spans, v.append(v.int32(text), 32)]
+
+
 def _made(splits: Value, data: Value) -> Value:
     """Computed strings, as the gather that every string output is. Two more keep that from being optimised away."""
     offsets = p.concat(splits, p.full([2], p.last(splits)), axis=0)
@@ -144,7 +175,7 @@ class _Positions(Rewriter):
             if value.dtype == STRING and value not in self.roots:
                 group = copied_into([value], neighbours)
                 roots = [member for member in group if member.const is not None]
-                self.roots.update(dict.fromkeys(group, roots + [v for v in graph.parameters if v in group]))
+                self.roots.update(dict.fromkeys(group, roots + [x for x in graph.parameters if x in group]))
         self.ports: dict[Value, Value] = {}
 
     def _vectors(self, old: Value) -> list[Value]:
@@ -154,8 +185,8 @@ class _Positions(Rewriter):
     def _own_positions(self, old: Value) -> Value:
         """Constants come first in a pool and inputs in order, so those before this one are known by now."""
         roots, tensor = self.roots[old], self.ports.get(old, old)
-        start = sum((p.size(self.ports.get(root, root)) for root in roots[: roots.index(old)]), p.as_size(0))
-        return p.reshape_like(p.cast(p.arange(p.size(tensor)) + start, INT32), tensor)
+        start = sum((v.int32(p.size(self.ports.get(root, root))) for root in roots[: roots.index(old)]), v.int32(0))
+        return p.reshape_like(v.int32(p.arange(p.size(tensor))) + start, tensor)
 
     def enter(self, position: int, old: Value) -> tuple[Value, Rewritten]:
         if old.dtype != STRING:
@@ -171,10 +202,22 @@ class _Positions(Rewriter):
         assert isinstance(new, Value)
         return Strings(new, self._vectors(old)).gathered() if old.dtype == STRING != new.dtype else new
 
+    def _same_shape(self, old: Value) -> Value:
+        """An input or its flat form needs no positions to be measured."""
+        is_flattened = old.node is not None and old.node.primitive is p.reshape and len(old.shape or ()) == 1
+        if old.node and is_flattened and old.node.inputs[0] in self.ports:
+            return p.flatten(self.ports[old.node.inputs[0]])
+        return self.ports[old] if old in self.ports else self.plain(old)
+
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         op = node.primitive
         if op is make_strings:
             return _made(*inputs)
+        if op is string_spans and (joined := _joined_inputs(node.inputs[0], self.ports)):
+            with outside_control_flow():
+                return _spans_of_inputs([p.flatten(self.ports[each]) for each in joined])
+        if op is p.shape_of and node.inputs[0].dtype == STRING and current_scope().parent is None:
+            return p.shape_of(self._same_shape(node.inputs[0]))
         if op is p.reshape and inputs[0].dtype == STRING:
             pool, positions = inputs[0].node.inputs
             return take_strings(pool, p.reshape(positions, inputs[1]))
@@ -183,7 +226,7 @@ class _Positions(Rewriter):
         if op not in _RULES:
             raise ConversionError(f"OpenVINO cannot compute '{op}' on strings.", advice="convert to ONNX")
         pairs = zip(node.inputs, inputs, strict=True)
-        return _RULES[op](*(Strings(x, self._vectors(v)) if v.dtype == STRING else x for v, x in pairs), **node.attrs)
+        return _RULES[op](*(Strings(x, self._vectors(old)) if old.dtype == STRING else x for old, x in pairs), **node.attrs)
 
 
 def strings_to_positions(graph: Graph) -> Graph:
