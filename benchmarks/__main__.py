@@ -10,7 +10,7 @@ from benchmarks import chart
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX, UNCHECKED_IR, UNCHECKED_ONNX, Cost
 from graphferry.tensorflow_import import import_tensorflow
 
-PARTS = ("conversion", "scaling", "kernels", "models")
+PARTS = ("conversion", "scaling", "kernels", "models", "features")
 
 
 def row(*cells: str) -> None:
@@ -77,6 +77,12 @@ def main() -> None:
                 cells += [latency(times[peer]), *(latency(times[n], times[peer]) for n in (ours, f"{ours}_unchecked"))]
             row(workload.title, *cells)
             charted[workload.title] = times
+    if "features" in parts:
+        header("Raw features, which no peer converts, in ms (over TensorFlow's)", "Workload", "TensorFlow", "ONNX", "IR")
+        for workload in (each for each in workloads.FEATURES if arguments.k in each.name):
+            times = bench.inference(workload, [ONNX, IR])
+            base = times["tensorflow"]
+            row(workload.title, latency(base), *(latency(times[name], base) for name in ("onnx", "ir")))
     if arguments.chart:
         arguments.chart.write_text(chart.draw(charted), encoding="utf-8")
 

@@ -33,6 +33,7 @@ def _open_openvino(path: Path, feeds: dict[str, np.ndarray]) -> tuple[Callable[[
     import openvino
 
     compiled = openvino.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    feeds = {name: array.astype(str) if array.dtype == object else array for name, array in feeds.items()}
     infer = partial(compiled.create_infer_request().infer, feeds, share_inputs=True, share_outputs=True)
     return lambda: infer().to_tuple(), [list(output.names) for output in compiled.outputs]
 

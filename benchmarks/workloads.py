@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import random
+import string
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -163,6 +165,42 @@ MODELS = [
         _save_lstm_classifier,
         lambda: {"tokens": rng.integers(1, 500, (32, 50), dtype=np.int32)},
     ),
+]
+_HASHED = [f"c{number}" for number in range(26)]
+_VOCABULARY = sorted({"".join(random.Random(n).choices(string.ascii_lowercase, k=2 + n % 8)) for n in range(13_000)})
+
+
+def _save_ranker(path: Path) -> None:
+    inputs = {name: keras.Input((1,), dtype="string", name=name) for name in _HASHED}
+    rows = [layers.Embedding(10_007, 16)(layers.Hashing(10_007)(each)) for each in inputs.values()]
+    top = [layers.Flatten(), layers.Dense(64, activation="relu"), layers.Dense(1, activation="sigmoid")]
+    keras.Model(inputs, {"click": keras.Sequential(top)(layers.Concatenate()(rows))}).export(str(path), verbose=False)
+
+
+def _raw_ids() -> Feeds:
+    """12 to 16 bytes each."""
+    numbers = rng.integers(10**5, 10**10, (len(_HASHED), 256, 1)) // 10 ** rng.integers(0, 5, (len(_HASHED), 256, 1))
+    return {name: np.char.mod("item: %06d", each).astype(object) for name, each in zip(_HASHED, numbers, strict=True)}
+
+
+def _save_text_classifier(path: Path) -> None:
+    stack = [
+        layers.TextVectorization(vocabulary=_VOCABULARY[:10_000], output_sequence_length=32),
+        layers.Embedding(10_002, 32),
+        layers.GlobalAveragePooling1D(),
+        layers.Dense(3, activation="softmax"),
+    ]
+    keras.Sequential([keras.Input((1,), dtype="string", name="text"), *stack]).export(str(path), verbose=False)
+
+
+def _reviews() -> Feeds:
+    sentences = (" ".join(rng.choice(_VOCABULARY, rng.integers(5, 36))) for _ in range(256))
+    return {"text": np.array([[f"{each.capitalize()}, really!"] for each in sentences], object)}
+
+
+FEATURES = [
+    Workload("hashed_ranker", "26 hashed strings of about 14 bytes, batch 256", _save_ranker, _raw_ids),
+    Workload("text_classifier", "TextVectorization of about 20 words, batch 256", _save_text_classifier, _reviews),
 ]
 CONVERSIONS = [DLRM, MOBILENET, table("table_256", 256)]
 SCALING = [(chain(2000), chain(20_000)), (table("table_100", 100), table("table_1000", 1000))]
