@@ -14,6 +14,7 @@ import openvino as ov
 from graphferry import metadata
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import Metadata, Port
+from graphferry.runtimes.ov_strings import string_tensor, strings_of
 from graphferry.runtimes.pool import Pool, usable_cores
 from graphferry.runtimes.session import Device
 from graphferry.targets import OPENVINO
@@ -51,12 +52,12 @@ def _to_tensor(array: Array) -> Any:
         tensor = ov.Tensor(ov.Type.bf16, ov.Shape(array.shape))
         tensor.data.view(np.uint16)[...] = array.view(np.uint16)
         return tensor
-    return array.astype(str) if array.dtype == dtypes.STRING else array
+    return string_tensor(array) if array.dtype == dtypes.STRING else array
 
 
 def _from_tensor(tensor: Any) -> Array:
     if tensor.element_type == ov.Type.string:
-        return np.array(tensor.str_data if tensor.size else [], object).reshape(tuple(tensor.shape))
+        return strings_of(tensor)
     array: Array = tensor.data.copy()
     return array.view(dtypes.BFLOAT16) if tensor.element_type == ov.Type.bf16 else array
 
@@ -99,6 +100,7 @@ class OvSession:
         stored = self._model.get_rt_info(metadata.KEY).astype(str) if self.is_ours else None
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
         self._ranked, self._is_static = _is_ranked(self._model), _is_static(self._model)
+        self._returns_strings = any(port.dtype == "string" for port in declared[1])
         self._compiling = threading.Lock()  # the lanes are compiled from one model
         lanes: list[_Lane] = [{} for _ in range(max(usable_cores(), 2))]
         self._lanes = Pool(lanes)
@@ -140,8 +142,9 @@ class OvSession:
         return lane[fixed]
 
     def _infer(self, request: Any, tensors: dict[str, Any]) -> None:
-        if self._single_threaded:
+        if self._single_threaded or self._returns_strings:
             # On one thread, the synchronous call swallows every error and returns whatever the outputs hold.
+            # It also pads each string that it returns to the longest.
             request.start_async(tensors)
             request.wait()
         else:
