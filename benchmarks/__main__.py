@@ -78,7 +78,7 @@ def main() -> None:
             row(workload.title, *cells)
             charted[workload.title] = times
     if "features" in parts:
-        header("Raw features, which no peer converts, in ms (over TensorFlow's)", "Workload", "TensorFlow", "ONNX", "IR")
+        header("Raw features in ms (over TensorFlow's)", "Workload", "TensorFlow", "ONNX", "IR")
         for workload in (each for each in workloads.FEATURES if arguments.k in each.name):
             times = bench.inference(workload, [ONNX, IR])
             base = times["tensorflow"]

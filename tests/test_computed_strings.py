@@ -9,6 +9,7 @@ import pytest
 import tensorflow as tf
 
 import graphferry
+from graphferry.verification.recording.cases import read_case
 
 _RUN = """
 import sys
@@ -59,3 +60,24 @@ def test_hashed_integers_need_only_standard_onnx():
     with warnings.catch_warnings(action="error", category=graphferry.GraphferryWarning):
         proto = graphferry.convert(function.get_concrete_function(tf.TensorSpec([None], tf.int64))).to_onnx()
     assert [(each.domain, each.version) for each in proto.opset_import] == [("", 18)]
+
+
+def test_verify_makes_strings_that_the_model_can_use(tmp_path):
+    module = tf.Module()
+    module.table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["red", "fox"], [1, 2]), 0)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, name) for name in ("price", "count", "text")])
+    def serve(price, count, text):
+        numbers = {"price": tf.strings.to_number(price), "count": tf.strings.to_number(count, tf.int32)}
+        return numbers | {
+            "ids": module.table.lookup(tf.strings.split(text)).to_tensor(),
+            "size": tf.strings.length(text),
+        }
+
+    tf.saved_model.save(module, tmp_path / "m", serve)
+    with warnings.catch_warnings(action="ignore", category=graphferry.GraphferryWarning):
+        assert graphferry.verify(tmp_path / "m", record=tmp_path / "case").ok
+    answers = [trial.expected for trial in read_case(tmp_path / "case").trials]
+    assert any((answer["price"] % 1).any() for answer in answers)
+    assert any((answer["ids"] > 0).sum(1).max() > 2 for answer in answers)
+    assert max(answer["size"].max() for answer in answers) > 32

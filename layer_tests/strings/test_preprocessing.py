@@ -79,9 +79,7 @@ def test_feature_space(check, rng, tmp_path):
         nightly({"split": None}),
         nightly({"split": None, "output_mode": "one_hot", "standardize": "lower"}),
         nightly({"output_mode": "one_hot"}),
-        nightly(
-            {"standardize": lambda x: tf.strings.regex_replace(tf.strings.lower(x, "utf-8"), r"<br />|[^\w ]", " ")}
-        ),
+        nightly({"standardize": lambda x: tf.strings.regex_replace(tf.strings.lower(x, "utf-8"), r"<b>|[^\w ]", " ")}),
     ],
 )
 def test_text_vectorization(check, rng, tmp_path, options):

@@ -12,6 +12,7 @@ from graphferry.readers.interface import Input
 from graphferry.readers.source import Source
 from graphferry.runtimes.reference import Reference, Rejected
 from graphferry.verification.inputs import generators
+from graphferry.verification.inputs.texts import kinds_of_text
 from graphferry.verification.inputs.uses import Role, Uses
 
 # OpenVINO takes no larger integers without --split64.
@@ -42,7 +43,10 @@ def _table_keys(source: Source, port: Input, uses: Uses) -> Array:
 def kinds_for(source: Source, port: Input, uses: Uses) -> list[generators.Values]:
     """The likeliest comes first."""
     dtype, roles = port.dtype, uses.roles
-    if (keys := _table_keys(source, port, uses)).size:
+    keys = _table_keys(source, port, uses)
+    if dtype == dtypes.STRING and (texts := kinds_of_text(uses.steps, keys)):
+        return texts
+    if keys.size:
         return [generators.Choices(dtype, keys=keys)]
     if dtype == dtypes.STRING:
         return [generators.Choices(dtype)]
@@ -63,7 +67,8 @@ def kinds_for(source: Source, port: Input, uses: Uses) -> list[generators.Values
     if Role.SIZE in roles:
         return [generators.Extent(dtype), generators.Values(dtype, 1), generators.Values(dtype), *partitions]
     largest = min(dtypes.limits(dtype)[1], LARGEST_DRAWN)
-    if uses.depths or Role.DIVIDEND in roles or dtype.itemsize == 1:
+    is_hashed = any(node.op == "AsString" or "Cross" in node.op for node in uses.steps)
+    if uses.depths or Role.DIVIDEND in roles or is_hashed or dtype.itemsize == 1:
         return [generators.Ranged(dtype, high=[min(max(uses.depths) - 1, largest) if uses.depths else largest])]
     if Role.FLAG in roles and "mask" in port.name.lower():
         return [generators.Flags(dtype)]

@@ -59,6 +59,7 @@ class Uses:
     roles: set[Role] = field(default_factory=set)
     tables: list[Tensor] = field(default_factory=list)  # the handles of the tables that it is a key of
     depths: list[int] = field(default_factory=list)  # of the one-hot encodings
+    steps: list[SourceNode] = field(default_factory=list)  # the nodes that it goes through
 
 
 @cache
@@ -145,6 +146,7 @@ class UseFinder:
                     ordered = role in (Role.SORTED, Role.COORDINATES, Role.SPLITS)
                     self._note(uses, graph, node, Role.SIZE if ordered and not unchanged else role)
                     continue
+                uses.steps.append(node)
                 if node.op in ("FloorMod", "Mod", "TruncateMod") and position == 0:
                     uses.roles.add(Role.DIVIDEND)
                 elif node.op == "Cumsum" and unchanged:

@@ -226,7 +226,8 @@ class _Positions(Rewriter):
         if op not in _RULES:
             raise ConversionError(f"OpenVINO cannot compute '{op}' on strings.", advice="convert to ONNX")
         pairs = zip(node.inputs, inputs, strict=True)
-        return _RULES[op](*(Strings(x, self._vectors(old)) if old.dtype == STRING else x for old, x in pairs), **node.attrs)
+        operands = (Strings(x, self._vectors(old)) if old.dtype == STRING else x for old, x in pairs)
+        return _RULES[op](*operands, **node.attrs)
 
 
 def strings_to_positions(graph: Graph) -> Graph:
