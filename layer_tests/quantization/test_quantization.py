@@ -10,6 +10,8 @@ import pytest
 import tensorflow as tf
 from common.gates import nightly
 
+import graphferry
+
 ops = tf.raw_ops
 RANGES = [(-1.3, 2.1), (0.0, 255.0), (0.4, 3.0), (-6.0, -0.1)]
 
@@ -106,6 +108,34 @@ def test_stored_weights(check, rng):
         return [x @ tf.quantization.dequantize(stored, -1.1, 0.7, mode) for mode in ("MIN_FIRST", "MIN_COMBINED")]
 
     check(layer, x=rng.tensor((2, 3)))
+
+
+def dense_layers(x, weights):
+    """With weights for the whole tensor, for each column, transposed, and of too many bits for a byte."""
+    fake_quant, limits = tf.quantization.fake_quant_with_min_max_vars, np.abs(weights).max(0)
+    columns = tf.quantization.fake_quant_with_min_max_vars_per_channel(weights, -limits / 2, limits, narrow_range=True)
+    rows = tf.reshape(fake_quant(x, -1.3, 2.1), [-1, len(weights)])
+    symmetric = tf.quantization.quantize_and_dequantize_v2(x, -3, 3, range_given=True)
+    return [
+        rows @ fake_quant(weights, -1, 1),
+        rows @ columns,
+        tf.matmul(symmetric, tf.quantization.quantize_and_dequantize_v2(weights.T, 0, 0), transpose_b=True),
+        rows @ fake_quant(weights, -1, 1, num_bits=9),
+    ]
+
+
+@pytest.mark.parametrize("batch", [3, 0])
+def test_quantized_dense_layers(check, rng, batch):
+    x, weights = rng.tensor((batch, 2, 24)), rng.tensor((24, 5), low=-1, high=1)
+    x[:1, 0, 3], x[:1, 1, 4] = np.nan, np.inf
+    check(lambda x: dense_layers(x, weights), x=x)
+
+
+def test_onnx_multiplies_them_in_integers(rng):
+    weights = rng.tensor((24, 5), low=-1, high=1)
+    layers = tf.function(lambda x: dense_layers(x, weights), input_signature=[tf.TensorSpec([None, 2, 24])])
+    kinds = [node.op_type for node in graphferry.convert(layers).to_onnx().graph.node]
+    assert (kinds.count("MatMulInteger"), kinds.count("MatMul")) == (3, 1)
 
 
 def test_32_bits(check, rng):

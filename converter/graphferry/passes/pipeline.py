@@ -13,6 +13,7 @@ from graphferry.passes.fusions.deduplication import skip_deduplication
 from graphferry.passes.fusions.dilated_convolution import fuse_dilated_convolutions
 from graphferry.passes.fusions.gelu import fuse_gelu
 from graphferry.passes.fusions.layer_norm import fuse_layer_norm
+from graphferry.passes.fusions.quantized import fuse_quantized_products
 from graphferry.passes.fusions.rnn import fuse_recurrences
 from graphferry.passes.fusions.tensordot import unflatten_products
 from graphferry.passes.layout import sink_transposes
@@ -25,6 +26,7 @@ Pass: TypeAlias = Callable[[Graph], Graph]
 
 PASSES: list[Pass] = [
     fuse_dilated_convolutions,  # first, since it also spells out the block primitives that it does not fuse
+    fuse_quantized_products,  # likewise; the weights that it leaves as floats become constants
     skip_deduplication,  # while each gather is still one node
     batch_features,  # while each hash is still one node
     spell_out_strings,

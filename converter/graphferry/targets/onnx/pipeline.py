@@ -18,6 +18,7 @@ from graphferry.targets.onnx.workarounds import (
     channels,
     floats,
     gathers,
+    quantized,
     recurrent,
     segment_sums,
     spatial,
@@ -56,6 +57,7 @@ WORKAROUNDS = [
     floats.log_softmax,
     maths.log_of_sigmoid,
     recurrent.keep_nan,
+    quantized.keep_nan,
     # Moving and sorting.
     rearranging.slice_backwards,
     arrays.pad_strings,

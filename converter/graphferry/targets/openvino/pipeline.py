@@ -32,6 +32,7 @@ from graphferry.targets.openvino.workarounds.concat import copy_joined_outputs
 from graphferry.targets.openvino.workarounds.empty_batches import fill_empty_batches
 from graphferry.targets.openvino.workarounds.last_digit import keep_last_digits
 from graphferry.targets.openvino.workarounds.near_misses import hide_near_misses
+from graphferry.targets.openvino.workarounds.quantized import multiply_levels_as_floats
 from graphferry.targets.openvino.workarounds.shared_weights import untie_multiplied_weights
 
 WORKAROUNDS = [
@@ -103,6 +104,7 @@ def prepare(graph: Graph, metadata: Metadata) -> Graph:
     passes: list[Pass] = [
         strings_to_positions,  # strings become int32 positions and bytes
         hash_integer_lookups,  # the lookups that are left; their keys may be wide
+        multiply_levels_as_floats,  # before the passes that look at layers
         hide_near_norms,
         hide_near_misses,
         keep_last_digits,  # before the guards, whose comparisons are coarse on purpose

@@ -8,11 +8,23 @@ from graphferry.ir import primitives as p
 from graphferry.ir.composites.formulas import round_half_away
 from graphferry.ir.dtypes import FLOAT32, largest_finite
 from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives.quantized import dequantized
 from graphferry.translators.common.arguments import scalar
 from graphferry.translators.common.ranks import shaped
 from graphferry.translators.ops.math.functions import widened
 from graphferry.translators.ops.quantization.rounding import along_axis, check_axis, clipped
 from graphferry.translators.registry import translates
+
+
+def _times_step(levels: Value, step: Value, first: Value, last: Value) -> Value:
+    """Levels that fit in a byte are marked, so that a product of two such tensors can be made in integers."""
+    if levels.dtype == FLOAT32 and step.const is not None and (step.const > 0).all():
+        if levels.const is not None and levels.rank == 2:
+            return dequantized(levels, step, lowest=None)
+        is_byte = (first <= 0) & (last >= 0) & (last - first <= 255)
+        if levels.const is None and is_byte.shape == () and is_byte.const and first.const is not None:
+            return dequantized(levels, step, lowest=int(first.const))
+    return levels * step
 
 
 def _fake_quant(x: Value, low: Value, high: Value, bits: int, narrow: bool, *, divides: bool = False) -> Value:
@@ -25,7 +37,7 @@ def _fake_quant(x: Value, low: Value, high: Value, bits: int, narrow: bool, *, d
     least, greatest = (first - zero) * step, (last - zero) * step
     shifted = clipped(x, least, greatest) - least
     levels = p.floor((shifted / step if divides else shifted * density) - p.floor(-least * density + 0.5) + 0.5)
-    return p.where(p.equal(low, 0) & p.equal(high, 0), 0, levels * step)
+    return p.where(p.equal(low, 0) & p.equal(high, 0), 0, _times_step(levels, step, first - zero, last - zero))
 
 
 @translates("FakeQuantWithMinMaxArgs")
@@ -79,7 +91,9 @@ def _quantize_and_dequantize(
     if given:
         x = clipped(x, p.where(by_low, low, rounded(first * step)), p.where(by_low, rounded(last * step), high))
     scaled = rounded(x * density)
-    return p.cast((p.floor(rounded(scaled + 0.5)) if half_up else f.round_(scaled)) * step, dtype)
+    levels = p.floor(rounded(scaled + 0.5)) if half_up else f.round_(scaled)
+    is_bounded = dtype == FLOAT32 and (levels.const is not None or (given and signed and axis == -1))
+    return p.cast(_times_step(levels, step, first, last) if is_bounded else levels * step, dtype)
 
 
 @translates("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4")
