@@ -17,9 +17,10 @@ import tensorflow as tf
 
 from graphferry.errors import RunError
 from graphferry.inspection import supported_ops
+from graphferry.runtimes import ort, ov  # noqa: F401 (these load only once, and pytester forgets what it has imported)
 from graphferry.runtimes.isolation import Crash, Worker
-from graphferry.verification.execution import Execution
-from tests.graphs import graph_of, lookup_then_maths
+from graphferry.verification.execution import Execution, execute
+from tests.graphs import graph_of, lookup_then_maths, spoil_row
 
 ROOT = Path(__file__).parents[1]
 one_point = pytest.mark.grid(target="onnx", device="CPU", precision="FP32", shapes="static")
@@ -35,7 +36,7 @@ def spoil(check, monkeypatch, tmp_path):
     def install(change):
         def spoilt(self, *arguments, **keywords):
             answer = call(self, *arguments, **keywords)
-            if isinstance(answer, Execution):
+            if isinstance(answer, Execution) and answer.results:
                 change(answer)
             return answer
 
@@ -153,6 +154,7 @@ def test_in_another_project(project, cli, monkeypatch):
     page = Path("m.html").read_text()
     assert page.index("Fingerprint</code>") < page.index("Gather</code>")
     assert 'href="#failure-0"' in page
+    assert page.count("1 failed</summary>") == 1
     assert "&lt;b&gt;wrong" in page
     assert "<b>" not in page
     assert len(cli("replay", "cases", "--json")["models"]) == 4
@@ -182,6 +184,21 @@ def test_a_missing_gpu_is_a_skip_unless_it_was_asked_for(project, monkeypatch):
         ["*2  onnx has no GPU here", "*4 skipped*"]
     )
     assert project.runpytest_inprocess("--device", "GPU").ret == pytest.ExitCode.USAGE_ERROR
+
+
+@one_point
+@pytest.mark.usefixtures("spoil")
+def test_a_failure_is_traced_to_one_op(check, monkeypatch):
+    def spoilt(self, function, *arguments, **keywords):
+        if function is execute and arguments[2]:
+            spoil_row(arguments[0], 1)
+        return call(self, function, *arguments, **keywords)
+
+    call = Worker.call
+    monkeypatch.setattr(Worker, "call", spoilt)
+    with pytest.raises(pytest.fail.Exception, match=r"node: +embedding/lookup \(GatherV2\)"):
+        check(lambda ids: lookup_then_maths(ids)["scores"], ids=[0, 1, 2])
+    assert check._setting.blamed == "GatherV2"
 
 
 @pytest.mark.nightly

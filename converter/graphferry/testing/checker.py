@@ -16,15 +16,17 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graphferry.errors import ConversionError, GraphferryError, RunError
+from graphferry.errors import ConversionError, GraphferryError, RunError, printable
 from graphferry.ir import Array, dtypes, shapes
-from graphferry.readers.interface import choose_interface
+from graphferry.readers.interface import Interface, choose_interface
 from graphferry.readers.opening import open_source
+from graphferry.readers.source import Source
 from graphferry.runtimes.isolation import Crash, Worker
 from graphferry.runtimes.reference import Reference, Rejected
 from graphferry.targets import TARGETS
+from graphferry.testing.blame import blamed_node
 from graphferry.testing.converting import Converted, convert_for_test
-from graphferry.testing.tracing import Shapes, as_feed, trace
+from graphferry.testing.tracing import Shapes, as_feed, is_keras_layer, trace, trace_with_state
 from graphferry.translators.driver import needed_nodes
 from graphferry.translators.unsupported import reachable
 from graphferry.verification.compare import EXACT, Tolerance, compare, tolerance_for
@@ -50,6 +52,7 @@ class Setting:
     check_output: bool = False
     ops: set[str] = field(default_factory=set)  # filled with the ops of the graphs that were checked
     calls: int = 0
+    blamed: str = ""  # the op at which the last check failed, if that is known
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,9 @@ class _Failure:
 
 
 class _Mismatch(Exception):
-    pass
+    def __init__(self, text: str, node: str | None = None, wrong: tuple[Trial, str, Tolerance] | None = None) -> None:
+        super().__init__(text)
+        self.node, self.wrong = node, wrong  # the node that an error names, or the output that differs
 
 
 class Check:
@@ -107,7 +112,7 @@ class Check:
         self._check_function(function, feeds, _Failure(match, in_tensorflow_too=False))
 
     def model(self, source: Any, /, *trials: Mapping[str, Any], outputs: Sequence[str] | None = None) -> None:
-        """Check a GraphDef or a saved model on each dict of inputs. Its shapes are used as they are."""
+        """Check anything that `convert` takes on each dict of inputs. Its shapes are used as they are."""
         __tracebackhide__ = True
         self._check(source, [{name: as_feed(data) for name, data in feeds.items()} for feeds in trials], outputs, None)
 
@@ -115,10 +120,18 @@ class Check:
         __tracebackhide__ = True
         feeds = {name: as_feed(value) for name, value in data.items()}
         known = {n: a.shape if self.shapes == "static" else [None] * a.ndim for n, a in feeds.items()}
-        graph_def, outputs = trace(
-            function, feeds, {**known, **self._options.shapes}, may_be_invalid=failure is not None
-        )
-        self._check(graph_def, [feeds], outputs, failure)
+        known.update(self._options.shapes)
+        if not is_keras_layer(function):
+            try:
+                graph_def, outputs = trace(function, feeds, known, may_be_invalid=failure is not None)
+            except RuntimeError as error:
+                if "EagerTensor" not in str(error):
+                    raise
+            else:
+                return self._check(graph_def, [feeds], outputs, failure)
+        concrete = trace_with_state(function, feeds, self._options.shapes, dynamic=self.shapes == "dynamic")
+        named = {tensor.op.name: array for tensor, array in zip(concrete.inputs, feeds.values(), strict=False)}
+        return self._check(concrete, [named], None, failure)
 
     def _check(
         self,
@@ -134,16 +147,25 @@ class Check:
         setting.calls += 1
         with tempfile.TemporaryDirectory(prefix="graphferry-") as temporary:
             folder, case = Path(temporary), Case(setting.title, {}, [])
-            if not isinstance(source, str | os.PathLike):
+            if hasattr(source, "SerializeToString"):
                 (folder / cases.GRAPH).write_bytes(source.SerializeToString())
                 source = folder / cases.GRAPH
+            opened = open_source(source)
+            interface = choose_interface(opened, None, outputs, None)
             try:
-                names = self._ask_tensorflow(Path(source), feeds, outputs, failure, case)
-                self._judge(Path(source), outputs, names, folder, failure, case)
+                self._ask_tensorflow(opened, interface, feeds, failure, case)
+                converted = Path(source) if isinstance(source, str | os.PathLike) else opened
+                self._judge(converted, outputs, list(interface.outputs), folder, failure, case)
             except _Mismatch as mismatch:
+                node = opened.graph.nodes.get(mismatch.node or "")
+                if mismatch.wrong:
+                    file = folder / f"model{TARGETS[self.target].suffix}"
+                    node = blamed_node(setting.worker, opened, interface, file, self.device, *mismatch.wrong)
+                setting.blamed = node.op if node else ""
+                blame = f"\nnode:   {printable(node.name)} ({node.op})" if node and mismatch.wrong else ""
                 kept = self._keep(case, folder, setting.failures)
                 where = f"{self.target} on {self.device}, {self.precision}, {self.shapes} shapes"
-                report = f"{where}: {mismatch}\n{setting.repeat}\nkept:   {kept}"
+                report = f"{where}: {mismatch}{blame}\n{setting.repeat}\nkept:   {kept}"
             else:
                 if setting.record and case.models:
                     self._keep(case, folder, setting.record)
@@ -160,21 +182,17 @@ class Check:
 
     def _ask_tensorflow(
         self,
-        source: Path,
+        opened: Source,
+        interface: Interface,
         feeds: list[dict[str, Array]],
-        outputs: Sequence[str] | None,
         failure: _Failure | None,
         case: Case,
-    ) -> list[str]:
-        opened = open_source(source)
-        interface = choose_interface(opened, None, outputs, None)
+    ) -> None:
         fed = [opened.graph.nodes[port.tensor.node] for port in interface.inputs]
         for node in reachable([*fed, *needed_nodes(opened, interface)], opened.library) if failure is None else ():
             self._setting.ops.update([node.op, *([node.initializer.op] if node.initializer else [])])
         inputs = {port.name: port.tensor for port in interface.inputs}
-        case.trials = [
-            Trial({n: each[n if n in each else n.removesuffix(":0")] for n in inputs}, None) for each in feeds
-        ]
+        case.trials = [Trial(_by_port(each, list(inputs)), None) for each in feeds]
         must_raise = failure is not None and failure.in_tensorflow_too
         try:
             reference = Reference(opened, inputs, interface.outputs)
@@ -189,11 +207,10 @@ class Check:
                 raise _Mismatch("the test expects an error, but TensorFlow raises none")
             if all(trial.expected is None for trial in case.trials):
                 raise _Mismatch("the test itself is at fault: TensorFlow rejects every input")
-        return list(interface.outputs)
 
     def _judge(
         self,
-        source: Path,
+        source: Path | Source,
         outputs: Sequence[str] | None,
         names: list[str],
         folder: Path,
@@ -206,7 +223,10 @@ class Check:
         as_data = options.check_output or self._setting.check_output or self.device == "GPU"
         try:
             arguments = (source, outputs, file, half, options.split64, options.index_checks, as_data)
-            converted = worker.call(convert_for_test, *arguments, timeout=timeout)
+            if isinstance(source, Path):
+                converted = worker.call(convert_for_test, *arguments, timeout=timeout)
+            else:
+                converted = convert_for_test(*arguments)
             if failure is None or failure.in_tensorflow_too:
                 expected = next((trial.expected for trial in case.trials if trial.expected), {})
                 case.models[file.name] = {n: self._tolerance(n, want.dtype, converted) for n, want in expected.items()}
@@ -215,7 +235,7 @@ class Check:
         except GraphferryError as error:
             if failure is None or not isinstance(error, ConversionError):
                 self._skip_missing_kernel(error)
-                raise _Mismatch(str(error)) from None
+                raise _Mismatch(str(error), error.node) from None
             _expect(failure, error)
             return
         for trial, result in zip(case.trials, execution.results, strict=True):
@@ -223,7 +243,7 @@ class Check:
                 _expect(failure or _Failure("", in_tensorflow_too=True), result)
             elif isinstance(result, GraphferryError):
                 self._skip_missing_kernel(result)
-                raise _Mismatch(f"it fails where TensorFlow does not: {result}")
+                raise _Mismatch(f"it fails where TensorFlow does not: {result}", result.node)
             else:
                 _compare(result, trial, names, execution, case.models[file.name])
         if execution.off_device:
@@ -248,6 +268,16 @@ class Check:
         return Tolerance(float(np.finfo(np.float32).eps), 0) if rounded else EXACT
 
 
+def _by_port(feeds: dict[str, Array], ports: list[str]) -> dict[str, Array]:
+    """A lone input takes a lone feed of any name, since Keras makes names up."""
+    if len(feeds) == len(ports) == 1:
+        return dict(zip(ports, feeds.values(), strict=True))
+    keys = {port: port if port in feeds else port.removesuffix(":0") for port in ports}
+    if not feeds.keys() >= set(keys.values()):
+        raise _Mismatch(f"the test itself is at fault: the inputs are {ports}, and it feeds {list(feeds)}")
+    return {port: feeds[key] for port, key in keys.items()}
+
+
 def _expect(failure: _Failure, result: object) -> None:
     if not isinstance(result, ConversionError | RunError):
         raise _Mismatch(f"an error that matches '{failure.match}' is missing: {result}")
@@ -268,7 +298,7 @@ def _compare(
         want = (trial.expected or {})[port.name]
         comparison = compare(got[port.name], want, tolerances[port.name])
         if not comparison.ok:
-            raise _Mismatch(f"{port.name}: {comparison.detail}")
+            raise _Mismatch(f"{port.name}: {comparison.detail}", wrong=(trial, port.name, tolerances[port.name]))
         inferred = None if port.shape is None else [dim if isinstance(dim, int) else None for dim in port.shape]
         if not shapes.compatible(inferred, want.shape):
             raise _Mismatch(

@@ -1,4 +1,7 @@
-"""The harness's conversion step. It runs in the child process, since a target's library may crash too."""
+"""The harness's conversion step. It runs in the child process, since a target's library may crash too.
+
+A live TensorFlow object cannot be sent there, and is converted in the test's own process.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,7 @@ from graphferry.ir import primitives as p
 from graphferry.model import WIDE_TYPES, Conversion
 from graphferry.readers.interface import choose_interface
 from graphferry.readers.opening import open_source
+from graphferry.readers.source import Source
 from graphferry.targets import target_of
 from graphferry.targets.base import SaveOptions
 
@@ -44,7 +48,7 @@ def _copied_outputs(graph: Graph, names: Sequence[str]) -> set[str]:
 
 
 def convert_for_test(
-    source: Path,
+    source: Path | Source,
     outputs: Sequence[str] | None,
     file: Path,
     fp16: bool,
@@ -52,7 +56,7 @@ def convert_for_test(
     index_checks: bool,
     check_output: bool = False,
 ) -> Converted:
-    opened = open_source(source)
+    opened = open_source(source) if isinstance(source, Path) else source
     conversion = Conversion(opened, choose_interface(opened, None, outputs, None), index_checks=index_checks)
     ports = [*conversion.metadata.inputs, *conversion.metadata.outputs]
     split = [port.name for port in ports if port.dtype in WIDE_TYPES] if split64 is True else list(split64 or ())

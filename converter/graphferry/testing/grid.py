@@ -118,6 +118,7 @@ def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]
     setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, timeout, check_output)
     yield Check(setting)
     request.node.user_properties.append(("ops", " ".join(sorted(setting.ops))))
+    request.node.user_properties.append(("blamed", setting.blamed))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from importlib.metadata import distributions
@@ -13,6 +14,8 @@ import pytest
 from graphferry.inspection import supported_ops
 from graphferry.targets import TARGETS
 
+_PLUMBING = ("Placeholder", "Const", "Identity", "NoOp", "ReadVariableOp", "VarHandleOp", "AssignVariableOp")
+
 
 @dataclass
 class _Result:
@@ -21,12 +24,18 @@ class _Result:
     text: str
     column: str = ""  # the target and device
     ops: list[str] = field(default_factory=list)
+    blamed: str = ""  # the op that a failure was traced to
+
+    @property
+    def suspects(self) -> list[str]:
+        return [self.blamed] if self.blamed else [op for op in self.ops if op not in _PLUMBING] or self.ops
 
 
 @dataclass
 class _Cell:
     counts: Counter[str] = field(default_factory=Counter)
-    failures: list[int] = field(default_factory=list)
+    failures: list[int] = field(default_factory=list)  # that were traced to this op, or have no other suspect
+    suspected: list[int] = field(default_factory=list)  # that were not traced to any op of their graph
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -49,6 +58,11 @@ def _outcome(report: pytest.TestReport) -> tuple[str, str]:
     return report.outcome, report.longreprtext
 
 
+def _worst_first(row: tuple[str, dict[str, _Cell]]) -> tuple[bool, bool, str]:
+    op, cells = row
+    return not any(cell.failures for cell in cells.values()), not any(cell.suspected for cell in cells.values()), op
+
+
 class _Summary:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -62,6 +76,7 @@ class _Summary:
         properties = dict(report.user_properties)
         result.column = " ".join(str(properties.get("grid", "")).split("-")[:2])
         result.ops = str(properties.get("ops", "")).split()
+        result.blamed = str(properties.get("blamed", ""))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -85,16 +100,21 @@ class _Summary:
             siblings[result.test.partition("[")[0]].update(result.ops)
         rows: dict[str, dict[str, _Cell]] = defaultdict(lambda: defaultdict(_Cell))
         for result in filter(lambda result: result.column, results):
+            if result.outcome == "failed":
+                for op in result.suspects:
+                    cell = rows[op][result.column]
+                    (cell.suspected if result.suspects[1:] else cell.failures).append(numbers[result.test])
+                continue
             for op in result.ops or (siblings[result.test.partition("[")[0]] if result.outcome != "passed" else ()):
                 rows[op][result.column].counts[result.outcome] += 1
-                rows[op][result.column].failures += [numbers[result.test]] if result.test in numbers else []
         shown = ("graphferry", "tensorflow", "onnxruntime", "openvino")
         versions = {f"{each.name} {each.version}" for each in distributions() if each.name in shown}
         return {
             "totals": Counter(result.outcome for result in results),
             "about": ", ".join([*sorted(versions), f"seed {self._config.getoption('seed')}"]),
             "columns": sorted({result.column for result in results} - {""}),
-            "rows": sorted(rows.items(), key=lambda row: (not any(c.failures for c in row[1].values()), row[0])),
+            "rows": sorted(rows.items(), key=_worst_first),
+            "nonce": secrets.token_hex(16),
             "failures": failures,
             "reasons": self._reasons(),
             "untested": self._untested,
