@@ -13,6 +13,7 @@ import tensorflow as tf
 
 import graphferry
 from graphferry import ConversionError, InputError, RunError
+from tests.graphs import write_foreign_lookup
 from tests.sources import IDS, TABLE, assert_converts, contents, graph_def, ids_placeholder, lookup_graph, v1
 
 
@@ -187,3 +188,16 @@ def test_same_bytes_when_sizes_are_multiplied():
     specs = tf.TensorSpec([None] * 6, tf.float32), tf.TensorSpec([None, 3], tf.int32)
     function = tf.function(lambda params, indices: tf.gather(params, indices, axis=4)).get_concrete_function(*specs)
     assert len({graphferry.convert(function).to_onnx().SerializeToString() for _ in range(8)}) == 1
+
+
+def test_models_list_their_inputs_and_outputs(tmp_path):
+    model = graphferry.convert(lookup_graph(), inputs="ids[batch]")
+    loaded = []
+    for name in ("model.onnx", "model.xml"):
+        model.save(tmp_path / name, check_output=True)
+        loaded.append(graphferry.load(tmp_path / name))
+    for each in (model, *loaded):
+        assert each.inputs == [("ids:0", np.int32, ["batch"])]
+        assert [(port.name, port.dtype, port.shape) for port in each.outputs] == [("rows:0", np.float32, ["batch", 3])]
+    foreign = graphferry.load(write_foreign_lookup(tmp_path / "foreign.onnx", TABLE))
+    assert foreign.inputs == [("ids", np.int32, [None])]

@@ -42,16 +42,18 @@ def _progress_bar() -> Iterator[None]:
 
     def report(step: str, done: int, total: int) -> None:
         nonlocal due, bar, task
-        if time.monotonic() < due:
+        # A new step shows at once, as it may not report again for long.
+        if time.monotonic() < due and (bar is None or bar.tasks[0].description == step):
             return
         due = time.monotonic() + 0.1
         if bar is None or task is None:
             from rich.console import Console
-            from rich.progress import Progress
+            from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
             # Its own descriptor, since the usual one is closed to TensorFlow's noise at times.
             console = Console(file=os.fdopen(os.dup(2), "w"))
-            bar = Progress(console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+            columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+            bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
             task = bar.add_task(step)
             bar.start()
         bar.update(task, description=step, completed=done, total=total)

@@ -14,7 +14,7 @@ import numpy as np
 
 from graphferry.errors import GraphferryError, GraphferryWarning, InputError, RunError
 from graphferry.ir import Array, dtypes
-from graphferry.metadata import CHECK_OUTPUT, Check, Port
+from graphferry.metadata import CHECK_OUTPUT, Check, Port, TensorSpec
 from graphferry.runtimes.feeds import as_bytes, conform
 from graphferry.runtimes.session import Device, Session
 from graphferry.targets import OPENVINO, target_of
@@ -98,6 +98,16 @@ class LoadedModel:
             raise RunError(
                 f"{self._target.runtime_name} cannot load {path.name}.", details=_last_words(error)
             ) from error
+
+    @property
+    def inputs(self) -> list[TensorSpec]:
+        """The name, type and shape of each input, in TensorFlow's terms."""
+        return [port.spec() for port in self._session.metadata.inputs]
+
+    @property
+    def outputs(self) -> list[TensorSpec]:
+        """The name, type and shape of each output, in TensorFlow's terms."""
+        return [port.spec() for port in self._session.metadata.outputs]
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         ports = self._session.metadata.inputs
