@@ -49,6 +49,7 @@ def convert(
 ) -> None:
     """Write a model as ONNX and OpenVINO IR."""
     with command(as_json):
+        from graphferry.cli.features import feature_lines
         from graphferry.cli.files import default_outputs, describe_written
         from graphferry.model import Conversion
         from graphferry.overwriting import output_files, refuse_overwriting, source_files
@@ -71,6 +72,9 @@ def convert(
         written = [describe_written(path) for path in paths]
         lines = [f"wrote {' and '.join(file['files'])} ({byte_count(file['bytes'])})" for file in written]
         facts: dict[str, Any] = {"ok": True, "written": written}
+        if conversion.metadata.examples:
+            lines += feature_lines(conversion.metadata)
+            facts["inputs"] = [asdict(port) for port in conversion.metadata.inputs]
         if verify:
             from graphferry.verification.api import Request, verify_files
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from graphferry.errors import ConversionError, InputError, nearest
+from graphferry.example_rules import Examples
 from graphferry.ir import shapes
 from graphferry.ir.dtypes import DType
 from graphferry.readers import limits, tensors
+from graphferry.readers.examples import cut_behind_parsers
 from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, Tensor
 from graphferry.readers.results import final_tensors
 from graphferry.readers.source import Signature, Source
@@ -37,6 +39,14 @@ class Interface:
     inputs: list[Input]
     outputs: dict[str, Tensor]
     signature: str | None
+    examples: list[Examples] = field(default_factory=list)  # the inputs that have given way to their parsed features
+    serialized: Interface | None = None  # the interface that has those inputs
+
+    def fed_by(self, names: Iterable[str]) -> Interface:
+        """The one that data with these names is for: it holds either serialized Examples or their features."""
+        given = {name.removesuffix(":0") for name in names}
+        has_examples = any(rules.name.removesuffix(":0") in given for rules in self.examples)
+        return self.serialized if self.serialized and has_examples else self
 
 
 def split_names(names: Names) -> list[str]:
@@ -170,4 +180,4 @@ def choose_interface(source: Source, inputs: InputRequest, outputs: Names, signa
         ports.setdefault(tensor, name)
     ports.update({Tensor(node.name): str(Tensor(node.name)) for node in needed if node.op in PLACEHOLDERS})
     described = [_describe_input(source, n, t, named[t][1] if t in named else None) for t, n in ports.items()]
-    return Interface(described, results, key)
+    return cut_behind_parsers(graph, Interface(described, results, key))

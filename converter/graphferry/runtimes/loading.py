@@ -15,6 +15,7 @@ import numpy as np
 from graphferry.errors import GraphferryError, GraphferryWarning, InputError, RunError
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import CHECK_OUTPUT, Check, Port, TensorSpec
+from graphferry.runtimes.examples import as_features
 from graphferry.runtimes.feeds import as_bytes, conform
 from graphferry.runtimes.session import Device, Session
 from graphferry.targets import OPENVINO, target_of
@@ -111,6 +112,7 @@ class LoadedModel:
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         ports = self._session.metadata.inputs
+        inputs = as_features(self._session.metadata.examples, ports, inputs)
         arrays = conform(ports, inputs, in_32_bits=self._session.is_ours and not self._target.has_64_bits)
         return {port.port: _to_file_form(port, arrays[port.name], self._target) for port in ports}
 

@@ -158,7 +158,7 @@ class Check:
                 self._judge(converted, outputs, list(interface.outputs), folder, failure, case)
             except _Mismatch as mismatch:
                 node = opened.graph.nodes.get(mismatch.node or "")
-                if mismatch.wrong:
+                if mismatch.wrong and interface.fed_by(feeds[0]) is interface:
                     file = folder / f"model{TARGETS[self.target].suffix}"
                     node = blamed_node(setting.worker, opened, interface, file, self.device, *mismatch.wrong)
                 setting.blamed = node.op if node else ""
@@ -188,6 +188,7 @@ class Check:
         failure: _Failure | None,
         case: Case,
     ) -> None:
+        interface = interface.fed_by(feeds[0])
         fed = [opened.graph.nodes[port.tensor.node] for port in interface.inputs]
         for node in reachable([*fed, *needed_nodes(opened, interface)], opened.library) if failure is None else ():
             self._setting.ops.update([node.op, *([node.initializer.op] if node.initializer else [])])

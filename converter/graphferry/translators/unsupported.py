@@ -29,7 +29,11 @@ _ADVICE = {
     r"StringFormat": "write it with tf.as_string and tf.strings.join",
     r"Unicode.*|.*Tokenize.*": "tokenize before the model and cut there with --inputs",
     r"RaggedTensor(From|To)Variant": "this maps over ragged rows; use ragged ops, or pad the rows with to_tensor()",
-    r"Parse(Single|Sequence)?Example.*|Decode.*": "parse before the model and cut there with --inputs",
+    r"Parse(Single)?Example(V2)?": (
+        "it converts where it parses an input that nothing else reads, with constant keys and defaults; "
+        "call tf.io.parse_example on the whole batch, or cut behind it with --inputs"
+    ),
+    r"Parse(Single)?SequenceExample.*|Decode.*": "parse before the model and cut there with --inputs",
 }
 
 

@@ -38,6 +38,7 @@ from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.evaluate import judge
 from graphferry.verification.execution import median_milliseconds, opened_in
 from graphferry.verification.inputs.choosing import as_given, steered
+from graphferry.verification.inputs.examples import example_trials
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.inputs.user_data import Sample, as_samples, given_trials
 from graphferry.verification.localize.repro import save_excerpt
@@ -162,25 +163,27 @@ def verify_files(
         stored = {path: execution.metadata for path, execution in opened.items() if execution}
         reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
         flow, models = Dataflow(source, interface), []
-        if request.data is None:
+        if interface.examples:
+            chosen = example_trials(source, interface, flow, list(stored.values()), request.data, request.seed)
+        elif request.data is None:
             maker = InputMaker(source, _with_fixed_sizes(interface, list(stored.values())), reference, request.seed)
             half_weights = any(metadata.fp16 for metadata in stored.values())
             chosen = steered(maker, flow, reference, request.seed, half_weights=half_weights)
         else:
             chosen = as_given(given_trials(request.data, interface, reference), flow)
-        trials = chosen.trials
+        trials, served = chosen.trials, chosen.served or chosen.trials
         tolerances = cache(lambda arithmetic: Tolerances(flow, trials, arithmetic, request.rtol, request.atol))
         arithmetics = {path: Arithmetic.of(target_of(path), stored.get(path)) for path in paths}
         for path in tracked(paths, "running the converted files"):
             own = tolerances(_as_far_as_it_matters(arithmetics[path], flow))
-            models.append(judge(worker, path, request.device, trials, own.criteria(), timed=bool(request.page)))
+            models.append(judge(worker, path, request.device, served, own.criteria(), timed=bool(request.page)))
             if (execution := opened[path]) and execution.is_ours:
                 _locate(worker, source, interface, models[-1], trials, request, own)
             models[-1].file = path.name if temporary else str(path)
     findings = Findings(
         title,
         request.seed if request.data is None else None,
-        [{name: list(array.shape) for name, array in trial.inputs.items()} for trial in trials],
+        [{name: list(array.shape) for name, array in trial.inputs.items()} for trial in served],
         models,
         [
             *chosen.notes,
@@ -195,7 +198,7 @@ def verify_files(
         # A file that is replayed later may be of any kind.
         kinds = {_as_far_as_it_matters(Arithmetic(*flags), flow) for flags in product((False, True), repeat=2)}
         criteria = {kind: tolerances(kind).criteria() for kind in sorted(kinds)}
-        case = Case(title, {}, trials, criteria, needs_leeway=any(model.needed_leeway for model in models))
+        case = Case(title, {}, served, criteria, needs_leeway=any(model.needed_leeway for model in models))
         case.models = {path.name: for_arithmetic(criteria, arithmetics[path]).tolerances for path in paths}
         recording.record(request.record, case, paths)
     if request.page:

@@ -25,6 +25,7 @@ class Chosen:
     trials: list[Trial]
     coverage: Coverage | None
     notes: list[str]
+    served: list[Trial] | None = None  # the same trials as serialized Examples, for a model that parses them
 
 
 def _observer(flow: Dataflow, trial: Trial) -> Observer | None:

@@ -32,6 +32,10 @@ def _read_npz(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path} is no .npz file of plain arrays: {error}.", advice=advice) from error
 
 
+def names_in(sample: Sample) -> list[str]:
+    return list(sample if isinstance(sample, Mapping) else _read_npz(sample))
+
+
 def as_samples(data: Sample | Sequence[Sample]) -> list[Sample]:
     return [data] if isinstance(data, str | os.PathLike | Mapping) else list(data)
 
