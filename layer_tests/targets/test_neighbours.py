@@ -85,8 +85,9 @@ def test_a_failed_check_of_sizes_spoils_no_other_output(check, rng):
     check_each(check.options(bad_data=True), build, request(5), request(17), request(5))
 
 
-def test_a_constant_after_a_product_over_nothing(check):
-    check(lambda x: 1.5 + tf.matmul(x, x, transpose_a=True), x=np.zeros((0, 2), "float32"))
+@pytest.mark.parametrize("step", [lambda y: y + 1.5, tf.nn.leaky_relu], ids=["bias", "activation"])
+def test_a_step_after_a_product_over_nothing(check, step):
+    check(lambda x: step(tf.matmul(x, x, transpose_a=True)), x=np.zeros((0, 2), "float32"))
 
 
 @pytest.mark.grid(shapes="dynamic")

@@ -140,3 +140,8 @@ def test_an_empty_operand_has_to_fit_too(check, shapes):
     check.raises("inner dimensions|node: matmul", lambda x: x @ y, x=x)
     check.raises("differ in shape|node: concat", lambda x, y: tf.concat([x, x, y], 1), x=x, y=y)
     check.raises("differ in shape|node: stack", lambda x, y: tf.stack([x, y]), x=x, y=y)
+
+
+@DYNAMIC
+def test_a_stack_that_is_needed_only_for_its_shape(check):
+    check.raises("differ in shape", lambda x, y: tf.shape(tf.stack([x, y], 1))[0], x=ones(2, 3), y=ones(4, 3))

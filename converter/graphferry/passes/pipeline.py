@@ -16,6 +16,7 @@ from graphferry.passes.fusions.layer_norm import fuse_layer_norm
 from graphferry.passes.fusions.quantized import fuse_quantized_products
 from graphferry.passes.fusions.rnn import fuse_recurrences
 from graphferry.passes.fusions.tensordot import unflatten_products
+from graphferry.passes.joins import check_unread_joins
 from graphferry.passes.layout import sink_transposes
 from graphferry.passes.sizes import share_sizes
 from graphferry.passes.strings.batching import batch_features
@@ -36,6 +37,7 @@ PASSES: list[Pass] = [
     fuse_layer_norm,  # before the channels move from the last axis
     unflatten_products,
     sink_transposes,
+    check_unread_joins,  # before their shapes are read from elsewhere
     share_sizes,  # after the passes that ask for shapes
     share_tied_weights,  # last, since its transposes hide constants
 ]

@@ -250,6 +250,8 @@ def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
         chosen, other = (a, b) if condition.const.all() else (b, a)
         if other.shape == condition.shape == () or (chosen.shape is not None and list(chosen.shape) == spec.shape):
             return chosen
+        if chosen.const is not None and (shape := shapes.static(spec.shape)) and np.prod(shape) == chosen.const.size:
+            return constant(chosen.const.reshape(shape))
     if _never_less(condition) and b.shape is not None and list(b.shape) == spec.shape:
         return b
     return emit(where, [condition, a, b], spec)

@@ -113,6 +113,7 @@ def prepare(graph: Graph, metadata: Metadata) -> Graph:
         settle_empty_images,
         fill_empty_batches,
         untie_multiplied_weights,
+        products.unfuse_open_sums,
         copy_joined_outputs,
         protect_size_checks,  # once the guards have added theirs
         partial(work_around, workarounds=WORKAROUNDS),

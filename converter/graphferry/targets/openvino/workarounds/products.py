@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphferry.ir import Symbol, Value, shapes
+from graphferry.ir import Graph, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive
+from graphferry.ir.dtypes import FLOATS
 from graphferry.ir.primitives.products import matmul
 from graphferry.passes.analysis.layers import layer_behind
 from graphferry.passes.analysis.sizes import comes_from_sizes
 from graphferry.passes.half_weights import stored
 from graphferry.passes.matching import operands
-from graphferry.targets.common.opaque import opaque
+from graphferry.targets.common.opaque import hide, opaque
 from graphferry.targets.common.workarounds import works_around, works_around_each
 
 
@@ -40,16 +41,17 @@ def outer_product(a: Value, b: Value) -> Value | None:
 
 @works_around_each(p.add, p.sub, p.mul, p.div)
 def bias_for_open_columns(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
-    """A constant for each column is fused into a product even if its columns are open, and then does not compile.
-
-    Any constant is fused into one with an open inner size, which then fails where that size is 0.
-    """
+    """A constant for each column is fused into a product even if its columns are open, and then does not compile."""
     for x, bias in ((a, b), (b, a)):
         is_open = bool(x.shape) and isinstance(x.dims[-1], Symbol)
-        may_sum_nothing = any(left.shape and isinstance(left.dims[-1], Symbol) for left in operands(x, matmul)[:1])
-        if (array := stored(bias)) is None:
-            continue
-        if may_sum_nothing or (is_open and array.size > 1 and layer_behind(x) is matmul):
+        if is_open and (array := stored(bias)) is not None and array.size > 1 and layer_behind(x) is matmul:
             result: Value = op(*(opaque(each) if each is x else each for each in (a, b)))
             return result
     return None
+
+
+def unfuse_open_sums(graph: Graph) -> Graph:
+    """A product with a step fused into it fails where its inner size is 0."""
+    fused = (x for node in graph.walk() if node.primitive.elementwise for x in node.inputs)
+    lefts = {x: left for x in fused for left in operands(x, matmul)[:1] if left.shape and x.dtype in FLOATS}
+    return hide(graph, {x for x, left in lefts.items() if isinstance(left.dims[-1], Symbol)})
