@@ -36,6 +36,11 @@ def verify_against(folder, right, *wrong, data=None, atol=None, **specs):
         return graphferry.verify(graphs[0], files, data, atol=atol, outputs="out")
 
 
+def model_warnings(report):
+    """Those that are the same on every machine."""
+    return [text for text in report.to_dict()["warnings"] if "default settings" not in text]
+
+
 def lookup_then_maths(ids):
     return {"scores": tf.tanh(tf.gather(tf.constant(TABLE), ids, name="embedding/lookup") * 2 + 1)}
 

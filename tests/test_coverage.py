@@ -6,7 +6,7 @@ import tensorflow as tf
 from common.gates import nightly
 
 import graphferry
-from tests.graphs import graph_of, verify_against
+from tests.graphs import graph_of, model_warnings, verify_against
 
 ROWS, ONE_ROW, INTS = ([None, 4], tf.float32), ([1, 4], tf.float32), ([None], tf.int64)
 SEQUENCE = ([None, None], tf.float32)
@@ -95,7 +95,7 @@ def verified(function, data=None, fp16=False, **specs):
 def test_nan_is_kept_out_of_a_ranking():
     report = verified(lambda x: tf.math.top_k(tf.math.log1p(x), 3).indices, x=([None, 20], tf.float32))
     assert report.ok, report
-    assert report.to_dict()["warnings"] == []
+    assert model_warnings(report) == []
 
 
 @pytest.mark.nightly
@@ -104,9 +104,9 @@ def test_each_input_finds_its_own_domain(tmp_path):
         return tf.math.log(a - 50) + tf.asin(b) + tf.sqrt(-c) + last(d)
 
     specs = dict.fromkeys("abcd", ROWS)
-    facts = verify_against(tmp_path, function, lambda **x: function(**x, last=tf.abs), **specs).to_dict()
-    assert [model["ok"] for model in facts["models"]] == [True, True, False]
-    assert facts["warnings"] == []
+    report = verify_against(tmp_path, function, lambda **x: function(**x, last=tf.abs), **specs)
+    assert [model["ok"] for model in report.to_dict()["models"]] == [True, True, False]
+    assert model_warnings(report) == []
 
 
 def test_nan_that_no_input_avoids_gets_a_warning():
@@ -139,4 +139,4 @@ def test_the_users_data_is_measured_too():
 
     gaps = verified(cap, {"x": [[1, 2, 3, 4]]}, x=ROWS).to_dict()["coverage"]["gaps"]
     assert gaps == [{"node": "cap", "op": "Relu6", "never": ["below 0", "above 6"]}]
-    assert "warning" not in str(verified(cap, {"x": [[-1, 2, 3, 7]]}, x=ROWS))
+    assert model_warnings(verified(cap, {"x": [[-1, 2, 3, 7]]}, x=ROWS)) == []

@@ -33,7 +33,7 @@ def test_it_converts_by_itself_with_the_flags_of_convert(cli, tmp_path):
     facts = cli("verify", "m.pb", "--split64", "item_ids", "--json")
     assert [(model["target"], model["ok"]) for model in facts["models"]] == [("onnx", True), ("openvino", True)]
     assert facts["models"][1]["outputs"][0]["verdict"] == "bit-exact"
-    (warning,) = facts["warnings"]
+    warning = facts["warnings"][0]
     assert "'same:0' was constant" in warning
     assert os.listdir() == ["m.pb"]
 

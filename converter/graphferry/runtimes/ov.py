@@ -101,6 +101,7 @@ class OvSession:
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
         self._ranked, self._is_static = _is_ranked(self._model), _is_static(self._model)
         self._returns_strings = any(port.dtype == "string" for port in declared[1])
+        self._single_threaded = False
         self._compiling = threading.Lock()  # the lanes are compiled from one model
         lanes: list[_Lane] = [{} for _ in range(max(usable_cores(), 2))]
         self._lanes = Pool(lanes)
@@ -170,6 +171,13 @@ class OvSession:
         return {
             port.port: _from_tensor(request.get_output_tensor(i)) for i, port in enumerate(self.metadata.file_outputs)
         }
+
+    def use_default_precision(self) -> tuple[str, bool]:
+        """Compute as plain OpenVINO does from now on. Gives that precision, and whether it would run on one thread."""
+        default = _core().get_property(self._device, "INFERENCE_PRECISION_HINT").get_type_name()
+        if default != self._precision:
+            self._precision, self._lanes = default, Pool([{}])
+        return default, self._device == CPU and self._single_threaded
 
     def off_device(self) -> list[str]:
         used = self._compiled.get_property("EXECUTION_DEVICES")

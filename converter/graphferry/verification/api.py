@@ -6,6 +6,7 @@ import math
 import os
 import shlex
 import tempfile
+import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -30,11 +31,12 @@ from graphferry.readers.source import Source
 from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import find_device
 from graphferry.runtimes.reference import Reference
-from graphferry.targets import TARGETS, target_of
+from graphferry.targets import OPENVINO, TARGETS, target_of
 from graphferry.targets.base import DEFAULT_OPSET, SaveOptions
 from graphferry.tensorflow_import import import_tensorflow
 from graphferry.verification.criteria import Arithmetic
 from graphferry.verification.dataflow import Dataflow
+from graphferry.verification.default_settings import default_settings_note
 from graphferry.verification.evaluate import judge
 from graphferry.verification.execution import median_milliseconds, opened_in
 from graphferry.verification.inputs.choosing import as_given, steered
@@ -174,12 +176,19 @@ def verify_files(
         trials, served = chosen.trials, chosen.served or chosen.trials
         tolerances = cache(lambda arithmetic: Tolerances(flow, trials, arithmetic, request.rtol, request.atol))
         arithmetics = {path: Arithmetic.of(target_of(path), stored.get(path)) for path in paths}
+        notes: list[str | None] = []
         for path in tracked(paths, "running the converted files"):
+            started = time.monotonic()
             own = tolerances(_as_far_as_it_matters(arithmetics[path], flow))
             models.append(judge(worker, path, request.device, served, own.criteria(), timed=bool(request.page)))
             if (execution := opened[path]) and execution.is_ours:
                 _locate(worker, source, interface, models[-1], trials, request, own)
             models[-1].file = path.name if temporary else str(path)
+            if target_of(path) is OPENVINO and models[-1].ok:
+                note = default_settings_note(
+                    worker, path, models[-1].file, request.device, trials, own.criteria(), started
+                )
+                notes.append(note)
     findings = Findings(
         title,
         request.seed if request.data is None else None,
@@ -189,6 +198,7 @@ def verify_files(
             *chosen.notes,
             *_weak_evidence(trials),
             *_drowned(models),
+            *filter(None, notes),
             *nonfinite_notes(source, interface, map(target_of, paths)),
         ],
         {"graphferry": __version__, "tensorflow": import_tensorflow("verify").__version__},

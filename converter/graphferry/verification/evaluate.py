@@ -25,7 +25,7 @@ _FLOAT16_ERROR = 0.01  # relative to an output's largest value
 _DROWNED = 0.25  # the share of an output's scale from which its rounding errors hide a fault
 
 
-def _output_named(name: str, got: Feeds, wanted: Feeds) -> Array | None:
+def output_named(name: str, got: Feeds, wanted: Feeds) -> Array | None:
     """Other converters add or drop the ':0', or rename a lone output."""
     keys = [name, name.removesuffix(":0"), f"{name}:0", *(got if len(got) == len(wanted) == 1 else ())]
     return next((got[key] for key in keys if key in got), None)
@@ -86,7 +86,7 @@ def _judge_outputs(
     for name in answered[0][2]:
         comparisons, drowned = {}, []
         for number, results, wanted in tracked(answered, f"comparing {Path(finding.file).name}"):
-            got = _output_named(name, results, wanted)
+            got = output_named(name, results, wanted)
             if got is None:
                 comparisons[number] = Comparison("different", f"the file has no such output, only {', '.join(results)}")
                 break

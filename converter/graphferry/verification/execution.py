@@ -44,23 +44,32 @@ def _for_foreign_file(feeds: Feeds, metadata: Metadata) -> Feeds:
     return {name: array for name, array in feeds.items() if name.removesuffix(":0") in taken}
 
 
+def _fed(model: LoadedModel, feeds: Feeds) -> Feeds:
+    return feeds if model._session.is_ours else _for_foreign_file(feeds, model._session.metadata)
+
+
+def results_of(model: LoadedModel, trials: Sequence[Feeds]) -> list[Feeds | GraphferryError]:
+    results: list[Feeds | GraphferryError] = []
+    for feeds in trials:
+        try:
+            results.append(model(_fed(model, feeds)))
+        except GraphferryError as error:
+            results.append(error)
+    return results
+
+
 def execute(path: Path, device: str, trials: Sequence[Feeds], half: bool = False, timed: bool = False) -> Execution:
     on_gpu, target = device.lower() == "gpu", target_of(path)
     model = LoadedModel(path, device, profile=on_gpu, half=half)
     session, version = model._session, f"{target.runtime_name} {runtime(target).VERSION}"
     execution = Execution(session.metadata, session.is_ours, version, str(model._device.name))
-    accepted = None
-    for feeds in trials:
-        feeds = feeds if session.is_ours else _for_foreign_file(feeds, session.metadata)
-        try:
-            execution.results.append(model(feeds))
-            accepted = feeds
-        except GraphferryError as error:
-            execution.results.append(error)
-    if accepted is not None and on_gpu:
+    execution.results = results_of(model, trials)
+    pairs = zip(trials, execution.results, strict=True)
+    accepted = [_fed(model, feeds) for feeds, result in pairs if not isinstance(result, GraphferryError)]
+    if accepted and on_gpu:
         execution.off_device = session.off_device()
-    if accepted is not None and timed:
-        execution.milliseconds = median_milliseconds(lambda: model(accepted))
+    if accepted and timed:
+        execution.milliseconds = median_milliseconds(lambda: model(accepted[-1]))
     return execution
 
 

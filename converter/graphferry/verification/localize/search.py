@@ -85,7 +85,8 @@ class Locator:
         if any(compare(got, want, tolerance).ok for got in found):
             return None
         leeway = Leeway(self._margins.get(tensor), self._tolerances.ties(tensor, self._trial.inputs, want)[0])
-        closest = min((with_leeway(got, want, tolerance, leeway) for got in found), key=lambda c: c.differing)
+        # Of two that are as close, the later one is the node's result.
+        closest = min((with_leeway(got, want, tolerance, leeway) for got in found[::-1]), key=lambda c: c.differing)
         return None if closest.ok else closest
 
     def _merged_into(self, node: SourceNode, seen: set[Tensor]) -> list[str]:
