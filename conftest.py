@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # TensorFlow turns oneDNN on for some CPUs only, and has no kernels for channels first without it.
@@ -21,3 +22,13 @@ settings.register_profile(
 )
 settings.register_profile("nightly", settings.get_profile("precommit"), max_examples=500)
 settings.load_profile("precommit")
+
+
+@pytest.fixture
+def control_flow_v1():
+    """Graphs are built with TensorFlow 1's Switch, Merge and TensorArray."""
+    import tensorflow as tf
+
+    tf.compat.v1.disable_control_flow_v2()
+    yield
+    tf.compat.v1.enable_control_flow_v2()

@@ -148,11 +148,11 @@ def test_changing_a_variable_is_refused(tmp_path):
         @tf.function(input_signature=[IDS_SPEC])
         def serve(self, ids):
             self.count()
-            return ids
+            return tf.gather(self.table, ids)
 
     module = Counting()
     tf.saved_model.save(module, tmp_path, signatures=module.serve)
-    with pytest.raises(ConversionError, match="AssignAddVariableOp at node count: it changes a variable"):
+    with pytest.raises(ConversionError, match=r"(?s)changes a variable that the next request reads.*--state"):
         graphferry.convert(tmp_path)
 
 

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from graphferry.errors import ConversionError, GraphferryWarning, InputError
 from graphferry.ir import dtypes
 from graphferry.model import Conversion
-from graphferry.readers import tensors
-from graphferry.readers.graph import SourceNode, Tensor
+from graphferry.readers import schema, tensors
+from graphferry.readers.composites import Composite, composites_of
+from graphferry.readers.freezing import FreezeRequest
+from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
+from graphferry.readers.cuts import Cuts
 from graphferry.readers.interface import InputRequest, Interface, Names, choose_interface, split_names
 from graphferry.readers.opening import open_source
 from graphferry.readers.source import Source
 from graphferry.targets import TARGETS
 from graphferry.targets.base import SaveOptions
 from graphferry.translators.driver import needed_nodes
+from graphferry.translators.refusals import Refusal, RefusedNode
 from graphferry.translators.registry import initializers, translators
 from graphferry.translators.unsupported import reachable
 
@@ -38,11 +43,23 @@ class Weight(TensorInfo):
 
 
 @dataclass
+class NodeInfo:
+    name: str
+    op: str
+    inputs: list[str]
+    outputs: list[str]  # their types
+    can_cut: bool
+
+
+@dataclass
 class SignatureInfo:
     name: str | None
     inputs: list[TensorInfo] = field(default_factory=list)
     outputs: list[TensorInfo] = field(default_factory=list)
     targets: dict[str, str] = field(default_factory=dict)  # "converts", or why not
+    composites: list[Composite] = field(default_factory=list)
+    state: list[TensorInfo] = field(default_factory=list)
+    refused_nodes: list[RefusedNode] = field(default_factory=list)
 
 
 @dataclass
@@ -53,6 +70,8 @@ class Inspection:
     weights: list[Weight]
     ops: dict[str, int]
     unsupported: list[str]
+    unsupported_nodes: list[RefusedNode]
+    nodes: list[NodeInfo] | None
 
 
 def supported_ops() -> dict[str, list[str]]:
@@ -89,7 +108,7 @@ def _try_targets(conversion: Conversion, options: SaveOptions) -> Iterator[tuple
 
 
 def _describe(source: Source, interface: Interface, options: SaveOptions) -> SignatureInfo:
-    info = SignatureInfo(interface.signature)
+    info = SignatureInfo(interface.signature, composites=composites_of(source, interface))
     for port in interface.inputs:
         shape = None if port.shape is None else list(port.shape)
         info.inputs.append(TensorInfo(port.name, dtypes.name(port.dtype), shape))
@@ -98,8 +117,12 @@ def _describe(source: Source, interface: Interface, options: SaveOptions) -> Sig
     except ConversionError as error:
         info.outputs = [_declared(source, interface.signature, *output) for output in interface.outputs.items()]
         info.targets = dict.fromkeys(TARGETS, f"cannot convert: {error}")
+        info.refused_nodes = list(error.nodes) if isinstance(error, Refusal) else []
     else:
-        info.outputs = [TensorInfo(port.name, port.dtype, port.shape) for port in conversion.metadata.outputs]
+        outputs = [TensorInfo(port.name, port.dtype, port.shape) for port in conversion.metadata.outputs]
+        carried = conversion.metadata.inputs[len(interface.inputs) :]
+        info.outputs = outputs[: len(interface.outputs)]
+        info.state = [TensorInfo(port.name, port.dtype, port.shape) for port in carried]
         info.targets = dict(_try_targets(conversion, options))
     return info
 
@@ -115,24 +138,66 @@ def _weights(nodes: Sequence[SourceNode]) -> Iterator[Weight]:
             yield Weight(node.name.removesuffix("/saved"), dtypes.name(array.dtype), list(array.shape), size)
 
 
+def _listed(graph: SourceGraph, nodes: Sequence[SourceNode], main: Collection[SourceNode]) -> Iterator[NodeInfo]:
+    cuts = Cuts(graph)
+    for node in nodes:
+        is_untyped = node in main and node.op in ("Identity", "Const")
+        codes = [graph.type_code(Tensor(node.name))] if is_untyped else node.output_types()
+        can_cut = node in main and bool(codes) and cuts.allows(Tensor(node.name))
+        types = [schema.type_name(code) if code else "unknown" for code in codes]
+        yield NodeInfo(node.name, node.op, list(map(str, node.inputs)), types, can_cut)
+
+
+def _op_counts(source: Source, groups: Sequence[Sequence[SourceNode]]) -> Counter[str]:
+    """Signatures that call one function each have a copy of its nodes, which share their attributes."""
+    seen: dict[int, SourceNode] = {}
+    counts: Counter[str] = Counter()
+    for nodes in groups:
+        own = [node for node in reachable(nodes, source.library) if _is_in_the_file(source, node)]
+        counts.update(node.op for node in own if id(node.attrs) not in seen)
+        seen.update({id(node.attrs): node for node in own})
+    return counts
+
+
+def _is_in_the_file(source: Source, node: SourceNode) -> bool:
+    """The readers add nodes for calls and their results, and for stored weights."""
+    return not node.arguments and bool(node.attrs or not node.inlined or node.op not in ("Identity", "Const", "NoOp"))
+
+
 def inspect_model(
-    model: Path, inputs: InputRequest, outputs: Names, signature: str | None, tags: Names, split64: Sequence[str]
+    model: Path,
+    inputs: InputRequest,
+    outputs: Names,
+    signature: str | None,
+    tags: Names,
+    split64: Sequence[str],
+    freeze: FreezeRequest = None,
+    state: bool = False,
+    allow_random: bool = False,
+    nodes: bool = False,
 ) -> Inspection:
     """Every signature, unless the arguments choose or cut one."""
     source = open_source(model, split_names(tags) or None)
-    chosen = signature or inputs or outputs or split64 or not source.signatures
+    chosen = signature or inputs or outputs or split64 or freeze or not source.signatures
     keys: list[str | None] = [signature] if chosen else list(source.signatures)
     if source.kind == "SavedModel" and not (source.signatures or outputs or signature):
         keys = []
-    interfaces = [choose_interface(source, inputs, outputs, key) for key in keys]
-    needed = dict.fromkeys(node for interface in interfaces for node in needed_nodes(source, interface))
-    nodes = list(reachable(needed, source.library))
-    counts = Counter(node.op for node in nodes)
+    flags: dict[str, Any] = {"freeze": freeze, "state": state, "allow_random": allow_random}
+    interfaces = [choose_interface(source, inputs, outputs, key, **flags) for key in keys]
+    # What is listed and counted is the file's own TensorFlow 1 control flow, not the functions that it became.
+    saved = replace(source, graph=replace(source.graph, nodes=source.graph.nodes | source.graph.replaced))
+    groups = [needed_nodes(saved, interface) for interface in interfaces]
+    main = dict.fromkeys(node for group in groups for node in group)
+    everything = list(reachable(main, source.library))
+    signatures = [_describe(source, interface, SaveOptions(split64=split64)) for interface in interfaces]
+    refused = dict.fromkeys(node for each in signatures for node in each.refused_nodes if node.reason == "unsupported")
     return Inspection(
         source.kind,
         source.tags,
-        [_describe(source, interface, SaveOptions(split64=split64)) for interface in interfaces],
-        sorted(_weights(nodes), key=lambda weight: -weight.bytes),
-        dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))),
-        sorted(counts.keys() - translators().keys()),
+        signatures,
+        sorted(_weights(everything), key=lambda weight: -weight.bytes),
+        dict(sorted(_op_counts(source, groups).items(), key=lambda pair: (-pair[1], pair[0]))),
+        sorted({node.op for node in refused}),
+        list(refused),
+        list(_listed(saved.graph, everything, main)) if nodes else None,
     )

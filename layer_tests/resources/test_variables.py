@@ -113,7 +113,6 @@ def test_bad_index(check, rng, index):
 @pytest.mark.parametrize("make", [resource, reference])
 def test_changing_a_variable_is_refused(check, make):
     def model(x):
-        with tf.control_dependencies([make([1.0, 2.0]).assign_add(x, name="count", read_value=False)]):
-            return tf.identity(x)
+        return make([1.0, 2.0]).assign_add(x) * 2
 
-    check.refuses("at node count: it changes a variable", model, x=[1.0, 1.0])
+    check.refuses("changes a variable that the next request reads", model, x=[1.0, 1.0])

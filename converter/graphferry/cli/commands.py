@@ -40,6 +40,9 @@ def convert(
     outputs: Sequence[str],
     signature: str | None,
     tags: str | None,
+    freeze: Sequence[str],
+    state: bool,
+    allow_random: bool,
     split64: Sequence[str],
     opset: int,
     fp16: bool,
@@ -64,7 +67,9 @@ def convert(
             target_of(path)
         source = open_source(model, split_names(tags) or None)
         refuse_overwriting(output_files(paths), source_files(source.files))
-        interface = choose_interface(source, inputs, outputs, signature)
+        interface = choose_interface(
+            source, inputs, outputs, signature, freeze=freeze, state=state, allow_random=allow_random
+        )
         conversion = Conversion(source, interface, index_checks=not no_index_checks)
         if verify:
             import_tensorflow("--verify")
@@ -135,6 +140,7 @@ def replay(folder: Path, files: Sequence[Path], device: str, as_json: bool) -> N
 
 @app.command(epilog=MODEL_HELP)
 @options.model
+@click.option("--nodes", is_flag=True, help="List the nodes too, with the names that --inputs and --outputs take.")
 @options.interface
 @options.as_json
 def inspect(model: Path, as_json: bool, **flags: Any) -> None:

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 from graphferry.cli.console import byte_count, table
-from graphferry.inspection import Inspection, TensorInfo
+from graphferry.inspection import Inspection, SignatureInfo, TensorInfo
 
 _LARGEST_WEIGHTS = 10
 
@@ -20,16 +20,32 @@ def _typed(tensor: TensorInfo) -> str:
     return f"{tensor.dtype} {dims}".replace("'", "")
 
 
+def _verdicts(signature: SignatureInfo, said: dict[str, str | None]) -> Iterator[str]:
+    """A refusal is spelt out once, however many targets and signatures it holds for."""
+    for verdict in dict.fromkeys(signature.targets.values()):
+        targets = [target for target, each in signature.targets.items() if each == verdict]
+        if verdict.startswith("converts"):
+            yield from (f"  {target}: {verdict}" for target in targets)
+        elif verdict in said:
+            yield f"  {' and '.join(targets)}: cannot convert, for the same reason as {said[verdict]}"
+        else:
+            said[verdict] = signature.name
+            yield from (f"  {line}" for line in f"{' and '.join(targets)}: {verdict}".splitlines())
+
+
 def inspection_lines(inspection: Inspection) -> Iterator[str]:
     yield inspection.kind + (f", tagged {','.join(inspection.tags)}" if inspection.tags else "")
+    said: dict[str, str | None] = {}
     for signature in inspection.signatures:
         yield ""
         yield f"signature {signature.name}" if signature.name else "interface"
-        roles = (("input", signature.inputs), ("output", signature.outputs))
+        roles = (("input", signature.inputs), ("output", signature.outputs), ("state", signature.state))
         yield from table([(role, port.name, _typed(port)) for role, ports in roles for port in ports], "  ")
-        yield from (f"  {target}: {line}" if not number else f"  {line}"
-                    for target, verdict in signature.targets.items()
-                    for number, line in enumerate(verdict.splitlines()))  # fmt: skip
+        for each in signature.composites:
+            parts = ", ".join(f"{port} ({part})" for part, port in each.ports.items())
+            verb = "is" if each.certain else "seems to be"
+            yield f"  the {each.kind} {each.role} '{each.name}' {verb} made of {parts}"
+        yield from _verdicts(signature, said)
     yield ""
     total = byte_count(sum(weight.bytes for weight in inspection.weights))
     yield f"weights: {total} in {len(inspection.weights)} tensors"
@@ -37,9 +53,12 @@ def inspection_lines(inspection: Inspection) -> Iterator[str]:
     yield ""
     yield f"ops: {sum(inspection.ops.values())} nodes"
     yield from _wrapped([f"{op}:{count}" for op, count in inspection.ops.items()])
-    if inspection.unsupported:
-        yield "not supported"
-        yield from _wrapped(inspection.unsupported)
+    if inspection.nodes is not None:
+        yield ""
+        yield "nodes; a graph cannot be cut at those marked -"
+        for node in inspection.nodes:
+            results = f" -> {', '.join(node.outputs)}" * bool(node.outputs)
+            yield f"  {' ' if node.can_cut else '-'} {node.name} = {node.op}({', '.join(node.inputs)}){results}"
 
 
 def ops_lines(families: dict[str, list[str]]) -> Iterator[str]:

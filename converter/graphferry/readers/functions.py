@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -46,7 +47,7 @@ def _may_call(op: str) -> bool:
 
 class Library:
     def __init__(self, proto: Message) -> None:
-        self.proto = proto
+        self.proto, self._is_a_copy = proto, False
         self._functions = {function.signature.name: function for function in proto.function}
         self._sizes: dict[str, tuple[int, int] | None] = {}
         self._bodies: dict[bytes, FunctionBody] = {}
@@ -76,15 +77,18 @@ class Library:
 
         def only_reads(node: SourceNode) -> bool:
             # A branch or loop whose result is used still runs whenever that result is needed.
-            inside = self.ops_inside(node) if node.name in used and _may_call(node.op) else ()
+            inside = self.ops_inside(node) if node.name in used else ()
             is_pure = bool(inside) and not any(op == "Assert" or WRITERS.fullmatch(op) for op in inside)
             return node.inlined and (node.op in READERS or is_pure)
 
         for node in waiting:
+            node.after = [*node.after, *node.controls]
             node.controls = [name for name in node.controls if not only_reads(graph.nodes[name])]
 
     def ops_inside(self, node: SourceNode) -> set[str]:
         """The ops of a node's branches or loop, at any depth."""
+        if not _may_call(node.op):
+            return set()
         pending, ops = [reference.name for reference in functions_named(node.attrs)], set()
         seen = set()
         for name in pending:
@@ -95,6 +99,17 @@ class Library:
                     if _may_call(inner.op):
                         pending.extend([inner.op, *(reference.name for reference in functions_named(inner.attr))])
         return ops
+
+    def add(self, function: Message) -> str:
+        """Give a new function its name. The source's own library stays as it is."""
+        if not self._is_a_copy:
+            self.proto, self._is_a_copy = copy.deepcopy(self.proto), True
+        name = f"rebuilt_{len(self._functions)}"
+        while name in self._functions:
+            name += "_"
+        function.signature.name, self._functions[name] = name, function
+        self.proto.function.append(function)
+        return name
 
     def body(self, reference: Message, caller: str) -> FunctionBody:
         key = reference.SerializeToString(deterministic=True)
@@ -143,7 +158,7 @@ class Library:
                 function, attrs = self._functions[node.op], node.attrs
             else:
                 continue
-            results, effects = self._instantiate(graph, function, attrs, node.inputs, node.name)
+            results, effects = self._instantiate(graph, function, attrs, node.inputs, node.name, node)
             waits = [*node.controls, *effects]
             node.op, node.arguments, node.inputs, node.controls, node.attrs = "NoOp", node.inputs, [], waits, {}
             for position, result in enumerate(results):
@@ -158,6 +173,7 @@ class Library:
         attrs: Mapping[str, Message],
         arguments: list[Tensor],
         caller: str,
+        call: SourceNode | None = None,
     ) -> tuple[list[Tensor], list[str]]:
         signature = function.signature
         if len(arguments) != len(signature.input_arg):
@@ -195,6 +211,12 @@ class Library:
                     node.controls.append(inner(reference[1:]).name)
         results = [resolve(function.ret.get(argument.name, argument.name)) for argument in signature.output_arg]
         effects = [inner(name).name for name in sorted(function.control_ret.values())]
+        if call is not None:
+            # A function runs after what its call waits for, and is over before what waits for its call.
+            earlier, call.after = [*call.controls, *call.after], [node.name for node in nodes.values()]
+            for node in nodes.values():
+                node.after = earlier
+            call.after += earlier
         self._inline(graph, nodes.values())
         return results, effects
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -18,7 +18,8 @@ PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 PRINTERS = {"Assert": 1, "Print": 1, "PrintV2": 0}
 READERS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "LookupTableFindV2", "LookupTableSizeV2"})
 WRITERS = re.compile(
-    r"Assign.*|(Resource)?(Sparse)?Apply[A-Z].*|Resource(Scatter|StridedSliceAssign).*|(Resource)?CountUpTo"
+    r"Assign.*|(Resource)?(Sparse)?Apply[A-Z].*|ResourceScatter.*|(Resource)?(StridedSliceAssign|CountUpTo)"
+    r"|Rng(ReadAnd)?Skip|Stateful(Uniform|StandardNormal|TruncatedNormal|RandomBinomial).*|DestroyResourceOp"
     r"|Scatter(Nd)?(Add|Sub|Update|Mul|Div|Min|Max)|LookupTable(Insert|Remove|Import).*|InitializeTable.*"
 )
 _TENSOR_NAME = re.compile(r"(.*):(\d{1,9})", re.DOTALL)
@@ -51,6 +52,7 @@ class SourceNode:
     # For a Const whose value is not in the graph file.
     load: Callable[[], Array] | None = None
     arguments: Sequence[Tensor] = ()  # for the NoOp that stands for a call
+    after: Sequence[str] = ()  # it does not need these nodes, but follows those of them that run
     inlined: bool = False  # it is not among the file's top-level nodes
 
     def attr(self, name: str) -> Message:
@@ -86,6 +88,8 @@ class SourceGraph:
     nodes: dict[str, SourceNode] = field(default_factory=dict)
     # What the results of inlined calls are called here.
     aliases: dict[Tensor, Tensor] = field(default_factory=dict)
+    rebuilt: set[str] = field(default_factory=set)  # the nodes that stand for TensorFlow 1 control flow
+    replaced: dict[str, SourceNode] = field(default_factory=dict)  # the Merges and Exits that they took the place of
 
     def tensor(self, name: str) -> Tensor:
         tensor = Tensor.parse(name)
@@ -137,20 +141,19 @@ class SourceGraph:
         return found
 
     def _cut_off(self, given: Collection[Tensor]) -> set[str]:
-        """The nodes that a cut leaves without their inputs. One that changes a variable stays, to be refused."""
+        """The nodes that a cut leaves without their inputs."""
         if all(self.nodes[tensor.node].op in (*PLACEHOLDERS, "_Arg") for tensor in given):
             return set()
         data_only = [
             SourceNode(node.name, node.op, [tensor for tensor in node.inputs if tensor not in given])
             for node in self.nodes.values()
         ]
-        lost = self.downstream(data_only, lambda node: node.op in PLACEHOLDERS and Tensor(node.name) not in given)
-        return {name for name in lost if not WRITERS.fullmatch(self.nodes[name].op)}
+        return self.downstream(data_only, lambda node: node.op in PLACEHOLDERS and Tensor(node.name) not in given)
 
     def needed(
         self, roots: Iterable[str], given: Collection[Tensor] = (), *, controls: bool = True
     ) -> list[SourceNode]:
-        """The nodes that have to run for `roots`, producers first."""
+        """The nodes that have to run for `roots`, producers first, but for the way back of a TensorFlow 1 loop."""
         unawaited = {tensor.node for tensor in given} | self._cut_off(given) if controls else self.nodes
 
         def dependencies(node: SourceNode) -> list[str]:
@@ -162,7 +165,7 @@ class SourceGraph:
 
         order: list[SourceNode] = []
         finished: dict[str, bool] = {}
-        stack = [(name, False) for name in reversed(list(roots))]
+        stack = deque((name, False) for name in reversed(list(roots)))
         while stack:
             name, leaving = stack.pop()
             node = self.nodes[name]
@@ -172,9 +175,36 @@ class SourceGraph:
             elif name not in finished:
                 finished[name] = False
                 stack.append((name, True))
-                # TensorFlow 1 loops close their cycle here; they are refused by op, with advice.
-                if node.op != "NextIteration":
-                    stack.extend((dependency, False) for dependency in dependencies(node))
+                add = stack.extendleft if node.op.endswith("NextIteration") else stack.extend
+                add((dependency, False) for dependency in dependencies(node))
             elif not finished[name]:
                 raise InputError("the graph has a cycle, so it is damaged.", name, "export the model again")
         return order
+
+    def _before(self, node: SourceNode) -> list[str]:
+        filling = node.initializer.inputs[1:] if node.initializer else ()
+        names = [*(tensor.node for tensor in (*node.inputs, *filling)), *node.controls, *node.after]
+        return [] if node.op.endswith("NextIteration") else [name for name in names if name in self.nodes]
+
+    def in_order(self, nodes: Sequence[SourceNode]) -> list[SourceNode]:
+        """The same nodes, each after those that it follows in the whole graph."""
+        order, seen, stack = [], set(), [(node, False) for node in reversed(nodes)]
+        while stack:
+            node, leaving = stack.pop()
+            if leaving:
+                order.append(node)
+            elif node not in seen:
+                seen.add(node)
+                stack += [(node, True), *((self.nodes[name], False) for name in reversed(self._before(node)))]
+        return list(filter(set(nodes).__contains__, order))
+
+    def precedes(self, first: SourceNode, second: SourceNode, by: Callable[[str], bool] = bool) -> bool:
+        """Whether `second` follows `first`, by way of the nodes that `by` accepts."""
+        pending, seen = [second], set[str]()
+        for node in pending:
+            names = set(self._before(node)) - seen
+            if first.name in names:
+                return True
+            seen.update(names)
+            pending.extend(self.nodes[name] for name in names if by(name))
+        return False

@@ -11,11 +11,15 @@ from graphferry.errors import ConversionError, InputError, nearest
 from graphferry.example_rules import Examples
 from graphferry.ir import shapes
 from graphferry.ir.dtypes import DType
-from graphferry.readers import limits, tensors
+from graphferry.readers import limits, schema, tensors
+from graphferry.readers.effects import request_writes
 from graphferry.readers.examples import cut_behind_parsers
+from graphferry.readers.freezing import FreezeRequest, freeze_input, frozen_value, parse_freeze
 from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, Tensor
 from graphferry.readers.results import final_tensors
 from graphferry.readers.source import Signature, Source
+from graphferry.readers.v1_control_flow import rebuild_control_flow
+from graphferry.readers.cuts import Cuts
 
 # Each dimension is a size, a name, or None.
 DeclaredShape: TypeAlias = Sequence[int | str | None] | None
@@ -23,6 +27,7 @@ Names: TypeAlias = str | Sequence[str] | None
 InputRequest: TypeAlias = Names | Mapping[str, DeclaredShape]
 
 _LAST_AMBIGUOUS_VERSION = 21  # up to here, a placeholder of unknown shape was saved as a scalar
+_FROM_FREEZING = re.compile(r"(.*/)?unused_control_flow_input(_[0-9]+)?")
 _INPUT = re.compile(r"\s*([^\[\],]+?)\s*(?:\[([^\[\]]*)\])?\s*(?:,|$)")
 
 
@@ -39,6 +44,11 @@ class Interface:
     inputs: list[Input]
     outputs: dict[str, Tensor]
     signature: str | None
+    effects: list[str] = field(default_factory=list)  # the writes of a request that no output waits for
+    carries_state: bool = False
+    allows_random: bool = False
+    asked_inputs: dict[str, DeclaredShape] = field(default_factory=dict)
+    asked_outputs: list[str] = field(default_factory=list)
     examples: list[Examples] = field(default_factory=list)  # the inputs that have given way to their parsed features
     serialized: Interface | None = None  # the interface that has those inputs
 
@@ -114,7 +124,7 @@ def _find(
         close = nearest(name, keyed) or nearest(Tensor.parse(name).node, graph.nodes)
         raise InputError(f"the model has no {role} '{name}'.", advice=close or "graphferry inspect MODEL")
     node = graph.nodes[tensor.node]
-    if tensor.output >= (count := len(node.output_types())):
+    if node.op in schema.op_definitions() and tensor.output >= (count := len(node.output_types())):
         raise InputError(f"'{name}' cannot be an {role}: {node.op} has {count} results.", node.name)
     return str(Tensor.parse(name)), tensor
 
@@ -144,7 +154,51 @@ def _describe_input(source: Source, name: str, tensor: Tensor, asked: DeclaredSh
     return Input(name, tensor, dtype, [b if a is None else a for a, b in zip(known, asked, strict=True)])
 
 
-def choose_interface(source: Source, inputs: InputRequest, outputs: Names, signature: str | None) -> Interface:
+def _all_that_are_read(
+    graph: SourceGraph, name: str, found: tuple[str, Tensor], outputs: Mapping[str, Tensor]
+) -> list[tuple[str, Tensor]]:
+    """The name of a node with several outputs stands for those that the model reads."""
+    port, tensor = found
+    is_call = Tensor(name, 1) in graph.aliases
+    if port != f"{name}:0" or not (is_call or len(graph.nodes[tensor.node].output_types()) > 1):
+        return [found]
+    read = {each for node in graph.needed(t.node for t in outputs.values()) for each in node.inputs}
+    read.update(outputs.values())
+    if is_call:
+        own = {outer.output: inner for outer, inner in graph.aliases.items() if outer.node == name and inner in read}
+    else:
+        own = {each.output: each for each in read if each.node == tensor.node}
+    return [(f"{name}:{output}", own[output]) for output in sorted(own)] or [found]
+
+
+def _freeze(source: Source, request: FreezeRequest, declared: Signature) -> None:
+    graph = source.graph
+    for name, value in parse_freeze(request).items():
+        port, tensor = _find(graph, name, declared.inputs, "input", declared)
+        if not graph.nodes[tensor.node].op.startswith("Placeholder"):
+            inputs = declared.inputs or [n.name for n in graph.nodes.values() if n.op.startswith("Placeholder")]
+            raise InputError(f"'{name}' is no input, so it cannot be frozen.", advice=", ".join(list(inputs)[:20]))
+        described = _describe_input(source, port, tensor, None)
+        shape = None if described.shape is None else [d if isinstance(d, int) else None for d in described.shape]
+        freeze_input(source, tensor, frozen_value(name, value, described.dtype, shape))
+
+
+def _is_left_over(source: Source, tensor: Tensor) -> bool:
+    """An unused placeholder that a saver has made, or freezing in place of a variable."""
+    return tensor.node in source.housekeeping or bool(_FROM_FREEZING.fullmatch(tensor.node))
+
+
+def choose_interface(
+    source: Source,
+    inputs: InputRequest,
+    outputs: Names,
+    signature: str | None,
+    *,
+    freeze: FreezeRequest = None,
+    state: bool = False,
+    allow_random: bool = False,
+) -> Interface:
+    """It also changes the source's graph: frozen inputs become constants, and TensorFlow 1 control flow functions."""
     graph, asked, wanted = source.graph, _parse_inputs(inputs), split_names(outputs)
     key = _choose_signature(source, signature, bool(wanted))
     declared = Signature({}, {}) if key is None else source.signatures[key]
@@ -155,11 +209,23 @@ def choose_interface(source: Source, inputs: InputRequest, outputs: Names, signa
     results = results or (final_tensors(source) if key is None else declared.outputs)
     if not results:
         raise InputError("the graph has no results.", advice="name them with --outputs")
+    _freeze(source, freeze, declared)
 
     placeholders = {str(Tensor(n.name)): Tensor(n.name) for n in graph.nodes.values() if n.op in PLACEHOLDERS}
     own = placeholders if key is None else declared.inputs
-    found = {name: _find(graph, name, own, "input", declared) for name in asked}
-    named = {tensor: (port, asked[name]) for name, (port, tensor) in found.items()}
+    named: dict[Tensor, tuple[str, DeclaredShape]] = {}
+    for name, shape in asked.items():
+        found = _all_that_are_read(graph, name, _find(graph, name, own, "input", declared), results)
+        if found[0][1] in source.frozen:
+            raise InputError(f"'{name}' is both frozen and an input.", advice="leave it out of --inputs or --freeze")
+        if shape is not None and len(found) > 1:
+            advice = f"give each its shape: {', '.join(port for port, _ in found)}"
+            raise InputError(f"'{name}' stands for {len(found)} tensors, and is given one shape.", advice=advice)
+        named.update({tensor: (port, shape) for port, tensor in found})
+    if places := [*(t for t in named if t not in own.values()), *(results.values() if wanted else ())]:
+        Cuts(graph).check(places)
+    is_cut = bool(wanted) or not named.keys() <= set(own.values())
+    writes = request_writes(source, None if key is None else declared, results.values()) if is_cut else []
     fed = {*named, *own.values()}
     roots = [tensor.node for tensor in results.values() if tensor not in fed]
     if cuts := [tensor.node for tensor in named if tensor not in own.values()]:
@@ -167,17 +233,21 @@ def choose_interface(source: Source, inputs: InputRequest, outputs: Names, signa
         read = {tensor for node in graph.needed(roots, fed, controls=False) for tensor in node.inputs}
         above = {Tensor(node.name) for node in graph.needed(cuts, controls=False)}
         fed -= above - read - named.keys() - set(results.values())
+    rebuild_control_flow(graph, source.library, roots, fed)
     needed = graph.needed(roots, fed)
+    awaited = {node.name for node in needed}
+    effects = [name for name in writes if name not in awaited]
+    if state:
+        needed += graph.needed(effects, fed, controls=False)
     used = {tensor for node in needed for tensor in node.inputs} | set(results.values())
-    is_cut = bool(wanted) or not named.keys() <= set(own.values())
     # The model's own inputs keep their order and names; cuts and stray placeholders follow.
     ports = {
         tensor: name
         for name, tensor in own.items()
-        if tensor in used or tensor in named or not (is_cut or tensor.node in source.housekeeping)
+        if tensor in used or tensor in named or not (is_cut or _is_left_over(source, tensor))
     }
     for tensor, (name, _) in named.items():
         ports.setdefault(tensor, name)
     ports.update({Tensor(node.name): str(Tensor(node.name)) for node in needed if node.op in PLACEHOLDERS})
     described = [_describe_input(source, n, t, named[t][1] if t in named else None) for t, n in ports.items()]
-    return cut_behind_parsers(graph, Interface(described, results, key))
+    return cut_behind_parsers(graph, Interface(described, results, key, effects, state, allow_random, asked, wanted))

@@ -82,6 +82,21 @@ def read_keras_file(path: Path) -> Source:
     return read_keras_model(model)
 
 
+def _keep_batch_size(model: Any, signature: Any) -> None:
+    """Keras exports any batch size, but a stateful layer has one row of state for each row of its batch."""
+    import keras
+
+    states = [getattr(layer, "states", None) for layer in model._flatten_layers() if getattr(layer, "stateful", False)]
+    sizes = {state.shape[0] for state in keras.tree.flatten(states) if state is not None}
+    specs = keras.tree.flatten(signature)
+    if sizes and (inputs := getattr(model, "inputs", None)):
+        for spec, tensor in zip(specs, inputs, strict=True):
+            spec.shape = tensor.shape
+    elif len(sizes) == 1:
+        for spec in specs:
+            spec.shape = (*sizes, *spec.shape[1:])
+
+
 def _export(model: Any, folder: str) -> None:
     """`model.export` leaves `training` unset, which the augmentation layers take for true."""
     if any(base.__module__.startswith("tf_keras.") for base in type(model).__mro__):
@@ -95,6 +110,7 @@ def _export(model: Any, folder: str) -> None:
         from keras.src.export.export_utils import get_input_signature
 
         archive, signature = keras.export.ExportArchive(), get_input_signature(model)
+        _keep_batch_size(model, signature)
     archive.track(model)
     archive.add_endpoint("serve", lambda *args: model(*args, training=False), signature)
     archive.write_out(folder)

@@ -50,7 +50,7 @@ def _variable_value(captured: Any, variables: dict[int, Any]) -> Any:
     return None
 
 
-def _bind_capture(source: Source, name: str, captured: Any, variables: dict[int, Any]) -> None:
+def _bind_capture(source: Source, name: str, captured: Any, variables: dict[int, Any], names: set[str]) -> None:
     tf, graph = import_tensorflow("converting a function"), source.graph
     if captured.dtype != tf.resource:
         graph.nodes[name] = SourceNode(name, "Const", load=partial(_array, captured))
@@ -61,7 +61,16 @@ def _bind_capture(source: Source, name: str, captured: Any, variables: dict[int,
             graph.add_constant(f"{name}/saved", partial(_array, value)),
         )
         filler = SourceNode(name, "AssignVariableOp", [Tensor(name), stored], attrs={"dtype": dtype})
-        attrs = {"dtype": dtype, "shape": attr(shape={"unknown_rank": True}), "shared_name": attr(s=name.encode())}
+        variable = variables.get(id(captured))
+        shape = attr(shape={"unknown_rank": True})
+        if variable is not None:
+            shape.shape.ParseFromString(variable.shape.as_proto().SerializeToString())
+        # Variables may have the same name, but handles with the same shared name are one variable.
+        label = name if variable is None else variable.name.removesuffix(":0")
+        while label in names:
+            label += "_"
+        names.add(label)
+        attrs = {"dtype": dtype, "shape": shape, "shared_name": attr(s=label.encode())}
         graph.nodes[name] = SourceNode(name, "VarHandleOp", attrs=attrs, initializer=filler)
     elif user := _table_user(source.library, graph, Tensor(name)):
         types = {"key_dtype": user.attr("Tin"), "value_dtype": user.attr("Tout")}
@@ -83,8 +92,9 @@ def _read_function(function: Any) -> Source:
     source = Source("function", library.flatten(proto.node), library, function)
     own = function.inputs[: len(function.inputs) - len(function.captured_inputs)]
     variables = {id(variable.handle): variable for variable in function.variables}
+    names_taken: set[str] = set()
     for placeholder, captured in zip(function.inputs[len(own) :], function.captured_inputs, strict=True):
-        _bind_capture(source, placeholder.op.name, captured, variables)
+        _bind_capture(source, placeholder.op.name, captured, variables, names_taken)
     structure = function.structured_outputs
     keyed = isinstance(structure, dict) and all(
         isinstance(value, tf.Tensor | tf.TensorSpec) for value in structure.values()

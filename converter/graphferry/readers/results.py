@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from graphferry.errors import InputError
-from graphferry.readers import state
-from graphferry.readers.graph import PLACEHOLDERS, SourceNode, Tensor
+from graphferry.readers import schema, state, v1_frames
+from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
 from graphferry.readers.source import Source
 
 _NEVER_OUTPUTS = {*PLACEHOLDERS, *state.VARIABLES, *state.ASSIGNMENTS, "VarIsInitializedOp", "IsVariableInitialized"}
@@ -18,6 +18,15 @@ _SUMMARIES = {
 _OPTIMIZER = re.compile(r"(Resource)?(Sparse)?Apply[A-Z]\w+")
 _GRADIENTS = re.compile(r"(^|/)gradients(_\d+)?/")
 _LISTED = 12
+
+
+def _without_lists(graph: SourceGraph, last: list[SourceNode]) -> list[SourceNode]:
+    """tf.map_fn and its like leave lists unread, and the counters of the loop that carries them."""
+    lists = {node for node in last if schema.type_name(graph.type_code(Tensor(node.name))) == "variant"}
+    loops = {node: node.inputs[0].node for node in last if node.op == "Identity" and node.inputs}
+    loops = {node: loop for node, loop in loops.items() if node.name.startswith(f"{loop}/Identity")}
+    spare = {loop for node, loop in loops.items() if node in lists}
+    return [node for node in last if node not in lists and loops.get(node) not in spare]
 
 
 def _unread(source: Source, nodes: list[SourceNode]) -> list[str]:
@@ -33,25 +42,27 @@ def _unread(source: Source, nodes: list[SourceNode]) -> list[str]:
         return reads_variable or node.op in _NEVER_OUTPUTS or node.name in source.housekeeping
 
     def results(node: SourceNode) -> list[str]:
-        count = len(node.output_types())
+        count = 1 if node.op in v1_frames.MERGES else len(node.output_types())
         while Tensor(node.name, count) in graph.aliases:
             count += 1
         return [f"{node.name}:{output}" for output in range(count)]
 
+    read.update(v1_frames.machinery(graph, read))
     last = [node for node in nodes if node.name not in read and not incidental(node) and results(node)]
+    last = _without_lists(graph, last) or last
     # A stray constant is an output only where there is nothing else.
     computed = [node for node in last if node.inputs or Tensor(node.name) in graph.aliases]
     return [name for node in computed or last for name in results(node)]
 
 
-def _trains(node: SourceNode) -> bool:
+def trains(node: SourceNode) -> bool:
     return bool(_OPTIMIZER.fullmatch(node.op) or _GRADIENTS.search(node.name))
 
 
 def final_tensors(source: Source) -> dict[str, Tensor]:
     nodes = [node for node in source.graph.nodes.values() if not node.inlined and node.op not in _SUMMARIES]
     if step := next((node for node in nodes if _OPTIMIZER.fullmatch(node.op)), None):
-        training = source.graph.downstream(nodes, _trains)
+        training = source.graph.downstream(nodes, trains)
         choices = _unread(source, [node for node in nodes if node.name not in training])
         raise InputError(
             "this graph trains a model, and does not say which tensors are its predictions.",

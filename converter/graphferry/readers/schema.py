@@ -14,6 +14,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 # Message classes are made at run time, so there is no static type for them.
 Message: TypeAlias = Any
+REFERENCE = 100  # added to a type's code for a reference to a TensorFlow 1 variable
 
 
 def _data(name: str) -> bytes:
@@ -42,6 +43,14 @@ def op_definitions() -> dict[str, Message]:
 def attribute_defaults(op: str) -> dict[str, Message]:
     attrs = op_definitions()[op].attr if op in op_definitions() else ()
     return {attr.name: attr.default_value for attr in attrs if attr.HasField("default_value")}
+
+
+def without_reference(code: int) -> int:
+    return code - REFERENCE if is_reference(code) else code
+
+
+def is_reference(code: int) -> bool:
+    return code > REFERENCE
 
 
 def type_name(code: int) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from graphferry.errors import InputError
+from graphferry.ir import Array
 from graphferry.readers import messages
 from graphferry.readers.functions import Library
 from graphferry.readers.graph import SourceGraph, Tensor
@@ -33,6 +34,7 @@ class Source:
     housekeeping: set[str] = field(default_factory=set)  # the nodes that save and restore
     whole_file: Path | None = None  # the GraphDef in full, where `original` lacks its large constants
     files: list[Path] = field(default_factory=list)  # all that it consists of, as absolute paths
+    frozen: dict[Tensor, Array] = field(default_factory=dict)  # inputs of `original` that are constants in `graph`
     padded_bytes: int = 0  # what its constants have grown to, beyond what the file holds
 
     @property

@@ -20,6 +20,7 @@ TABLE_FILLERS = frozenset(
     for version in ("", "V2")
 )
 _SAVER_OPS = frozenset({"Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice", "MergeV2Checkpoints"})
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # the shared name of a resource that is not shared
 _EXTENTS = re.compile(rb"(\d+ )+((-|\d{1,18},\d{1,18})(:(-|\d{1,18},\d{1,18}))*)")
 
 
@@ -123,13 +124,25 @@ def saver_nodes(graph: SourceGraph) -> set[str]:
     return set() if any(graph.nodes[name].op in PLACEHOLDERS for name in inner) else inner
 
 
+def shared_name(node: SourceNode) -> str:
+    name: str = node.attrs["shared_name"].s.decode(errors="replace") if "shared_name" in node.attrs else ""
+    return "" if name == _ANONYMOUS else name
+
+
+def variable_name(node: SourceNode) -> str:
+    return shared_name(node) or node.name
+
+
+def resource_key(node: SourceNode) -> tuple[object, ...] | None:
+    """Handles with the same key are one resource. Without a key, a handle is a resource of its own."""
+    if node.inputs or node.op == "Const" or not shared_name(node):
+        return None
+    return node.op, *(node.attrs[name].s if name in node.attrs else b"" for name in ("shared_name", "container"))
+
+
 def share_by_name(graph: SourceGraph) -> None:
-    """Handles with one shared name are one resource, though only one of them was seen being filled."""
-
-    def key(node: SourceNode) -> tuple[str | bytes, ...]:
-        return node.op, *(node.attrs[name].s if name in node.attrs else b"" for name in ("shared_name", "container"))
-
-    resources = [node for node in graph.nodes.values() if not node.inputs and node.op != "Const" and key(node)[1]]
-    filled = {key(node): node.initializer for node in resources if node.initializer}
-    for node in resources:
-        node.initializer = node.initializer or filled.get(key(node))
+    """Only one of the handles of a resource was seen being filled."""
+    keys = {node: key for node in graph.nodes.values() if (key := resource_key(node))}
+    filled = {key: node.initializer for node, key in keys.items() if node.initializer}
+    for node, key in keys.items():
+        node.initializer = node.initializer or filled.get(key)

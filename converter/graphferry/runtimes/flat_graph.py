@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from graphferry.readers import schema, tensors
+from graphferry.readers.effects import writes
 from graphferry.readers.graph import PRINTERS, SourceNode, Tensor
 from graphferry.readers.source import Source
 
 
+def _chained(source: Source, nodes: Sequence[SourceNode]) -> dict[SourceNode, list[str]]:
+    """For each node that takes a variable or table, the one before it."""
+    graph = source.graph
+
+    def takes_one(node: SourceNode) -> bool:
+        return node.op != "Identity" and any(schema.type_name(graph.type_code(t)) == "resource" for t in node.inputs)
+
+    users = [node for node in graph.in_order(nodes) if takes_one(node) or writes(source, node)]
+    return {later: [earlier.name] for earlier, later in pairwise(users)}
+
+
 class FlatGraph:
-    def __init__(self, source: Source, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+    def __init__(
+        self, source: Source, inputs: Sequence[Tensor], outputs: Sequence[Tensor], effects: Sequence[str] = ()
+    ) -> None:
         self._source, self._fed = source, {tensor: f"input_{i}" for i, tensor in enumerate(inputs)}
         nodes = source.graph.needed((tensor.node for tensor in outputs if tensor not in self._fed), self._fed)
+        nodes = list(dict.fromkeys([*nodes, *source.graph.needed(effects, self._fed, controls=False)]))
+        self.writes = any(writes(source, node) for node in nodes)
         # The source's names may repeat or be invalid once functions are inlined.
         self._names = {node.name: f"node_{i}" for i, node in enumerate(nodes)}
         self.proto = schema.message_type("GraphDef")(library=source.library.proto)
@@ -22,6 +39,9 @@ class FlatGraph:
         self.setup: list[str] = []
         for tensor, name in self._fed.items():
             self.proto.node.add(name=name, op="Placeholder").attr["dtype"].type = self._source.graph.type_code(tensor)
+        self.effects = [self._names[name] for name in effects]
+        # Through nodes that are left out too, a read has to keep its place among the writes.
+        self._earlier = _chained(source, nodes) if self.writes else {}
         for node in nodes:
             self._add(node, self._names[node.name])
             if node.initializer:
@@ -43,7 +63,8 @@ class FlatGraph:
         # What a node prints is not part of the graph, so an Assert prints its condition, and the others nothing.
         op = {"Print": "Identity", "PrintV2": "NoOp"}.get(node.op, node.op)
         inputs = node.inputs[: PRINTERS.get(node.op)] * (2 if op == "Assert" else 1)
-        controls = [f"^{self._names[control]}" for control in node.controls if control in self._names]
+        waits = dict.fromkeys([*node.controls, *self._earlier.get(node, ())])
+        controls = [f"^{self._names[control]}" for control in waits if control in self._names]
         added = self.proto.node.add(name=name, op=op, input=[*map(self.name_of, inputs), *controls])
         if op == "Assert":
             added.attr["T"].list.type.append(self._source.graph.type_code(inputs[0]))

@@ -15,6 +15,7 @@ import numpy as np
 from graphferry.errors import GraphferryError, GraphferryWarning, InputError, RunError
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import CHECK_OUTPUT, Check, Port, TensorSpec
+from graphferry.runtimes.carrying import CarriedState
 from graphferry.runtimes.examples import as_features
 from graphferry.runtimes.feeds import as_bytes, conform
 from graphferry.runtimes.session import Device, Session
@@ -99,24 +100,34 @@ class LoadedModel:
             raise RunError(
                 f"{self._target.runtime_name} cannot load {path.name}.", details=_last_words(error)
             ) from error
+        self._state = CarriedState(self._session.metadata)
+
+    def reset(self) -> None:
+        """Put the state, if the model has any, back to its saved values."""
+        self._state.reset()
 
     @property
     def inputs(self) -> list[TensorSpec]:
-        """The name, type and shape of each input, in TensorFlow's terms."""
-        return [port.spec() for port in self._session.metadata.inputs]
+        """The name, type and shape of each input, in TensorFlow's terms. Its state is not among them."""
+        metadata = self._session.metadata
+        return [port.spec() for port in metadata.inputs if all(port.name != each.input for each in metadata.state)]
 
     @property
     def outputs(self) -> list[TensorSpec]:
         """The name, type and shape of each output, in TensorFlow's terms."""
-        return [port.spec() for port in self._session.metadata.outputs]
+        metadata = self._session.metadata
+        return [port.spec() for port in metadata.outputs if all(port.name != each.output for each in metadata.state)]
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         ports = self._session.metadata.inputs
-        inputs = as_features(self._session.metadata.examples, ports, inputs)
+        inputs = self._state.added_to(as_features(self._session.metadata.examples, ports, inputs))
         arrays = conform(ports, inputs, in_32_bits=self._session.is_ours and not self._target.has_64_bits)
         return {port.port: _to_file_form(port, arrays[port.name], self._target) for port in ports}
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        return self._state.through(lambda: self._run(inputs))
+
+    def _run(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         metadata, feeds = self._session.metadata, self._to_feeds(inputs)
         try:
             results = self._session.run(feeds)

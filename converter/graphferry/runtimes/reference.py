@@ -11,6 +11,7 @@ import numpy as np
 from graphferry.errors import RunError
 from graphferry.ir import Array
 from graphferry.readers import meta_graphs
+from graphferry.readers.effects import writes
 from graphferry.readers.graph import PLACEHOLDERS, Tensor
 from graphferry.readers.messages import read_bytes
 from graphferry.readers.source import Source
@@ -31,9 +32,13 @@ def _as_array(result: Any) -> Array:
 class Reference:
     """Runs the source as TensorFlow itself loads it. Only tensors inside functions need our flattened graph."""
 
-    def __init__(self, source: Source, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]) -> None:
+    def __init__(
+        self, source: Source, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], effects: Sequence[str] = ()
+    ) -> None:
+        """Variables keep their values between runs. Each run also makes the writes in `effects` that it can."""
         self._tf = import_tensorflow("running the original model")
         self._source, self._inputs, self._outputs = source, dict(inputs), dict(outputs)
+        self._effects = [name for name in effects if self._can_run(name)]
         self._fixed: dict[str, Any] = {}
         self._session: Any = None
         try:
@@ -42,13 +47,19 @@ class Reference:
         except (self._tf.errors.OpError, ValueError) as error:
             raise Rejected("TensorFlow cannot load the model.", details=_summary(error)) from error
 
+    def _can_run(self, name: str) -> bool:
+        nodes = self._source.graph.needed([name], set(self._inputs.values()), controls=False)
+        return not any(node.op in PLACEHOLDERS for node in nodes)
+
     def _load(self) -> None:
         source, tensors = self._source, [*self._inputs.values(), *self._outputs.values()]
         if source.kind == "function":
             signature = source.signatures["serving_default"]
-            if (self._inputs, self._outputs) == (signature.inputs, signature.outputs):
+            # Calling a function that writes would change the user's own variables.
+            is_plain = not source.frozen and not any(writes(source, node) for node in source.graph.nodes.values())
+            if is_plain and (self._inputs, self._outputs) == (signature.inputs, signature.outputs):
                 return
-        else:
+        elif not self._effects:
             graph_def = source.original if source.kind == "GraphDef" else source.original.graph_def
             own = {node.name for node in graph_def.node}
             called = {inner: outer for outer, inner in source.graph.aliases.items()}
@@ -58,8 +69,10 @@ class Reference:
                 self._names = {tensor: str(called.get(tensor, tensor)) for tensor in tensors}
                 self._start(read_bytes(source.whole_file) if source.whole_file else graph_def.SerializeToString())
                 self._initialize(own)
+                self._fixed.update({str(tensor): array for tensor, array in source.frozen.items()})
                 return
-        flat = FlatGraph(source, list(self._inputs.values()), list(self._outputs.values()))
+        flat = FlatGraph(source, list(self._inputs.values()), list(self._outputs.values()), self._effects)
+        self._effects = flat.effects
         self._names = {tensor: flat.name_of(tensor) for tensor in tensors}
         self._start(flat.proto.SerializeToString())
         self._fixed = flat.weights
@@ -119,7 +132,8 @@ class Reference:
 
     def _run_session(self, feeds: Mapping[str, Array]) -> Sequence[Any]:
         fed = {self._names[tensor]: feeds[name] for name, tensor in self._inputs.items()}
-        return list(self._session.run([self._names[t] for t in self._outputs.values()], {**self._fixed, **fed}))
+        fetches = [self._names[tensor] for tensor in self._outputs.values()]
+        return list(self._session.run([fetches, self._effects], {**self._fixed, **fed})[0])
 
     def _call_function(self, feeds: Mapping[str, Array]) -> Sequence[Any]:
         function, tf = self._source.original, self._tf

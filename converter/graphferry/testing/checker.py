@@ -64,6 +64,7 @@ class _Options:
     tolerance: tuple[float, float] | None = None
     timeout: float | None = None
     bad_data: bool = False
+    allow_random: bool = False
     check_output: bool = False
 
 
@@ -223,7 +224,16 @@ class Check:
         timeout = options.timeout or self._setting.timeout
         as_data = options.check_output or self._setting.check_output or self.device == "GPU"
         try:
-            arguments = (source, outputs, file, half, options.split64, options.index_checks, as_data)
+            arguments = (
+                source,
+                outputs,
+                file,
+                half,
+                options.split64,
+                options.index_checks,
+                as_data,
+                options.allow_random,
+            )
             if isinstance(source, Path):
                 converted = worker.call(convert_for_test, *arguments, timeout=timeout)
             else:

@@ -55,9 +55,11 @@ def convert_for_test(
     split64: bool | Sequence[str],
     index_checks: bool,
     check_output: bool = False,
+    allow_random: bool = False,
 ) -> Converted:
     opened = open_source(source) if isinstance(source, Path) else source
-    conversion = Conversion(opened, choose_interface(opened, None, outputs, None), index_checks=index_checks)
+    interface = choose_interface(opened, None, outputs, None, allow_random=allow_random)
+    conversion = Conversion(opened, interface, index_checks=index_checks)
     ports = [*conversion.metadata.inputs, *conversion.metadata.outputs]
     split = [port.name for port in ports if port.dtype in WIDE_TYPES] if split64 is True else list(split64 or ())
     split = [] if target_of(file).has_64_bits else split

@@ -13,6 +13,9 @@ from graphferry.readers.graph import SourceNode
 from graphferry.readers.schema import Message
 from graphferry.translators.registry import Translator
 
+CONTROL_FLOW = frozenset({"If", "StatelessIf", "Case", "StatelessCase", "While", "StatelessWhile"})
+SEEDS = frozenset({"seed", "key", "counter", "alg"})  # the inputs of random ops that are not used
+_MAY_BE_NO_TENSOR = SEEDS | {"flow_in"}
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     "string": lambda text: text.decode(errors="surrogateescape"),
@@ -62,6 +65,8 @@ def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
         for value, code in zip(taken, codes, strict=True):
             # The first table ops type their handle as a reference to a string.
             expected = None if argument.name == "table_handle" else tensors.tensor_type(code)
+            if not isinstance(value, Value) and (node.op in CONTROL_FLOW or argument.name in _MAY_BE_NO_TENSOR):
+                continue
             if expected is not None and not (isinstance(value, Value) and value.dtype == expected):
                 found = dtypes.name(value.dtype) if isinstance(value, Value) else "no tensor"
                 raise InvalidGraphError(f"'{argument.name}' must be {dtypes.name(expected)}, but it is {found}.")
@@ -82,7 +87,7 @@ def keyword_arguments(node: SourceNode, translator: Translator, function: Callab
         if name not in _implied_by_inputs(node.op) and node.attrs[name] != defaults.get(name):
             raise ConversionError(
                 f"this value of {node.op}'s attribute '{name}' is not supported.",
-                advice="export the model with the attribute's default, or cut the node off with --outputs",
+                advice="export the model with the attribute's default",
             )
     decoded = {}
     for name in filter(definitions.__contains__, translator.keywords):

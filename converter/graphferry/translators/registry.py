@@ -2,7 +2,8 @@
 
 A translator takes the op's inputs by position (a list where the op's definition has one) and the
 attributes that it needs by keyword. It returns the op's results: a value, a sequence, or None.
-Two keywords are not attributes: `node` is the `SourceNode`, and `source` the whole `Source`.
+Three keywords are not attributes: `node` is the `SourceNode`, `source` the whole `Source`, and `stream` numbers
+the draws of a random op. A writer takes its variable's value and returns the new one.
 
 An attribute that a translator neither takes nor `ignores` must have its default, or the node is refused.
 """

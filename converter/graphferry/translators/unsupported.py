@@ -1,39 +1,37 @@
-"""Tell the user of every op that cannot be converted, at once, and what to do about it."""
+"""The ops that a model holds, and what to say of those that cannot be converted."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from graphferry.errors import ConversionError, InputError
+from graphferry.errors import InputError
 from graphferry.readers import limits
 from graphferry.readers.functions import Library, functions_named
 from graphferry.readers.graph import WRITERS, SourceNode
-from graphferry.translators.registry import initializers, translators
+from graphferry.translators.registry import translators
 
 _ADVICE = {
-    r"Fingerprint": "use tf.strings.to_hash_bucket_fast, or hash before the model and cut there with --inputs",
-    r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|TensorArray.*": (
-        "this is TensorFlow 1 control flow; export again after tf.compat.v1.enable_control_flow_v2(), "
-        "or freeze with lower_control_flow=False"
+    r"Fingerprint": "use tf.strings.to_hash_bucket_fast, or hash before the model",
+    r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|_SwitchN|TensorArray(?!.*V3).*|TensorArrayGrad.*": (
+        "this TensorFlow 1 control flow is no plain branch or loop; "
+        "export again after tf.compat.v1.enable_control_flow_v2(), or freeze with lower_control_flow=False"
     ),
-    WRITERS.pattern: "it changes a variable or table while serving; export a function that only reads them",
-    r".*Random.*|TruncatedNormal|Multinomial": (
-        "random numbers cannot match; export with training=False, and with the weights in a checkpoint"
-    ),
+    r"LookupTable(Insert|Remove|Import).*": "it changes a table that an output reads; fill the table before exporting",
+    WRITERS.pattern: "it changes a variable that an output reads; write that step with assign",
+    r".*Random.*": "only uniform, normal, truncated normal and multinomial numbers can be drawn",
     r"(Save|Restore)(V2|Slices?)?|(Read|Write)File": "it uses files while serving; do that outside the model",
     r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
     r"AnonymousMutable.*": "TensorFlow serves such a table empty; make it without experimental_is_anonymous",
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
     r"StringFormat": "write it with tf.as_string and tf.strings.join",
-    r"Unicode.*|.*Tokenize.*": "tokenize before the model and cut there with --inputs",
+    r"Unicode.*|.*Tokenize.*": "tokenize before the model",
     r"RaggedTensor(From|To)Variant": "this maps over ragged rows; use ragged ops, or pad the rows with to_tensor()",
     r"Parse(Single)?Example(V2)?": (
         "it converts where it parses an input that nothing else reads, with constant keys and defaults; "
-        "call tf.io.parse_example on the whole batch, or cut behind it with --inputs"
+        "call tf.io.parse_example on the whole batch"
     ),
-    r"Parse(Single)?SequenceExample.*|Decode.*": "parse before the model and cut there with --inputs",
+    r"Parse(Single)?SequenceExample.*|Decode.*": "parse before the model",
 }
 
 
@@ -53,28 +51,5 @@ def reachable(nodes: Iterable[SourceNode], library: Library) -> Iterator[SourceN
                     pending.append((body.graph.needed(roots, set(body.parameters)), depth + 1))
 
 
-def refuse_unsupported(nodes: Iterable[SourceNode], library: Library) -> None:
-    missing: dict[str, list[str]] = defaultdict(list)
-    for node in reachable(nodes, library):
-        if node.op not in translators():
-            missing[node.op].append(node.name)
-        elif (filler := node.initializer) and not filler.inputs:
-            raise ConversionError(
-                f"the model's init op does more to '{node.name}' than fill it: it runs {filler.op} on it.",
-                filler.name,
-                "set the value before exporting, so that the checkpoint holds it",
-            )
-        elif filler and filler.op not in initializers():
-            missing[filler.op].append(filler.name)
-    if not missing:
-        return
-    lines = []
-    for op, names in sorted(missing.items()):
-        advice = next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, op)), None)
-        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        lines.append(f"{op} at node {names[0]}{more}" + (f": {advice}" if advice else ""))
-    raise ConversionError(
-        f"{len(missing)} ops are not supported:" if len(missing) > 1 else "an op is not supported:",
-        advice="cut them off with --inputs or --outputs; graphferry ops lists what is supported",
-        details=lines,
-    )
+def hint_for(op: str) -> str | None:
+    return next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, op)), None)

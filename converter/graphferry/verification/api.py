@@ -39,6 +39,7 @@ from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.default_settings import default_settings_note
 from graphferry.verification.evaluate import judge
 from graphferry.verification.execution import median_milliseconds, opened_in
+from graphferry.verification.history import History
 from graphferry.verification.inputs.choosing import as_given, steered
 from graphferry.verification.inputs.examples import example_trials
 from graphferry.verification.inputs.trials import InputMaker
@@ -163,7 +164,9 @@ def verify_files(
     with closing(Worker()) as worker:
         opened = {path: opened_in(worker, path, request.device) for path in paths}
         stored = {path: execution.metadata for path, execution in opened.items() if execution}
-        reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
+        reference = Reference(
+            source, {port.name: port.tensor for port in interface.inputs}, interface.outputs, interface.effects
+        )
         flow, models = Dataflow(source, interface), []
         if interface.examples:
             chosen = example_trials(source, interface, flow, list(stored.values()), request.data, request.seed)
@@ -173,15 +176,22 @@ def verify_files(
             chosen = steered(maker, flow, reference, request.seed, half_weights=half_weights)
         else:
             chosen = as_given(given_trials(request.data, interface, reference), flow)
+        is_ours = any(execution and execution.is_ours for execution in opened.values())
+        history = History.of(source, interface, may_be_random=interface.allows_random or is_ours)
+        chosen = history.in_sequence(source, interface, chosen)
         trials, served = chosen.trials, chosen.served or chosen.trials
-        tolerances = cache(lambda arithmetic: Tolerances(flow, trials, arithmetic, request.rtol, request.atol))
+        tolerances = cache(
+            lambda arithmetic: Tolerances(flow, trials, arithmetic, request.rtol, request.atol, history.random_outputs)
+        )
         arithmetics = {path: Arithmetic.of(target_of(path), stored.get(path)) for path in paths}
         notes: list[str | None] = []
         for path in tracked(paths, "running the converted files"):
             started = time.monotonic()
             own = tolerances(_as_far_as_it_matters(arithmetics[path], flow))
             models.append(judge(worker, path, request.device, served, own.criteria(), timed=bool(request.page)))
-            if (execution := opened[path]) and execution.is_ours:
+            if history.has_state and (advice := history.advice(models[-1], stored.get(path))):
+                models[-1].advice.append(advice)
+            elif (execution := opened[path]) and execution.is_ours:
                 _locate(worker, source, interface, models[-1], trials, request, own)
             models[-1].file = path.name if temporary else str(path)
             if target_of(path) is OPENVINO and models[-1].ok:
@@ -195,6 +205,7 @@ def verify_files(
         [{name: list(array.shape) for name, array in trial.inputs.items()} for trial in served],
         models,
         [
+            *history.notes(trials),
             *chosen.notes,
             *_weak_evidence(trials),
             *_drowned(models),
@@ -236,6 +247,9 @@ def verify(
     fp16: bool = False,
     split64: Sequence[str] = (),
     index_checks: bool = True,
+    freeze: str | Sequence[str] | Mapping[str, Any] | None = None,
+    state: bool = False,
+    allow_random: bool = False,
     check_output: bool = False,
 ) -> Report:
     """Compare converted files, from any converter, with TensorFlow. Given none, convert `source` to both targets.
@@ -252,7 +266,9 @@ def verify(
         target_of(path)
     opened = open_source(source, split_names(tags) or None)
     _protect_inputs(opened, paths, request)
-    interface = choose_interface(opened, inputs, outputs, signature)
+    interface = choose_interface(
+        opened, inputs, outputs, signature, freeze=freeze, state=state, allow_random=allow_random
+    )
     title = str(source) if isinstance(source, str | os.PathLike) else f"a {opened.kind}"
     if paths:
         return verify_files(title, opened, interface, paths, request)

@@ -52,7 +52,7 @@ def scale_of(array: Array) -> float:
 
 @dataclass
 class Comparison:
-    verdict: Literal["bit-exact", "within tolerance", "near tie", "different"]
+    verdict: Literal["bit-exact", "within tolerance", "near tie", "not compared", "different"]
     detail: str = ""
     largest_error: float = 0.0
     differing: int = 0

@@ -58,8 +58,11 @@ class Criteria:
     rankings: list[str] = field(default_factory=list)  # the outputs that list a TopK's items
     # By a trial's index and an output's name. This is costly, and only asked where the tolerance is not met.
     leeway: Callable[[int, str], Leeway] = _no_leeway
+    random: list[str] = field(default_factory=list)  # the outputs whose values cannot be compared
 
     def compare(self, trial: int, output: str, got: Array, want: Array) -> Comparison:
+        if output in self.random and (got.dtype, got.ndim) == (want.dtype, want.ndim):
+            return Comparison("not compared", "it depends on random numbers")
         tolerance = scaled(self.tolerances[output], want) if self.follows_scale else self.tolerances[output]
         comparison = compare(got, want, tolerance)
         if (got.dtype, got.shape) != (want.dtype, want.shape):

@@ -20,7 +20,7 @@ from graphferry.verification.execution import Execution, Feeds, execute
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report import ModelFinding, OutputFinding
 
-_WORST_FIRST = ("different", "near tie", "within tolerance", "bit-exact")
+_WORST_FIRST = ("different", "not compared", "near tie", "within tolerance", "bit-exact")
 _FLOAT16_ERROR = 0.01  # relative to an output's largest value
 _DROWNED = 0.25  # the share of an output's scale from which its rounding errors hide a fault
 

@@ -42,6 +42,8 @@ class Probe(Reference):
         fed = {self._flat.name_of(tensor): feeds[name] for name, tensor in self._inputs.items()}
         try:
             with silenced():
+                if self._flat.writes:  # each run is a first request
+                    self._setup = list(self._flat.setup)
                 while self._setup:
                     self._session.run(self._setup.pop(0), self._flat.weights)
                 return self._session.run(fetches, {**self._fixed, **fed, **(replaced or {})})

@@ -39,8 +39,15 @@ class Tolerances:
     """Files with the same arithmetic share one. `rtol` and `atol` are the user's, and each replaces its own term."""
 
     def __init__(
-        self, flow: Dataflow, trials: Sequence[Trial], arithmetic: Arithmetic, rtol: float | None, atol: float | None
+        self,
+        flow: Dataflow,
+        trials: Sequence[Trial],
+        arithmetic: Arithmetic,
+        rtol: float | None,
+        atol: float | None,
+        random: Sequence[str] = (),
     ) -> None:
+        self._random = list(random)
         self._flow, self._trials, self._arithmetic, self._rtol, self._atol = flow, trials, arithmetic, rtol, atol
         self._outputs = flow.interface.outputs
         self._noises: dict[tuple[Tensor, ...], Noise] = {}
@@ -50,7 +57,7 @@ class Tolerances:
         wanted = self._trials[0].expected or {}
         tolerances = {name: self._nominal(self._outputs[name], want.dtype) for name, want in wanted.items()}
         rankings = [name for name, want in wanted.items() if want.dtype not in INEXACT and self._is_ranking(name)]
-        return Criteria(tolerances, self._atol is None, rankings, self._leeway)
+        return Criteria(tolerances, self._atol is None, rankings, self._leeway, self._random)
 
     def _nominal(self, tensor: Tensor, dtype: DType) -> Tolerance:
         if dtype not in INEXACT:
@@ -118,6 +125,8 @@ class Tolerances:
         return None, {}
 
     def _leeway(self, index: int, name: str) -> Leeway:
+        if name in self._random:
+            return Leeway()
         if (index, name) not in self._leeways:
             trial, tensor = self._trials[index], self._outputs[name]
             want = (trial.expected or {})[name]

@@ -73,6 +73,7 @@ def _store_criteria(criteria: Criteria, trials: list[Trial], arrays: dict[str, A
         "tolerances": {name: tolerance._asdict() for name, tolerance in criteria.tolerances.items()},
         "follows_scale": criteria.follows_scale,
         "rankings": criteria.rankings,
+        **({"random": criteria.random} if criteria.random else {}),
         "leeway": [
             {name: stored(criteria.leeway(index, name)) for name in trials[index].expected or ()}
             for index in tracked(range(len(trials)), "recording")
@@ -90,7 +91,13 @@ def _restore_criteria(entry: dict[str, Any], trials: list[Trial], arrays: Any) -
             if (margin is not None and margin.shape != want.shape) or (leeway.ties and not leeway.ties.fit(want)):
                 raise ValueError(f"the leeway of '{name}' has the wrong shape")
     tolerances = {name: Tolerance(**entry["tolerances"][name]) for _, name in leeways}
-    return Criteria(tolerances, entry["follows_scale"], list(entry["rankings"]), lambda *key: leeways[key])
+    return Criteria(
+        tolerances,
+        entry["follows_scale"],
+        list(entry["rankings"]),
+        lambda *key: leeways[key],
+        list(entry.get("random", ())),
+    )
 
 
 def write_case(case: Case, folder: Path) -> None:
@@ -101,7 +108,7 @@ def write_case(case: Case, folder: Path) -> None:
         return None if named is None else {name: _store(array, arrays) for name, array in named.items()}
 
     manifest: dict[str, Any] = {
-        "format": 2 if case.needs_leeway else 1,
+        "format": 2 if case.needs_leeway or any(each.random for each in case.criteria.values()) else 1,
         "version": __version__,
         "title": case.title,
         "models": {file: {name: t._asdict() for name, t in outputs.items()} for file, outputs in case.models.items()},

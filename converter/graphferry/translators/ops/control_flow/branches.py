@@ -13,7 +13,9 @@ from graphferry.errors import ConversionError, InvalidGraphError
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, DType
+from graphferry.translators.blocked import Blocked
 from graphferry.translators.driver import Function
+from graphferry.translators.ops.control_flow import undecided
 from graphferry.translators.ops.control_flow.list_passing import Form, WriteOnly, contents
 from graphferry.translators.ops.control_flow.list_storage import TensorList
 from graphferry.translators.registry import translates
@@ -22,7 +24,7 @@ _DECLARED = ["Tout", "output_shapes"]
 
 
 class _FormChanged(Exception):
-    """A branch returns a list that the tensors chosen for the earlier branches cannot hold."""
+    """A branch returns a blocked value, or a list that the earlier branches' tensors cannot hold."""
 
 
 class _Results:
@@ -39,11 +41,11 @@ class _Results:
         if len(kinds) != len(earlier):
             raise ConversionError("the branches differ in the number of their results.", advice="export it again")
         self.kinds = list(map(_either, earlier, kinds))
-        if any(isinstance(old, Form) and old != new for old, new in zip(earlier, self.kinds, strict=True)):
+        if any(map(_has_changed, earlier, self.kinds)):
             raise _FormChanged
         flat: list[Value] = []
         for kind, x in zip(self.kinds, results, strict=True):
-            flat += kind.flatten(x) if isinstance(kind, Form) else [x] if isinstance(x, Value) else []
+            flat += kind.flatten(x) if isinstance(kind, Form) else [x] if _is_type(kind) else []
         return flat
 
     def restore(self, flat: Sequence[Value]) -> list[Any]:
@@ -60,7 +62,13 @@ def _is_type(kind: object) -> bool:
     return isinstance(kind, np.dtype)
 
 
+def _has_changed(old: Any, new: Any) -> bool:
+    return not isinstance(old, Blocked) if isinstance(new, Blocked) else isinstance(old, Form) and old != new
+
+
 def _either(first: Any, second: Any) -> Any:
+    if isinstance(first, Blocked) or isinstance(second, Blocked):
+        return Blocked(first, second)
     if isinstance(first, Form) and isinstance(second, Form):
         return first | second
     if first is second or (_is_type(first) and _is_type(second) and first == second):
@@ -81,7 +89,9 @@ def to_bool(x: Value) -> Value:
 
 
 @translates("If", "StatelessIf", ignores=_DECLARED)
-def if_(cond: Value, inputs: list[Any], *, then_branch: Function, else_branch: Function) -> list[Any]:
+def if_(cond: Value | Blocked, inputs: list[Any], *, then_branch: Function, else_branch: Function) -> list[Any]:
+    if isinstance(cond, Blocked):
+        return undecided.branches(cond, [then_branch, else_branch], inputs)
     predicate = to_bool(cond)
     if predicate.const is not None:
         return (then_branch if predicate.const else else_branch)(*inputs)
@@ -93,8 +103,10 @@ def if_(cond: Value, inputs: list[Any], *, then_branch: Function, else_branch: F
 
 
 @translates("Case", "StatelessCase", ignores=_DECLARED)
-def case(branch_index: Value, inputs: list[Any], *, branches: list[Function]) -> list[Any]:
+def case(branch_index: Value | Blocked, inputs: list[Any], *, branches: list[Function]) -> list[Any]:
     """An index that is out of range, either way, takes the last branch."""
+    if isinstance(branch_index, Blocked):
+        return undecided.branches(branch_index, branches, inputs)
     if not branches or branch_index.shape not in (None, ()):
         raise InvalidGraphError("Case needs a scalar index and at least one branch.")
     index = p.reshape(branch_index, [])

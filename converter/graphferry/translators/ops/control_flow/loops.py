@@ -11,8 +11,10 @@ from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import building, parameter, subscope
 from graphferry.ir.primitives.control import iterate, never_reached
+from graphferry.translators.blocked import Blocked
 from graphferry.translators.driver import Function
 from graphferry.translators.ops.control_flow import loop_variables as variables
+from graphferry.translators.ops.control_flow import undecided
 from graphferry.translators.ops.control_flow.branches import to_bool
 from graphferry.translators.ops.control_flow.list_passing import ContentsNeeded, WriteOnly, contents
 from graphferry.translators.ops.control_flow.list_storage import TensorList, surely
@@ -24,8 +26,24 @@ class _TraceAgain(Exception):
     """A variable has changed the way that it is carried."""
 
 
+class _StartAgain(Exception):
+    """The loop has to be translated with other `inputs`: more of them are blocked, or its first turn is done."""
+
+    def __init__(self, inputs: list[Any] | None) -> None:
+        self.inputs = inputs
+
+
+class _Undecided(Exception):
+    def __init__(self, condition: Blocked) -> None:
+        self.condition = condition
+
+
 def _holds(cond: Function, arguments: Sequence[Any]) -> Value:
-    results = cond(*arguments)
+    results, count = cond(*arguments), len(cond.threaded)
+    if any(results.pop() is not before for before in arguments[::-1][:count]):
+        raise ConversionError("the condition of this loop changes a variable.", advice="change it in the loop's body")
+    if len(results) == 1 and isinstance(results[0], Blocked):
+        raise _Undecided(results[0])
     if len(results) != 1 or not isinstance(results[0], Value):
         raise InputError("the condition of this loop does not return one tensor.", advice="export the model again")
     return to_bool(results[0])
@@ -34,6 +52,8 @@ def _holds(cond: Function, arguments: Sequence[Any]) -> Value:
 def _counts_up(body: Function, position: int, inputs: Sequence[Any]) -> bool:
     first, function, graph = inputs[position], body.body, body.body.graph
     if not isinstance(first, Value) or first.dtype not in (dtypes.INT32, dtypes.INT64) or first.shape != ():
+        return False
+    if position >= len(function.results):
         return False
     node = graph.nodes[graph.producer(function.results[position]).node]
     if node.op not in ("Add", "AddV2") or len(node.inputs) != 2:
@@ -68,8 +88,9 @@ def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], cou
             for i, x in enumerate(inputs)
         ]  # fmt: skip
         try:
-            condition = _holds(cond, arguments)
-        except (ContentsNeeded, ConversionError):
+            with cond.walk.on_trial():
+                condition = _holds(cond, arguments)
+        except (ContentsNeeded, ConversionError, _Undecided):
             return None
     starts, counts = {arguments[i]: inputs[i] for i in counters}, []
     for test in _conjuncts(condition):
@@ -82,7 +103,18 @@ def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], cou
     return functools.reduce(p.minimum, dict.fromkeys(counts))
 
 
-def _run(cond: Function, body: Function, carried: Sequence[Variable], control: Value) -> list[Any]:
+def _unblocked(inputs: Sequence[Any], results: Sequence[Any], *, may_peel: bool) -> list[Any]:
+    """A variable is blocked in every turn or in none, unless a first turn that surely runs overwrites it."""
+    pairs = list(zip(inputs, results, strict=True))
+    if may_peel and any(isinstance(first, Blocked) and isinstance(result, Value) for first, result in pairs):
+        raise _StartAgain(None)
+    wider = [Blocked(a, b) if isinstance(b, Blocked) and b.adds_to(a) else a for a, b in pairs]
+    if any(new is not old for new, old in zip(wider, inputs, strict=True)):
+        raise _StartAgain(wider)
+    return [first if isinstance(first, Blocked) else result for first, result in pairs]
+
+
+def _run(cond: Function, body: Function, carried: Sequence[Variable], control: Value, *, may_peel: bool) -> list[Any]:
     counted = control.dtype != dtypes.BOOL
     first = [value for variable in carried for value in variable.initial()]
     lists = [variable for variable in carried if isinstance(variable, variables.StackedList)]
@@ -90,6 +122,7 @@ def _run(cond: Function, body: Function, carried: Sequence[Variable], control: V
     def step(iteration: Value, *state: Value) -> list[Value]:
         rest = iter(state)
         results = body(*(variable.enter(iteration, rest) for variable in carried))
+        results = _unblocked([variable.first for variable in carried], results, may_peel=may_peel)
         pairs = list(zip(carried, results, strict=True))
         if sum(variable.adapt(result) for variable, result in pairs):
             raise _TraceAgain
@@ -112,9 +145,23 @@ def _run(cond: Function, body: Function, carried: Sequence[Variable], control: V
 
 @translates("While", "StatelessWhile", ignores=["output_shapes", "parallel_iterations"])
 def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
-    if not len(inputs) == len(body.body.parameters) == len(body.body.results):
+    if not len(inputs) - len(body.threaded) == len(body.body.parameters) == len(body.body.results):
         raise InputError("the body of this loop does not fit its variables.", advice="export the model again")
-    inputs = [contents(x) if isinstance(x, WriteOnly) else x for x in inputs]
+    inputs, may_peel = [contents(x) if isinstance(x, WriteOnly) else x for x in inputs], True
+    while True:
+        # What is known of a blocked value holds for the first turn only.
+        inputs = [
+            Blocked(x) if isinstance(x, Blocked) and not body.passes_through(i) else x for i, x in enumerate(inputs)
+        ]
+        try:
+            return _loop(inputs, cond, body, may_peel=may_peel)
+        except _Undecided as found:
+            return undecided.loop(found.condition, cond, body, inputs)
+        except _StartAgain as again:
+            inputs, may_peel = (again.inputs, may_peel) if again.inputs else (body(*inputs), False)
+
+
+def _loop(inputs: list[Any], cond: Function, body: Function, *, may_peel: bool) -> list[Any]:
     runs = _holds(cond, inputs)
     if surely(~runs):
         return inputs
@@ -133,7 +180,9 @@ def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
     carried = [variable(*each) for each in enumerate(inputs)]
     while True:
         try:
-            return _run(cond, body, carried, runs if iterations is None else iterations)
+            return _run(
+                cond, body, carried, runs if iterations is None else iterations, may_peel=may_peel and surely(runs)
+            )
         except _TraceAgain:
             continue
         except ContentsNeeded as needed:

@@ -54,7 +54,7 @@ def _combine(kind: Literal["sum", "max", "min"], base: Value, slots: Value, rows
     return p.where(is_nan(base), base, p.scatter(base, slots, rows, reduce=kind))
 
 
-def _translator(write: Callable[[Value, Value, Value], Value]) -> Callable[..., Value]:
+def translator(write: Callable[[Value, Value, Value], Value]) -> Callable[..., Value]:
     def translate(tensor: Value, indices: Value, updates: Value, *, bad_indices_policy: str) -> Value:
         return p.reshape_like(write(*_rows(tensor, indices, updates, bad_indices_policy)), tensor)
 
@@ -69,11 +69,16 @@ def _subtract(base: Value, slots: Value, rows: Value) -> Value:
     return _combine("sum", base, slots, -rows)
 
 
-scatter_add = translates("TensorScatterAdd")(_translator(partial(_combine, "sum")))
-translates("TensorScatterSub")(_translator(_subtract))
-translates("TensorScatterMax")(_translator(partial(_combine, "max")))
-translates("TensorScatterMin")(_translator(partial(_combine, "min")))
-translates("TensorScatterUpdate")(_translator(_replace))
+WRITES: dict[str, Callable[[Value, Value, Value], Value]] = {
+    "Add": partial(_combine, "sum"),
+    "Sub": _subtract,
+    "Max": partial(_combine, "max"),
+    "Min": partial(_combine, "min"),
+    "Update": _replace,
+}
+scatter_add = translator(WRITES["Add"])
+for _name, _write in WRITES.items():
+    translates(f"TensorScatter{_name}")(translator(_write))
 
 
 @translates("ScatterNd")

@@ -10,8 +10,8 @@ from graphferry.errors import ConversionError, InvalidGraphError
 from graphferry.ir import Array, Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, INT64, STRING, DType
+from graphferry.ir.folding import evaluated
 from graphferry.ir.primitives.lookups import Keys, find
-from graphferry.passes.rewriter import as_list
 from graphferry.readers.graph import SourceNode
 from graphferry.readers.source import Source
 from graphferry.translators.ops.resources.vocabulary_files import read_vocabulary
@@ -47,17 +47,13 @@ class Table:
 
 
 def _contents(value: Value) -> Array:
-    """What a table is filled with. Folding leaves out large results, such as a long range."""
-    if value.const is not None:
-        return value.const
-    node = value.node
-    if node is None or node.primitive.fold is None:
+    """What a table is filled with."""
+    if (array := evaluated(value)) is None:
         raise ConversionError(
             "this table is filled with data that is not known at conversion.",
             advice="fill it from constants, a checkpoint or a vocabulary file",
         )
-    results = as_list(node.primitive.fold(*map(_contents, node.inputs), **node.attrs))
-    return np.asarray(results[node.outputs.index(value)], value.dtype)
+    return array
 
 
 def _table(handle: object) -> Table:

@@ -1,4 +1,4 @@
-"""Variables are weights. A handle to one is translated as its value."""
+"""Variables are weights. A handle to one is translated as its value, or as a `Handle` in a model that writes."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""Random ops, under --allow-random."""
