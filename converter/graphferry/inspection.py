@@ -14,9 +14,9 @@ from graphferry.ir import dtypes
 from graphferry.model import Conversion
 from graphferry.readers import schema, tensors
 from graphferry.readers.composites import Composite, composites_of
+from graphferry.readers.cuts import Cuts
 from graphferry.readers.freezing import FreezeRequest
 from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
-from graphferry.readers.cuts import Cuts
 from graphferry.readers.interface import InputRequest, Interface, Names, choose_interface, split_names
 from graphferry.readers.opening import open_source
 from graphferry.readers.source import Source

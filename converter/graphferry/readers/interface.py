@@ -12,6 +12,7 @@ from graphferry.example_rules import Examples
 from graphferry.ir import shapes
 from graphferry.ir.dtypes import DType
 from graphferry.readers import limits, schema, tensors
+from graphferry.readers.cuts import Cuts
 from graphferry.readers.effects import request_writes
 from graphferry.readers.examples import cut_behind_parsers
 from graphferry.readers.freezing import FreezeRequest, freeze_input, frozen_value, parse_freeze
@@ -19,7 +20,6 @@ from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, Tensor
 from graphferry.readers.results import final_tensors
 from graphferry.readers.source import Signature, Source
 from graphferry.readers.v1_control_flow import rebuild_control_flow
-from graphferry.readers.cuts import Cuts
 
 # Each dimension is a size, a name, or None.
 DeclaredShape: TypeAlias = Sequence[int | str | None] | None
