@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,7 @@ from graphferry.verification.inputs.user_data import Sample, as_samples, given_t
 from graphferry.verification.localize.repro import save_excerpt
 from graphferry.verification.localize.search import Locator
 from graphferry.verification.nonfinite import nonfinite_notes
+from graphferry.verification.own_choices import accept_own_choices
 from graphferry.verification.recording import record as recording
 from graphferry.verification.recording.cases import Case, Trial, for_arithmetic
 from graphferry.verification.report import Divergence, Findings, ModelFinding, Report
@@ -136,8 +137,8 @@ def _locate(
     except GraphferryError as error:
         finding.advice.append(f"narrow it down with --outputs; the search for the node failed: {error.cause}")
         return
-    node = culprit.node
-    found = finding.divergence = Divergence(node.name, node.op, culprit.detail, merged=culprit.merged)
+    node, detail = culprit.node, f"in trial {wrong.trial}, {culprit.detail}"
+    found = finding.divergence = Divergence(node.name, node.op, detail, merged=culprit.merged)
     if culprit.is_fused:
         found.fused, found.advice = True, "report this to graphferry, which has to keep the runtime from that fusion"
         return
@@ -188,15 +189,18 @@ def verify_files(
         for path in tracked(paths, "running the converted files"):
             started = time.monotonic()
             own = tolerances(_as_far_as_it_matters(arithmetics[path], flow))
-            models.append(judge(worker, path, request.device, served, own.criteria(), timed=bool(request.page)))
+            judged = partial(judge, worker, path, request.device, served, own.criteria(), timed=bool(request.page))
+            models.append(judged())
             if history.has_state and (advice := history.advice(models[-1], stored.get(path))):
                 models[-1].advice.append(advice)
             elif (execution := opened[path]) and execution.is_ours:
+                if accept_own_choices(worker, models[-1], request.device, interface, trials, own):
+                    models[-1] = judged()
                 _locate(worker, source, interface, models[-1], trials, request, own)
             models[-1].file = path.name if temporary else str(path)
             if target_of(path) is OPENVINO and models[-1].ok:
                 note = default_settings_note(
-                    worker, path, models[-1].file, request.device, trials, own.criteria(), started
+                    worker, path, models[-1].file, request.device, served, own.criteria(), started
                 )
                 notes.append(note)
     findings = Findings(

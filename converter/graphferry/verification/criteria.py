@@ -39,6 +39,15 @@ class Leeway:
     ties: Ties | None = None
 
 
+@dataclass
+class Answer:
+    """TensorFlow's output when it is held to the choices that a file made, all of which were near ties."""
+
+    result: Array
+    margin: Array | None
+    choices: int  # that differ from TensorFlow's own
+
+
 def _no_leeway(trial: int, output: str) -> Leeway:
     return Leeway()
 
@@ -59,19 +68,32 @@ class Criteria:
     # By a trial's index and an output's name. This is costly, and only asked where the tolerance is not met.
     leeway: Callable[[int, str], Leeway] = _no_leeway
     random: list[str] = field(default_factory=list)  # the outputs whose values cannot be compared
+    answers: dict[tuple[int, str], list[Answer]] = field(default_factory=dict)
 
     def compare(self, trial: int, output: str, got: Array, want: Array) -> Comparison:
         if output in self.random and (got.dtype, got.ndim) == (want.dtype, want.ndim):
             return Comparison("not compared", "it depends on random numbers")
         tolerance = scaled(self.tolerances[output], want) if self.follows_scale else self.tolerances[output]
         comparison = compare(got, want, tolerance)
-        if (got.dtype, got.shape) != (want.dtype, want.shape):
-            return comparison
-        if not comparison.ok:
+        is_alike = (got.dtype, got.shape) == (want.dtype, want.shape)
+        if is_alike and not comparison.ok:
             comparison = with_leeway(got, want, tolerance, self.leeway(trial, output))
-        if output in self.rankings and want.ndim and want.size and want.shape[-1] > 1:
+        for answer in self.answers.get((trial, output), ()):
+            if not comparison.ok:
+                held = compare(got, answer.result, tolerance, answer.margin)
+                if is_alike and not held.ok and want.ndim and answer.result.shape == want.shape:
+                    # On another machine, other rows may have near ties of their own.
+                    rest = _without_rows_of(answer, got, want, tolerance)
+                    held = with_leeway(rest, want, tolerance, self.leeway(trial, output))
+                comparison = replace(held, verdict="near tie", near_ties=answer.choices) if held.ok else comparison
+        if is_alike and output in self.rankings and want.ndim and want.size and want.shape[-1] > 1:
             comparison.overlap = near_ties.shared_items(got, want, want.shape[-1]) / want.size
         return comparison
+
+
+def _without_rows_of(answer: Answer, got: Array, want: Array, tolerance: Tolerance) -> Array:
+    wrong = errors(got, answer.result, tolerance, 0.0 if answer.margin is None else answer.margin)[1]
+    return np.where(wrong.any(tuple(range(1, got.ndim)), keepdims=True), got, want)
 
 
 def with_leeway(got: Array, want: Array, tolerance: Tolerance, leeway: Leeway) -> Comparison:

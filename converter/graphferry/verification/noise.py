@@ -79,6 +79,7 @@ class Noise:
         self._noisy: dict[Tensor, Any] = {}
         self._run = 0  # 0 is without noise
         nodes = flow.behind(tensors)
+        self._names = {node.name for node in nodes}
         # Weights are halved where they meet the inputs, after whatever the converter folds into them.
         self._weights = {
             tensor
@@ -151,7 +152,7 @@ class Noise:
     ) -> dict[Tensor, Array]:
         """For each element of TensorFlow's float results, the error that rounding explains. `held` does not move."""
         fetches = [self._noisy.get(tensor, self._probe.tensor(tensor)) for tensor in wanted]
-        replaced = {self._probe.tensor(tensor): array for tensor, array in held.items()}
+        replaced = {self._probe.tensor(tensor): array for tensor, array in held.items() if tensor.node in self._names}
         self._run = 0
         # Measured from this graph's own results: what differs without any noise must not widen the tolerance.
         clean = [widened(np.asarray(result)) for result in self._probe.fetch(fetches, feeds, replaced)]

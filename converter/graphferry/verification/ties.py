@@ -22,10 +22,20 @@ class Ties:
 
     items: Array  # [entries, rankings, places]
     results: Array  # [entries, *the output's shape]: the output that follows from those items
+    # For each element of the output, the flat place that it follows, or -1. None if the output is laid out by place.
+    owners: Array | None = None
+
+    def owner_of_each(self) -> Array:
+        size = self.results[0].size
+        return np.arange(size) // (size // self.items[0].size) if self.owners is None else self.owners.ravel()
 
     def fit(self, output: Array) -> bool:
-        is_laid_out = self.items.ndim == 3 and self.items.size > 0 and output.size % self.items[0].size == 0
-        return is_laid_out and self.results.shape == (len(self.items), *output.shape)
+        if self.items.ndim != 3 or not self.items.size or self.results.shape != (len(self.items), *output.shape):
+            return False
+        if self.owners is None:
+            return output.size > 0 and output.size % self.items[0].size == 0
+        is_in_range = self.owners.dtype.kind == "i" and ((self.owners >= -1) & (self.owners < self.items[0].size)).all()
+        return self.owners.shape == output.shape and bool(is_in_range)
 
 
 def candidates(scores: Array, slack: Array, chosen: Array) -> Array:
@@ -48,31 +58,75 @@ def candidates(scores: Array, slack: Array, chosen: Array) -> Array:
     return np.stack(found)
 
 
+def _changed(result: Array, want: Array) -> Array:
+    return np.asarray((result != want) & ((result == result) | (want == want))).ravel()
+
+
 def follows_places(ties: Ties) -> bool:
-    """Whether the output is laid out by place, so that each part of it depends on one choice alone."""
-    entries, places = len(ties.items), ties.items[0].size
-    if not places or not ties.results[0].size or ties.results[0].size % places:
+    """Whether each element of the output changes with the choice at its own place alone."""
+    if ties.owners is None and (not ties.results[0].size or ties.results[0].size % ties.items[0].size):
         return False
-    parts, kept = ties.results.reshape(entries, places, -1), (ties.items == ties.items[0]).reshape(entries, places)
-    return bool(((parts == parts[0]) | (parts != parts))[kept].all())
+    owners = ties.owner_of_each()
+    return not any(
+        (_changed(result, ties.results[0]) & ~np.append(items != ties.items[0], False)[owners]).any()
+        for items, result in zip(ties.items[1:], ties.results[1:], strict=True)
+    )
+
+
+def find_owners(items: Array, want: Array, output_for: Callable[[Array], Array]) -> Array | None:
+    """The `owners` of an output that is cut, transposed or joined. None if an element follows several places.
+
+    Each pair of runs changes the places with and without one bit in their number, which spells out that number.
+    """
+    differs = items != items[0]
+    others = np.take_along_axis(items, differs.argmax(0)[None], 0)[0]
+    places = np.flatnonzero(differs.any(0))
+    numbers, moves = np.zeros(want.size, np.int64), np.zeros(want.size, bool)
+    for bit in range(max(len(places) - 1, 1).bit_length()):
+        changes = []
+        for side in (0, 1):
+            mixed, chosen = items[0].copy(), places[np.arange(len(places)) >> bit & 1 == side]
+            mixed.flat[chosen] = others.flat[chosen]
+            if (result := output_for(mixed)).shape != want.shape:
+                return None
+            changes.append(_changed(result, want))
+        if (changes[0] & changes[1]).any():
+            return None
+        numbers |= changes[1].astype(np.int64) << bit
+        moves |= changes[0] | changes[1]
+    return np.where(moves, places[numbers.clip(max=len(places) - 1)], -1).reshape(want.shape)
 
 
 def resolve(got: Array, ties: Ties, wrong_in: Callable[[Array], Array]) -> tuple[Array, int]:
     """TensorFlow's output had it made the file's choices, as far as they are allowed, and how many those are."""
     entries, rankings, places = ties.items.shape
-    fits = np.stack([~wrong_in(np.asarray(each)).reshape(rankings, places, -1).any(-1) for each in ties.results])
+    owners = ties.owner_of_each()
+
+    def by_place(flags: Array) -> Array:
+        return np.bincount(owners[flags.ravel()] + 1, minlength=rankings * places + 1)[1:].reshape(rankings, places) > 0
+
+    fits = np.stack([~by_place(wrong_in(np.asarray(each))) for each in ties.results])
+    # A place that the output does not show may hold any item.
+    is_settled = fits[0] & by_place(np.ones(got.size, bool))
     picks = np.zeros((rankings, places), int)
     for ranking in np.flatnonzero(~fits[0].all(1)):
         # No item may stand in two places.
-        taken = set(ties.items[0, ranking, fits[0, ranking]].tolist())
+        taken = set(ties.items[0, ranking, is_settled[ranking]].tolist())
         for place in np.flatnonzero(~fits[0, ranking]):
             for entry in np.flatnonzero(fits[:, ranking, place]):
                 if (item := ties.items[entry, ranking, place].item()) not in taken:
                     taken.add(item)
                     picks[ranking, place] = entry
                     break
-    parts = ties.results.reshape(entries, picks.size, -1)
-    return parts[picks.ravel(), np.arange(picks.size)].reshape(got.shape), int(np.count_nonzero(picks))
+    allowed = ties.results.reshape(entries, -1)[np.append(picks, 0)[owners], np.arange(got.size)]
+    return allowed.reshape(got.shape), int(np.count_nonzero(picks))
+
+
+def is_allowed(items: Array, made: Array) -> bool:
+    """Whether each of these choices is among the `items` of its place, with no item twice in a ranking."""
+    made = made.reshape(items.shape[1:])
+    is_listed = ((items == made) | ((items != items) & (made != made))).any(0).all()
+    return bool(is_listed and (np.diff(np.sort(made, 1), axis=1) != 0).all())
 
 
 def shared_items(got: Array, want: Array, places: int) -> int:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,7 @@ from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.runtimes.reference import Rejected
 from graphferry.verification import ties as near_ties
 from graphferry.verification.compare import EXACT, INEXACT, TOLERANCES, Tolerance, widened
-from graphferry.verification.criteria import Arithmetic, Criteria, Leeway, scaled
+from graphferry.verification.criteria import Answer, Arithmetic, Criteria, Leeway, scaled
 from graphferry.verification.dataflow import ORDERINGS, SELECTIONS, Dataflow, coarsest
 from graphferry.verification.noise import Noise
 from graphferry.verification.probe import Probe
@@ -52,12 +53,13 @@ class Tolerances:
         self._outputs = flow.interface.outputs
         self._noises: dict[tuple[Tensor, ...], Noise] = {}
         self._leeways: dict[tuple[int, str], Leeway] = {}
+        self._answers: dict[tuple[int, str], list[Answer]] = {}
 
     def criteria(self) -> Criteria:
         wanted = self._trials[0].expected or {}
         tolerances = {name: self._nominal(self._outputs[name], want.dtype) for name, want in wanted.items()}
         rankings = [name for name, want in wanted.items() if want.dtype not in INEXACT and self._is_ranking(name)]
-        return Criteria(tolerances, self._atol is None, rankings, self._leeway, self._random)
+        return Criteria(tolerances, self._atol is None, rankings, self._leeway, self._random, self._answers)
 
     def _nominal(self, tensor: Tensor, dtype: DType) -> Tolerance:
         if dtype not in INEXACT:
@@ -84,11 +86,12 @@ class Tolerances:
                 return self._noises[key].margins(floats, feeds, held or {})
         return {}
 
-    def _selections_behind(self, output: Tensor) -> list[SourceNode]:
+    def selections_behind(self, output: Tensor) -> list[SourceNode]:
+        """The nodes whose choices rounding can change, producers first."""
         nodes = self._flow.behind([output])
         read = {output, *(tensor for node in nodes for tensor in node.inputs)}
-        found = [node for node in nodes[::-1] if node.op in SELECTIONS + _STEPS and _choices(node) in read]
-        return [node for node in found if self._has_rounded_scores(node)][:_MOST_SELECTIONS]
+        found = [node for node in nodes if node.op in SELECTIONS + _STEPS and _choices(node) in read]
+        return [node for node in found if self._has_rounded_scores(node)]
 
     def _has_rounded_scores(self, node: SourceNode) -> bool:
         """Scores that nothing has rounded tie in every runtime or in none, and TensorFlow's order holds for them."""
@@ -107,7 +110,7 @@ class Tolerances:
         graph, tensor = self._flow.source.graph, self._outputs[name]
         while (tensor := graph.producer(tensor)) not in self._flow.inputs.values():
             node = graph.nodes[tensor.node]
-            if node.op == "Cast":
+            if node.op in ("Cast", "StridedSlice", "Slice", "Squeeze"):
                 tensor = node.inputs[0]
             elif node.op in ("Gather", "GatherV2", "ResourceGather", "LookupTableFindV2"):
                 tensor = node.inputs[1]
@@ -117,7 +120,7 @@ class Tolerances:
 
     def ties(self, tensor: Tensor, feeds: Mapping[str, Array], want: Array) -> tuple[Ties | None, dict[Tensor, Array]]:
         """Also the choices that they are about: noise that changed those would excuse any value."""
-        for node in self._selections_behind(tensor):
+        for node in self.selections_behind(tensor)[::-1][:_MOST_SELECTIONS]:
             with suppress(Rejected):
                 chosen, ties = self._ties(node, tensor, feeds, want)
                 if ties:
@@ -138,23 +141,37 @@ class Tolerances:
     def _probe(self) -> Probe:
         return Probe(self._flow.source, self._flow.inputs, self._outputs.values())
 
-    def _slack(self, scores: Tensor, values: Array, feeds: Mapping[str, Array]) -> Array:
-        tolerance, margin = self.of(scores, values), self.margins({scores: values}, feeds).get(scores, 0)
+    def _fetch(
+        self, tensors: Sequence[Tensor], feeds: Mapping[str, Array], held: Mapping[Tensor, Array]
+    ) -> list[Array]:
+        replaced = {self._probe.tensor(tensor): array for tensor, array in held.items()}
+        results = self._probe.fetch(list(map(self._probe.tensor, tensors)), feeds, replaced)
+        return [np.asarray(result, object if isinstance(result, bytes) else None) for result in results]
+
+    def _slack(self, scores: Tensor, values: Array, feeds: Mapping[str, Array], held: Mapping[Tensor, Array]) -> Array:
+        tolerance, margin = self.of(scores, values), self.margins({scores: values}, feeds, held).get(scores, 0)
         return np.asarray(np.maximum(tolerance.atol, margin) + tolerance.rtol * np.abs(widened(values)))
 
-    def _items(self, node: SourceNode, chosen: Array, operands: list[Array], feeds: Mapping[str, Array]) -> Array:
+    def _items(
+        self,
+        node: SourceNode,
+        chosen: Array,
+        operands: list[Array],
+        feeds: Mapping[str, Array],
+        held: Mapping[Tensor, Array],
+    ) -> Array:
         if node.op in _STEPS:
             side = int(node.op in ORDERINGS and not self._flow[node.inputs[0]].inputs)
-            values, tensor = operands[side], self._probe.tensor(node.inputs[side])
-            slack = np.where(_is_exact(values), 0, self._slack(node.inputs[side], values, feeds))
+            values = operands[side]
+            slack = np.where(_is_exact(values), 0, self._slack(node.inputs[side], values, feeds, held))
             with np.errstate(all="ignore"):
                 moved = [np.asarray(widened(values) + sign * slack).astype(values.dtype) for sign in (1, -1)]
-            others = [self._probe.fetch(self._probe.tensor(_choices(node)), feeds, {tensor: each}) for each in moved]
+            others = [self._fetch([_choices(node)], feeds, {**held, node.inputs[side]: each})[0] for each in moved]
             return np.stack([chosen, *(each for each in others if (each != chosen).any())]).reshape(-1, chosen.size, 1)
         values, axis = operands[0], -1 if node.op == "TopKV2" else int(operands[1])
         scores, slack = (
             np.moveaxis(each, axis, -1).reshape(-1, values.shape[axis])
-            for each in (widened(values), self._slack(node.inputs[0], values, feeds))
+            for each in (widened(values), self._slack(node.inputs[0], values, feeds, held))
         )
         return near_ties.candidates(-scores if node.op == "ArgMin" else scores, slack, chosen.reshape(len(scores), -1))
 
@@ -162,14 +179,41 @@ class Tolerances:
         self, node: SourceNode, output: Tensor, feeds: Mapping[str, Array], want: Array
     ) -> tuple[Array, Ties | None]:
         """TensorFlow's choices, and the others that it might as well have made."""
-        choices, result = self._probe.tensor(_choices(node)), self._probe.tensor(output)
-        chosen, *operands = map(np.asarray, self._probe.fetch([choices, *map(self._probe.tensor, node.inputs)], feeds))
+        chosen, *operands = self._fetch([_choices(node), *node.inputs], feeds, {})
         if not chosen.size:
             return chosen, None
-        items = self._items(node, chosen, operands, feeds)
-        others = [self._probe.fetch(result, feeds, {choices: each.reshape(chosen.shape)}) for each in items[1:]]
-        if not others or any(np.shape(other) != want.shape for other in others):
+
+        def output_for(items: Array) -> Array:
+            return self._fetch([output], feeds, {_choices(node): items.reshape(chosen.shape)})[0]
+
+        items = self._items(node, chosen, operands, feeds, {})
+        others = list(map(output_for, items[1:]))
+        if any(other.shape != want.shape for other in others) or not any((other != want).any() for other in others):
             return chosen, None
-        ties = Ties(items, np.stack([want, *(np.asarray(other, want.dtype) for other in others)]))
-        is_useful = near_ties.follows_places(ties) and (ties.results != ties.results[0]).any()
-        return chosen, ties if is_useful else None
+        ties = Ties(items, np.stack([want, *others]))
+        if not near_ties.follows_places(ties):
+            ties = replace(ties, owners=near_ties.find_owners(items, want, output_for))
+        return chosen, ties if near_ties.follows_places(ties) else None
+
+    def hold_to_choices(self, index: int, name: str, made_at: Callable[[SourceNode, Array], list[Array]]) -> None:
+        """If a file's choices in this trial are all near ties, also accept the output that follows from them.
+
+        `made_at` gives the values in the file that may be a node's choices, of which it gets TensorFlow's.
+        """
+        feeds, output, count = self._trials[index].inputs, self._outputs[name], 0
+        held: dict[Tensor, Array] = {}
+        with suppress(Rejected):
+            for node in self.selections_behind(output):
+                chosen, *operands = self._fetch([_choices(node), *node.inputs], feeds, held)
+                made = made_at(node, chosen)
+                if made and not any(np.array_equal(each, chosen) for each in made):
+                    items = self._items(node, chosen, operands, feeds, held)
+                    allowed = next((each for each in made[::-1] if near_ties.is_allowed(items, each)), None)
+                    if allowed is None:
+                        return
+                    chosen, count = allowed, count + int((allowed != chosen).sum())
+                held[_choices(node)] = chosen
+            if count:
+                (result,) = self._fetch([output], feeds, held)
+                answer = Answer(result, self.margins({output: result}, feeds, held).get(output), count)
+                self._answers.setdefault((index, name), []).append(answer)

@@ -114,6 +114,8 @@ def _is_a_guard(decision: Decision, bound: float | bytes) -> bool:
     """Libraries guard against empty tensors and zero divisors everywhere, and a list of those would hide the rest."""
     if isinstance(bound, bytes):
         return False
+    if decision.is_periodic:
+        return True
     if decision.is_on_sizes and decision.kind is not Kind.FLAG:
         return abs(bound) <= 1
     if decision.kind is Kind.MATCH:

@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from graphferry.ir import Array, dtypes
+from graphferry.readers import tensors
 from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.verification.dataflow import Flow, Flows
 
 BELOW, AT, ABOVE = -1, 0, 1
 _MOST_COLUMNS = 256  # up to which each element of a constant is a bound of its own
+_FLOAT_CODES = frozenset(map(tensors.code_of, dtypes.FLOATS))
 _OPEN_END = 2**31 - 1  # a slice up to here means "to the end"
 
 
@@ -35,6 +37,9 @@ class Column(NamedTuple):
 
 
 _FIXED_BOUNDS = {"Relu6": [0, 6], **{op: [0] for op in ("Relu", "LeakyRelu", "Elu", "Selu", "Abs", "Sign")}}
+# The first step of each rounding, and a later one, where a wrong scale shows more.
+_ROUNDINGS = {"Floor": [1, 20], "Ceil": [1, 20], "Cast": [1, 20], "Round": [0.5, 20.5], "Rint": [0.5, 20.5]}
+_QUOTIENTS, _REMAINDERS = ("FloorDiv", "TruncateDiv"), ("FloorMod", "Mod", "TruncateMod")
 # For `x OP bound`: the side that a value equal to the bound behaves like.
 _BINARY = {
     "Greater": (Kind.STEP, BELOW),
@@ -59,6 +64,11 @@ class Decision:
     is_relative: bool = False  # the bound varies too, so the values are the differences, and the bound is 0
     constant_parts: Sequence[Sequence[bool] | None] = ()  # of a slice's begin and end; None for all of it
     is_inner: bool = False  # it is in a branch or loop
+
+    @property
+    def is_periodic(self) -> bool:
+        """It has steps without end, of which the bounds are only a sample."""
+        return self.node.op in (*_ROUNDINGS, *_QUOTIENTS, *_REMAINDERS)
 
     @property
     def reads_shape(self) -> bool:
@@ -147,6 +157,18 @@ def _between_two(node: SourceNode, operands: list[Flow]) -> Iterator[Decision]:
         yield Decision(node, kind, flow, (0, 1), equal_is, is_relative=True)
 
 
+def _staircase(flows: Flows, node: SourceNode, operands: list[Flow]) -> Iterator[Decision]:
+    """Integers that reach a modulo are left out: they are drawn from the whole range, or are hashes."""
+    is_float = node.attr("SrcT" if node.op == "Cast" else "T").type in _FLOAT_CODES
+    if not operands[0].near:
+        return
+    if node.op in _ROUNDINGS:
+        if is_float and (node.op != "Cast" or flows.dtype(Tensor(node.name)) in dtypes.INTEGERS):
+            yield Decision(node, Kind.STEP, operands[0], (0,), ABOVE, _ROUNDINGS[node.op])
+    elif not operands[1].inputs and (is_float or node.op in _QUOTIENTS):
+        yield Decision(node, Kind.STEP, operands[0], (0, 1), ABOVE)
+
+
 def _decisions_at(flows: Flows, node: SourceNode) -> Iterator[Decision]:
     op, operands = node.op, [flows[tensor] for tensor in node.inputs]
     if op in _FIXED_BOUNDS:
@@ -155,7 +177,12 @@ def _decisions_at(flows: Flows, node: SourceNode) -> Iterator[Decision]:
             yield Decision(node, kind, operands[0], (0,), ABOVE if bound else BELOW, [bound])
     elif op in _BINARY:
         yield from _between_two(node, operands)
-    elif op == "ClipByValue":
+    elif op in (*_ROUNDINGS, *_QUOTIENTS, *_REMAINDERS):
+        yield from _staircase(flows, node, operands)
+    elif op == "FakeQuantWithMinMaxArgs":
+        for name, side in (("min", BELOW), ("max", ABOVE)):
+            yield Decision(node, Kind.BEND, operands[0], (0,), side, [node.attr(name).f])
+    elif op in ("ClipByValue", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"):
         for position, side in ((1, BELOW), (2, ABOVE)):
             yield Decision(node, Kind.BEND, operands[0], (0, position), side, None, bool(operands[position].inputs))
     elif op == "Bucketize":

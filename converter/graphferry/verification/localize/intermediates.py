@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,18 +56,24 @@ class Inside:
     outputs: dict[str, Array]  # of the same run, in which the runtime could not fuse the exposed operators
 
 
-def values_inside(path: Path, device: str, feeds: dict[str, Array], origins: Collection[str]) -> Inside:
-    expose = _expose_onnx if target_of(path) is ONNX else _expose_openvino
-    with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
-        file, exposed = expose(path, origins, Path(folder))
-        model = LoadedModel(file, device)
-        ports = model._session.metadata.outputs
-        try:
-            results = model._session.run(model._to_feeds(feeds), list({*exposed, *(port.port for port in ports)}))
-        except Exception as error:  # each runtime has many kinds, with no common base
-            raise RunError("the model does not run with its inner values exposed.") from error
+def _inside(model: LoadedModel, exposed: dict[str, str], feeds: dict[str, Array]) -> Inside:
+    ports = model._session.metadata.outputs
+    try:
+        results = model._session.run(model._to_feeds(feeds), list({*exposed, *(port.port for port in ports)}))
+    except Exception as error:  # each runtime has many kinds, with no common base
+        raise RunError("the model does not run with its inner values exposed.") from error
     found = defaultdict(list)
     for name, origin in exposed.items():
         if isinstance(results[name], np.ndarray):
             found[origin].append(results[name])
     return Inside(dict(found), {port.name: _from_file_form(port, results[port.port]) for port in ports})
+
+
+def values_inside(
+    path: Path, device: str, trials: Sequence[dict[str, Array]], origins: Collection[str]
+) -> list[Inside]:
+    expose = _expose_onnx if target_of(path) is ONNX else _expose_openvino
+    with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
+        file, exposed = expose(path, origins, Path(folder))
+        model = LoadedModel(file, device)
+        return [_inside(model, exposed, feeds) for feeds in trials]

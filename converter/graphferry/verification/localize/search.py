@@ -40,7 +40,7 @@ def _kind(array: Array) -> str:
     return "f" if array.dtype in dtypes.FLOATS else array.dtype.kind.replace("u", "i")
 
 
-def _candidates(found: list[Array], want: Array) -> list[Array]:
+def candidates(found: list[Array], want: Array) -> list[Array]:
     """A node becomes several operators. These are the ones whose result could be the node's own."""
     forms = [*found, *(np.moveaxis(array, 1, -1) for array in found if array.ndim > 2)]
     if want.dtype in dtypes.COMPLEXES:
@@ -108,7 +108,7 @@ class Locator:
             inherited = min((culprits[t] for t in node.inputs if t in culprits), key=lambda c: c[0], default=None)
             for tensor in (Tensor(node.name, output) for output in range(len(node.output_types()))):
                 want = self.values.get(tensor)
-                found = [] if want is None else _candidates(inside.get(printable(node.name), []), want)
+                found = [] if want is None else candidates(inside.get(printable(node.name), []), want)
                 seen.update([tensor] if found else [])
                 if difference := found and self._difference(tensor, found):
                     culprits[tensor] = inherited or (position, node, difference)
@@ -134,7 +134,8 @@ class Locator:
         """`is_right` judges the output."""
 
         def run(nodes: Sequence[SourceNode]) -> Inside:
-            return worker.call(values_inside, path, device, self._trial.inputs, {printable(n.name) for n in nodes})
+            origins = {printable(node.name) for node in nodes}
+            return worker.call(values_inside, path, device, [self._trial.inputs], origins)[0]
 
         def heals(inside: Inside) -> bool:
             return self._output in inside.outputs and is_right(inside.outputs[self._output])

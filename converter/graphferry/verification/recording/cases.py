@@ -16,7 +16,7 @@ from graphferry.ir import Array, dtypes
 from graphferry.progress import tracked
 from graphferry.readers.tensors import cut_strings
 from graphferry.verification.compare import Tolerance
-from graphferry.verification.criteria import Arithmetic, Criteria, Leeway
+from graphferry.verification.criteria import Answer, Arithmetic, Criteria, Leeway
 from graphferry.verification.ties import Ties
 
 FORMAT = 2  # the newest that is read; a case is written as 1 unless a reader of 1 would misjudge it
@@ -78,7 +78,28 @@ def _store_criteria(criteria: Criteria, trials: list[Trial], arrays: dict[str, A
             {name: stored(criteria.leeway(index, name)) for name in trials[index].expected or ()}
             for index in tracked(range(len(trials)), "recording")
         ],
+        "answers": [
+            {
+                "trial": index,
+                "output": name,
+                "result": _store(answer.result, arrays),
+                "margin": None if answer.margin is None else _store(answer.margin, arrays),
+                "choices": answer.choices,
+            }
+            for (index, name), answers in criteria.answers.items()
+            for answer in answers
+        ],
     }
+
+
+def _restore_answers(entries: list[dict[str, Any]], arrays: Any) -> dict[tuple[int, str], list[Answer]]:
+    answers: dict[tuple[int, str], list[Answer]] = {}
+    for entry in entries:
+        result, margin = _restore(entry["result"], arrays), entry["margin"] and _restore(entry["margin"], arrays)
+        if margin is not None and margin.shape != result.shape:
+            raise ValueError(f"a margin of '{entry['output']}' has the wrong shape")
+        answers.setdefault((entry["trial"], entry["output"]), []).append(Answer(result, margin, int(entry["choices"])))
+    return answers
 
 
 def _restore_criteria(entry: dict[str, Any], trials: list[Trial], arrays: Any) -> Criteria:
@@ -97,6 +118,7 @@ def _restore_criteria(entry: dict[str, Any], trials: list[Trial], arrays: Any) -
         list(entry["rankings"]),
         lambda *key: leeways[key],
         list(entry.get("random", ())),
+        _restore_answers(entry.get("answers", []), arrays),
     )
 
 
