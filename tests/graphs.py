@@ -26,14 +26,14 @@ def write_graph(path, function, **specs):
     return path
 
 
-def verify_against(folder, right, *wrong, data=None, atol=None, **specs):
+def verify_against(folder, right, *wrong, data=None, atol=None, record=None, **specs):
     """The report on both files of the function `right`, and then on the ONNX file of each wrong one."""
     graphs = [graph_of(lambda f=f, **inputs: {"out": f(**inputs)}, **specs) for f in (right, *wrong)]
     files = [folder / name for name in ("right.onnx", "right.xml", *(f"wrong{i}.onnx" for i in range(len(wrong))))]
     for graph, file in zip([graphs[0], *graphs], files, strict=True):
         graphferry.convert(graph, outputs="out").save(file)
     with contextlib.chdir(folder):
-        return graphferry.verify(graphs[0], files, data, atol=atol, outputs="out")
+        return graphferry.verify(graphs[0], files, data, atol=atol, record=record, outputs="out")
 
 
 def model_warnings(report):

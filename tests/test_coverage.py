@@ -75,6 +75,11 @@ MORE = {
     "minimum-of-a-size": (lambda x, n: x[:, : tf.minimum(tf.shape(x)[1], n)], 600, 500, SEQUENCE),
     "branch-on-a-size": (lambda x, n: tf.cond(tf.shape(x)[0] > n, lambda: x, lambda: -x), 2000, 2001, ROWS),
     "ragged-width": (padded, 400, 390, SEQUENCE),
+    "floor": (lambda x, n: tf.floor(x / n), 5000.0, 5100.0, ONE_ROW),
+    "cast": (lambda x, n: tf.cast(x / n, tf.int32), 5000.0, 5100.0, ONE_ROW),
+    "quotient": (lambda x, n: x // n, 86_400, 86_401, INTS),
+    "remainder": (lambda x, n: x % n, 36_000.0, 36_500.0, ONE_ROW),
+    "fake-quantisation": (lambda x, n: tf.quantization.fake_quant_with_min_max_args(x, 0, n), 9000, 9500, ONE_ROW),
     "beside-a-logarithm": (lambda x, n: tf.math.log(x[:, 0]) + tf.maximum(x[:, 1], n), -50.0, -60.0, ROWS),
 }  # fmt: skip
 

@@ -100,6 +100,28 @@ def test_only_near_ties_may_change_places(tmp_path, choice):
     assert [output["verdict"] for output in outputs(report)] == ["bit-exact", "bit-exact", "near tie", "different"]
 
 
+def reranked(scores, boost):
+    """The best two by `scores`, ranked again by a second score. Items 1 and 2 nearly tie for the shortlist."""
+
+    def model(x):
+        shortlist = tf.math.top_k(x * np.float32(scores), 2).indices
+        second = tf.gather(np.float32(boost), shortlist) * x
+        return tf.reduce_sum(second * tf.cast(tf.argmax(second, 1)[:, None] + 1, tf.float32))
+
+    return model
+
+
+def test_what_follows_from_several_near_ties_passes_and_is_recorded(cli, tmp_path):
+    """The output sums over both rows, so it does not show which choices were made."""
+    right, tied, far = [9, 5.000002, 5, 1], [9, 5, 5.000002, 1], [9, 5, 1, 5.1]
+    boost = (1, 2, 3, 4)
+    wrong = [reranked(tied, boost), reranked(far, boost), reranked(tied, (1, 2, 3.1, 4))]
+    data = {"x": [[1.1], [0.7]]}
+    report = verify_against(tmp_path, reranked(right, boost), *wrong, data=data, record="case", x=rows(1))
+    assert [output["verdict"] for output in outputs(report)[2:]] == ["near tie", "different", "different"], report
+    assert [model["ok"] for model in cli("replay", "case", "--json", status=1)["models"]] == [True] * 3 + [False] * 2
+
+
 def test_a_tie_excuses_no_repeated_item_and_no_other_order_of_equal_inputs(tmp_path):
     def ranking(x):
         return tf.math.top_k(x * SCORES, 2).indices

@@ -38,7 +38,7 @@ class Column(NamedTuple):
 
 _FIXED_BOUNDS = {"Relu6": [0, 6], **{op: [0] for op in ("Relu", "LeakyRelu", "Elu", "Selu", "Abs", "Sign")}}
 # The first step of each rounding, and a later one, where a wrong scale shows more.
-_ROUNDINGS = {"Floor": [1, 20], "Ceil": [1, 20], "Cast": [1, 20], "Round": [0.5, 20.5], "Rint": [0.5, 20.5]}
+_ROUNDINGS = dict.fromkeys(("Floor", "Ceil", "Cast"), (1.0, 20.0)) | dict.fromkeys(("Round", "Rint"), (0.5, 20.5))
 _QUOTIENTS, _REMAINDERS = ("FloorDiv", "TruncateDiv"), ("FloorMod", "Mod", "TruncateMod")
 # For `x OP bound`: the side that a value equal to the bound behaves like.
 _BINARY = {
