@@ -15,7 +15,7 @@ from tests.sources import SUFFIXES, TABLE, graph_def, v1
 ROWS, WIDTH = 4_500_000, 128
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
 # VmHWM is this process's own peak. getrusage would count the parent's memory at the fork.
-_CONVERT = """
+PEAK_OF_CONVERSION = """
 import sys, graphferry
 graphferry.convert(sys.argv[1]).save(sys.argv[2])
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
@@ -73,7 +73,7 @@ def large(request, tmp_path_factory):
 def assert_lean(source, file, rows):
     ids, weights, start = np.array([0, rows // 2, rows - 1]), rows * WIDTH * 4, time.monotonic()
     try:
-        peak = 1024 * int(subprocess.check_output([sys.executable, "-c", _CONVERT, source, file]))
+        peak = 1024 * int(subprocess.check_output([sys.executable, "-c", PEAK_OF_CONVERSION, source, file]))
         print(f"\n{file.name}: {time.monotonic() - start:.1f} s, {peak >> 20} MiB for {weights >> 20} MiB of weights")
         assert peak < 1.3 * weights + (200 << 20)
         run = graphferry.load(file)

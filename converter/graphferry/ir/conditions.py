@@ -27,7 +27,7 @@ def _tests(token: Value) -> Iterator[Node]:
         if node is None:
             continue
         op = node.primitive.name
-        if op in ("add", "enforce", "assume") or (op == "reduce" and node.attrs["kind"] == "all"):
+        if op in ("add", "enforce", "enforce_columns", "assume") or (op == "reduce" and node.attrs["kind"] == "all"):
             pending.extend(node.inputs)
         elif op == "logical_and":
             pending.extend(part for part in node.inputs if _is_whole(part, node))

@@ -8,7 +8,17 @@ from graphferry.ir import dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, INT32, INT64, INTEGERS
 from graphferry.ir.graph import Graph, Node, Value
-from graphferry.ir.primitives import checks, detection, indexing, lookups, ordering, rearranging, reductions, strings
+from graphferry.ir.primitives import (
+    checks,
+    detection,
+    indexing,
+    joined,
+    lookups,
+    ordering,
+    rearranging,
+    reductions,
+    strings,
+)
 
 _BY_INDEX = (p.gather, p.scatter, indexing.put)
 # Whatever data goes into these, what comes out is a size or a position that they found themselves.
@@ -116,7 +126,7 @@ class _Provenance:
 
     def _tames(self, node: Node, value: Value) -> bool:
         op, inputs = node.primitive, node.inputs
-        if op in _FINDS_POSITIONS or op in (p.enforce, checks.assume):
+        if op in _FINDS_POSITIONS or op in (p.enforce, joined.enforce_columns, checks.assume):
             return True
         if op is p.after:
             return inputs[1] in self.read or inputs[0] not in self.raw
@@ -139,6 +149,9 @@ def verify_indices(graph: Graph) -> None:
     """No gather or scatter takes indices from a request that are neither proven to be in range nor checked."""
     raw = _Provenance(graph).raw
     for node in graph.walk():
+        is_raw = node.primitive is joined.embed and node.inputs[0] in raw
+        if is_raw and not node.inputs[0].within(0, node.attrs["table"].rows.shape[0] - 1):
+            raise _fail(node, "its positions are neither proven to be in range nor checked")
         if node.primitive in _BY_INDEX and (indices := node.inputs[1]) in raw and not node.inputs[0].is_empty:
             shape = node.inputs[0].shape
             length = None if shape is None else shape[node.attrs.get("axis", 0)]

@@ -18,6 +18,7 @@ from graphferry.passes.fusions.rnn import fuse_recurrences
 from graphferry.passes.fusions.tensordot import unflatten_products
 from graphferry.passes.joins import check_unread_joins
 from graphferry.passes.layout import sink_transposes
+from graphferry.passes.lookups.joining import join_lookups
 from graphferry.passes.sizes import share_sizes
 from graphferry.passes.strings.batching import batch_features
 from graphferry.passes.strings.spelling import spell_out_strings
@@ -39,7 +40,8 @@ PASSES: list[Pass] = [
     sink_transposes,
     check_unread_joins,  # before their shapes are read from elsewhere
     share_sizes,  # after the passes that ask for shapes
-    share_tied_weights,  # last, since its transposes hide constants
+    share_tied_weights,  # late, since its transposes hide constants
+    join_lookups,  # once it is known which tables have other readers
 ]
 
 

@@ -16,6 +16,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import Scope, current_scope, intercepted_by, originating
 from graphferry.ir.dtypes import INT32, STRING
 from graphferry.ir.primitives.control import iterate
+from graphferry.ir.primitives.joined import enforce_columns
 from graphferry.metadata import CHECK_OUTPUT, Check, Metadata
 from graphferry.passes.pipeline import run_passes
 from graphferry.passes.rewriter import Rewriter, as_list
@@ -31,9 +32,9 @@ def _without(values: Sequence[Value], position: int | None) -> list[Value]:
 class _ChecksAsData(Rewriter):
     """It runs after the workarounds, so only the nodes that it adds go through them."""
 
-    def __init__(self, checks: list[Node], workarounds: Sequence[Workaround], *, plain_branches: bool) -> None:
+    def __init__(self, numbers: dict[Node, int], workarounds: Sequence[Workaround], *, plain_branches: bool) -> None:
         super().__init__(interceptor([]))
-        self.numbers = {node: number for number, node in enumerate(checks, 1)}
+        self.numbers = numbers
         self.adding, self.plain_branches = partial(intercepted_by, interceptor(workarounds)), plain_branches
         self.conditions: dict[Value, tuple[Scope, Value]] = {}
         self.status: Value
@@ -112,6 +113,8 @@ class _ChecksAsData(Rewriter):
                 if node.primitive is p.enforce:
                     self.conditions[tokens[0]] = current_scope(), self.plain(node.inputs[0])
                     verdicts.append((node, self.plain(node.inputs[0])))
+                elif node.primitive is enforce_columns:
+                    verdicts.append((node, self._first_failed_column(node)))
                 elif node.subgraphs:
                     outputs = self._branch(node) if node.primitive is p.branch else self._loop(node)
                     verdicts += [(node, outputs.pop())] if tokens else []
@@ -124,11 +127,21 @@ class _ChecksAsData(Rewriter):
         status = p.passed()
         for node, verdict in reversed(verdicts):
             with originating(node.origin), self.adding():
-                if node.subgraphs:
+                if node.primitive is not p.enforce:
                     status = verdict if status.const is not None else p.where(p.equal(verdict, 0), status, verdict)
                 else:
                     status = p.where(verdict, status, p.constant(self.numbers[node], INT32))
         return status
+
+    def _first_failed_column(self, node: Node) -> Value:
+        """The number of its check, or 0."""
+        ok, count = self.plain(node.inputs[0]), len(node.attrs["checks"])
+        with self.adding():
+            ok = p.reduce(ok, kind="all", axes=range(ok.rank - 1))
+            # Counted from the end, so that the first is the greatest, and none is 0.
+            rest = p.reduce(p.where(ok, 0, p.constant(range(count, 0, -1), INT32)), kind="max")
+            self.conditions[node.outputs[0]] = current_scope(), p.equal(rest, 0)
+            return p.where(p.equal(rest, 0), 0, self.numbers[node] + count - rest)
 
     def _harmless(self, node: Node) -> Value:
         x, (scope, ok) = self.plain(node.inputs[0]), self.conditions.get(node.inputs[1], (None, None))
@@ -175,11 +188,16 @@ def report_checks(
     """`plain_branches` says that a branch of this target carries no strings, and no tensor of unknown rank."""
     if any(port.port == CHECK_OUTPUT for port in (*metadata.inputs, *metadata.outputs)):
         raise InputError(f"the model has a port named '{CHECK_OUTPUT}' already.", advice="leave out --check-output")
-    nodes = [node for node in graph.walk() if node.primitive is p.enforce]
-    checks = [Check(f"(check {number})", node.origin, node.attrs["cause"]) for number, node in enumerate(nodes, 1)]
+    checks: list[Check] = []
+    numbers: dict[Node, int] = {}  # of each node's first check
+    for node in graph.walk():
+        if node.primitive in (p.enforce, enforce_columns):
+            numbers[node] = len(checks) + 1
+            for origin, cause in node.attrs.get("checks") or [(node.origin, node.attrs["cause"])]:
+                checks.append(Check(f"(check {len(checks) + 1})", origin, cause))
 
     def checks_to_data(graph: Graph) -> Graph:
-        return _ChecksAsData(nodes, workarounds, plain_branches=plain_branches).run(graph)
+        return _ChecksAsData(numbers, workarounds, plain_branches=plain_branches).run(graph)
 
     graph = run_passes(graph, [checks_to_data])
     return graph, replace(metadata, checks=checks)

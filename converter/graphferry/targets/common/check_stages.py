@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from graphferry.ir import Graph, Node, Symbol, Value
 from graphferry.ir import primitives as p
+from graphferry.ir.primitives.joined import enforce_columns
 from graphferry.targets.common.effects import tie
 
 
@@ -25,7 +26,9 @@ def tokens_of(graph: Graph) -> set[Value]:
     loops = [node for node in nodes if node.primitive is p.while_ and node.attrs["token"] is not None]
     tokens = {node.attrs["body"].parameters[-1] for node in loops} | {n.outputs[n.attrs["token"]] for n in loops}
     for node in nodes:
-        if node.primitive is p.enforce or (node.primitive is p.add and tokens.issuperset(node.inputs)):
+        if node.primitive in (p.enforce, enforce_columns) or (
+            node.primitive is p.add and tokens.issuperset(node.inputs)
+        ):
             tokens.update(node.outputs)
         elif node.primitive is p.branch:
             arms = zip(node.outputs, *(arm.results for arm in node.subgraphs), strict=True)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from graphferry.ir import Graph, Node, Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, building, elements_of, emit, primitive, reroute
+from graphferry.ir.primitives.joined import embed
 
 
 @primitive()
@@ -65,6 +66,8 @@ def _surely_read(node: Node, unsized: set[Value]) -> Iterator[Value]:
         yield first
         return
     positions = range(len(node.inputs))[op.indexes or slice(0)]
+    if op is embed and node.attrs["table"].rows.shape[0] > 1:
+        positions = range(0)
     if op is p.gather and first.shape is not None:
         # A gather from one row that keeps the shape is removed, with its indices.
         one_row = not shapes.conflict(first.shape[node.attrs["axis"]], 1) and node.inputs[1] not in unsized

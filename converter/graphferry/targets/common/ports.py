@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from graphferry.ir import Graph
 from graphferry.metadata import Metadata
 from graphferry.passes.pipeline import run_passes
 from graphferry.targets.common.check_output import report_checks
+from graphferry.targets.common.column_checks import name_columns_on_failure
 from graphferry.targets.common.effects import tie_checks
 from graphferry.targets.common.workarounds import Workaround
 
@@ -23,5 +25,5 @@ def settle_outputs(
     if metadata.check_output:
         graph, metadata = report_checks(graph, metadata, workarounds, plain_branches=plain_branches)
     else:
-        graph = run_passes(graph, [tie_checks])
+        graph = run_passes(graph, [partial(name_columns_on_failure, workarounds=workarounds), tie_checks])
     return graph, metadata.with_distinct_ports(graph.parameters, graph.results[: len(results)])

@@ -28,6 +28,7 @@ from graphferry.passes.rewriter import Pair, Rewriter, Rewritten, as_list
 from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS
 from graphferry.targets.openvino.legalize import int64_emulation as emulation
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
+from graphferry.targets.openvino.legalize.joined_ports import joined_ports, past_32_bits
 from graphferry.targets.openvino.legalize.overflow import (
     NARROW,
     OVERFLOW,
@@ -80,6 +81,9 @@ class _Narrowing(Rewriter):
             if node.primitive is not p.shape_of:
                 for value in node.inputs:
                     self.readers.setdefault(value, node.origin)
+        ports = zip(graph.parameters, metadata.inputs, strict=True)
+        self.joined = joined_ports(graph, {value: port.name for value, port in ports if not port.split64})
+        self.guarded_jointly = {port for each in self.joined.values() for port in each.ports}
         self.readers.update({v: v.origin for v in graph.results if v not in self.readers})
 
     def enter(self, position: int, old: Value) -> tuple[Value, Rewritten]:
@@ -96,9 +100,9 @@ class _Narrowing(Rewriter):
         if old.dtype not in _WIDE_INTEGERS or old not in self.readers:
             return super().enter(position, old)
         port = parameter(old.dtype, old.shape, old.origin, (LEAST if old.dtype == INT64 else 0, GREATEST))
-        with p.originating(self.readers[old]):
-            cause = f"the input '{name}' holds a value past 32 bits, which needs --split64 {name}"
-            p.enforce(survives_narrowing(port), cause=cause)
+        if old not in self.guarded_jointly:
+            with p.originating(self.readers[old]):
+                p.enforce(survives_narrowing(port), cause=past_32_bits(name))
         return port, port
 
     def constant(self, old: Value) -> Rewritten:
@@ -175,6 +179,8 @@ class _Narrowing(Rewriter):
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         op, everything = node.primitive, range(len(inputs))
+        if node in self.joined:
+            return self.joined[node].narrowed(inputs, [self.plain(port) for port in self.joined[node].ports])
         if op is join_words or op is rotate_right:
             self.reasons[node.outputs[0]] = _Reason("a 64-bit hash or number")
             if op is join_words:

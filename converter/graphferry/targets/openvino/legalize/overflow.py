@@ -8,6 +8,7 @@ from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64, UINT32, UINT64, DType
 from graphferry.ir.primitives.elementwise import shift_left
+from graphferry.ir.primitives.joined import enforce_elements
 from graphferry.passes.rewriter import Pair, Rewritten
 from graphferry.targets.openvino.legalize import int64_emulation as emulation
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
@@ -48,7 +49,7 @@ def wrapped_negatives(graph: Graph) -> set[Value]:
 def widening_cast(x: Value, dtype: DType) -> Rewritten:
     if x.dtype in dtypes.FLOATS:
         wide = p.cast(x, FLOAT32)
-        token = p.enforce((wide < 2.0**31) & (wide > (-1.0 if dtype == UINT64 else -(2.0**31))), cause=OVERFLOW)
+        token = enforce_elements((wide < 2.0**31) & (wide > (-1.0 if dtype == UINT64 else -(2.0**31))), OVERFLOW)
         return p.after(p.cast(x, dtype), token)
     if x.dtype == UINT32 and not x.within(0, GREATEST):
         return Pair(p.cast(x, INT32), p.zeros(p.shape_of(x), INT32))
@@ -70,4 +71,4 @@ def guarded(node: Node, inputs: list[Value], result: Value) -> Value:
         ok = (error < 2.0**30) & (error > -(2.0**30))
         ok = ok & (word >= 0) if dtype == UINT64 else ok
     low, high = max(result.bounds[0], LEAST), min(result.bounds[1], GREATEST)
-    return p.after(result, p.enforce(ok, cause=OVERFLOW), bounds=(min(low, high), high))
+    return p.after(result, enforce_elements(ok, OVERFLOW), bounds=(min(low, high), high))

@@ -1,0 +1,55 @@
+"""Primitives that stand for the lookups and checks of many features, whose ids are the columns of one tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from graphferry.ir.builder import FIRST, Spec, current_scope, emit, primitive
+from graphferry.ir.composites.arrays import zeros
+from graphferry.ir.dtypes import INT32
+from graphferry.ir.graph import Value
+from graphferry.ir.primitives.checks import enforce, passed
+from graphferry.ir.primitives.layout import shape_of
+from graphferry.ir.tables import Table
+
+
+class JoinedOrigin(str):
+    """The origin of a node that does the work of several: one for each column of its last axis."""
+
+    __slots__ = ("columns",)
+    columns: tuple[str, ...]
+
+
+def joined_origin(name: str, columns: Sequence[str]) -> JoinedOrigin:
+    origin = JoinedOrigin(name)
+    origin.columns = tuple(columns)
+    return origin
+
+
+@primitive()
+def enforce_columns(ok: Value, *, checks: tuple[tuple[str, str], ...]) -> Value:
+    """`enforce` for each column of the last axis, with its own source node and cause."""
+    if ok.is_empty or (ok.const is not None and ok.const.all()):
+        return passed()
+    token = emit(enforce_columns, [ok], Spec(INT32, ()), checks=checks)
+    if token.scope is current_scope():
+        current_scope().checks[token] = None
+    return token
+
+
+def enforce_elements(ok: Value, cause: str) -> Value:
+    """A check on an element-wise step. If the step is joined, the feature that fails is named."""
+    origin = current_scope().origin
+    if isinstance(origin, JoinedOrigin) and ok.const is None and (ok.shape or ())[-1:] == (len(origin.columns),):
+        return enforce_columns(ok, checks=tuple((name, cause) for name in origin.columns))
+    return enforce(ok, cause=cause)
+
+
+@primitive(indexes=FIRST)
+def embed(positions: Value, *, table: Table) -> Value:
+    """A gather of rows from a stored table. The runtime decodes only the rows that it reads."""
+    width = table.rows.shape[1]
+    if positions.is_empty:
+        return zeros([shape_of(positions), width], table.dtype)
+    shape = None if positions.shape is None else [*positions.shape, width]
+    return emit(embed, [positions], Spec(table.dtype, shape), table=table)

@@ -1,0 +1,1 @@
+"""Embedding lookups: many features joined into one, and tables in fewer bits."""

@@ -1,0 +1,41 @@
+"""The checks and the lookups of many features."""
+
+from __future__ import annotations
+
+from graphferry.ir.dtypes import FLOAT32
+from graphferry.ir.primitives import joined
+from graphferry.ir.tables import Table
+from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.legalize.joined_ports import whole_port
+from graphferry.targets.openvino.registry import lowers
+
+
+@lowers(whole_port)
+def convert_port(b: Builder, narrowed: Output) -> Output:
+    """A conversion straight from the port is the one operation that sees all 64 bits."""
+    return b.cast(b.ports[b.node.inputs[0]], FLOAT32)
+
+
+@lowers(joined.enforce_columns)
+def enforce_columns(b: Builder, ok: Output, *, checks: tuple[tuple[str, str], ...]) -> Output:
+    """As `enforce`, with one operator for each column. None feeds another, since an error quotes the inputs' names."""
+    zero, one, tokens = b.constant([0]), b.constant([1]), []
+    numbers = b.op("Select", ok, *((one, zero) if b.sizes_vary else (zero, one)), auto_broadcast="numpy")
+    for number, check in zip(b.ops("Split", numbers, b.constant(0), num_splits=len(checks)), checks, strict=True):
+        name = b.names.for_check(*check)
+        if b.sizes_vary:
+            tokens.append(b.op("Slice", zero, zero, one, number, zero, name=name))
+        else:
+            tokens.append(b.op("GatherElements", zero, number, axis=0, name=name))
+    return b.op("ReduceMax", b.op("Concat", *tokens, axis=0), zero, keep_dims=False)
+
+
+@lowers(joined.embed)
+def embed(b: Builder, positions: Output, *, table: Table) -> Output:
+    axis = b.constant(0)
+    rows = b.cast(b.op("Gather", b.stored(table.rows, table.name), positions, axis, batch_dims=0), table.dtype)
+    if table.scales is None:
+        return rows
+    scales = b.cast(b.op("Gather", b.stored(table.scales, table.name), positions, axis, batch_dims=0), table.dtype)
+    scales = b.op("Multiply", scales, b.constant(table.unit, table.dtype), auto_broadcast="numpy")
+    return b.op("Multiply", rows, scales, auto_broadcast="numpy")

@@ -1,0 +1,66 @@
+"""Write an OpenVINO model. A joined table goes from its parts straight into the file, and is never whole in memory."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openvino as ov
+
+from graphferry.errors import InputError
+from graphferry.ir import Array
+from graphferry.ir.tables import Rows
+
+_BLANK = re.compile(rb'<layer [^>]*name="([^"]*)" type="Const"[^>]*>\s*<data [^>]*offset="(\d+)"')
+
+
+class Blanks:
+    """Constants that OpenVINO is given as zeros, which take no memory until they are touched."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[Rows, Array] = {}
+        self.named: dict[str, Rows] = {}
+
+    def array_for(self, rows: Rows, name: str) -> Array:
+        if rows not in self.arrays:
+            self.arrays[rows] = np.zeros(rows.shape, rows.dtype)
+            # OpenVINO stores equal constants once, so each starts with bytes that no other has.
+            mark = np.random.default_rng(len(self.arrays)).bytes(16)
+            self.arrays[rows].reshape(-1).view(np.uint8)[: len(mark)] = list(mark)
+        self.named[name] = rows
+        return self.arrays[rows]
+
+
+@dataclass
+class Exported:
+    model: Any
+    blanks: Blanks
+
+
+def to_model(exported: Exported) -> Any:
+    """The constants share their arrays' memory, so filling those completes the model."""
+    for rows, array in exported.blanks.arrays.items():
+        np.concatenate([part.reshape(len(part), -1) for part in rows.parts], out=array)
+    return exported.model
+
+
+def _fill(blanks: Blanks, path: Path, weights: Path) -> None:
+    offsets = {name.decode(): int(offset) for name, offset in _BLANK.findall(path.read_bytes())}
+    with weights.open("r+b") as file:
+        for offset, rows in {offsets[name]: rows for name, rows in blanks.named.items()}.items():
+            file.seek(offset)
+            file.writelines(chunk.data for chunk in rows.chunks())
+
+
+def write(exported: Exported, path: Path, weights: Path) -> None:
+    try:
+        # OpenVINO insists on a lower-case suffix.
+        ov.serialize(exported.model, path.with_suffix(".xml"), weights)
+    except RuntimeError as error:
+        raise InputError(f"OpenVINO cannot write {path.name}.", details=str(error).strip().splitlines()[-3:]) from error
+    path.with_suffix(".xml").rename(path)
+    if exported.blanks.named:
+        _fill(exported.blanks, path, weights)
