@@ -30,9 +30,8 @@ def _in_integers(x: _Factors, weights: _Factors) -> Value | None:
     if table.ndim != 2 or not table.size or len(table) > _LONGEST_SUM:
         return None
     steps, zeros = np.broadcast_to(steps, table.shape), -table.min(0, initial=0)
-    if not (
-        np.all(table + zeros <= 255) and np.all(zeros <= 255) and np.all(steps == steps[0]) and np.isfinite(steps).all()
-    ):
+    fits = np.all((table + zeros <= 255) & (zeros <= 255))
+    if not (fits and np.all(steps == steps[0]) and np.isfinite(steps).all()):
         return None
     sums = integer_matmul(x.levels, p.constant(table + zeros, UINT8), p.constant(zeros, UINT8), lowest=x.lowest)
     # The columns' steps are relative, since --fp16 would take the digits of such small numbers.
@@ -53,9 +52,8 @@ class _IntegerProducts(Rewriter):
             self.factors[node.outputs[0]] = _Factors(levels, whole, node.attrs["lowest"])
             return levels * step
         if op in _RESHAPING and (source := known[0]):
-            levels, step = (
-                op(x, *inputs[1:], **node.attrs) if x is source.levels or x.shape != () else x for x in source[:2]
-            )
+            levels = op(source.levels, *inputs[1:], **node.attrs)
+            step = source.step if source.step.shape == () else op(source.step, *inputs[1:], **node.attrs)
             self.factors[node.outputs[0]] = _Factors(levels, step, source.lowest)
         if op is matmul and known[0] and known[1] and (product := _in_integers(known[0], known[1])) is not None:
             return product
