@@ -26,7 +26,6 @@ _ADVICE = {
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
     r"StringFormat": "write it with tf.as_string and tf.strings.join",
     r"Unicode.*|.*Tokenize.*": "tokenize before the model",
-    r"RaggedTensor(From|To)Variant": "this maps over ragged rows; use ragged ops, or pad the rows with to_tensor()",
     r"Parse(Single)?Example(V2)?": (
         "it converts where it parses an input that nothing else reads, with constant keys and defaults; "
         "call tf.io.parse_example on the whole batch"

@@ -62,6 +62,14 @@ def ragged_fill(g, x):
     return g.op(g.bounded(4, x.shape, "sorted", tf.int64), x, g.pick(4, 6), g.scalar(x))
 
 
+def ragged_map(g, x):
+    rows = f"tf.RaggedTensor.from_row_splits({x}, {splits(g, x)}, validate=False)"
+    with g.body(x) as row:
+        step = g.step_from(row, same_shape=False)
+    spec = f"tf.RaggedTensorSpec({[None] * x.rank}, tf.{x.dtype}, 0)"
+    return g.let(f"tf.nest.flatten(tf.map_fn(lambda {row}: {step}, {rows}, fn_output_signature={spec}), True)")
+
+
 def on_sparse(ops, build, types=SUMMABLE):
     return Recipe(ops, types, MATRIX, build, 0.3, nests=False)
 
@@ -96,6 +104,7 @@ RECIPES = [
     Recipe("RaggedGather", ANY, (1, 3), ragged_gather, 1.5),
     Recipe("RaggedTensorToTensor", ANY, (1, 2), ragged_to_tensor),
     Recipe("RaggedTensorToSparse", ANY, (1, 2), lambda g, x: g.op([splits(g, x)], x), 0.5),
+    Recipe("RaggedTensorToVariant RaggedTensorFromVariant", SUMMABLE, VECTOR, ragged_map, 0.5, nests=False),
     Recipe("RaggedRange", ANY, (1, 2), ragged_range, 0.5),
     Recipe("RaggedBincount", SUMMABLE, VECTOR, ragged_bincount, 0.3),
     Recipe("RaggedFillEmptyRows", SUMMABLE, VECTOR, ragged_fill, 0.3),

@@ -12,14 +12,15 @@ from graphferry.ir.composites.formulas import conj
 from graphferry.ir.dtypes import INT32, INT64, DType
 from graphferry.ir.primitives.layout import as_dims, leftover, squeeze_ones, surely_fits
 from graphferry.translators.common.arguments import known_ints, once, scalar, sizes
+from graphferry.translators.ops.control_flow.ragged_lists import RaggedList
 from graphferry.translators.registry import translates
 
 _DOES_NOT_FIT = "the tensor cannot be reshaped to the requested shape"
 
 
 @translates("Shape")
-def shape(x: Value, *, out_type: DType) -> Value:
-    return p.cast(p.shape_of(x), out_type)
+def shape(x: Value | RaggedList, *, out_type: DType) -> Value:
+    return p.cast(p.vector([x.length]) if isinstance(x, RaggedList) else p.shape_of(x), out_type)
 
 
 @translates("ShapeN")

@@ -10,6 +10,7 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import DType
 from graphferry.translators.ops.control_flow.list_storage import TensorList
+from graphferry.translators.ops.control_flow.ragged_lists import RaggedList
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ class ContentsNeeded(Exception):
 def contents(handle: object, dtype: DType | None = None) -> TensorList:
     if isinstance(handle, WriteOnly):
         raise ContentsNeeded(handle)
+    if isinstance(handle, RaggedList):
+        raise ConversionError("a list of ragged tensors can only be mapped over.", advice="pad them with to_tensor()")
     if not isinstance(handle, TensorList):
         raise ConversionError("this op needs a list that the model itself has made.", advice="pass a tensor instead")
     if dtype is not None and handle.dtype != dtype:

@@ -13,6 +13,7 @@ from graphferry.ir.builder import current_scope
 from graphferry.translators.ops.control_flow import tensor_lists
 from graphferry.translators.ops.control_flow.list_passing import ContentsNeeded, Form, Write, WriteOnly, contents
 from graphferry.translators.ops.control_flow.list_storage import TensorList, same_size, surely
+from graphferry.translators.ops.control_flow.ragged_lists import Ragged, RaggedList
 
 
 class Variable:
@@ -102,6 +103,32 @@ class CarriedList(Variable):
 
     def leave(self, result: Any) -> list[Value]:
         return [x for i, x in enumerate(self.form.flatten(result)) if i in self.changing]
+
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
+        return self.enter(iterations, state)
+
+
+class CarriedRaggedList(Variable):
+    """Its length stays. What it stores is known once the body has written to it."""
+
+    def initial(self) -> list[Value]:
+        return self.leave(self.first)
+
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
+        if (store := self.first.store) is None:
+            return self.first
+        return RaggedList(self.first.length, Ragged([next(state) for _ in store.splits], next(state)), next(state))
+
+    def adapt(self, result: Any) -> bool:
+        if not isinstance(result, RaggedList) or not same_size(result.length, self.first.length):
+            raise ConversionError("this loop swaps one list of ragged tensors for another.", advice="use tf.map_fn")
+        if self.first.store is not None or result.store is None:
+            return False
+        self.first = replace(self.first, store=result.store.without_rows())
+        return True
+
+    def leave(self, result: Any) -> list[Value]:
+        return [] if result.store is None else [*result.store.splits, result.store.values, result.positions()]
 
     def last(self, iterations: Value, state: Iterator[Value]) -> Any:
         return self.enter(iterations, state)

@@ -19,6 +19,7 @@ from graphferry.translators.ops.control_flow.branches import to_bool
 from graphferry.translators.ops.control_flow.list_passing import ContentsNeeded, WriteOnly, contents
 from graphferry.translators.ops.control_flow.list_storage import TensorList, surely
 from graphferry.translators.ops.control_flow.loop_variables import Variable
+from graphferry.translators.ops.control_flow.ragged_lists import RaggedList
 from graphferry.translators.registry import translates
 
 
@@ -173,6 +174,8 @@ def _loop(inputs: list[Any], cond: Function, body: Function, *, may_peel: bool) 
             return Variable(first)
         if isinstance(first, TensorList):
             return variables.StackedList(first, WriteOnly(position, identity))
+        if isinstance(first, RaggedList):
+            return variables.CarriedRaggedList(first)
         if not isinstance(first, Value):
             return variables.Resource(first)
         return variables.Counter(first) if iterations is not None and position in counters else variables.Tensor(first)

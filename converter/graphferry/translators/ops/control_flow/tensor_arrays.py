@@ -12,7 +12,7 @@ from graphferry.translators.common.arguments import checked_count
 from graphferry.translators.driver import lost_flow
 from graphferry.translators.ops.control_flow import tensor_lists
 from graphferry.translators.ops.control_flow.list_passing import WriteOnly, contents
-from graphferry.translators.ops.control_flow.list_storage import TensorList, same_size
+from graphferry.translators.ops.control_flow.list_storage import TensorList, parse_sizes, same_size
 from graphferry.translators.registry import translates
 
 
@@ -54,7 +54,7 @@ def tensor_array(
     size: Value, *, dtype: DType, element_shape: shapes.PartialShape, dynamic_size: bool
 ) -> tuple[TensorArray, TensorList]:
     count = checked_count(size, "the size of a TensorArray")
-    return TensorArray(dynamic_size), tensor_lists.reserve(_shape_tensor(element_shape), count, element_dtype=dtype)
+    return TensorArray(dynamic_size), TensorList.blank(dtype, parse_sizes(_shape_tensor(element_shape)), count)
 
 
 @translates("TensorArrayWriteV3")
@@ -64,7 +64,8 @@ def write(handle: object, index: Value, value: Value, flow: object) -> object:
 
 @translates("TensorArrayReadV3")
 def read(handle: object, index: Value, flow: object, *, dtype: DType) -> Value:
-    return tensor_lists.get_item(_flow(flow), index, _shape_tensor(None), element_dtype=dtype)
+    items = contents(_flow(flow), dtype)
+    return items.item(tensor_lists.position_in(items, index), None)
 
 
 @translates("TensorArrayScatterV3")
@@ -80,7 +81,7 @@ def scatter(handle: object, indices: Value, value: Value, flow: object) -> Tenso
 def gather(handle: object, indices: Value, flow: object, *, dtype: DType, element_shape: shapes.PartialShape) -> Value:
     items, shape = contents(_flow(flow), dtype), _shape_tensor(element_shape)
     if _counts_to(indices, items.length):
-        return tensor_lists.stack(items, shape, element_dtype=dtype, num_elements=-1)
+        return items.stacked(parse_sizes(shape))
     return tensor_lists.gather(items, indices, shape, element_dtype=dtype)
 
 

@@ -8,6 +8,8 @@ from graphferry.errors import ConversionError, InvalidGraphError
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, DType
+from graphferry.readers import schema, tensors
+from graphferry.readers.graph import SourceNode
 from graphferry.translators.common.arguments import checked_count, not_negative, scalar
 from graphferry.translators.ops.control_flow.list_passing import Write, WriteOnly, contents
 from graphferry.translators.ops.control_flow.list_storage import (
@@ -21,6 +23,7 @@ from graphferry.translators.ops.control_flow.list_storage import (
     resized,
     sizes_of,
 )
+from graphferry.translators.ops.control_flow.ragged_lists import Ragged, RaggedList
 from graphferry.translators.registry import translates
 
 _INDEX, _LENGTH = "an index into a list", "the length of a list"
@@ -34,8 +37,18 @@ def _with_rows(tensor: Value) -> Value:
 
 def _element(item: object) -> Value:
     if not isinstance(item, Value):
-        raise ConversionError("a list of lists or of ragged tensors is not supported.", advice="pad them to tensors")
+        raise ConversionError("a list of lists is not supported.", advice="pad them to tensors")
     return item
+
+
+def _element_type(node: SourceNode) -> DType | None:
+    """None for variants."""
+    code = node.attr("element_dtype").type
+    return None if schema.type_name(code) == "variant" else tensors.dtype_of(code)
+
+
+def position_in(items: TensorList | RaggedList, index: Value) -> Value:
+    return p.checked_indices(p.as_size(scalar(index, _INDEX)), items.length, _INDEX)
 
 
 def write_rows(items: TensorList, indices: Value, rows: Value, *, grows: bool) -> TensorList:
@@ -52,10 +65,10 @@ def append_rows(items: TensorList, rows: Value) -> TensorList:
     return longer
 
 
-@translates("TensorListReserve")
-def reserve(element_shape: Value, num_elements: Value, *, element_dtype: DType) -> TensorList:
-    length = checked_count(num_elements, _LENGTH)
-    return TensorList.blank(element_dtype, parse_sizes(element_shape), length)
+@translates("TensorListReserve", ignores=["element_dtype"])
+def reserve(element_shape: Value, num_elements: Value, *, node: SourceNode) -> TensorList | RaggedList:
+    length, dtype = checked_count(num_elements, _LENGTH), _element_type(node)
+    return RaggedList.blank(length) if dtype is None else TensorList.blank(dtype, parse_sizes(element_shape), length)
 
 
 @translates("EmptyTensorList")
@@ -65,7 +78,9 @@ def empty(element_shape: Value, max_num_elements: Value, *, element_dtype: DType
 
 
 @translates("TensorListFromTensor")
-def from_tensor(tensor: Value, element_shape: Value) -> TensorList:
+def from_tensor(tensor: Value | RaggedList, element_shape: Value) -> TensorList | RaggedList:
+    if isinstance(tensor, RaggedList):
+        return tensor
     return TensorList.blank(_with_rows(tensor).dtype, parse_sizes(element_shape), p.as_size(0)).holding(tensor)
 
 
@@ -106,11 +121,14 @@ def split(tensor: Value, element_shape: Value, lengths: Value) -> TensorList:
 
 
 @translates("TensorListSetItem")
-def set_item(handle: object, index: Value, item: Value, *, resize_if_index_out_of_bounds: bool) -> object:
+def set_item(handle: object, index: Value, item: Value | Ragged, *, resize_if_index_out_of_bounds: bool) -> object:
+    if isinstance(handle, RaggedList) and isinstance(item, Ragged) and not resize_if_index_out_of_bounds:
+        return handle.written(position_in(handle, index), item)
+    item = _element(item)
     if isinstance(handle, WriteOnly):
         position = p.as_size(scalar(index, _INDEX))
-        return handle.after(Write(position, _element(item), resize_if_index_out_of_bounds))
-    rows = p.unsqueeze(_element(item), axes=[0])
+        return handle.after(Write(position, item, resize_if_index_out_of_bounds))
+    rows = p.unsqueeze(item, axes=[0])
     return write_rows(contents(handle, item.dtype), p.reshape(index, [1]), rows, grows=resize_if_index_out_of_bounds)
 
 
@@ -148,7 +166,7 @@ def concat_lists(first: object, second: object, *, element_dtype: DType) -> Tens
 
 @translates("TensorListLength")
 def length(handle: object) -> Value:
-    return p.cast(contents(handle).length, INT32)
+    return p.cast((handle if isinstance(handle, RaggedList) else contents(handle)).length, INT32)
 
 
 @translates("TensorListElementShape")
@@ -157,12 +175,12 @@ def element_shape_(handle: object, *, shape_type: DType) -> Value:
     return p.cast(p.as_size(-1) if declared is None else p.vector(declared), shape_type)
 
 
-@translates("TensorListGetItem")
-def get_item(handle: object, index: Value, element_shape: Value, *, element_dtype: DType) -> Value:
-    items = contents(handle, element_dtype)
-    return items.item(
-        p.checked_indices(p.as_size(scalar(index, _INDEX)), items.length, _INDEX), parse_sizes(element_shape)
-    )
+@translates("TensorListGetItem", ignores=["element_dtype"])
+def get_item(handle: object, index: Value, element_shape: Value, *, node: SourceNode) -> Value | Ragged:
+    if isinstance(handle, RaggedList):
+        return handle.item(position_in(handle, index))
+    items = contents(handle, _element_type(node))
+    return items.item(position_in(items, index), parse_sizes(element_shape))
 
 
 @translates("TensorListGather")
@@ -172,13 +190,16 @@ def gather(handle: object, indices: Value, element_shape: Value, *, element_dtyp
     return items.picked(picks).stacked(parse_sizes(element_shape))
 
 
-@translates("TensorListStack")
-def stack(handle: object, element_shape: Value, *, element_dtype: DType, num_elements: int) -> Value:
-    items = contents(handle, element_dtype)
+@translates("TensorListStack", ignores=["element_dtype"])
+def stack(handle: object, element_shape: Value, *, node: SourceNode, num_elements: int) -> Value | RaggedList:
+    items = handle if isinstance(handle, RaggedList) else contents(handle, _element_type(node))
+    fits = p.equal(items.length, num_elements) | (num_elements == -1)
+    token = p.check(fits, f"the list does not have {num_elements} elements")
+    if isinstance(items, RaggedList):
+        return items
     rows = items.stacked(parse_sizes(element_shape))
     if num_elements == -1:
         return rows
-    token = p.check(p.equal(items.length, num_elements), f"the list does not have {num_elements} elements")
     return p.reshape(rows, [p.after(p.as_size(num_elements), token), p.dims(rows, 1)])
 
 

@@ -1,0 +1,101 @@
+"""tf.map_fn over ragged rows, which goes through RaggedTensorToVariant and RaggedTensorFromVariant."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from common.gates import nightly
+from common.trials import check_each
+
+
+def ragged(values, splits):
+    return tf.RaggedTensor.from_row_splits(values, splits, validate=False)
+
+
+def test_rows(check, rng):
+    def mapped(values, splits):
+        rows = ragged(values, splits)
+        return tf.map_fn(lambda row: tf.cumsum(row)[::2], rows), tf.map_fn(
+            tf.reduce_sum, rows, fn_output_signature=tf.float32
+        )
+
+    splits = [[0, 3, 3, 7], [0, 0, 0, 0], [0, 1, 6, 7]] + [[0], [0, 2]] * (check.shapes == "dynamic")
+    check_each(check, mapped, *({"values": rng.tensor([each[-1]]), "splits": np.int64(each)} for each in splits))
+
+
+@pytest.mark.parametrize("dtype", ["int32", nightly("string")])
+def test_dense_dimensions(check, rng, dtype):
+    def mapped(values, splits):
+        return tf.map_fn(lambda row: tf.concat([row, row[:1]], 0), ragged(values, splits))
+
+    check(mapped, values=rng.tensor((5, 2), dtype), splits=np.int32([0, 2, 2, 5]))
+
+
+@pytest.mark.nightly
+def test_two_ragged_dimensions(check, rng):
+    def mapped(values, inner, outer):
+        rows = ragged(ragged(values, inner), outer)
+        return tf.map_fn(lambda part: part[::-1] * 2, rows), tf.map_fn(lambda part: tf.map_fn(tf.cumsum, part), rows)
+
+    check(mapped, values=rng.tensor([6]), inner=np.int64([0, 1, 1, 4, 6]), outer=np.int64([0, 3, 3, 4]))
+
+
+@pytest.mark.nightly
+def test_ragged_results_of_dense_rows(check):
+    spec = tf.RaggedTensorSpec([None], tf.int32, ragged_rank=0)
+    check(lambda counts: tf.map_fn(tf.range, counts, fn_output_signature=spec), counts=[2, 0, 3])
+
+
+def test_bad_splits(check, rng):
+    def mapped(values, splits):
+        return tf.map_fn(tf.cumsum, ragged(values, splits))
+
+    check.raises("do not end with the values", mapped, values=rng.tensor([3]), splits=np.int64([0, 2, 4]))
+
+
+def test_dense_dimensions_that_differ(check, rng):
+    def mapped(counts):
+        spec = tf.RaggedTensorSpec([None, None], tf.int32, ragged_rank=0)
+        return tf.map_fn(lambda count: tf.fill([2, count], count), counts, fn_output_signature=spec)
+
+    check(mapped, counts=[3, 3])
+    check.raises("differ in their type, rank or dense dimensions", mapped, counts=[3, 2])
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_dense_dimensions_without_a_row(check, rng):
+    """TensorFlow's flat values then have rank 1."""
+
+    def mapped(values, splits):
+        return tf.map_fn(tf.negative, ragged(values, splits)).flat_values
+
+    check.refuses("without a row", mapped, values=rng.tensor((0, 2)), splits=np.int64([0]))
+
+
+@pytest.mark.nightly
+def test_ragged_and_dense_rows_together(check, rng):
+    def mapped(values, splits, scales):
+        def scaled(pair):
+            row, scale = pair
+            return tf.cond(scale > 0, lambda: tf.sort(row) * scale, lambda: row[:1]), tf.size(row)
+
+        specs = tf.RaggedTensorSpec([None], tf.float32, ragged_rank=0), tf.int32
+        return tf.map_fn(scaled, (ragged(values, splits), scales), fn_output_signature=specs)
+
+    check(mapped, values=rng.tensor([7]), splits=np.int64([0, 3, 3, 7]), scales=np.float32([2, 1, -1]))
+
+
+@pytest.mark.nightly
+def test_rows_of_wide_integers(check):
+    def mapped(values, splits):
+        return tf.map_fn(lambda row: row[::-1], ragged(values, splits))
+
+    check(mapped, values=np.int64([5, 2**24 + 1, -7, 2**31 - 1]), splits=np.int64([0, 1, 4]))
+
+
+def test_packing_without_a_loop(check, rng):
+    def repacked(values):
+        rows = tf.raw_ops.RaggedTensorToVariant(rt_nested_splits=[], rt_dense_values=values, batched_input=True)
+        options = {"input_ragged_rank": 0, "output_ragged_rank": 1, "Tvalues": values.dtype}
+        return tf.nest.flatten(tf.raw_ops.RaggedTensorFromVariant(encoded_ragged=rows, **options))
+
+    check(repacked, values=rng.tensor((3, 2, 4)))
