@@ -91,3 +91,38 @@ def test_gradient_of_another_shape(check, rng):
     check.raises(
         "shape of the result", result, x=rng.tensor((1, 4, 4, 1), "float64"), dy=rng.tensor((1, 3, 2, 1), "float64")
     )
+
+
+@pytest.mark.parametrize("options", [{"half_pixel_centers": True}, nightly({"align_corners": True}), nightly({})])
+def test_resizing(check, rng, options):
+    def results(x, dy):
+        return [
+            ops.ResizeBilinearGrad(grads=dy, original_image=x, **options),
+            ops.ResizeNearestNeighborGrad(grads=dy, size=tf.shape(x)[1:3], **options),
+        ]
+
+    check(results, x=rng.tensor((2, 3, 7, 2)), dy=rng.tensor((2, 8, 4, 2)))
+
+
+@pytest.mark.parametrize("mode", ["REFLECT", nightly("SYMMETRIC")])
+def test_mirrored_edges(check, rng, mode):
+    def result(dy):
+        return ops.MirrorPadGrad(input=dy, paddings=[[0, 0], [2, 1], [3, 3]], mode=mode)
+
+    check(result, dy=rng.tensor((2, 6, 10)))
+    check.raises("wider than", result, dy=rng.tensor((2, 4, 10)))
+
+
+@pytest.mark.parametrize("with_batch", [False, nightly(True)])
+def test_pooling_by_argmax_and_local_responses(check, rng, with_batch):
+    attrs = {"ksize": each([3, 2]), "strides": each([2, 1]), "padding": "SAME", "include_batch_in_index": with_batch}
+
+    def results(x):
+        y, argmax = ops.MaxPoolWithArgmax(input=x, **attrs)
+        responses = {"depth_radius": 1, "alpha": 0.3, "beta": 0.75}
+        return [
+            ops.MaxPoolGradWithArgmax(input=x, grad=tf.cos(y), argmax=argmax, **attrs),
+            ops.LRNGrad(input_grads=tf.cos(x), input_image=x, output_image=ops.LRN(input=x, **responses), **responses),
+        ]
+
+    check(results, x=rng.tensor((2, 5, 4, 4)))

@@ -102,4 +102,10 @@ def test_sets(check, rng, share, dtype):
 
 def test_sets_that_cannot_be(check, rng):
     check.raises("outer dimensions", tf.sets.union, a=[[1], [2]], b=[[1]])
-    check.refuses("as ids", tf.sets.union, a=[["a"]], b=[["b"]])
+
+
+def test_sets_of_strings(check):
+    """They come out in the order of their bytes."""
+    a = [["abcd", "", "abc", "é", "abcd", "Z"], ["b", "a\0b", "a", "abcdefgh", "abcdefg", "b"]]
+    b = [["abc", "z", "abce"], ["a\0b", "abcdefgi", ""]]
+    check(lambda a, b: [tf.sets.union(a, b), tf.sets.intersection(a, b)], a=np.array(a, object), b=np.array(b, object))

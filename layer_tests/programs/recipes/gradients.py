@@ -23,6 +23,25 @@ def batch_norm(g, x):
     return g.op(*call, is_training=g.flip())[:3]
 
 
+def resizing(g, x):
+    flags = g.pick((False, True), (True, False), (False, False))
+    size = g.several(2, 1, 9)
+    if "Nearest" in g.op_name:
+        return g.op(x, size, *flags)
+    return g.op(g.ResizeBilinear(x, size), x, *flags)
+
+
+def mirrored(g, x):
+    widths, mode = [g.several(2, 0, 1) for _ in x.shape], g.pick("REFLECT", "SYMMETRIC")
+    return g.op(g.MirrorPad(x, widths, mode), widths, mode)
+
+
+def by_argmax(g, x):
+    attrs = {"ksize": window(g, x, 1, 3), "strides": window(g, x, 1, 2), "padding": "SAME"}
+    y, argmax = g.MaxPoolWithArgmax(x, **attrs)
+    return g.op(x, y, argmax, **attrs)
+
+
 def binary(g, x):
     return g.op(x, g.like(x))
 
@@ -34,6 +53,10 @@ RECIPES = [
     Recipe("SigmoidGrad TanhGrad SqrtGrad RsqrtGrad InvGrad ReciprocalGrad", FLOAT32, ANY_RANK, binary, 0.2),
     Recipe("BiasAddGrad", FLOATS, MATRICES, lambda g, x: g.op(x), 0.2),
     Recipe("MaxPoolGrad MaxPoolGradV2 AvgPoolGrad", FLOAT32, IMAGE, pooling, 0.2),
+    Recipe("MaxPoolGradWithArgmax", FLOAT32, IMAGE, by_argmax, 0.1),
+    Recipe("LRNGrad", FLOAT32, IMAGE, lambda g, x: g.op(g.like(x), x, g.LRN(x, 1), 1), 0.1),
+    Recipe("ResizeBilinearGrad ResizeNearestNeighborGrad", FLOAT32, IMAGE, resizing, 0.2),
+    Recipe("MirrorPadGrad", FLOAT32, MATRICES, mirrored, 0.1),
     Recipe("MaxPool3DGrad AvgPool3DGrad", FLOAT32, VOLUME, pooling, 0.1),
     Recipe("Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter", FLOAT32, IMAGE, of_filter, 0.2),
     Recipe("Conv3DBackpropFilterV2", FLOAT32, VOLUME, of_filter, 0.1),

@@ -118,5 +118,6 @@ RECIPES = [
     ),
     on_sparse("SparseSplit", sparse_split),
     on_sparse("DenseToDenseSetOperation DenseToSparseSetOperation SparseToSparseSetOperation", sets, INDEX_TYPES),
+    on_sparse("DenseToDenseSetOperation", sets, ["string"]),
     on_sparse("SetSize", lambda g, x: g.op(*sparse(g, x)), INDEX_TYPES),
 ]

@@ -47,3 +47,28 @@ def mirror_pad(x: Value, paddings: Value, *, mode: str) -> Value:
         first, last = (p.slice_(edge, [-1], [-p.END], axes=[axis], steps=[-1]) for edge in (first, last))
         x = p.concat(first, x, last, axis=axis)
     return x
+
+
+@translates("MirrorPadGrad")
+def mirror_pad_grad(dy: Value, paddings: Value, *, mode: str) -> Value:
+    """Each mirrored edge is added to the elements that it repeats."""
+    dy = _ranked(dy, paddings)
+    widths, skip = _widths(dy, paddings), int(mode == "REFLECT")
+    for axis in range(dy.rank):
+        before, after = p.gather(widths, axis), p.gather(widths, dy.rank + axis)
+        length = p.dim(dy, axis) - before - after
+        token = p.check(p.maximum(before, after) <= length - skip, "a padding is wider than what there is to mirror")
+        if is_number(before, 0) and is_number(after, 0):
+            continue
+        places = p.arange(p.after(p.maximum(length, 0), token))
+        dx = p.gather(dy, p.checked_indices(places + before, p.dim(dy, axis), "a position"), axis=axis)
+        from_start, from_end = places - skip, length - 1 - places - skip
+        edges = (from_start, before, before - 1 - from_start), (from_end, after, before + length + from_end)
+        for depth, width, source in edges:
+            is_mirrored = (depth >= 0) & (depth < width)
+            edge = p.gather(
+                dy, p.checked_indices(p.where(is_mirrored, source, 0), p.dim(dy, axis), "a position"), axis=axis
+            )
+            dx += p.where(p.unsqueeze(is_mirrored, axes=range(1, dy.rank - axis)), edge, 0)
+        dy = dx
+    return dy

@@ -17,6 +17,8 @@ from graphferry.ir import Array, Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import functions, ieee, spatial
+from graphferry.translators.common.ranks import ranked
+from graphferry.translators.ops.math.functions import widened
 from graphferry.translators.registry import translates
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -65,6 +67,20 @@ class _Axis:
     def read(self, x: Value, position: Value) -> Value:
         return p.gather(x, clamped(position, self.old), axis=self.axis)
 
+    def spread(self, dy: Value, position: Value) -> Value:
+        """The gradient of `read`."""
+        perm = [self.axis, *(axis for axis in range(4) if axis != self.axis)]
+        rows = p.transpose(dy, perm=perm)
+        sums = p.scatter(
+            p.zeros([self.old, p.dims(rows, 1)], dy.dtype), clamped(position, self.old), rows, reduce="sum"
+        )
+        return p.transpose(sums, perm=[perm.index(axis) for axis in range(4)])
+
+    def nearest(self) -> Value:
+        centres = self.centres()
+        below = p.floor(centres)
+        return below + p.cast(centres - below >= 0.5, FLOAT32) if self.align_corners else below
+
     def along(self, vector: Value) -> Value:
         return p.unsqueeze(vector, axes=range(1, 4 - self.axis))
 
@@ -75,9 +91,7 @@ class _Axis:
 
 
 def _nearest(x: Value, axis: _Axis) -> Value:
-    centres = axis.centres()
-    below = p.floor(centres)
-    return axis.read(x, below + p.cast(centres - below >= 0.5, FLOAT32) if axis.align_corners else below)
+    return axis.read(x, axis.nearest())
 
 
 def _linear(x: Value, axis: _Axis) -> Value:
@@ -142,6 +156,34 @@ def resize_bilinear(images: Value, size: Value, *, align_corners: bool, half_pix
 @translates("ResizeBicubic")
 def resize_bicubic(images: Value, size: Value, *, align_corners: bool, half_pixel_centers: bool) -> Value:
     return _resize(p.cast(images, FLOAT32), size, _cubic, align_corners, half_pixel_centers)
+
+
+def _axes_of_gradient(dy: Value, size: Value, align_corners: bool, half_pixel: bool) -> tuple[Value, list[_Axis]]:
+    if align_corners and half_pixel:
+        raise InvalidGraphError("align_corners and half_pixel_centers exclude each other.")
+    dy, sizes = checked_sizes(dy, size)
+    return dy, [_Axis(a, sizes[a - 1], p.dim(dy, a), align_corners, half_pixel) for a in (1, 2)]
+
+
+@translates("ResizeNearestNeighborGrad")
+def resize_nearest_grad(dy: Value, size: Value, *, align_corners: bool, half_pixel_centers: bool) -> Value:
+    dx, axes = _axes_of_gradient(widened(dy), size, align_corners, half_pixel_centers)
+    for axis in axes:
+        dx = axis.spread(dx, axis.nearest())
+    return p.cast(dx, dy.dtype)
+
+
+@translates("ResizeBilinearGrad")
+def resize_bilinear_grad(dy: Value, x: Value, *, align_corners: bool, half_pixel_centers: bool) -> Value:
+    x = ranked(x, 4, "the original image")
+    dx, axes = _axes_of_gradient(dy, p.dims(x, 1, 3), align_corners, half_pixel_centers)
+    p.check_shape([p.dim(x, 0), p.dim(x, 3)], [p.dim(dx, 0), p.dim(dx, 3)], "the gradient does not fit the image")
+    for axis in axes:
+        positions = axis.positions()
+        below = p.floor(positions)
+        share = axis.along(positions - below)
+        dx = axis.spread(dx * (1 - share), below) + axis.spread(dx * share, functions.ceil(positions))
+    return p.cast(dx, x.dtype)
 
 
 def _samples(start: Value, stop: Value, size: Value, count: Value) -> tuple[Value, Value]:

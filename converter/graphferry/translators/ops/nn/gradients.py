@@ -13,7 +13,7 @@ from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.products import matmul
 from graphferry.translators.common.arguments import entries, known_ints, not_negative
-from graphferry.translators.common.ranks import shaped, shaped_like
+from graphferry.translators.common.ranks import ranked, shaped, shaped_like
 from graphferry.translators.ops.math.functions import SELU_ALPHA, SELU_SCALE, widened
 from graphferry.translators.ops.nn.morphology import pooled_with_positions
 from graphferry.translators.ops.nn.patches import Patches, in_format, space_of, with_channels_last
@@ -104,6 +104,30 @@ def max_pool_grad_v2(
 ) -> Value:
     window, steps = known_ints(ksize, "ksize"), known_ints(strides, "strides")
     return max_pool_grad(x, y, dy, ksize=window, strides=steps, padding=padding, data_format=data_format)
+
+
+@translates("MaxPoolGradWithArgmax")
+def max_pool_grad_with_argmax(
+    x: Value,
+    dy: Value,
+    argmax: Value,
+    *,
+    ksize: list[int],
+    strides: list[int],
+    padding: str,
+    include_batch_in_index: bool,
+) -> Value:
+    form, x = Format.named("NHWC"), ranked(x, 4, "the input")
+    patches, batch, size = (
+        _pooling(space_of(x), form, ksize, strides, padding, ()),
+        p.dim(x, 0),
+        p.product(p.dims(x, 1)),
+    )
+    terms, argmax = (patches.rows(each, batch, p.dim(x, 3)) for each in (widened(dy), p.as_size(argmax)))
+    starts = p.unsqueeze(p.arange(batch), axes=[1, 2]) * size
+    places = p.checked_indices(argmax - starts if include_batch_in_index else argmax, size, "an entry of argmax")
+    dx = p.scatter(p.zeros([p.size(x)], terms.dtype), p.flatten(places + starts), p.flatten(terms), reduce="sum")
+    return p.cast(p.reshape_like(dx, x), dy.dtype)
 
 
 @translates("AvgPoolGrad", "AvgPool3DGrad")

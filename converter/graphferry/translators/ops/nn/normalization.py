@@ -8,6 +8,7 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions, spatial
+from graphferry.translators.common.ranks import shaped_like
 from graphferry.translators.ops.nn.windows import Format
 from graphferry.translators.registry import translates
 
@@ -62,13 +63,27 @@ def fused_batch_norm(
     return [result, *statistics, *saved, p.zero(FLOAT32)]
 
 
+def _band_sums(x: Value, radius: int, factor: float) -> Value:
+    """Over each channel and its neighbours."""
+    rows = p.reshape(x, [p.dim(x, 0), 1, p.dim(x, 1), p.product(p.dims(x, 2))])
+    band, pads = p.constant(np.full((1, 1, 2 * radius + 1, 1), factor, FLOAT32)), ((radius, radius), (0, 0))
+    return p.reshape_like(spatial.convolve(rows, band, strides=(1, 1), dilations=(1, 1), pads=pads, groups=1), x)
+
+
 @translates("LRN")
 def local_response_normalization(x: Value, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Value:
     """Not the runtimes' LRN: its running sum loses small channels that follow a large one."""
     form, dtype = Format.named("NHWC"), x.dtype
     x = p.cast(form.enter(x), FLOAT32)
-    squares = p.reshape(x * x, [p.dim(x, 0), 1, p.dim(x, 1), p.product(p.dims(x, 2))])
-    band = p.constant(np.full((1, 1, 2 * depth_radius + 1, 1), alpha, FLOAT32))
-    pads = ((depth_radius, depth_radius), (0, 0))
-    sums = spatial.convolve(squares, band, strides=(1, 1), dilations=(1, 1), pads=pads, groups=1)
-    return form.leave(p.cast(x * functions.power(p.reshape_like(sums, x) + bias, -beta), dtype))
+    return form.leave(p.cast(x * functions.power(_band_sums(x * x, depth_radius, alpha) + bias, -beta), dtype))
+
+
+@translates("LRNGrad")
+def local_response_normalization_grad(
+    dy: Value, x: Value, y: Value, *, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Value:
+    form, dtype = Format.named("NHWC"), x.dtype
+    dy, x, y = (p.cast(form.enter(shaped_like(each, x, "the inputs")), FLOAT32) for each in (dy, x, y))
+    norms = _band_sums(x * x, depth_radius, alpha) + bias
+    dx = dy * functions.power(norms, -beta) + x * _band_sums(dy * y / norms, depth_radius, -2 * alpha * beta)
+    return form.leave(p.cast(dx, dtype))

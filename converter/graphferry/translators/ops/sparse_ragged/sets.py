@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from graphferry.errors import ConversionError, InvalidGraphError
+from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.composites.sortedness import is_sorted, runs, stable_order
 from graphferry.ir.dtypes import INT32, STRING
 from graphferry.ir.primitives.ordering import unique
+from graphferry.ir.strings.sorting import bytewise_order
+from graphferry.ir.strings.spans import Spans
 from graphferry.translators.common.arguments import not_negative
 from graphferry.translators.common.row_partitions import occurrences, rows_and_places
 from graphferry.translators.ops.sparse_ragged import sparse
@@ -54,14 +56,15 @@ def _operate(a: _Sets, b: _Sets, operation: str) -> list[Value]:
     """Sorted by set and then by value, the copies of a member lie side by side."""
     if operation.lower() not in _KEEPS:
         raise InvalidGraphError(f"there is no set operation '{operation}'.", advice=f"use {', '.join(_KEEPS)}")
-    if a.members.dtype == STRING:
-        raise ConversionError("no runtime sorts strings, as this op's result is.", advice="look them up as ids first")
     token = p.check_shape(a.sizes, b.sizes, "the sets differ in their outer dimensions")
     rows, members = p.concat(a.rows, b.rows, axis=0), p.concat(a.members, b.members, axis=0)
-    order = stable_order(p.cast(members, INT32) if members.dtype.itemsize < 4 else members)
+    if members.dtype == STRING:
+        order, keys = bytewise_order(Spans.of(members)), unique(members)[1]
+    else:
+        order = stable_order(keys := p.cast(members, INT32) if members.dtype.itemsize < 4 else members)
     order = p.gather(order, stable_order(p.gather(rows, order)))
     rows, members = p.gather(p.after(rows, token), order), p.gather(members, order)
-    firsts, groups = runs(rows, members)
+    firsts, groups = runs(rows, p.gather(keys, order))
     blank, is_a = p.zeros(p.shape_of(firsts), INT32), order < p.dim(a.rows, 0)
     sides = (p.scatter(blank, groups, p.cast(side, INT32), reduce="max") > 0 for side in (is_a, ~is_a))
     kept = p.gather(firsts, p.nonzero(_KEEPS[operation.lower()](*sides)))
