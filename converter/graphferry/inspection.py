@@ -14,6 +14,7 @@ from graphferry.ir import dtypes
 from graphferry.model import Conversion
 from graphferry.readers import schema, tensors
 from graphferry.readers.composites import Composite, composites_of
+from graphferry.readers.custom_ops import CustomOpsRequest
 from graphferry.readers.cuts import Cuts
 from graphferry.readers.freezing import FreezeRequest
 from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
@@ -174,10 +175,11 @@ def inspect_model(
     freeze: FreezeRequest = None,
     state: bool = False,
     allow_random: bool = False,
+    custom_ops: CustomOpsRequest = None,
     nodes: bool = False,
 ) -> Inspection:
     """Every signature, unless the arguments choose or cut one."""
-    source = open_source(model, split_names(tags) or None)
+    source = open_source(model, split_names(tags) or None, custom_ops)
     chosen = signature or inputs or outputs or split64 or freeze or not source.signatures
     keys: list[str | None] = [signature] if chosen else list(source.signatures)
     if source.kind == "SavedModel" and not (source.signatures or outputs or signature):

@@ -39,3 +39,10 @@ def import_tensorflow(purpose: str) -> Any:
         raise InputError(f"{purpose} needs TensorFlow, which is not installed.", advice=advice) from error
     tensorflow.get_logger().setLevel("ERROR")
     return tensorflow
+
+
+def registered_definition(op: str) -> bytes | None:
+    """An op's serialized OpDef, if TensorFlow is imported and knows the op, as it does those of a loaded library."""
+    registry = sys.modules.get("tensorflow.python.framework.op_def_registry")
+    definition = registry and registry.get(op)
+    return None if definition is None else bytes(definition.SerializeToString())

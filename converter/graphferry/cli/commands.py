@@ -43,6 +43,7 @@ def convert(
     freeze: Sequence[str],
     state: bool,
     allow_random: bool,
+    custom_ops: Path | None,
     split64: Sequence[str],
     opset: int,
     fp16: bool,
@@ -65,7 +66,7 @@ def convert(
         paths = list(dict.fromkeys(output or default_outputs(model)))
         for path in paths:
             target_of(path)
-        source = open_source(model, split_names(tags) or None)
+        source = open_source(model, split_names(tags) or None, custom_ops)
         refuse_overwriting(output_files(paths), source_files(source.files))
         interface = choose_interface(
             source, inputs, outputs, signature, freeze=freeze, state=state, allow_random=allow_random

@@ -37,6 +37,9 @@ interface = _together(
     click.option("--freeze", multiple=True, metavar="NAME=VALUE", help="Make this input a constant: keep_prob=1."),
     click.option("--state", is_flag=True, help="Make variables that carry between requests inputs and outputs."),
     click.option("--allow-random", is_flag=True, help="Let random ops use the runtime's generator."),
+    click.option(
+        "--custom-ops", type=PATH, metavar="FILE.py", help="Functions that say what ops do, in TensorFlow ops."
+    ),
     click.option("--split64", multiple=True, help="IR only: carry these 64-bit inputs and outputs as int32 pairs."),
 )
 writing = _together(

@@ -10,13 +10,13 @@ from graphferry.readers.schema import Message
 
 
 def _output_name(node: SourceNode, output: int) -> str:
-    """Functions name outputs as the op's definition does."""
-    definition = schema.op_definitions().get(node.op)
+    """Functions name outputs as the op's definition does. Without one, the number alone counts."""
+    definition = node.definition()
     for argument in () if definition is None or node.op == "Identity" else definition.output_arg:
         if output < (count := len(node.argument_types(argument))):
             return f"{node.name}:{argument.name}:{output}"
         output -= count
-    first = definition.output_arg[0].name if definition is not None and definition.output_arg else "output"
+    first = definition.output_arg[0].name if definition is not None and definition.output_arg else ""
     return f"{node.name}:{first}:{output}"
 
 

@@ -9,8 +9,9 @@ from functools import cache
 
 from graphferry.errors import InputError
 from graphferry.readers import limits, schema
-from graphferry.readers.graph import PLACEHOLDERS, READERS, WRITERS, SourceGraph, SourceNode, Tensor
+from graphferry.readers.graph import PLACEHOLDERS, READERS, WRITERS, Foreign, SourceGraph, SourceNode, Tensor
 from graphferry.readers.schema import Message
+from graphferry.tensorflow_import import registered_definition
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _EXPORT_AGAIN = "export the model again"
@@ -46,7 +47,10 @@ def _may_call(op: str) -> bool:
 
 
 class Library:
-    def __init__(self, proto: Message) -> None:
+    def __init__(self, proto: Message, definitions: Iterable[Message] = ()) -> None:
+        """A SavedModel or checkpoint has the `definitions` of the ops that it uses."""
+        self._definitions = {definition.name: definition for definition in definitions}
+        self._foreign: dict[tuple[str, str], Foreign] = {}
         self.proto, self._is_a_copy = proto, False
         self._functions = {function.signature.name: function for function in proto.function}
         self._sizes: dict[str, tuple[int, int] | None] = {}
@@ -59,6 +63,7 @@ class Library:
             if node_def.name in graph.nodes:
                 raise InputError("two nodes have the same name.", node_def.name, _EXPORT_AGAIN)
             node = graph.nodes[node_def.name] = SourceNode(node_def.name, node_def.op, attrs=node_def.attr)
+            node.foreign = self._if_foreign("", node_def)
             for name in node_def.input:
                 if name.startswith("^"):
                     node.controls.append(name[1:])
@@ -69,6 +74,16 @@ class Library:
         self._inline(graph, sorted(graph.nodes.values(), key=lambda node: node.name not in first))
         self._release_reads(_connected(graph))
         return graph
+
+    def _if_foreign(self, function: str, node_def: Message) -> Foreign | None:
+        op, place = node_def.op, (function, node_def.name)
+        if op in schema.op_definitions() or op in self._functions:
+            return None
+        if place not in self._foreign:
+            loaded = registered_definition(op)
+            definition = schema.message_type("OpDef").FromString(loaded) if loaded else self._definitions.get(op)
+            self._foreign[place] = Foreign(place, definition)
+        return self._foreign[place]
 
     def _release_reads(self, graph: SourceGraph) -> None:
         """A function waits for each read of a variable or table, which would keep what a cut leaves out."""
@@ -100,6 +115,13 @@ class Library:
                         pending.extend([inner.op, *(reference.name for reference in functions_named(inner.attr))])
         return ops
 
+    def has_stand_ins(self) -> bool:
+        return any(foreign.stand_in for foreign in self._foreign.values())
+
+    def as_read(self, name: str) -> Message:
+        """The function whose attributes the nodes share. `proto` may hold a copy."""
+        return self._functions[name]
+
     def add(self, function: Message) -> str:
         """Give a new function its name. The source's own library stays as it is."""
         if not self._is_a_copy:
@@ -115,9 +137,11 @@ class Library:
         key = reference.SerializeToString(deterministic=True)
         if key not in self._bodies:
             function, graph = self._function(reference.name, caller), SourceGraph()
-            names = [f"{caller}/{argument.name}" for argument in function.signature.input_arg]
-            graph.nodes = {name: SourceNode(name, "_Arg") for name in names}
-            parameters = [Tensor(name) for name in names]
+            parameters = []
+            for argument in function.signature.input_arg:
+                name, kind = f"{caller}/{argument.name}", schema.message_type("AttrValue")(type=argument.type)
+                graph.nodes[name] = SourceNode(name, "_Arg", attrs={"T": kind})
+                parameters.append(Tensor(name))
             results, effects = self._instantiate(graph, function, reference.attr, parameters, caller)
             results = [graph.aliases.get(tensor, tensor) for tensor in results]
             self._bodies[key] = FunctionBody(_connected(graph), parameters, results, effects)
@@ -189,6 +213,7 @@ class Library:
             if attrs and signature.attr:
                 own = {key: attrs.get(attr.placeholder, attr) for key, attr in own.items()}
             graph.nodes[name] = nodes[node_def.name] = SourceNode(name, node_def.op, attrs=own, inlined=True)
+            graph.nodes[name].foreign = self._if_foreign(signature.name, node_def)
 
         def inner(name: str) -> SourceNode:
             if name not in nodes:
@@ -199,8 +224,10 @@ class Library:
             if reference in bound:
                 return bound[reference]
             name, output, index = [*reference.split(":", 2), "", ""][:3]
-            node = inner(name)
-            return Tensor(node.name, self._first_output(node, output) + Tensor.parse(f":{index}").output)
+            node, offset = inner(name), Tensor.parse(f":{index}").output
+            if output and node.foreign and node.foreign.definition is None:
+                return Tensor(node.name, node.foreign.position(output, offset))
+            return Tensor(node.name, self._first_output(node, output) + offset)
 
         for node_def in function.node_def:
             node = nodes[node_def.name]
@@ -223,7 +250,7 @@ class Library:
     def _first_output(self, node: SourceNode, output: str) -> int:
         """Functions name outputs as the op's definition does; a flat graph numbers them."""
         known = self._functions[node.op].signature if node.op in self._functions else None
-        definition = known or schema.op_definitions().get(node.op)
+        definition = known or node.definition()
         position = 0
         for argument in () if definition is None else definition.output_arg:
             if argument.name == output:

@@ -40,6 +40,23 @@ class Tensor(NamedTuple):
         return f"{self.node}:{self.output}"
 
 
+@dataclass(eq=False)
+class Foreign:
+    """What is known of a node whose op TensorFlow's schema lacks. Every call of its function shares this."""
+
+    place: tuple[str, str]  # the function, or "", and the node's name there
+    definition: Message | None  # from the model's file, or from a library that TensorFlow has loaded
+    # Without a definition, its outputs are numbered in the order in which its function reads these names.
+    read_as: list[tuple[str, int]] = field(default_factory=list)
+    types: list[int] = field(default_factory=list)  # of its results, as far as they have become known
+    stand_in: str | None = None  # the function that TensorFlow runs for want of a kernel
+
+    def position(self, output: str, index: int) -> int:
+        if (output, index) not in self.read_as:
+            self.read_as.append((output, index))
+        return self.read_as.index((output, index))
+
+
 @dataclass(eq=False, slots=True)
 class SourceNode:
     name: str
@@ -54,12 +71,19 @@ class SourceNode:
     arguments: Sequence[Tensor] = ()  # for the NoOp that stands for a call
     after: Sequence[str] = ()  # it does not need these nodes, but follows those of them that run
     inlined: bool = False  # it is not among the file's top-level nodes
+    foreign: Foreign | None = None
+
+    def definition(self) -> Message | None:
+        return self.foreign.definition if self.foreign else schema.op_definitions().get(self.op)
+
+    def defaults(self) -> dict[str, Message]:
+        return schema.defaults_of(self.foreign.definition) if self.foreign else schema.attribute_defaults(self.op)
 
     def attr(self, name: str) -> Message:
         """The attribute, or its default where the file has stripped it."""
         if name in self.attrs:
             return self.attrs[name]
-        if (default := schema.attribute_defaults(self.op).get(name)) is None:
+        if (default := self.defaults().get(name)) is None:
             raise InputError(f"{self.op} lacks its attribute '{name}'.", self.name)
         return default
 
@@ -77,9 +101,9 @@ class SourceNode:
 
     def output_types(self) -> list[int]:
         """An op that TensorFlow does not define is taken to have one output, of no known type."""
-        definition = schema.op_definitions().get(self.op)
+        definition = self.definition()
         if definition is None or (self.op in ("Identity", "Const") and not self.attrs):
-            return [0]
+            return (self.foreign and self.foreign.types) or [0]
         return [code for argument in definition.output_arg for code in self.argument_types(argument)]
 
 

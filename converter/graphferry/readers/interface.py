@@ -11,7 +11,7 @@ from graphferry.errors import ConversionError, InputError, nearest
 from graphferry.example_rules import Examples
 from graphferry.ir import shapes
 from graphferry.ir.dtypes import DType
-from graphferry.readers import limits, schema, tensors
+from graphferry.readers import limits, tensors
 from graphferry.readers.cuts import Cuts
 from graphferry.readers.effects import request_writes
 from graphferry.readers.examples import cut_behind_parsers
@@ -124,7 +124,7 @@ def _find(
         close = nearest(name, keyed) or nearest(Tensor.parse(name).node, graph.nodes)
         raise InputError(f"the model has no {role} '{name}'.", advice=close or "graphferry inspect MODEL")
     node = graph.nodes[tensor.node]
-    if node.op in schema.op_definitions() and tensor.output >= (count := len(node.output_types())):
+    if node.definition() is not None and tensor.output >= (count := len(node.output_types())):
         raise InputError(f"'{name}' cannot be an {role}: {node.op} has {count} results.", node.name)
     return str(Tensor.parse(name)), tensor
 

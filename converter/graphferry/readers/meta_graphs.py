@@ -114,7 +114,7 @@ def read_saved_model(file: Path, tags: Sequence[str] | None) -> Source:
     if not metas:
         raise InputError(f"{file} holds no graph.", advice="export the model again")
     meta = _choose_meta_graph(metas, tags)
-    library = Library(meta.graph_def.library)
+    library = Library(meta.graph_def.library, meta.meta_info_def.stripped_op_list.op)
     served = meta.signature_def["serving_default"].outputs if "serving_default" in meta.signature_def else {}
     graph = library.flatten(meta.graph_def.node, {Tensor.parse(info.name).node for info in served.values()})
     prefix = file.parent / "variables" / "variables"
@@ -135,5 +135,5 @@ def read_checkpoint(prefix: Path) -> Source:
     meta = messages.read_message(file, "MetaGraphDef", text=messages.read_head(file).startswith(b"meta_info_def"))
     if not meta.graph_def.node:
         raise InputError(f"{file} holds no graph.", advice="save the checkpoint again")
-    library = Library(meta.graph_def.library)
+    library = Library(meta.graph_def.library, meta.meta_info_def.stripped_op_list.op)
     return _open(Source("checkpoint", library.flatten(meta.graph_def.node), library, meta, prefix.parent, prefix))

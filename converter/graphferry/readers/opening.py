@@ -11,6 +11,7 @@ from typing import Any
 
 from graphferry.errors import GraphferryWarning, InputError
 from graphferry.readers import messages, schema, state
+from graphferry.readers.custom_ops import CustomOpsRequest, read_custom_ops
 from graphferry.readers.files import files_beside
 from graphferry.readers.frozen import read_frozen_graph
 from graphferry.readers.functions import Library
@@ -105,7 +106,8 @@ def _read_graph_file(path: Path) -> Source:
     return source
 
 
-def open_source(source: Any, tags: Sequence[str] | None = None) -> Source:
+def open_source(source: Any, tags: Sequence[str] | None = None, custom_ops: CustomOpsRequest = None) -> Source:
+    custom = read_custom_ops(custom_ops)  # first, as it may load the ops' definitions
     if isinstance(source, str | os.PathLike):
         with messages.reading(Path(source)):
             opened = _open_path(Path(source), tags)
@@ -119,5 +121,6 @@ def open_source(source: Any, tags: Sequence[str] | None = None) -> Source:
         opened = read_object(source)
     if tags and opened.kind != "SavedModel":
         raise InputError(f"a {opened.kind} has no tags.", advice="leave out --tags")
-    opened.files = [file.absolute() for file in (*opened.files, *files_beside(opened))]
+    opened.files = [file.absolute() for file in (*opened.files, *files_beside(opened), custom.file) if file]
+    opened.custom_ops = custom
     return opened

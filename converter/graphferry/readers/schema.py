@@ -39,10 +39,14 @@ def op_definitions() -> dict[str, Message]:
     return {op.name: op for op in message_type("OpList").FromString(_data("tensorflow_ops.pb")).op}
 
 
+def defaults_of(definition: Message | None) -> dict[str, Message]:
+    attrs = () if definition is None else definition.attr
+    return {attr.name: attr.default_value for attr in attrs if attr.HasField("default_value")}
+
+
 @cache
 def attribute_defaults(op: str) -> dict[str, Message]:
-    attrs = op_definitions()[op].attr if op in op_definitions() else ()
-    return {attr.name: attr.default_value for attr in attrs if attr.HasField("default_value")}
+    return defaults_of(op_definitions().get(op))
 
 
 def without_reference(code: int) -> int:

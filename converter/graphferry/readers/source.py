@@ -10,8 +10,10 @@ from typing import Any, Literal
 from graphferry.errors import InputError
 from graphferry.ir import Array
 from graphferry.readers import messages
+from graphferry.readers.custom_ops import CustomOps
 from graphferry.readers.functions import Library
-from graphferry.readers.graph import SourceGraph, Tensor
+from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
+from graphferry.readers.schema import Message
 
 
 @dataclass
@@ -35,6 +37,8 @@ class Source:
     whole_file: Path | None = None  # the GraphDef in full, where `original` lacks its large constants
     files: list[Path] = field(default_factory=list)  # all that it consists of, as absolute paths
     frozen: dict[Tensor, Array] = field(default_factory=dict)  # inputs of `original` that are constants in `graph`
+    custom_ops: CustomOps = field(default_factory=CustomOps)
+    traces: dict[tuple[SourceNode, Any], Message] = field(default_factory=dict)  # of those, for a node's operands
     padded_bytes: int = 0  # what its constants have grown to, beyond what the file holds
 
     @property

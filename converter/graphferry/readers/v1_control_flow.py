@@ -339,8 +339,19 @@ class _Rebuilder:
             position += 1 + (merge.name in counted)
 
 
+def _type_foreign_results(graph: SourceGraph) -> None:
+    """A function declares its types. For an op without a definition, the control flow that reads it has them."""
+    for node in graph.nodes.values():
+        if node.op in V1_OPS and "T" in node.attrs:
+            for tensor in node.inputs[: None if node.op in MERGES else 1]:
+                if (foreign := graph.nodes[tensor.node].foreign) and tensor.output < limits.OUTPUTS_OF_A_NODE:
+                    foreign.types += [0] * (tensor.output + 1 - len(foreign.types))
+                    foreign.types[tensor.output] = node.attrs["T"].type
+
+
 def rebuild_control_flow(graph: SourceGraph, library: Library, roots: Sequence[str], given: Collection[Tensor]) -> None:
     """Only what `roots` need is rebuilt, since TensorFlow 1 runs no more of a branch or loop than that."""
     ends = [node for node in graph.nodes.values() if node.op in MERGES or node.op in EXITS]
+    _type_foreign_results(graph)
     _Rebuilder(graph, library, given, 0).run(roots)
     graph.replaced.update({node.name: node for node in ends if graph.nodes[node.name] is not node})

@@ -62,6 +62,8 @@ class FlatGraph:
             return
         # What a node prints is not part of the graph, so an Assert prints its condition, and the others nothing.
         op = {"Print": "Identity", "PrintV2": "NoOp"}.get(node.op, node.op)
+        if stand_in := node.foreign and node.foreign.stand_in:
+            op = stand_in
         inputs = node.inputs[: PRINTERS.get(node.op)] * (2 if op == "Assert" else 1)
         waits = dict.fromkeys([*node.controls, *self._earlier.get(node, ())])
         controls = [f"^{self._names[control]}" for control in waits if control in self._names]
@@ -70,6 +72,6 @@ class FlatGraph:
             added.attr["T"].list.type.append(self._source.graph.type_code(inputs[0]))
         elif op == "Identity":
             added.attr["T"].type = self._source.graph.type_code(inputs[0])
-        elif op != "NoOp":
+        elif op not in ("NoOp", stand_in):
             for key in node.attrs.keys() - {"_class", "_output_shapes"}:
                 added.attr[key].CopyFrom(node.attrs[key])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ class Reference:
             with silenced():
                 self._load()
         except (self._tf.errors.OpError, ValueError) as error:
-            raise Rejected("TensorFlow cannot load the model.", details=_summary(error)) from error
+            raise _rejection("TensorFlow cannot load the model.", error) from error
 
     def _can_run(self, name: str) -> bool:
         nodes = self._source.graph.needed([name], set(self._inputs.values()), controls=False)
@@ -59,7 +60,7 @@ class Reference:
             is_plain = not source.frozen and not any(writes(source, node) for node in source.graph.nodes.values())
             if is_plain and (self._inputs, self._outputs) == (signature.inputs, signature.outputs):
                 return
-        elif not self._effects:
+        elif not self._effects and not source.library.has_stand_ins():
             graph_def = source.original if source.kind == "GraphDef" else source.original.graph_def
             own = {node.name for node in graph_def.node}
             called = {inner: outer for outer, inner in source.graph.aliases.items()}
@@ -127,7 +128,7 @@ class Reference:
             with silenced():
                 results = self._call_function(feeds) if self._session is None else self._run_session(feeds)
         except (self._tf.errors.OpError, ValueError) as error:
-            raise Rejected("TensorFlow rejects the inputs.", details=_summary(error)) from error
+            raise _rejection("TensorFlow rejects the inputs.", error) from error
         return dict(zip(self._outputs, map(_as_array, results), strict=True))
 
     def _run_session(self, feeds: Mapping[str, Array]) -> Sequence[Any]:
@@ -143,6 +144,13 @@ class Reference:
             ]
             results = function._call_flat(arguments, function.captured_inputs)
         return [result.numpy() for result in tf.nest.flatten(results, expand_composites=True) if result is not None]
+
+
+def _rejection(cause: str, error: Exception) -> Rejected:
+    if lacking := re.search(r"Op type not registered '([^']+)'", str(error)):
+        advice = "pass --custom-ops FILE.py, with a function for that op or a call of tf.load_op_library"
+        return Rejected(f"TensorFlow does not have the op {lacking[1]}.", advice=advice)
+    return Rejected(cause, details=_summary(error))
 
 
 def _summary(error: Exception) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from graphferry.errors import GraphferryError
 from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import BOOL
-from graphferry.readers import schema, tensors
+from graphferry.readers import tensors
 from graphferry.readers.cuts import Cuts
 from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.readers.interface import DeclaredShape, Interface, choose_interface
@@ -102,7 +102,7 @@ def _cut_below(source: Source, interface: Interface, places: set[SourceNode]) ->
 
 def _has_a_name(source: Source, tensor: Tensor) -> bool:
     """Without a definition, nothing says that a node has several outputs."""
-    return source.graph.nodes[tensor.node].op in schema.op_definitions()
+    return source.graph.nodes[tensor.node].definition() is not None
 
 
 def _cut_above(source: Source, interface: Interface, refused: Translation, places: set[SourceNode]) -> list[str]:

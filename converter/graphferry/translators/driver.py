@@ -20,7 +20,7 @@ from graphferry.readers.graph import PLACEHOLDERS, PRINTERS, WRITERS, SourceGrap
 from graphferry.readers.interface import Interface
 from graphferry.readers.source import Source
 from graphferry.readers.v1_frames import BACK_EDGES
-from graphferry.translators import binding, dropout
+from graphferry.translators import binding, custom, dropout
 from graphferry.translators.blocked import Blocked, Cause, causes_of
 from graphferry.translators.memory import SHAPE_READERS, Earlier, Findings, Handle, Memory, Order
 from graphferry.translators.registry import Translator, initializers, translators
@@ -93,6 +93,7 @@ class Walk:
         self._stored: list[Any] = []
         self._undecided: list[Blocked] = []
         self._path: list[SourceNode] = []
+        self._custom_path: list[SourceNode] = []  # the first of these is the last node that the model itself has
 
     def ordered(self, graph: SourceGraph, nodes: list[SourceNode]) -> list[SourceNode]:
         return graph.in_order(nodes) if self._writes else nodes
@@ -133,7 +134,7 @@ class Walk:
             start = len(accesses)
             self._path.append(node)
             try:
-                outputs = self._attempt(node, known)
+                outputs = self._attempt(node, known, counts.get(node.name, 0))
                 if node.op in _WRITES_AN_ARRAY and node.name not in counts:
                     self.required.append(self._because("error", node, lost_flow(node.name)))
                 if error := self._findings.racing.get(node):
@@ -160,15 +161,16 @@ class Walk:
         self.places.setdefault(node, self._path[0])
         return Blocked(cause=Cause(kind, node, error))
 
-    def _attempt(self, node: SourceNode, known: dict[Tensor, Any]) -> list[Any] | Blocked:
+    def _attempt(self, node: SourceNode, known: dict[Tensor, Any], count: int) -> list[Any] | Blocked:
         """A node that is refused is blocked, so that it counts only if it is needed."""
         inputs: list[Any] = []
         outputs: list[Any] | Blocked
         try:
-            with originating(node.name):
+            with originating((self._custom_path or [node])[0].name):
                 taken = 0 if node.op in BACK_EDGES else PRINTERS.get(node.op)
                 inputs = [read(known, tensor) for tensor in node.inputs[:taken]]
-                outputs = self._translate(node, inputs, known)
+                is_custom = self._is_custom(node)
+                outputs = self._custom(node, inputs, count) if is_custom else self._translate(node, inputs, known)
         except InvalidGraphError:
             raise
         except ConversionError as error:
@@ -180,6 +182,20 @@ class Walk:
         if self._writes and len(self._path) == 1 and (node.op in state.VARIABLES or "Mutable" in node.op):
             return [self.memory.open(node, outputs if isinstance(outputs, Blocked) else outputs[0])]
         return outputs
+
+    def _is_custom(self, node: SourceNode) -> bool:
+        """Inside the user's function for an op, that op is ours again."""
+        return node.op in self.source.custom_ops and all(outer.op != node.op for outer in self._custom_path)
+
+    def _custom(self, node: SourceNode, inputs: list[Any], count: int) -> list[Any] | Blocked:
+        inputs = [self.memory.read(x) for x in inputs]
+        if any(isinstance(x, Blocked) for x in inputs):
+            return Blocked(*inputs)
+        self._custom_path.append(node)
+        try:
+            return Function(self, custom.body_of(self.source, node, inputs, count))(*inputs)
+        finally:
+            self._custom_path.pop()
 
     def _translate(self, node: SourceNode, inputs: list[Any], known: dict[Tensor, Any]) -> Any:
         translator = translators().get(node.op)

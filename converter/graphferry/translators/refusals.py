@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from graphferry.errors import ConversionError
 from graphferry.ir import Graph
 from graphferry.readers import state
+from graphferry.readers.custom_ops import python_name
 from graphferry.readers.interface import Interface
 from graphferry.readers.source import Source
 from graphferry.translators import advice
@@ -68,7 +69,8 @@ def _refusal(source: Source, interface: Interface, refused: Translation) -> Refu
     ops = {cause.node.op for cause in causes if cause.kind == "unsupported"}
     if ops:
         summary = f"{len(ops)} ops are not supported:" if len(ops) > 1 else "an op is not supported:"
-        ways = ways or "export the model without that part; graphferry ops lists what is supported"
+        own = f"say what {min(ops)} does in a function named {python_name(min(ops))}: --custom-ops FILE.py"
+        ways = f"{ways or 'export the model without that part (graphferry ops lists what is supported)'}; or {own}"
         error = Refusal(summary, None, ways, _lines(causes))
     elif first := next((cause.error for cause in causes if cause.error), None):
         error = Refusal(first.cause, first.node, "; or ".join(filter(None, [first.advice, ways])), first.details)

@@ -24,6 +24,8 @@ _ADVICE = {
     r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
     r"AnonymousMutable.*": "TensorFlow serves such a table empty; make it without experimental_is_anonymous",
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
+    r"CTCBeamSearchDecoder": "TensorFlow's heap decides between equal beams; decode after the model, or greedily",
+    r"Decode(And.*|Jpeg|Png|Gif|Bmp|Image|WebP)": "decode the images before the model",
     r"StringFormat": "write it with tf.as_string and tf.strings.join",
     r"Unicode.*|.*Tokenize.*": "tokenize before the model",
     r"Parse(Single)?Example(V2)?": (

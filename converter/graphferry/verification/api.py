@@ -25,6 +25,7 @@ from graphferry.model import Conversion
 from graphferry.overwriting import File, refuse_overwriting, source_files
 from graphferry.pages import write_page
 from graphferry.progress import tracked
+from graphferry.readers.custom_ops import CustomOpsRequest
 from graphferry.readers.interface import Interface, choose_interface, split_names
 from graphferry.readers.opening import open_source
 from graphferry.readers.source import Source
@@ -51,6 +52,7 @@ from graphferry.verification.own_choices import accept_own_choices
 from graphferry.verification.recording import record as recording
 from graphferry.verification.recording.cases import Case, Trial, for_arithmetic
 from graphferry.verification.report import Divergence, Findings, ModelFinding, Report
+from graphferry.verification.stand_ins import stand_in
 from graphferry.verification.tolerances import Tolerances
 
 PathLike = str | os.PathLike[str]
@@ -162,6 +164,7 @@ def verify_files(
     *,
     temporary: bool = False,
 ) -> Report:
+    stand_in_notes = stand_in(source, interface)
     with closing(Worker()) as worker:
         opened = {path: opened_in(worker, path, request.device) for path in paths}
         stored = {path: execution.metadata for path, execution in opened.items() if execution}
@@ -210,6 +213,7 @@ def verify_files(
         models,
         [
             *history.notes(trials),
+            *stand_in_notes,
             *chosen.notes,
             *_weak_evidence(trials),
             *_drowned(models),
@@ -254,6 +258,7 @@ def verify(
     freeze: str | Sequence[str] | Mapping[str, Any] | None = None,
     state: bool = False,
     allow_random: bool = False,
+    custom_ops: CustomOpsRequest = None,
     check_output: bool = False,
 ) -> Report:
     """Compare converted files, from any converter, with TensorFlow. Given none, convert `source` to both targets.
@@ -268,7 +273,7 @@ def verify(
     paths = [Path(converted)] if isinstance(converted, str | os.PathLike) else list(map(Path, converted or ()))
     for path in paths:
         target_of(path)
-    opened = open_source(source, split_names(tags) or None)
+    opened = open_source(source, split_names(tags) or None, custom_ops)
     _protect_inputs(opened, paths, request)
     interface = choose_interface(
         opened, inputs, outputs, signature, freeze=freeze, state=state, allow_random=allow_random

@@ -75,7 +75,8 @@ class Observer:
             return None
         original = self._flow.source.library.proto
         library = type(original).FromString(original.SerializeToString())
-        for function, copy in zip(original.function, library.function, strict=True):
+        for copy in library.function:
+            function = self._flow.source.library.as_read(copy.signature.name)
             # A flattened node has another name than in its function, but shares that node's attributes.
             for index, node_def in enumerate(function.node_def):
                 for decision in inner.get(id(node_def.attr), ()):
