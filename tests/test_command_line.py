@@ -64,7 +64,7 @@ def test_a_refusal_names_the_node_and_flag_and_writes_nothing(cli, tmp_path):
         (["--outputs", "gahter"], "try:  gather"),
         (["--inputs", "params[2,5]"], "does not fit"),
         (["--inputs", "params[2"], "cannot read the inputs"),
-        (["--opset", "9"], "--opset 18 to"),
+        (["--opset", "9"], "--opset 13 to"),
         (["--split64", "params"], "no 64-bit"),
         (["--signature", "predict"], "no signatures"),
         (["--colour"], "No such option"),

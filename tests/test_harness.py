@@ -99,9 +99,12 @@ def test_it_catches_bad_data_that_passes_among_good(check, spoil):
 
 
 @one_point
-def test_an_op_that_left_the_gpu_is_no_pass(check, spoil):
+def test_an_op_that_left_the_gpu_is_noted_and_still_compared(check, spoil):
     spoil(lambda answer: answer.off_device.append("Gather ran on CPUExecutionProvider"))
-    with pytest.raises(pytest.skip.Exception, match="no GPU kernel: Gather"):
+    check(tf.raw_ops.Gather, **FEEDS)
+    assert check._setting.fallbacks == ["Gather ran on CPUExecutionProvider"]
+    spoil(lambda answer: (answer.off_device.append("Gather ran elsewhere"), with_output(np.negative)(answer)))
+    with pytest.raises(pytest.fail.Exception, match="3 of 3 elements differ"):
         check(tf.raw_ops.Gather, **FEEDS)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import json
 import tempfile
 from collections.abc import Sequence
 from functools import cache
@@ -23,8 +22,6 @@ VERSION: str = ort.__version__
 CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _BFLOAT16_CODE = 16
 _SILENT = 4
-# These pass a result on; the operator under test is the one before them.
-_PLUMBING = ("Identity", "Reshape", "Squeeze", "Unsqueeze", "Cast")
 
 
 @cache
@@ -70,7 +67,7 @@ def _from_value(value: Any) -> Array:
 
 class OrtSession:
     def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
-        options, self._path, self._provider = ort.SessionOptions(), path, device.name
+        options, self._path, self._provider = ort.SessionOptions(), path, str(device.name)
         options.log_severity_level = _SILENT
         if profile:
             self._profile_folder = tempfile.TemporaryDirectory()
@@ -80,7 +77,8 @@ class OrtSession:
             )
         plugged_in = device.name not in (CPU, _CUDA)
         if plugged_in:
-            options.add_provider_for_devices(_webgpu_devices()[:1], {"enableInt64": "1"})
+            # Its enableInt64 option would keep more on the GPU, but only the low word of each number.
+            options.add_provider_for_devices(_webgpu_devices()[:1], {})
         providers = None if plugged_in else [device.name]
         self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
         if device.name not in self._session.get_providers():
@@ -102,22 +100,9 @@ class OrtSession:
         return dict(zip(names, map(_from_value, results), strict=True))
 
     def off_device(self) -> list[str]:
-        import onnx
+        from graphferry.runtimes.ort_placement import strays
 
-        events = json.loads(Path(self._session.end_profiling()).read_bytes())
-        ran = {e["name"].removesuffix("_kernel_time"): e["args"].get("provider") for e in events if e["cat"] == "Node"}
-        graph = onnx.load(self._path, load_external_data=False).graph
-        producers = {output: node for node in graph.node for output in node.output}
-        strays = []
-        for output in graph.output:
-            node = producers.get(output.name)
-            while node is not None and node.op_type in _PLUMBING:
-                node = producers.get(node.input[0])
-            if node is None:
-                strays.append(f"no operator computes {output.name}")
-            elif ran.get(node.name) != self._provider:
-                strays.append(f"{node.op_type} ran on {ran.get(node.name) or 'nothing that the profile names'}")
-        return strays
+        return strays(self._path, Path(self._session.end_profiling()), self._provider)
 
 
 open_session = OrtSession

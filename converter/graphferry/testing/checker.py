@@ -24,6 +24,7 @@ from graphferry.readers.source import Source
 from graphferry.runtimes.isolation import Crash, Worker
 from graphferry.runtimes.reference import Reference, Rejected
 from graphferry.targets import TARGETS
+from graphferry.targets.base import DEFAULT_OPSET
 from graphferry.testing.blame import blamed_node
 from graphferry.testing.converting import Converted, convert_for_test
 from graphferry.testing.tracing import Shapes, as_feed, is_keras_layer, trace, trace_with_state
@@ -52,6 +53,8 @@ class Setting:
     check_output: bool = False
     ops: set[str] = field(default_factory=set)  # filled with the ops of the graphs that were checked
     calls: int = 0
+    opset: int = DEFAULT_OPSET
+    fallbacks: list[str] = field(default_factory=list)  # the operators that made an output, but not on the GPU
     blamed: str = ""  # the op at which the last check failed, if that is known
 
 
@@ -221,19 +224,11 @@ class Check:
     ) -> None:
         worker, options, half = self._setting.worker, self._options, self.precision == "FP16"
         file = folder / f"model{TARGETS[self.target].suffix}"
-        timeout = options.timeout or self._setting.timeout
+        timeout, opset = options.timeout or self._setting.timeout, self._setting.opset
         as_data = options.check_output or self._setting.check_output or self.device == "GPU"
         try:
-            arguments = (
-                source,
-                outputs,
-                file,
-                half,
-                options.split64,
-                options.index_checks,
-                as_data,
-                options.allow_random,
-            )
+            checks = options.index_checks, as_data
+            arguments = (source, outputs, file, half, options.split64, *checks, options.allow_random, opset)
             if isinstance(source, Path):
                 converted = worker.call(convert_for_test, *arguments, timeout=timeout)
             else:
@@ -244,6 +239,8 @@ class Check:
             trials = [trial.inputs for trial in case.trials]
             execution = worker.call(execute, file, self.device, trials, half, timeout=timeout)
         except GraphferryError as error:
+            if opset < DEFAULT_OPSET and str(error.advice).startswith("--opset"):
+                pytest.skip(f"it needs {error.advice}")
             if failure is None or not isinstance(error, ConversionError):
                 self._skip_missing_kernel(error)
                 raise _Mismatch(str(error), error.node) from None
@@ -257,9 +254,7 @@ class Check:
                 raise _Mismatch(f"it fails where TensorFlow does not: {result}", result.node)
             else:
                 _compare(result, trial, names, execution, case.models[file.name])
-        if execution.off_device:
-            case.models.clear()
-            pytest.skip(f"no GPU kernel: {execution.off_device[0]}")
+        self._setting.fallbacks += execution.off_device
 
     def _skip_missing_kernel(self, error: GraphferryError) -> None:
         if self.device == "GPU" and not isinstance(error, Crash) and "NOT_IMPLEMENTED" in str(error):

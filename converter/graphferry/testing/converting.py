@@ -5,6 +5,7 @@ A live TensorFlow object cannot be sent there, and is converted in the test's ow
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,12 +14,13 @@ from pathlib import Path
 from graphferry.errors import GraphferryWarning
 from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
+from graphferry.metadata import Port
 from graphferry.model import WIDE_TYPES, Conversion
 from graphferry.readers.interface import choose_interface
 from graphferry.readers.opening import open_source
 from graphferry.readers.source import Source
-from graphferry.targets import target_of
-from graphferry.targets.base import SaveOptions
+from graphferry.targets import ONNX, target_of
+from graphferry.targets.base import DEFAULT_OPSET, SaveOptions
 
 
 @dataclass
@@ -47,6 +49,14 @@ def _copied_outputs(graph: Graph, names: Sequence[str]) -> set[str]:
     return {name for name, value in pairs if value.const is None and _is_copied(value)}
 
 
+def _check_onnx(file: Path, ports: Sequence[Port]) -> None:
+    """The checker wants the rank of every port."""
+    import onnx
+
+    if all(port.shape is not None for port in ports):
+        onnx.checker.check_model(file, full_check=True)
+
+
 def convert_for_test(
     source: Path | Source,
     outputs: Sequence[str] | None,
@@ -56,6 +66,7 @@ def convert_for_test(
     index_checks: bool,
     check_output: bool = False,
     allow_random: bool = False,
+    opset: int = DEFAULT_OPSET,
 ) -> Converted:
     opened = open_source(source) if isinstance(source, Path) else source
     interface = choose_interface(opened, None, outputs, None, allow_random=allow_random)
@@ -65,5 +76,7 @@ def convert_for_test(
     split = [] if target_of(file).has_64_bits else split
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", GraphferryWarning)
-        conversion.save([file], SaveOptions(fp16=fp16, split64=split, check_output=check_output))
+        conversion.save([file], SaveOptions(opset, fp16=fp16, split64=split, check_output=check_output))
+    if os.environ.get("GRAPHFERRY_VERIFY_IR") and target_of(file) is ONNX:
+        _check_onnx(file, ports)
     return Converted(_copied_outputs(conversion.graph, list(conversion.interface.outputs)), set(split))

@@ -17,6 +17,7 @@ from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import devices_of
 from graphferry.runtimes.session import Device
 from graphferry.targets import TARGETS
+from graphferry.targets.base import DEFAULT_OPSET
 from graphferry.testing.checker import Check, Setting
 from graphferry.testing.random_data import Rng
 
@@ -40,6 +41,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--record", help="record each passing case in this folder, for graphferry replay")
     group.addoption("--case", help="the folder that graphferry.testing.rerun checks")
     group.addoption("--check-output", action="store_true", help="convert with --check-output, as for a GPU")
+    group.addoption("--opset", type=int, default=DEFAULT_OPSET, help="the ONNX opset (default: %(default)s)")
     group.addoption("--hang-after", type=float, default=120, help="seconds after which a runtime counts as hung")
 
 
@@ -111,14 +113,16 @@ def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]
     seed, record = config.getoption("seed"), config.getoption("record")
     choices = " ".join(f"--{axis} {choice}" for axis, choice in zip(_AXES, _grid_point, strict=True))
     choices += " --check-output" * (check_output := config.getoption("check_output"))
+    choices += f" --opset {opset}" if (opset := config.getoption("opset")) != DEFAULT_OPSET else ""
     test = shlex.quote(os.path.relpath(request.node.path) + title[title.index("::") :])
     repeat = f"seed:   {seed}\nrepeat: pytest {test} {choices} --seed {seed}"
     folders = Path(config.getoption("keep")), Path(record) if record else None
     timeout = config.getoption("hang_after")
-    setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, timeout, check_output)
+    setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, timeout, check_output, opset=opset)
     yield Check(setting)
     request.node.user_properties.append(("ops", " ".join(sorted(setting.ops))))
     request.node.user_properties.append(("blamed", setting.blamed))
+    request.node.user_properties.append(("fallback", next(iter(setting.fallbacks), "")))
 
 
 @pytest.fixture

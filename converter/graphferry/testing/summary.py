@@ -20,7 +20,7 @@ _PLUMBING = ("Placeholder", "Const", "Identity", "NoOp", "ReadVariableOp", "VarH
 @dataclass
 class _Result:
     test: str
-    outcome: str  # passed, failed, skipped or known gaps
+    outcome: str  # passed, passed on the CPU, failed, skipped or known gaps
     text: str
     column: str = ""  # the target and device
     ops: list[str] = field(default_factory=list)
@@ -77,13 +77,15 @@ class _Summary:
         result.column = " ".join(str(properties.get("grid", "")).split("-")[:2])
         result.ops = str(properties.get("ops", "")).split()
         result.blamed = str(properties.get("blamed", ""))
+        if result.outcome == "passed" and properties.get("fallback"):
+            result.outcome, result.text = "passed on the CPU", f"fallback: {properties['fallback']}"
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._results[report.nodeid] = _Result(report.nodeid, "failed", report.longreprtext)
 
     def _reasons(self) -> list[tuple[str, int]]:
-        return Counter(r.text for r in self._results.values() if r.outcome in ("skipped", "known gaps")).most_common()
+        return Counter(r.text for r in self._results.values() if r.outcome not in ("passed", "failed")).most_common()
 
     def _find_untested(self) -> list[str]:
         passed = {(op, r.column) for r in self._results.values() if r.outcome == "passed" for op in r.ops}
@@ -132,7 +134,7 @@ class _Summary:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if reasons := self._reasons():
-            terminalreporter.section("skips and known gaps")
+            terminalreporter.section("skips, known gaps and fallbacks")
             for reason, count in reasons:
                 terminalreporter.line(f"{count:6}  {reason}")
         if self._untested:

@@ -20,7 +20,7 @@ def is_sorted(x: Value) -> Value:
 def stable_order(keys: Value) -> Value:
     """The positions that sort a vector of signed integers."""
     count = dim(keys, 0)
-    (order,) = cond(is_sorted(keys), lambda: [arange(count)], lambda: [top_k(keys ^ -1, count)[1]])
+    (order,) = cond(is_sorted(keys), lambda: [arange(count)], lambda: [top_k(-1 - keys, count)[1]])
     return reshape(order, [count])
 
 

@@ -37,7 +37,7 @@ def _fold_reduce(x: Array, *, kind: Reduction, axes: tuple[int, ...] | None, kee
     return _UFUNCS[kind].reduce(x, axis=axes, dtype=x.dtype, keepdims=keepdims, initial=initial)
 
 
-def _is_never_empty(x: Value, axis: int) -> bool:
+def is_never_empty(x: Value, axis: int) -> bool:
     joined = x.node is not None and x.node.primitive is concat and x.node.attrs["axis"] == axis
     parts = x.node.inputs if x.node is not None and joined else [x]
     return any(part.shape is not None and shapes.conflict(part.shape[axis], 0) for part in parts)
@@ -53,7 +53,7 @@ def _derive_facts(x: Value, kind: Reduction, axes: Sequence[int] | None, spec: S
             total = total if sizes.is_size(total) and (spec.bounds or isinstance(total, Symbol)) else Symbol()
             spec.elements = np.full(shapes.static(spec.shape) or (), total, object)
             spec.bounds = sizes.tightest(spec.bounds, sizes.size_bounds(spec.elements, x.dtype))
-    elif axes is not None and all(_is_never_empty(x, axis) for axis in axes):
+    elif axes is not None and all(is_never_empty(x, axis) for axis in axes):
         spec.bounds, spec.below = x.bounds, x.below
 
 

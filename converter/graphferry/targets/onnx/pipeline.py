@@ -10,12 +10,13 @@ from graphferry.targets.common import expansions, maths, rearranging
 from graphferry.targets.common.images import settle_empty_images
 from graphferry.targets.common.near_norms import hide_near_norms
 from graphferry.targets.common.workarounds import work_around
-from graphferry.targets.onnx.legalize import kernels, string_bytes, string_outputs, strings, words
+from graphferry.targets.onnx.legalize import kernels, scatters, string_bytes, string_outputs, strings, words
 from graphferry.targets.onnx.workarounds import (
     arithmetic,
     arrays,
     buckets,
     channels,
+    empty_reductions,
     floats,
     gathers,
     quantized,
@@ -44,6 +45,7 @@ WORKAROUNDS = [
     segment_sums.scatter,
     segment_sums.shape_of,
     # Integers.
+    empty_reductions.padded,
     arithmetic.floor_div,
     arithmetic.floor_mod,
     arithmetic.extreme,
@@ -82,5 +84,6 @@ PASSES: list[Pass] = [
 ]
 
 
-def prepare(graph: Graph) -> Graph:
-    return run_passes(graph, PASSES)
+def prepare(graph: Graph, opset: int) -> Graph:
+    older = [partial(work_around, workarounds=[scatters.by_sorting(opset), *WORKAROUNDS])] if opset < 18 else []
+    return run_passes(graph, [*PASSES, *older])

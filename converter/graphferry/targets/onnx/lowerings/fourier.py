@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from graphferry.errors import ConversionError
 from graphferry.ir.primitives import fourier
 from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.registry import lowers
@@ -10,7 +9,5 @@ from graphferry.targets.onnx.registry import lowers
 
 @lowers(fourier.fft)
 def fft(b: Builder, x: str) -> str:
-    if b.opset < 17:
-        raise ConversionError(f"opset {b.opset} has no Fourier transform.", advice="--opset 17")
     # Axis 1 is the default in every opset: up to 19 as such, and later as the last but one.
     return b.op("DFT", x)
