@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import graphferry
 from graphferry import RunError
 from graphferry.readers.interface import choose_interface
 from graphferry.readers.opening import open_source
@@ -145,3 +146,16 @@ def test_no_evidence_is_no_pass():
 
     with pytest.raises(RunError, match=r"(?s)rejected every input.*x is not the code.*--data"):
         made(picky, x=ROWS)
+
+
+def test_input_of_unknown_rank_takes_the_shape_that_the_model_gives_it():
+    images = made(lambda x: tf.reshape(x, [-1, 28, 28]) * 2, x=(None, tf.float32))["x"]
+    assert {image.shape[1:] for image in images} == {(28, 28)}
+    assert len({len(image) for image in images}) > 1
+
+
+def test_input_of_unknown_rank_that_only_a_shape_can_help():
+    graph = graph_of(lambda x: {"out": tf.matmul(x, tf.ones([8, 2]))}, x=(None, tf.float32))
+    with pytest.raises(RunError, match=r"--inputs 'x\[batch,8\]'"):
+        graphferry.verify(graph)
+    assert graphferry.verify(graph, inputs="x[batch,8]").ok

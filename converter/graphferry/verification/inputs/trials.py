@@ -16,6 +16,7 @@ import numpy as np
 from graphferry.errors import RunError
 from graphferry.ir import Array, dtypes
 from graphferry.progress import tracked
+from graphferry.readers.graph import SourceGraph, SourceNode
 from graphferry.readers.interface import Input, Interface
 from graphferry.readers.source import Source
 from graphferry.runtimes.reference import Reference, Rejected
@@ -30,6 +31,7 @@ Feeds = dict[str, Array]
 
 _FIRST_SIZES = [(5, 5), (2, 32), (2, 64), (1, 224), (2, 2), (1, 1)]  # of the first dimension, and of the others
 _RANKS = (1, 2, 3, 0, 4)  # tried for an input of unknown rank
+_MOST_GUESSED = 2**22  # elements in a shape that is taken from the graph for such an input
 _KIND_COMBINATIONS = 24
 _SIZES = [1, 2, 7, 3, 16, 33]
 _MOST_TRIALS = 64
@@ -82,6 +84,17 @@ def _largest(accepts: Callable[[int], bool], start: int, hint: int, cap: int) ->
     return good
 
 
+def _reshaped_to(graph: SourceGraph, nodes: Sequence[SourceNode], port: Input) -> list[list[int | None]]:
+    """The constant shape that the model first gives an input, if any. Old graphs state its size nowhere else."""
+    for node in nodes:
+        if node.op == "Reshape" and len(node.inputs) == 2 and graph.producer(node.inputs[0]) == port.tensor:
+            shape = graph.nodes[graph.producer(node.inputs[1]).node]
+            sizes = shape.constant().ravel().tolist() if shape.op == "Const" else []
+            if 1 < math.prod(map(abs, sizes)) <= _MOST_GUESSED:
+                return [[None if size < 0 else size for size in sizes]]
+    return []
+
+
 class InputMaker:
     # Known once the trials are made: the first plan that TensorFlow accepts, and the sizes that change together.
     base: Plan
@@ -93,6 +106,7 @@ class InputMaker:
         self._has_windows = any("Conv" in node.op or "Pool" in node.op for node in nodes)
         self.uses = {port.name: finder.uses_of(port.tensor) for port in self._ports}
         self._kinds = {port.name: kinds_for(source, port, self.uses[port.name]) for port in self._ports}
+        self._reshaped = {p.name: _reshaped_to(source.graph, nodes, p) for p in self._ports if p.shape is None}
         self._first_rejection: Rejected | None = None
         self._accepted_as_drawn: set[str] = set()
         self.notes: list[str] = []
@@ -111,14 +125,16 @@ class InputMaker:
 
     def _candidates(self) -> Iterator[Plan]:
         unranked = [port.name for port in self._ports if port.shape is None]
-        ranks = itertools.islice(itertools.product(_RANKS, repeat=len(unranked)), len(_RANKS) ** 2)
+        open_shapes: list[list[int | None]] = [[None] * rank for rank in _RANKS]
+        guesses = [self._reshaped[name] + open_shapes for name in unranked]
+        ranks = itertools.islice(itertools.product(*guesses), (len(_RANKS) + 1) ** 2)
         # Those that depart least from the likeliest kinds come first.
         picks = itertools.product(*(range(len(kinds)) for kinds in self._kinds.values()))
         combinations = sorted(itertools.islice(picks, 4096), key=sum)[:_KIND_COMBINATIONS]
         for chosen, combination, (first, other) in itertools.product(list(ranks), combinations, _FIRST_SIZES):
-            rank_of = dict(zip(unranked, chosen, strict=True))
+            guessed = dict(zip(unranked, chosen, strict=True))
             shapes: dict[str, Sequence[int | str | None]]
-            shapes = {p.name: [None] * rank_of[p.name] if p.shape is None else p.shape for p in self._ports}
+            shapes = {p.name: guessed[p.name] if p.shape is None else p.shape for p in self._ports}
             kinds = {name: kinds[pick] for (name, kinds), pick in zip(self._kinds.items(), combination, strict=True)}
             axes = [
                 (name, i) for name, dims in shapes.items() for i, dim in enumerate(dims) if not isinstance(dim, int)
@@ -215,9 +231,11 @@ class InputMaker:
     def trials(self) -> list[Trial]:
         base = next(filter(self._accepts, self._candidates()), None)
         if base is None:
+            unranked = [port.name.removesuffix(":0") for port in self._ports if port.shape is None]
+            shapes = f", or shapes, as in --inputs '{unranked[0]}[batch,8]'" if unranked else ""
             raise RunError(
                 "TensorFlow rejected every input that was made for this model, so nothing was compared.",
-                advice="give real inputs with --data FILE.npz",
+                advice=f"give real inputs with --data FILE.npz{shapes}",
                 details=self._first_rejection.details if self._first_rejection else (),
             )
         for port in self._ports:
