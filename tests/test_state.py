@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -209,6 +210,17 @@ def test_under_a_plain_runtime(running_total, tmp_path):
     for want in (22, 24):
         y, total = session.run(["y", "total_next"], {"x": X, "total": total})
         assert y[0] == want
+
+
+def test_the_examples_in_the_docs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parents[1] / "docs" / "state.md").read_text()
+    loading, plain = re.findall(r"(?s)```python\n(.*?)```", page)
+    exec(loading, {})
+    seen = {}
+    for runtime in plain.split("\n\nir = ")[0], plain:
+        exec(runtime, seen)
+        assert seen["results"]["y"].tolist() == [24, 48]
 
 
 def test_threads_take_turns(running_total, tmp_path):
