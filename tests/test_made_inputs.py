@@ -148,8 +148,9 @@ def test_no_evidence_is_no_pass():
         made(picky, x=ROWS)
 
 
-def test_input_of_unknown_rank_takes_the_shape_that_the_model_gives_it():
-    images = made(lambda x: tf.reshape(x, [-1, 28, 28]) * 2, x=(None, tf.float32))["x"]
+@pytest.mark.parametrize("batch", [lambda x: -1, lambda x: tf.shape(x)[0]])
+def test_input_of_unknown_rank_takes_the_shape_that_the_model_gives_it(batch):
+    images = made(lambda x: tf.reshape(x, [batch(x), 28, 28]) * 2, x=(None, tf.float32))["x"]
     assert {image.shape[1:] for image in images} == {(28, 28)}
     assert len({len(image) for image in images}) > 1
 

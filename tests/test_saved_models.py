@@ -288,3 +288,19 @@ def test_sharded_variable_and_no_saver(tmp_path, skip_saver):
     tf.saved_model.save(module, tmp_path, serve, tf.saved_model.SaveOptions(experimental_skip_saver=skip_saver))
     loaded = tf.saved_model.load(tmp_path)
     assert_converts(tmp_path, {"ids": IDS}, dict(sorted(loaded.signatures["serving_default"](ids=IDS).items())))
+
+
+def test_mutable_tables_and_no_saver(tmp_path):
+    module, tables = tf.Module(), tf.lookup.experimental
+    module.tables = [
+        tables.MutableHashTable(tf.int64, tf.float32, -1),
+        tables.DenseHashTable(tf.int64, tf.float32, 0, -1, -2),
+    ]
+    for number, table in enumerate(module.tables):
+        table.insert([1, 2 + number], [5.0, 6.0 + number])
+    serve = tf.function(lambda ids: tf.stack([t.lookup(ids) for t in module.tables]), [tf.TensorSpec([3], tf.int64)])
+    tf.saved_model.save(module, tmp_path, serve, tf.saved_model.SaveOptions(experimental_skip_saver=True))
+    ids = np.int64([1, 2, 3])
+    expected = tf.saved_model.load(tmp_path).signatures["serving_default"](ids=ids)["output_0"].numpy()
+    assert expected.max() == 7
+    assert_converts(tmp_path, {"ids": ids}, {"output_0": expected})

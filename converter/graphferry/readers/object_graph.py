@@ -1,4 +1,4 @@
-"""Restore variables as `tf.saved_model.load` does, by the object graph, for a SavedModel whose saver does not."""
+"""Restore by the object graph, as `tf.saved_model.load` does, for a SavedModel whose saver does not."""
 
 from __future__ import annotations
 
@@ -14,9 +14,11 @@ from graphferry.readers.checkpoint import Checkpoint
 from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
 from graphferry.readers.schema import Message
 
+_RESOURCES = ("variable", "resource")
 
-def _captured_variables(meta: Message) -> Iterator[tuple[str, int]]:
-    """The graph's node and the object's number for each variable that a signature captures."""
+
+def _captured_resources(meta: Message) -> Iterator[tuple[str, int]]:
+    """The graph's node and the object's number for each variable or table that a signature captures."""
     objects = meta.object_graph_def
     for call in meta.graph_def.node:
         if "f" in call.attr and (function := call.attr["f"].func.name) in objects.concrete_functions:
@@ -24,27 +26,36 @@ def _captured_variables(meta: Message) -> Iterator[tuple[str, int]]:
             for name, number in zip(
                 arguments[::-1], objects.concrete_functions[function].bound_inputs[::-1], strict=False
             ):
-                if 0 <= number < len(objects.nodes) and objects.nodes[number].HasField("variable"):
+                if 0 <= number < len(objects.nodes) and objects.nodes[number].WhichOneof("kind") in _RESOURCES:
                     yield Tensor.parse(name).node, number
 
 
 def restore_objects(graph: SourceGraph, meta: Message, checkpoint: Checkpoint) -> None:
     @cache
-    def saved_keys() -> dict[int, bytes]:
+    def saved_keys() -> dict[tuple[int, str], bytes]:
         stored = checkpoint.read(b"_CHECKPOINTABLE_OBJECT_GRAPH")
         try:
             objects = schema.message_type("TrackableObjectGraph").FromString(stored.item()).nodes
         except (DecodeError, TypeError, ValueError):
             raise InputError("the checkpoint's object graph is damaged.", advice="export the model again") from None
         attributes = ((number, each) for number, node in enumerate(objects) for each in node.attributes)
-        return {number: each.checkpoint_key.encode() for number, each in attributes if each.name == "VARIABLE_VALUE"}
+        return {(number, each.name): each.checkpoint_key.encode() for number, each in attributes}
 
-    def value(number: int) -> Array:
-        if number not in saved_keys():
-            raise InputError("the checkpoint lacks this variable.", advice="export the model again")
-        return checkpoint.read(saved_keys()[number])
+    def value(number: int, attribute: str, suffix: bytes) -> Array:
+        if (number, attribute) not in saved_keys():
+            raise InputError("the checkpoint lacks this variable or table.", advice="export the model again")
+        return checkpoint.read(saved_keys()[number, attribute] + suffix)
 
-    for name, number in _captured_variables(meta):
-        if (node := graph.nodes[name]).op == "VarHandleOp" and node.initializer is None:
-            inputs = [Tensor(name), graph.add_constant(f"{name}/saved", partial(value, number))]
+    def saved(name: str, number: int, attribute: str, suffix: bytes = b"") -> Tensor:
+        return graph.add_constant(f"{name}/saved", partial(value, number, attribute, suffix))
+
+    for name, number in _captured_resources(meta):
+        if (node := graph.nodes[name]).initializer is not None:
+            continue
+        if node.op == "VarHandleOp":
+            inputs = [Tensor(name), saved(name, number, "VARIABLE_VALUE")]
             node.initializer = SourceNode(name, "AssignVariableOp", inputs, attrs={"dtype": node.attr("dtype")})
+        elif node.op.startswith("Mutable"):
+            inputs = [Tensor(name), *(saved(name, number, "table", suffix) for suffix in (b"-keys", b"-values"))]
+            types = {"Tin": node.attr("key_dtype"), "Tout": node.attr("value_dtype")}
+            node.initializer = SourceNode(name, "LookupTableImportV2", inputs, attrs=types)

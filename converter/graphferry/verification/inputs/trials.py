@@ -85,11 +85,16 @@ def _largest(accepts: Callable[[int], bool], start: int, hint: int, cap: int) ->
 
 
 def _reshaped_to(graph: SourceGraph, nodes: Sequence[SourceNode], port: Input) -> list[list[int | None]]:
-    """The constant shape that the model first gives an input, if any. Old graphs state its size nowhere else."""
+    """The shape that the model first gives an input, if any. Old graphs state its size nowhere else."""
+
+    def sizes_in(node: SourceNode) -> list[int]:
+        return node.constant().ravel().tolist() if node.op == "Const" else [-1]
+
     for node in nodes:
         if node.op == "Reshape" and len(node.inputs) == 2 and graph.producer(node.inputs[0]) == port.tensor:
             shape = graph.nodes[graph.producer(node.inputs[1]).node]
-            sizes = shape.constant().ravel().tolist() if shape.op == "Const" else []
+            parts = [graph.nodes[each.node] for each in shape.inputs] if shape.op == "Pack" else [shape]
+            sizes = [size for part in parts for size in sizes_in(part)]
             if 1 < math.prod(map(abs, sizes)) <= _MOST_GUESSED:
                 return [[None if size < 0 else size for size in sizes]]
     return []
