@@ -6,6 +6,7 @@ import shlex
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 import graphferry
 from graphferry import InputError
@@ -50,6 +51,41 @@ def test_op_inside_a_loop_is_cut_after_the_loop(cli, tmp_path, request, version)
     assert "Stack" in cut
     cli("convert", "m.pb", "--inputs", cut)
     np.testing.assert_array_equal(graphferry.load("m.onnx")({cut: TABLE})["y:0"], TABLE + 1)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_op_inside_a_loop_is_cut_before_the_loop(cli, tmp_path, request, version):
+    if version == 1:
+        request.getfixturevalue("control_flow_v1")
+    write_graph(tmp_path / "m.pb", lambda x: {"y": tf.map_fn(tf.random.shuffle, tf.abs(x, "size"))}, x=MATRIX)
+    assert advised(cli, "m.pb")["--outputs"] == "size"
+
+
+@pytest.mark.parametrize("form", ["mapped", nightly("single"), nightly("in examples")])
+def test_jpeg_is_decoded_before_the_model(cli, tmp_path, form):
+    def decode(data):
+        return tf.image.resize(tf.io.decode_jpeg(data, channels=3), [4, 4]) / 255
+
+    def serve(data):
+        if form == "in examples":
+            data = tf.io.parse_example(data, {"image": tf.io.FixedLenFeature([], tf.string)})["image"]
+        images = decode(data[0])[None] if form == "single" else tf.map_fn(decode, data, fn_output_signature=tf.float32)
+        return {"y": tf.nn.conv2d(images, module.kernel, 1, "VALID")}
+
+    rng, module = np.random.default_rng(0), tf.Module()
+    module.kernel = tf.Variable(rng.random((3, 3, 3, 2), np.float32))
+    tf.saved_model.save(module, tmp_path / "m", tf.function(serve, [tf.TensorSpec([None], tf.string)], autograph=False))
+    files = [tf.io.encode_jpeg(rng.integers(0, 256, (size, 7, 3), np.uint8)).numpy() for size in (5, 9)]
+    decoded = tf.io.decode_jpeg(files[0]) if form == "single" else np.stack(list(map(decode, files)))
+    if form == "in examples":
+        features = ({"feature": {"image": {"bytes_list": {"value": [file]}}}} for file in files)
+        files = [tf.train.Example(features=each).SerializeToString() for each in features]
+    flags = advised(cli, "m")
+    assert form == "single" or "--outputs" not in flags
+    cli("convert", "m", "--inputs", flags["--inputs"])
+    for path in ("m.onnx", "m.xml"):
+        got = graphferry.load(path)({flags["--inputs"]: np.asarray(decoded)})["y"]
+        np.testing.assert_allclose(got, serve(tf.constant(files))["y"], rtol=1e-5)
 
 
 def test_saved_model_and_outputs_that_convert(cli, tmp_path):

@@ -19,6 +19,7 @@ from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.readers.interface import DeclaredShape, Interface, choose_interface
 from graphferry.readers.source import Source
 from graphferry.translators.driver import needed_nodes
+from graphferry.translators.memory import SHAPE_READERS
 from graphferry.translators.translation import Translation, survey
 
 _MOST_SWITCHES = 8  # inputs that freezing is tried on; each try translates the model again
@@ -112,11 +113,19 @@ def _cut_above(source: Source, interface: Interface, refused: Translation, place
     data_only = [SourceNode(node.name, node.op, node.inputs) for node in nodes]
     names = {node.name for node in places}
     after = graph.downstream(data_only, lambda node: node.name in names)
-    varying = graph.downstream(data_only, lambda node: not fed.isdisjoint(node.inputs))
+    # A model that only measures its input, as for the count of a tf.map_fn, is of no use.
+    on_values = [node for node in data_only if node.op not in SHAPE_READERS]
+    varying = graph.downstream(on_values, lambda node: not fed.isdisjoint(node.inputs))
     before = [tensor for node in nodes if node.name in after for tensor in node.inputs if tensor.node not in after]
-    computed = [t for t in dict.fromkeys(before) if t.node in varying and graph.producer(t) not in fed]
-    fine = [name for name in interface.outputs if name not in refused.blocked_outputs]
-    return fine or [str(tensor).removesuffix(":0") for tensor in computed if cuts.allows(tensor)]
+    computed, seen = [], set(fed)
+    for tensor in before:
+        if tensor not in seen and tensor.node in varying and graph.producer(tensor) not in fed:
+            seen.add(tensor)
+            if cuts.allows(tensor):
+                computed.append(str(tensor).removesuffix(":0"))
+            else:
+                before += graph.nodes[tensor.node].inputs
+    return [name for name in interface.outputs if name not in refused.blocked_outputs] or computed
 
 
 def _with(source: Source, interface: Interface, inputs: Sequence[str], outputs: Sequence[str]) -> Interface | None:
