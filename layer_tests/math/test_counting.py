@@ -80,3 +80,50 @@ def test_sparse_and_ragged_bincount(check, weights):
 )
 def test_bad_bincount(check, values, weights, size, message):
     check.raises(message, counts, values=values, weights=np.float32(weights), size=size)
+
+
+def sparse_counts(values, weights, **options):
+    """The same rows as a dense, a sparse and a ragged tensor, and all in one row."""
+    options = {"binary_output": False} | options
+    flat = {"values": tf.reshape(values, [-1]), "weights": tf.reshape(weights, [-1]), **options}
+    indices, shape = tf.where(tf.ones_like(values))[::-1], tf.shape(values, tf.int64)
+    return [
+        *ops.DenseCountSparseOutput(values=values, weights=weights, **options),
+        *ops.DenseCountSparseOutput(**flat),
+        *ops.SparseCountSparseOutput(indices=indices, dense_shape=shape, **flat),
+        *ops.SparseCountSparseOutput(indices=indices[:, 1:], dense_shape=shape[1:], **flat),
+        *ops.RaggedCountSparseOutput(splits=tf.range(shape[0] + 1) * shape[1], **flat),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shape", "weighted", "dtype", "options"),
+    [
+        ((3, 9), True, "float32", {"maxlength": 5}),
+        nightly((3, 9), False, "int64", {}),
+        nightly((40, 30), True, "int32", {"minlength": 20}),
+        nightly((3, 9), True, "float32", {"binary_output": True, "minlength": 9, "maxlength": 4}),
+        nightly((3, 9), False, "float32", {"maxlength": 0}),
+        nightly((2, 0), False, "float32", {}),
+    ],
+    ids=str,
+)
+def test_count_sparse_output(check, rng, shape, weighted, dtype, options):
+    if weighted:
+        check(partial(sparse_counts, **options), values=rng.indices(shape, 7), weights=rng.tensor(shape, dtype, -9, 9))
+    else:
+        check(lambda values: sparse_counts(values, tf.constant([], dtype), **options), values=rng.indices(shape, 7))
+
+
+@dynamic
+@pytest.mark.parametrize(
+    ("values", "weights", "message"),
+    [
+        ([[1, -1]], [[1, 1]], "negative"),
+        ([[1, 1]], [[1], [1]], "shape of the values"),
+        (np.zeros((0, 2)), np.zeros((0, 2)), "no rows"),
+    ],
+)
+def test_bad_count_sparse_output(check, values, weights, message):
+    count = partial(ops.DenseCountSparseOutput, binary_output=False)
+    check.raises(message, count, values=np.int32(values), weights=np.float32(weights))

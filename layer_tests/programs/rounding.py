@@ -27,6 +27,7 @@ _SUMS = _ops("""AddN Sum Cumsum L2Loss MatMul BatchMatMul BatchMatMulV2 BatchMat
     Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput ScatterNd
     TensorScatterAdd TensorScatterSub SegmentSum SegmentSumV2 UnsortedSegmentSum SparseSegmentSum
     SparseSegmentSumWithNumSegments Bincount DenseBincount RaggedBincount SparseBincount SparseReduceSum
+    DenseCountSparseOutput SparseCountSparseOutput RaggedCountSparseOutput
     SparseTensorDenseAdd SparseTensorDenseMatMul Range RaggedRange""")
 # These two groups round whatever the numbers are.
 _QUOTIENTS = _ops("""Div RealDiv DivNoNan Xdivy Inv Reciprocal Sqrt Rsqrt Softsign LeakyRelu ComplexAbs

@@ -73,7 +73,7 @@ _RULES = [
     ("AvgPool AvgPool3D MaxPool MaxPoolV2 MaxPool3D Conv Conv2D Conv3D DepthwiseConv2dNative", _window_is_larger),
     # These kernels do not check, and may read past the end of a buffer.
     ("RaggedBincount", _weights_do_not_match),
-    ("RaggedBincount RaggedTensorToTensor", _splits_are_invalid),
+    ("RaggedBincount RaggedCountSparseOutput RaggedTensorToTensor", _splits_are_invalid),
     # Reverse raises for no rows, and ReverseV2 does not.
     ("Reverse", lambda tensor, **_: tensor.size == 0),
     # Some kernels multiply the padding by the filter, and others skip it.

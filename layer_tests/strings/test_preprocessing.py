@@ -91,6 +91,23 @@ def test_text_vectorization(check, rng, tmp_path, options):
 
 
 @pytest.mark.nightly
+@pytest.mark.parametrize("mode", ["count", "multi_hot"])
+def test_sparse_text_vectorization(check, rng, tmp_path, mode):
+    vectorize, archive = layers.TextVectorization(output_mode=mode, ngrams=2, sparse=True), keras.export.ExportArchive()
+    vectorize.adapt(random_texts(rng, WORDS, 30).tolist())
+    vectorize(["the"])
+
+    def serve(x):
+        found = vectorize(x)
+        return {"indices": found.indices, "values": found.values, "shape": found.dense_shape}
+
+    archive.track(vectorize)
+    archive.add_endpoint("serve", serve, [tf.TensorSpec([None], tf.string, "x")])
+    archive.write_out(str(tmp_path), verbose=False)
+    check.model(tmp_path, {"x": random_texts(rng, WORDS, 40, 20)}, {"x": texts([""])})
+
+
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["string", "int64"])
 def test_vocabulary_table(check, rng, tmp_path, dtype):
     keys = rng.tensor((50,), dtype)

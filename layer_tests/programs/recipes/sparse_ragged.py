@@ -58,6 +58,23 @@ def ragged_bincount(g, x):
     return g.op(splits(g, x), g.bounded(4, x.shape, "size", tf.int32), 3, x)
 
 
+def count_options(g):
+    return {"binary_output": g.flip(), "minlength": g.pick(-1, 6), "maxlength": g.pick(-1, 2)}
+
+
+def dense_count(g, x):
+    return g.op(g.bounded(4, x.shape, "size", tf.int32), x, **count_options(g))
+
+
+def sparse_count(g, x):
+    indices, values, shape = sparse(g, x)
+    return g.op(indices, g.let(f"{indices}[:, 1]"), shape, values, **count_options(g))
+
+
+def ragged_count(g, x):
+    return g.op(splits(g, x), g.bounded(4, x.shape, "size", tf.int32), x, **count_options(g))
+
+
 def ragged_fill(g, x):
     return g.op(g.bounded(4, x.shape, "sorted", tf.int64), x, g.pick(4, 6), g.scalar(x))
 
@@ -107,6 +124,9 @@ RECIPES = [
     Recipe("RaggedTensorToVariant RaggedTensorFromVariant", SUMMABLE, VECTOR, ragged_map, 0.5, nests=False),
     Recipe("RaggedRange", ANY, (1, 2), ragged_range, 0.5),
     Recipe("RaggedBincount", SUMMABLE, VECTOR, ragged_bincount, 0.3),
+    Recipe("DenseCountSparseOutput", SUMMABLE, (1, 2), dense_count, 0.3),
+    on_sparse("SparseCountSparseOutput", sparse_count),
+    Recipe("RaggedCountSparseOutput", SUMMABLE, VECTOR, ragged_count, 0.3),
     Recipe("RaggedFillEmptyRows", SUMMABLE, VECTOR, ragged_fill, 0.3),
     on_sparse("SparseAdd SparseSparseMaximum SparseSparseMinimum", pair),
     on_sparse("SparseDenseCwiseAdd SparseDenseCwiseMul", lambda g, x: g.op(*sparse(g, x), g.like(x))),

@@ -8,11 +8,13 @@ import itertools
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
+from graphferry.ir.composites.sortedness import runs, stable_order
 from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import lookups
 from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.translators.common.arguments import as_vector, checked_count, known_int
 from graphferry.translators.common.row_partitions import checked_splits, occurrences
+from graphferry.translators.ops.sparse_ragged import sparse
 from graphferry.translators.registry import translates
 
 
@@ -53,6 +55,10 @@ def _one_row(values: Value, size: Value, weights: Value, binary: bool) -> Value:
     return p.squeeze(_bins(values, size, weights, binary, None, p.as_size(1)), axes=[0])
 
 
+def _rows_of(matrix: Value) -> Value:
+    return p.flatten(p.broadcast_to(p.unsqueeze(p.arange(p.dim(matrix, 0)), axes=[1]), p.shape_of(matrix)))
+
+
 @translates("Bincount")
 def bincount(values: Value, size: Value, weights: Value) -> Value:
     p.check(values >= 0, "a value to be counted is negative")
@@ -66,8 +72,7 @@ def dense_bincount(values: Value, size: Value, weights: Value, *, binary_output:
     p.check(values >= 0, "a value to be counted is negative")
     if values.rank < 2:
         return _one_row(values, size, weights, binary_output)
-    rows = p.broadcast_to(p.unsqueeze(p.arange(p.dim(values, 0)), axes=[1]), p.shape_of(values))
-    return _bins(values, size, weights, binary_output, p.flatten(rows), p.dim(values, 0))
+    return _bins(values, size, weights, binary_output, _rows_of(values), p.dim(values, 0))
 
 
 @translates("SparseBincount")
@@ -89,6 +94,63 @@ def ragged_bincount(splits: Value, values: Value, size: Value, weights: Value, *
     splits = checked_splits(splits, p.size(values))
     count = p.dim(splits, 0) - 1
     return _bins(values, size, weights, binary_output, p.row_ids(splits), count)
+
+
+def _sparse_bins(
+    values: Value, weights: Value, rows: Value | None, row_count: Value | int, least: int, limit: int, binary: bool
+) -> list[Value]:
+    """The bins that are hit, as a sparse tensor. A `limit` from 0 up is its width, and drops the values past it."""
+    alike = p.all_(p.equal(p.shape_of(weights), p.shape_of(values))) if weights.rank == values.rank else False
+    p.check((p.size(weights) < 1) | alike, "the weights must have the shape of the values")
+    weights, values = _weights(weights, values), p.as_size(p.flatten(values))
+    values = p.after(values, p.check(values >= 0, "a value to be counted is negative"))
+    order = stable_order(values)
+    if limit >= 0:
+        order = p.gather(order, p.nonzero(p.gather(values, order) < limit))
+    if rows is not None:
+        order = p.gather(order, stable_order(p.gather(rows, order)))
+    keys = [p.gather(key, order) for key in (rows, values) if key is not None]
+    firsts, bins = runs(*keys)
+    counts = p.full(p.shape_of(firsts), int(binary), weights.dtype)
+    if not binary:
+        counts = p.scatter(counts, bins, p.gather(weights, order), reduce="sum")
+    width = limit if limit >= 0 else p.maximum(p.largest(values, 0) + 1, least)
+    shape = [width] if rows is None else [row_count, width]
+    return [p.stack([p.gather(key, firsts) for key in keys], 1), counts, p.vector(shape)]
+
+
+@translates("DenseCountSparseOutput")
+def dense_count(values: Value, weights: Value, *, minlength: int, maxlength: int, binary_output: bool) -> list[Value]:
+    if values.rank not in (1, 2):
+        raise InvalidGraphError(f"the values must have one or two dimensions, but they are {values}.")
+    if values.rank == 1:
+        return _sparse_bins(values, weights, None, 1, minlength, maxlength, binary_output)
+    p.check(p.dim(values, 0) > 0, "there are no rows to count in")
+    return _sparse_bins(values, weights, _rows_of(values), p.dim(values, 0), minlength, maxlength, binary_output)
+
+
+@translates("SparseCountSparseOutput")
+def sparse_count(
+    indices: Value, values: Value, shape: Value, weights: Value, *, minlength: int, maxlength: int, binary_output: bool
+) -> list[Value]:
+    sizes = sparse.dense_sizes(shape, indices)
+    if not sizes:
+        raise InvalidGraphError("a sparse tensor needs at least one dimension.")
+    first, *others = sparse.checked_columns(indices, sizes)
+    if others:
+        p.check((sizes[0] > 0) & (sizes[0] < 2**31 - 1), "there are no rows to count in, or too many")
+    values, rows = sparse.values_for(indices, values), first if others else None
+    return _sparse_bins(values, weights, rows, sizes[0], minlength, maxlength, binary_output)
+
+
+@translates("RaggedCountSparseOutput")
+def ragged_count(
+    splits: Value, values: Value, weights: Value, *, minlength: int, maxlength: int, binary_output: bool
+) -> list[Value]:
+    splits = checked_splits(splits, p.size(values))
+    count = p.dim(splits, 0) - 1
+    p.check(count > 0, "there are no rows to count in")
+    return _sparse_bins(values, weights, p.row_ids(splits), count, minlength, maxlength, binary_output)
 
 
 @translates("PopulationCount")
