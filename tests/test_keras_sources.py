@@ -196,3 +196,13 @@ def test_what_keras_says_is_plain_and_whole(tmp_path):
         assert said[-1] in ".'"
     loaded = keras.saving.load_model(tmp_path / "model.keras", custom_objects={"Doubling": Doubling})
     assert_converts(loaded, {"x": TABLE}, {"output_0": 2 * TABLE})
+
+
+def test_model_that_tf_saved_model_save_wrote(tmp_path):
+    """Its saver restores copies of the weights, which the signature does not read."""
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(4), keras.layers.Dense(2, bias_initializer="ones")])
+    module = tf.Module()
+    module.model = model
+    tf.saved_model.save(module, tmp_path, tf.function(lambda x: {"y": model(x)}, [tf.TensorSpec([None, 3])]))
+    x = np.float32([[1, 2, 3]])
+    assert_converts(tmp_path, {"x": x}, {"y": model(x).numpy()}, tolerance=1e-5)

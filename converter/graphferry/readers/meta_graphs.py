@@ -79,8 +79,8 @@ def _open(source: Source) -> Source:
         roots = [_existing(graph, name) for name in (saver.restore_op_name, saver.save_tensor_name) if name]
         source.housekeeping = {node.name for node in graph.needed(roots)}
         state.restore_from(graph, roots[0], Checkpoint(source.checkpoint))
-    elif source.checkpoint:
-        restore_objects(graph, meta, Checkpoint(source.checkpoint))
+    if source.checkpoint:
+        source.saver_falls_short = restore_objects(graph, meta, Checkpoint(source.checkpoint))
     if source.kind == "SavedModel":
         for tensor, path in assets(meta).items():
             name = _existing(graph, tensor)

@@ -8,7 +8,6 @@ from functools import cache, partial
 from google.protobuf.message import DecodeError
 
 from graphferry.errors import InputError
-from graphferry.ir import Array
 from graphferry.readers import schema
 from graphferry.readers.checkpoint import Checkpoint
 from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
@@ -30,7 +29,9 @@ def _captured_resources(meta: Message) -> Iterator[tuple[str, int]]:
                     yield Tensor.parse(name).node, number
 
 
-def restore_objects(graph: SourceGraph, meta: Message, checkpoint: Checkpoint) -> None:
+def restore_objects(graph: SourceGraph, meta: Message, checkpoint: Checkpoint) -> bool:
+    """Whether the saver had left anything out. Of a Keras 3 model, it restores copies that no signature reads."""
+
     @cache
     def saved_keys() -> dict[tuple[int, str], bytes]:
         stored = checkpoint.read(b"_CHECKPOINTABLE_OBJECT_GRAPH")
@@ -41,21 +42,17 @@ def restore_objects(graph: SourceGraph, meta: Message, checkpoint: Checkpoint) -
         attributes = ((number, each) for number, node in enumerate(objects) for each in node.attributes)
         return {(number, each.name): each.checkpoint_key.encode() for number, each in attributes}
 
-    def value(number: int, attribute: str, suffix: bytes) -> Array:
-        if (number, attribute) not in saved_keys():
-            raise InputError("the checkpoint lacks this variable or table.", advice="export the model again")
-        return checkpoint.read(saved_keys()[number, attribute] + suffix)
+    def saved(name: str, key: bytes) -> Tensor:
+        return graph.add_constant(f"{name}/saved", partial(checkpoint.read, key))
 
-    def saved(name: str, number: int, attribute: str, suffix: bytes = b"") -> Tensor:
-        return graph.add_constant(f"{name}/saved", partial(value, number, attribute, suffix))
-
-    for name, number in _captured_resources(meta):
-        if (node := graph.nodes[name]).initializer is not None:
-            continue
-        if node.op == "VarHandleOp":
-            inputs = [Tensor(name), saved(name, number, "VARIABLE_VALUE")]
+    missed = {name: number for name, number in _captured_resources(meta) if graph.nodes[name].initializer is None}
+    for name, number in missed.items():
+        node = graph.nodes[name]
+        if node.op == "VarHandleOp" and (key := saved_keys().get((number, "VARIABLE_VALUE"))):
+            inputs = [Tensor(name), saved(name, key)]
             node.initializer = SourceNode(name, "AssignVariableOp", inputs, attrs={"dtype": node.attr("dtype")})
-        elif node.op.startswith("Mutable"):
-            inputs = [Tensor(name), *(saved(name, number, "table", suffix) for suffix in (b"-keys", b"-values"))]
+        elif node.op.startswith("Mutable") and (key := saved_keys().get((number, "table"))):
+            inputs = [Tensor(name), saved(name, key + b"-keys"), saved(name, key + b"-values")]
             types = {"Tin": node.attr("key_dtype"), "Tout": node.attr("value_dtype")}
             node.initializer = SourceNode(name, "LookupTableImportV2", inputs, attrs=types)
+    return any(graph.nodes[name].initializer for name in missed)

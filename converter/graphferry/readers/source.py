@@ -34,6 +34,7 @@ class Source:
     signatures: dict[str, Signature] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     housekeeping: set[str] = field(default_factory=set)  # the nodes that save and restore
+    saver_falls_short: bool = False  # only tf.saved_model.load restores all that the signatures read
     whole_file: Path | None = None  # the GraphDef in full, where `original` lacks its large constants
     files: list[Path] = field(default_factory=list)  # all that it consists of, as absolute paths
     frozen: dict[Tensor, Array] = field(default_factory=dict)  # inputs of `original` that are constants in `graph`

@@ -64,9 +64,8 @@ class Reference:
             graph_def = source.original if source.kind == "GraphDef" else source.original.graph_def
             own = {node.name for node in graph_def.node}
             called = {inner: outer for outer, inner in source.graph.aliases.items()}
-            # Without a saver, the graph itself cannot restore its variables.
-            restores = source.kind == "GraphDef" or source.original.saver_def.restore_op_name or not called
-            if restores and all(called.get(t, t).node in own for t in tensors) and not self._cuts_a_call():
+            is_whole = not source.saver_falls_short and all(called.get(t, t).node in own for t in tensors)
+            if is_whole and not self._cuts_a_call():
                 self._names = {tensor: str(called.get(tensor, tensor)) for tensor in tensors}
                 self._start(read_bytes(source.whole_file) if source.whole_file else graph_def.SerializeToString())
                 self._initialize(own)
