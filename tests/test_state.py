@@ -259,3 +259,50 @@ def test_stateful_lstm_with_dropout_in_a_keras_file(tmp_path):
     model.save(tmp_path / "model.keras")
     requests = np.random.default_rng(0).standard_normal((3, 1, 2, 3), np.float32)
     assert_carries(tmp_path / "model.keras", model, tmp_path, requests)
+
+
+def test_shape_that_a_write_changes_is_state(tmp_path):
+    kept = tf.Variable([1.0, 2.0])
+
+    def serve(x):
+        count = tf.raw_ops.VariableShape(input=kept.handle)
+        tf.raw_ops.AssignVariableOp(resource=kept.handle, value=x[x > 0])
+        return count
+
+    source = save(tmp_path / "saved", serve, kept)
+    with pytest.raises(ConversionError, match="--state"):
+        graphferry.convert(source)
+    for run in loaded(source, tmp_path):
+        with pytest.raises(RunError, match="another shape"):
+            run({"x": X})
+
+
+def test_variable_that_only_the_first_request_finds_empty(tmp_path):
+    def serve(x):
+        handle = tf.raw_ops.VarHandleOp(dtype=tf.float32, shape=[3], shared_name="last")
+        is_later = tf.raw_ops.VarIsInitializedOp(resource=handle)
+        tf.raw_ops.AssignVariableOp(resource=handle, value=x)
+        return is_later
+
+    for state in (False, True):
+        with pytest.raises(ConversionError, match="no stored value"):
+            graphferry.convert(serving(serve), state=state)
+
+
+def test_variable_that_a_branch_chooses():
+    first, second = tf.Variable(X), tf.Variable(-X)
+
+    def chosen(x):
+        handle = tf.cond(x[0] > 0, lambda: first.handle, lambda: second.handle)
+        tf.raw_ops.AssignAddVariableOp(resource=handle, value=x)
+        return first + 2 * second
+
+    with pytest.raises(ConversionError, match="write it by name") as caught:
+        graphferry.convert(serving(chosen), state=True)
+    assert "--custom-ops" not in caught.value.advice
+
+    def by_name(x):
+        tf.cond(x[0] > 0, lambda: first.assign_add(x), lambda: second.assign_add(x))
+        return first + 2 * second
+
+    assert graphferry.verify(serving(by_name), state=True).ok

@@ -297,6 +297,9 @@ class Walk:
             return result
         old = target.declared() if node.op in state.ASSIGNMENTS else memory.read(target)
         operands = [old, *map(memory.read, inputs[1:])]
+        is_unchecked = node.op in state.ASSIGNMENTS and not node.attr("validate_shape").b
+        if is_unchecked and not (isinstance(operands[-1], Value) and operands[-1].shape == old.shape):
+            self._findings.reshaped.add(target.node)
         if any(isinstance(x, Blocked) for x in operands):
             self._stored.append(new := Blocked(*operands))
         else:

@@ -46,14 +46,16 @@ class Handle:
 class Earlier(Blocked):
     """What an earlier request left in a variable."""
 
-    def __init__(self, handle: Handle) -> None:
+    def __init__(self, handle: Handle, *, keeps_shape: bool = False) -> None:
         super().__init__(cause=Cause("earlier", handle.node))
-        self._handle = handle
+        self._handle, self._keeps_shape = handle, keeps_shape
 
     def of_its_shape(self) -> Value | None:
-        declared = self._handle.declared() if self._handle.node.op in state.VARIABLES else None
-        shape = None if declared is None else shapes.static(declared.shape)
-        return None if declared is None or shape is None else p.zeros(shape, declared.dtype)
+        """Something of the shape that it has in every request, the first too, if there is one."""
+        if not self._keeps_shape or not isinstance(saved := self._handle.saved, Value):
+            return None
+        shape = shapes.static(self._handle.declared().shape)
+        return None if shape is None else p.zeros(shape, saved.dtype)
 
 
 @dataclass
@@ -61,12 +63,13 @@ class Findings:
     """What the attempts to translate a model have shown so far. Variables go by their first node."""
 
     written: set[SourceNode] = field(default_factory=set)
+    reshaped: set[SourceNode] = field(default_factory=set)  # a write may give these another shape than they declare
     carried: set[SourceNode] = field(default_factory=set)  # what an earlier request left in these reaches a result
     drawn: set[SourceNode] = field(default_factory=set)  # the random ops that reach one
     racing: dict[SourceNode, ConversionError] = field(default_factory=dict)
 
     def count(self) -> int:
-        return len(self.written) + len(self.carried) + len(self.drawn) + len(self.racing)
+        return sum(map(len, (self.written, self.reshaped, self.carried, self.drawn, self.racing)))
 
 
 class Memory:
@@ -86,7 +89,8 @@ class Memory:
 
     def _first_value(self, handle: Handle) -> Any:
         if handle.node not in self._findings.carried:
-            return Earlier(handle) if self.follows(handle) else handle.saved
+            keeps_shape = handle.node not in self._findings.reshaped
+            return Earlier(handle, keeps_shape=keeps_shape) if self.follows(handle) else handle.saved
         if not isinstance(saved := handle.saved, Value):
             return saved  # a table, whose writers are refused, or a variable that has no value
         if saved.dtype == dtypes.STRING:

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 from graphferry.errors import ConversionError
 from graphferry.ir import Graph
-from graphferry.readers import state
+from graphferry.readers import state, tensors
 from graphferry.readers.custom_ops import python_name
+from graphferry.readers.graph import SourceNode
 from graphferry.readers.interface import Interface
 from graphferry.readers.source import Source
+from graphferry.readers.v1_frames import V1_OPS
 from graphferry.translators import advice
 from graphferry.translators.blocked import Cause
 from graphferry.translators.translation import Carried, Translation, survey
@@ -64,13 +66,22 @@ def _ways_out(source: Source, interface: Interface, refused: Translation) -> Ite
         yield from advice.cut_flags(source, interface, refused)
 
 
+def _can_be_custom(node: SourceNode) -> bool:
+    """A custom op is a function of plain tensors."""
+    inputs = definition.input_arg if (definition := node.definition()) else ()
+    codes = [code for each in inputs for code in node.argument_types(each)]
+    is_plain = all(tensors.tensor_type(code) is not None for code in codes) and not any(each.is_ref for each in inputs)
+    return is_plain and node.op not in V1_OPS
+
+
 def _refusal(source: Source, interface: Interface, refused: Translation) -> Refusal:
     causes, ways = refused.refusals, "; or ".join(_ways_out(source, interface, refused))
     ops = {cause.node.op for cause in causes if cause.kind == "unsupported"}
     if ops:
         summary = f"{len(ops)} ops are not supported:" if len(ops) > 1 else "an op is not supported:"
-        own = f"say what {min(ops)} does in a function named {python_name(min(ops))}: --custom-ops FILE.py"
-        ways = f"{ways or 'export the model without that part (graphferry ops lists what is supported)'}; or {own}"
+        ways = ways or "export the model without that part (graphferry ops lists what is supported)"
+        if all(_can_be_custom(cause.node) for cause in causes if cause.kind == "unsupported"):
+            ways += f"; or say what {min(ops)} does in a function named {python_name(min(ops))}: --custom-ops FILE.py"
         error = Refusal(summary, None, ways, _lines(causes))
     elif first := next((cause.error for cause in causes if cause.error), None):
         error = Refusal(first.cause, first.node, "; or ".join(filter(None, [first.advice, ways])), first.details)

@@ -53,4 +53,6 @@ def reachable(nodes: Iterable[SourceNode], library: Library) -> Iterator[SourceN
 
 
 def hint_for(op: str) -> str | None:
+    if op in translators() and WRITERS.fullmatch(op):
+        return "its variable is made or chosen inside a branch or loop; make it outside, and write it by name"
     return next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, op)), None)
