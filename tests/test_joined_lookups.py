@@ -49,8 +49,9 @@ def plain(model):
 
 def test_one_gather_and_no_operator_for_each_check():
     model = graphferry.convert(ranker(), outputs="out")
-    kinds = Counter(node.op_type for node in model.to_onnx().graph.node if "(check" not in node.name)
-    assert kinds["Gather"] == 1
+    graph = model.to_onnx().graph
+    kinds, weights = Counter(node.op_type for node in graph.node), {tensor.name for tensor in graph.initializer}
+    assert sum(node.op_type == "Gather" and node.input[0] in weights for node in graph.node) == 1
     assert {kind for kind, count in kinds.items() if count >= len(TABLES)} <= {"Unsqueeze", "Shape"}
     kinds = Counter(node.get_type_name() for node in model.to_openvino().get_ops())
     assert kinds["Gather"] == 1

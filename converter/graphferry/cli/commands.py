@@ -47,6 +47,9 @@ def convert(
     split64: Sequence[str],
     opset: int,
     fp16: bool,
+    int8_tables: bool,
+    rename: Sequence[str],
+    channels_first: Sequence[str],
     check_output: bool,
     no_index_checks: bool,
     as_json: bool,
@@ -74,7 +77,7 @@ def convert(
         conversion = Conversion(source, interface, index_checks=not no_index_checks)
         if verify:
             import_tensorflow("--verify")
-        conversion.save(paths, SaveOptions(opset, fp16, split64, check_output))
+        conversion.save(paths, SaveOptions(opset, fp16, split64, check_output, int8_tables, rename, channels_first))
         written = [describe_written(path) for path in paths]
         lines = [f"wrote {' and '.join(file['files'])} ({byte_count(file['bytes'])})" for file in written]
         facts: dict[str, Any] = {"ok": True, "written": written}

@@ -45,6 +45,9 @@ interface = _together(
 writing = _together(
     click.option("--opset", default=18, show_default=True, help="The ONNX opset."),
     click.option("--fp16", is_flag=True, help="Store float weights as float16."),
+    click.option("--int8-tables", is_flag=True, help="Store embedding tables as int8, with a scale for each row."),
+    click.option("--rename", multiple=True, metavar="OLD=NEW,...", help="Give ports other names in the files."),
+    click.option("--channels-first", multiple=True, metavar="NAME,...", help="Make these image ports NCHW."),
     click.option("--check-output", is_flag=True, help="Report a failed check in an extra output, as a GPU needs."),
     click.option("--no-index-checks", is_flag=True, help="Leave out the checks that fail on bad indices."),
 )

@@ -42,15 +42,20 @@ class Rows:
         return b"".join(chunk.data for chunk in self.chunks())
 
 
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """Row `i` of a table is to be multiplied by `steps[codes[i]]`."""
+
+    codes: Rows
+    steps: Array
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Row `i` is `rows[i] * scales[i] * unit` in `dtype`, or just `rows[i]` where there are no scales."""
-
     rows: Rows
-    dtype: DType
-    name: str  # the source's node for the first part
-    scales: Rows | None = None
-    unit: float = 1.0
+    dtype: DType  # of the rows that a lookup gives
+    names: tuple[str, ...]  # the source's node for each table in it
+    scales: Scales | None = None
 
     def __repr__(self) -> str:
         return f"{self.rows.dtype}{list(self.rows.shape)} in {len(self.rows.parts)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -28,6 +29,20 @@ def stored(x: Value) -> Array | None:
     return x.node.inputs[0].const if x.node is not None and x.node.primitive is decompress else x.const
 
 
+def halved(weights: Array) -> Array | None:
+    """None if they overflow."""
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            return weights.astype(FLOAT16)
+    except FloatingPointError:
+        return None
+
+
+def warn_of_overflow(origins: Sequence[str]) -> None:
+    if names := printable(", ".join(origins)):
+        warnings.warn(f"these weights overflow float16 and stay float32: {names}", GraphferryWarning, stacklevel=3)
+
+
 class _HalfWeights(Rewriter):
     def __init__(self) -> None:
         super().__init__()
@@ -36,12 +51,9 @@ class _HalfWeights(Rewriter):
     def constant(self, old: Value) -> Value:
         if old.dtype != FLOAT32 or old.const is None or old.const.size < SMALLEST_WEIGHT:
             return old
-        try:
-            with np.errstate(over="raise", under="ignore"):
-                return p.constant(old.const.astype(FLOAT16))
-        except FloatingPointError:
+        if (half := halved(old.const)) is None:
             self.overflowing.append(old.origin)
-            return old
+        return old if half is None else p.constant(half)
 
     def lookup(self, old: Value) -> Value:
         new = super().lookup(old)
@@ -52,7 +64,5 @@ class _HalfWeights(Rewriter):
 def halve_weights(graph: Graph) -> Graph:
     rewriter = _HalfWeights()
     result = rewriter.run(graph)
-    if rewriter.overflowing:
-        names = printable(", ".join(rewriter.overflowing))
-        warnings.warn(f"these weights overflow float16 and stay float32: {names}", GraphferryWarning, stacklevel=2)
+    warn_of_overflow(rewriter.overflowing)
     return result

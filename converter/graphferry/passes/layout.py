@@ -12,12 +12,16 @@ from typing import Any
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive, current_scope
+from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import rearranging, reductions, spatial
+from graphferry.ir.primitives.functions import exp
 from graphferry.ir.primitives.spatial import channels_first, channels_last
+from graphferry.passes.matching import operands
 from graphferry.passes.rewriter import Rewriter
 
 # Takes a node and its inputs, the images among them channels first; gives its result channels first, or None.
 _Rule = Callable[[Node, list[Value]], Value | None]
+_Rules = dict[Primitive[..., Any], _Rule]
 
 
 def _moved(axis: int, rank: int) -> int:
@@ -69,7 +73,7 @@ def _broadcast(node: Node, inputs: list[Value]) -> Value | None:
     return p.broadcast_to(inputs[0], _reordered(inputs[1], rank)) if node.outputs[0].rank == rank else None
 
 
-_RULES: dict[Primitive[..., Any], _Rule] = {
+_RULES: _Rules = {
     **dict.fromkeys((p.concat, p.slice_), _along_axes),
     **dict.fromkeys((p.reduce, reductions.mean, p.squeeze), _dropping_axes),
     p.unsqueeze: _unsqueeze,
@@ -80,13 +84,35 @@ _RULES: dict[Primitive[..., Any], _Rule] = {
 }
 
 
-def _images(node: Node) -> Sequence[Value]:
+def _any_gather(node: Node, inputs: list[Value]) -> Value | None:
+    return _along_axes(node, inputs) if not node.attrs["batch_dims"] and len(inputs[1].shape or ()) == 1 else None
+
+
+def _reshape(node: Node, inputs: list[Value]) -> Value | None:
+    before, after = node.inputs[0].dims, node.outputs[0].dims
+    only_pixels = len(after) > 2 and (before[0], before[-1]) == (after[0], after[-1])
+    return p.reshape(inputs[0], _reordered(inputs[1], len(after))) if only_pixels else None
+
+
+def _softmax(node: Node, inputs: list[Value]) -> Value | None:
+    (x,) = inputs
+    if x.dtype != FLOAT32 or not isinstance(x.dims[1], int) or x.is_empty:
+        return None
+    powers = exp(x - p.reduce(x, kind="max", axes=[1], keepdims=True))
+    return powers / p.reduce(powers, kind="sum", axes=[1], keepdims=True)
+
+
+# These can be slower than the transposes that they save, so they serve --channels-first only.
+_ALL_RULES: _Rules = {**_RULES, p.gather: _any_gather, p.reshape: _reshape, reductions.softmax: _softmax}
+
+
+def _images(node: Node, rules: _Rules) -> Sequence[Value]:
     """The inputs whose layout has to be that of the result; none if the node cannot take another layout."""
     if not node.outputs or any(value.shape is None for value in (*node.inputs, *node.outputs)):
         return ()
     if node.primitive.elementwise or node.primitive is p.concat:
         return node.inputs
-    return node.inputs[:1] if node.primitive in _RULES else ()
+    return node.inputs[:1] if node.primitive in rules else ()
 
 
 def _is_flat(x: Value) -> bool:
@@ -94,21 +120,21 @@ def _is_flat(x: Value) -> bool:
     return x.rank < 3 or x.dims[-1] == 1 or set(x.dims[1:-1]) == {1}
 
 
-def _wanted_first(graph: Graph) -> set[Value]:
+def _wanted_first(graph: Graph, rules: _Rules) -> set[Value]:
     """The values that lead to a convolution or a pooling through nodes that take either layout."""
-    wanted: set[Value] = set()
+    wanted = {x for x in graph.results if rules is _ALL_RULES and operands(x, p.transpose)}
     for node in reversed(list(graph.walk())):
         if node.primitive in spatial.CHANNELS_FIRST:
             wanted.add(node.inputs[0])
         elif not wanted.isdisjoint(node.outputs):
-            wanted.update(node.inputs if node.primitive is p.transpose else _images(node))
+            wanted.update(node.inputs if node.primitive is p.transpose else _images(node, rules))
     return wanted
 
 
 class _Layout(Rewriter):
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, rules: _Rules) -> None:
         super().__init__()
-        self.wanted = _wanted_first(graph)
+        self.rules, self.wanted = rules, _wanted_first(graph, rules)
         self.first: dict[Value, Value] = {}  # a new channels-last value, and what it is the transpose of
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
@@ -156,7 +182,7 @@ class _Layout(Rewriter):
         return p.reshape(x, p.gather(p.shape_of(x), p.vector(perm)))
 
     def _sunk(self, node: Node, inputs: list[Value]) -> Value | None:
-        count = len(_images(node))
+        count = len(_images(node, self.rules))
         if not count or any(x.shape is None for x in inputs):
             return None
         images, rank = inputs[:count], max(x.rank for x in inputs[:count])
@@ -166,14 +192,18 @@ class _Layout(Rewriter):
         costly = any(x not in self.first and x.const is None and x.rank > 1 and not _is_flat(x) for x in images)
         if costly and node.outputs[0] not in self.wanted:
             return None
-        operands = [*(self._enter(x, rank) for x in images), *inputs[count:]]
+        moved = [*(self._enter(x, rank) for x in images), *inputs[count:]]
         if not node.primitive.elementwise:
-            return _RULES[node.primitive](node, operands)
-        result: Value = node.primitive(*operands, **node.attrs)
+            return self.rules[node.primitive](node, moved)
+        result: Value = node.primitive(*moved, **node.attrs)
         return result
 
 
 def sink_transposes(graph: Graph) -> Graph:
     if not any(node.primitive in spatial.CHANNELS_FIRST for node in graph.walk()):
         return graph
-    return _Layout(graph).run(graph)
+    return _Layout(graph, _RULES).run(graph)
+
+
+def sink_every_transpose(graph: Graph) -> Graph:
+    return _Layout(graph, _ALL_RULES).run(graph)

@@ -54,6 +54,15 @@ def _in_type(port: Port, data: Any, in_32_bits: bool) -> Array:
     raise InputError(f"the input '{port.name}' is {port.dtype}, which cannot hold the {array.dtype.name} values given.")
 
 
+def by_source_names(ports: Sequence[Port], data: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A name from --rename stands for its input, unless the source has an input of that name or both are given."""
+    if not (renamed := [port for port in ports if port.port != port.name and port.port in data]):
+        return data
+    known = {port.name.removesuffix(":0") for port in ports}
+    sources = {p.port: p.name for p in renamed if p.port.removesuffix(":0") not in known and p.name not in data}
+    return {sources.get(key, key): array for key, array in data.items()}
+
+
 def conform(ports: Sequence[Port], data: Mapping[str, Any], *, in_32_bits: bool = False) -> dict[str, Array]:
     """Keys are matched with or without ':0'."""
     feeds, unused = {}, dict(data)

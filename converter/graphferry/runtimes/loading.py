@@ -17,7 +17,7 @@ from graphferry.ir import Array, dtypes
 from graphferry.metadata import CHECK_OUTPUT, Check, Port, TensorSpec
 from graphferry.runtimes.carrying import CarriedState
 from graphferry.runtimes.examples import as_features
-from graphferry.runtimes.feeds import as_bytes, conform
+from graphferry.runtimes.feeds import as_bytes, by_source_names, conform
 from graphferry.runtimes.session import Device, Session
 from graphferry.targets import OPENVINO, target_of
 from graphferry.targets.base import Target
@@ -53,6 +53,8 @@ def find_device(target: Target, kind: str) -> Device:
 
 
 def _to_file_form(port: Port, array: Array, target: Target) -> Array:
+    if port.channels_first:
+        array = np.ascontiguousarray(np.moveaxis(array, -1, 1))
     if array.dtype == dtypes.STRING:
         if target is OPENVINO and any(item.endswith(b"\0") for item in array.flat):
             raise RunError(f"a string of '{port.name}' ends in a zero byte, which OpenVINO drops.")
@@ -73,6 +75,8 @@ def _from_file_form(port: Port, array: Array) -> Array:
         array = np.ascontiguousarray(array).view(dtypes.real_part(dtype))[..., 0]
     if dtype in dtypes.COMPLEXES:
         array = np.ascontiguousarray(array).view(dtype)[..., 0]
+    if port.channels_first:
+        array = np.ascontiguousarray(np.moveaxis(array, 1, -1))
     return as_bytes(array) if array.dtype == dtypes.STRING else array
 
 
@@ -120,7 +124,8 @@ class LoadedModel:
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         ports = self._session.metadata.inputs
-        inputs = self._state.added_to(as_features(self._session.metadata.examples, ports, inputs))
+        inputs = as_features(self._session.metadata.examples, ports, by_source_names(ports, inputs))
+        inputs = self._state.added_to(inputs)
         arrays = conform(ports, inputs, in_32_bits=self._session.is_ours and not self._target.has_64_bits)
         return {port.port: _to_file_form(port, arrays[port.name], self._target) for port in ports}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -22,6 +22,9 @@ class SaveOptions:
     fp16: bool = False
     split64: str | Sequence[str] = ()
     check_output: bool = False
+    int8_tables: bool = False
+    rename: str | Sequence[str] | Mapping[str, str] = ()
+    channels_first: str | Sequence[str] = ()
 
 
 class Target(Protocol):

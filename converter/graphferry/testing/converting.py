@@ -15,7 +15,8 @@ from graphferry.errors import GraphferryWarning
 from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
 from graphferry.metadata import Port
-from graphferry.model import WIDE_TYPES, Conversion
+from graphferry.model import Conversion
+from graphferry.port_options import WIDE_TYPES
 from graphferry.readers.interface import choose_interface
 from graphferry.readers.opening import open_source
 from graphferry.readers.source import Source

@@ -8,7 +8,7 @@ import shlex
 import tempfile
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -122,6 +122,13 @@ def _drowned(models: Sequence[ModelFinding]) -> Iterator[str]:
             )
 
 
+def _cost_of_int8(models: Iterable[ModelFinding]) -> Iterator[str]:
+    for model in filter(lambda model: model.ok, models):
+        errors = {output.name: output.comparison.largest_error for output in model.outputs}
+        if moved := ", ".join(f"'{name}' by up to {error:.3g}" for name, error in errors.items() if error):
+            yield f"with the int8 tables of {model.file}, outputs are off: {moved}"
+
+
 def _locate(
     worker: Worker, source: Source, interface: Interface, finding: ModelFinding, trials: list[Trial], request: Request,
     tolerances: Tolerances,
@@ -176,7 +183,7 @@ def verify_files(
             chosen = example_trials(source, interface, flow, list(stored.values()), request.data, request.seed)
         elif request.data is None:
             maker = InputMaker(source, _with_fixed_sizes(interface, list(stored.values())), reference, request.seed)
-            half_weights = any(metadata.fp16 for metadata in stored.values())
+            half_weights = any(metadata.has_rounded_weights for metadata in stored.values())
             chosen = steered(maker, flow, reference, request.seed, half_weights=half_weights)
         else:
             chosen = as_given(given_trials(request.data, interface, reference), flow)
@@ -217,6 +224,7 @@ def verify_files(
             *chosen.notes,
             *_weak_evidence(trials),
             *_drowned(models),
+            *_cost_of_int8(model for model, path in zip(models, paths, strict=True) if arithmetics[path].int8_tables),
             *filter(None, notes),
             *nonfinite_notes(source, interface, map(target_of, paths)),
         ],
@@ -226,6 +234,7 @@ def verify_files(
     if request.record:
         # A file that is replayed later may be of any kind.
         kinds = {_as_far_as_it_matters(Arithmetic(*flags), flow) for flags in product((False, True), repeat=2)}
+        kinds |= {_as_far_as_it_matters(kind, flow) for kind in arithmetics.values()}
         criteria = {kind: tolerances(kind).criteria() for kind in sorted(kinds)}
         case = Case(title, {}, served, criteria, needs_leeway=any(model.needed_leeway for model in models))
         case.models = {path.name: for_arithmetic(criteria, arithmetics[path]).tolerances for path in paths}
@@ -260,6 +269,9 @@ def verify(
     allow_random: bool = False,
     custom_ops: CustomOpsRequest = None,
     check_output: bool = False,
+    int8_tables: bool = False,
+    rename: str | Sequence[str] | Mapping[str, str] = (),
+    channels_first: str | Sequence[str] = (),
 ) -> Report:
     """Compare converted files, from any converter, with TensorFlow. Given none, convert `source` to both targets.
 
@@ -294,6 +306,6 @@ def verify(
         for note in notes:
             warnings.warn(f"one target is not verified: {note.cause}", GraphferryWarning, stacklevel=2)
         split64 = () if all(target_of(path).has_64_bits for path in paths) else split64
-        options = SaveOptions(opset, fp16, split64, check_output)
+        options = SaveOptions(opset, fp16, split64, check_output, int8_tables, rename, channels_first)
         Conversion(opened, interface, index_checks=index_checks).save(paths, options)
         return verify_files(title, opened, interface, paths, request, temporary=True)

@@ -22,10 +22,13 @@ class Arithmetic:
 
     half_weights: bool
     has_64_bits: bool
+    int8_tables: bool = False  # on top of half weights
 
     @classmethod
     def of(cls, target: Target, metadata: Metadata | None) -> Arithmetic:
-        return cls(bool(metadata and metadata.fp16), target.has_64_bits)
+        if metadata is None:
+            return cls(False, target.has_64_bits)
+        return cls(metadata.has_rounded_weights, target.has_64_bits, metadata.int8_tables)
 
     def computes_in(self, dtype: DType) -> DType:
         return FLOAT32 if (real := dtypes.real_part(dtype)) == FLOAT64 and not self.has_64_bits else real

@@ -13,6 +13,7 @@ import numpy as np
 from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from graphferry.passes.half_weights import SMALLEST_WEIGHT
+from graphferry.passes.lookups.compression import LEVELS, NARROWEST_INT8_ROW
 from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.tensorflow_import import import_tensorflow
 from graphferry.verification.compare import INEXACT, TOLERANCES, scale_of, widened
@@ -38,6 +39,7 @@ _ABSOLUTE = re.compile(
     r"Sigmoid|Erfc?|S?[Ee]lu|Softplus|Log(1p|Softmax)?|Expm1|Sinh?|Cos|A(sin|cos|tan)h?|Atan2|.*CrossEntropy.*"
 )
 _GATHERS = re.compile(r"(Resource)?Gather(V2|Nd)?")
+_LOOKUPS = re.compile(rf"{_GATHERS.pattern}|SparseSegment(Sum|Mean|SqrtN).*")
 
 
 def epsilon(dtype: DType) -> float:
@@ -69,6 +71,13 @@ def _error(op: str, stored: DType, result: Array, terms: Array | None = None, le
 def _halving_error(weights: Array, count: Array | None = None) -> Array:
     halved = (weights.size if count is None else count) >= SMALLEST_WEIGHT
     return np.asarray(np.abs(weights.astype(FLOAT16) - weights) * halved)
+
+
+def _int8_error(rows: Array) -> Array:
+    """Half a step, for rows that were read from a table or are sums of such rows."""
+    if rows.ndim == 0 or rows.shape[-1] < NARROWEST_INT8_ROW:
+        return np.zeros(rows.shape, rows.dtype)
+    return np.broadcast_to(np.abs(rows).max(axis=-1, keepdims=True) / (2 * LEVELS), rows.shape)
 
 
 class Noise:
@@ -111,9 +120,11 @@ class Noise:
             elif self._arithmetic.half_weights and dtype == FLOAT32 and self._reads_a_table(node):
                 # The rows that are read stand for the table.
                 self._disturb(tensor, partial(_halving_error, count=np.array(SMALLEST_WEIGHT)))
+            if self._arithmetic.int8_tables and dtype in (FLOAT32, FLOAT16) and self._reads_a_table(node, _LOOKUPS):
+                self._disturb(tensor, _int8_error)
 
-    def _reads_a_table(self, node: SourceNode) -> bool:
-        return bool(_GATHERS.fullmatch(node.op)) and not self._flow[node.inputs[0]].inputs
+    def _reads_a_table(self, node: SourceNode, ops: re.Pattern[str] = _GATHERS) -> bool:
+        return bool(ops.fullmatch(node.op)) and not self._flow[node.inputs[0]].inputs
 
     def _terms(self, node: SourceNode, dtype: DType) -> list[Any]:
         """For a sum: the same op over the sizes of its operands, and a reduction's length."""

@@ -40,7 +40,8 @@ def place(tables: Iterable[Value]) -> dict[Value, Place]:
         shelves[kind, filled[kind][0]].append(table)
     places = {}
     for members in shelves.values():
-        joined, start = Table(Rows(tuple(map(_array, members))), members[0].dtype, members[0].origin), 0
+        names = tuple(member.origin for member in members)
+        joined, start = Table(Rows(tuple(map(_array, members))), members[0].dtype, names), 0
         for member in members:
             places[member] = Place(joined, start)
             start += len(_array(member))

@@ -166,7 +166,7 @@ def example_trials(
         return replace(as_given(parsed, flow), served=given)
     interface = _as_converted(interface, files)
     plain = _stand_in(source, interface)
-    reference, half_weights = _reference(*plain), any(file.fp16 for file in files)
+    reference, half_weights = _reference(*plain), any(file.has_rounded_weights for file in files)
     chosen = steered(InputMaker(*plain, reference, seed), Dataflow(*plain), reference, seed, half_weights=half_weights)
     served = _as_examples(source, interface, chosen.trials, seed)
     return replace(chosen, trials=_as_features(source, interface, served), served=served)

@@ -43,7 +43,10 @@ class Case:
 
 
 def for_arithmetic(criteria: dict[Arithmetic, Criteria], arithmetic: Arithmetic) -> Criteria:
-    return criteria.get(arithmetic) or criteria[replace(arithmetic, has_64_bits=True)]
+    """Criteria for int8 tables are recorded only with a file that has them."""
+    found = criteria.get(arithmetic) or criteria.get(replace(arithmetic, has_64_bits=True))
+    plain = replace(arithmetic, int8_tables=False)
+    return found or criteria.get(plain) or criteria[replace(plain, has_64_bits=True)]
 
 
 def _store(array: Array, arrays: dict[str, Array]) -> dict[str, Any]:

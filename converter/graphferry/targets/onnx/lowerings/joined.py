@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphferry.ir.dtypes import INT32
+from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import joined
 from graphferry.ir.tables import Table
 from graphferry.targets.onnx.builder import Builder
@@ -23,9 +23,9 @@ def enforce_columns(b: Builder, ok: str, *, checks: tuple[tuple[str, str], ...])
 
 @lowers(joined.embed)
 def embed(b: Builder, positions: str, *, table: Table) -> str:
-    rows = b.op("Gather", b.stored(table.rows, table.name), positions, axis=0)
-    rows = rows if table.rows.dtype == table.dtype else b.cast(rows, table.dtype)
+    rows = b.op("Gather", b.stored(table.rows, table.names[0]), positions, axis=0)
     if table.scales is None:
-        return rows
-    scales = b.cast(b.op("Gather", b.stored(table.scales, table.name), positions, axis=0), table.dtype)
-    return b.op("Mul", rows, b.op("Mul", scales, b.constant(table.unit, table.dtype)))
+        return rows if table.rows.dtype == table.dtype else b.cast(rows, table.dtype)
+    codes = b.cast(b.op("Gather", b.stored(table.scales.codes, table.names[0]), positions, axis=0), INT32)
+    rows = b.op("Mul", b.cast(rows, FLOAT32), b.op("Gather", b.constant(table.scales.steps, FLOAT32), codes, axis=0))
+    return rows if table.dtype == FLOAT32 else b.cast(rows, table.dtype)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphferry.ir.dtypes import FLOAT32
+from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import joined
 from graphferry.ir.tables import Table
 from graphferry.targets.openvino.builder import Builder, Output
@@ -32,10 +32,13 @@ def enforce_columns(b: Builder, ok: Output, *, checks: tuple[tuple[str, str], ..
 
 @lowers(joined.embed)
 def embed(b: Builder, positions: Output, *, table: Table) -> Output:
-    axis = b.constant(0)
-    rows = b.cast(b.op("Gather", b.stored(table.rows, table.name), positions, axis, batch_dims=0), table.dtype)
+    def gather(params: Output, indices: Output) -> Output:
+        return b.op("Gather", params, indices, b.constant(0), batch_dims=0)
+
+    stored = b.stored(table.rows, table.names[0])
     if table.scales is None:
-        return rows
-    scales = b.cast(b.op("Gather", b.stored(table.scales, table.name), positions, axis, batch_dims=0), table.dtype)
-    scales = b.op("Multiply", scales, b.constant(table.unit, table.dtype), auto_broadcast="numpy")
-    return b.op("Multiply", rows, scales, auto_broadcast="numpy")
+        # OpenVINO moves this conversion past the gather. Written after it, the whole table is expanded on loading.
+        return gather(b.cast(stored, table.dtype), positions)
+    codes = b.cast(gather(b.stored(table.scales.codes, table.names[0]), positions), INT32)
+    factors = b.cast(gather(stored, positions), FLOAT32), gather(b.constant(table.scales.steps, FLOAT32), codes)
+    return b.cast(b.op("Multiply", *factors, auto_broadcast="numpy"), table.dtype)
