@@ -15,7 +15,7 @@ from graphferry.errors import RunError
 from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.ov import OvSession
 from graphferry.verification import default_settings
-from tests.graphs import graph_of, lookup_then_maths
+from tests.graphs import graph_of, lookup_then_maths, write_graph
 
 W, X = np.random.default_rng(0).standard_normal((2, 64, 64)).astype("float32")
 PRODUCT = graph_of(lambda x: {"y": x @ W}, x=([None, 64], tf.float32))
@@ -70,3 +70,13 @@ def test_one_core_swallows_failed_checks():
         os.sched_setaffinity(0, cores)
     assert "swallows a failed check" in notes(raising)[0]
     assert "swallows" not in str(as_data)
+
+
+def test_convert_prints_settings_that_keep_precision_and_errors(cli, tmp_path):
+    write_graph(tmp_path / "m.pb", lambda ids: {"y": tf.gather(X, ids) @ W}, ids=([None], tf.int32))
+    assert "compile with" not in cli("convert", "m.pb", "-o", "m.onnx").stdout
+    settings = json.loads(cli("convert", "m.pb", "-o", "m.xml").stdout.partition("compile with ")[2])
+    model = ov.compile_model("m.xml", "CPU", settings | {"INFERENCE_NUM_THREADS": 1})
+    np.testing.assert_allclose(model(np.int32([3]))[0], tf.gather(X, [3]) @ W, 1e-4, 1e-4)
+    with pytest.raises(RuntimeError, match="an index is not in"):
+        model(np.int32([-1]))

@@ -13,6 +13,8 @@ import tensorflow as tf
 
 import graphferry
 from graphferry.ir import dtypes
+from graphferry.runtimes import ort, ov
+from graphferry.runtimes.isolation import Worker
 from graphferry.testing import Rng
 from graphferry.verification.recording.cases import Case, Trial, read_case, write_case
 from tests.graphs import lookup_then_maths, spoil_row, write_graph
@@ -102,3 +104,18 @@ def test_what_each_released_format_stored_still_opens(cli):
         assert run({"row": [1]})["item_ids:0"].tolist() == [268756944155]
         with pytest.raises(graphferry.RunError, match=r"(?s)not in \[0, 2\).*node: "):
             run({"row": [2]})
+
+
+@pytest.mark.parametrize(
+    ("suffix", "module", "older", "oldest"), [(".onnx", ort, "1.16.3", "1.17.0"), (".xml", ov, "2025.3.0", "2025.4.0")]
+)
+def test_older_runtimes_are_refused(cli, example, monkeypatch, suffix, module, older, oldest):
+    cli("verify", example, "--record", "case")
+    monkeypatch.setattr(Worker, "call", lambda self, function, *arguments, timeout=None: function(*arguments))
+    monkeypatch.setattr(module, "VERSION", older)
+    with pytest.raises(graphferry.InputError, match=f"{older} is too old") as refusal:
+        graphferry.load(f"case/model{suffix}")
+    assert refusal.value.advice.endswith(f">={oldest[:-2]}'")
+    assert "is too old" in cli("replay", "case", status=2).stderr
+    monkeypatch.setattr(module, "VERSION", oldest)
+    assert "2 of 2 models match" in cli("replay", "case").stdout

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -62,8 +63,9 @@ def convert(
         from graphferry.overwriting import output_files, refuse_overwriting, source_files
         from graphferry.readers.interface import choose_interface, split_names
         from graphferry.readers.opening import open_source
-        from graphferry.targets import target_of
+        from graphferry.targets import OPENVINO, target_of
         from graphferry.targets.base import SaveOptions
+        from graphferry.targets.openvino import COMPILE_SETTINGS
         from graphferry.tensorflow_import import import_tensorflow
 
         paths = list(dict.fromkeys(output or default_outputs(model)))
@@ -81,6 +83,8 @@ def convert(
         written = [describe_written(path) for path in paths]
         lines = [f"wrote {' and '.join(file['files'])} ({byte_count(file['bytes'])})" for file in written]
         facts: dict[str, Any] = {"ok": True, "written": written}
+        if OPENVINO in map(target_of, paths):
+            lines.append(f"under plain OpenVINO, compile with {json.dumps(COMPILE_SETTINGS)}")
         if conversion.metadata.examples:
             lines += feature_lines(conversion.metadata)
             facts["inputs"] = [asdict(port) for port in conversion.metadata.inputs]

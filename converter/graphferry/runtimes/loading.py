@@ -26,12 +26,24 @@ from graphferry.targets.base import Target
 _FAILED_NODE = re.compile(r"(?:Name:|with (?:friendly_)?name )'([^']+)/[^/']+'")
 
 
+class OldRuntime(InputError):
+    """A release that is known to refuse our files, or to answer wrongly."""
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in version.split(".")[:2]]
+
+
 def runtime(target: Target) -> Any:
+    name = target.runtime_name
     try:
-        return importlib.import_module(f"graphferry.runtimes.{target.runtime_module}")
+        module = importlib.import_module(f"graphferry.runtimes.{target.runtime_module}")
     except ImportError as error:
-        name = target.runtime_name
         raise InputError(f"{name} is not installed.", advice=f"pip install {name.lower()}") from error
+    if _release(module.VERSION) < _release(module.OLDEST):
+        cause = f"{name} {module.VERSION} is too old: converted models need {module.OLDEST} or later."
+        raise OldRuntime(cause, advice=f"pip install '{name.lower()}>={module.OLDEST}'")
+    return module
 
 
 def devices_of(target: Target) -> list[Device]:

@@ -19,6 +19,7 @@ from graphferry.runtimes.session import Device
 from graphferry.targets import ONNX
 
 VERSION: str = ort.__version__
+OLDEST = "1.17"
 CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _BFLOAT16_CODE = 16
 _SILENT = 4

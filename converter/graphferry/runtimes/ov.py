@@ -20,6 +20,7 @@ from graphferry.runtimes.session import Device
 from graphferry.targets import OPENVINO
 
 VERSION: str = ov.__version__.partition("-")[0]
+OLDEST = "2025.4"
 CPU = "CPU"
 
 # What one caller at a time runs on: a request for each set of fixed sizes, compiled when it is first needed.

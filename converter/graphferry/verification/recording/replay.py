@@ -12,14 +12,14 @@ from graphferry.errors import InputError
 from graphferry.ir import dtypes
 from graphferry.progress import tracked
 from graphferry.runtimes.isolation import Worker
-from graphferry.runtimes.loading import find_device
+from graphferry.runtimes.loading import OldRuntime, find_device
 from graphferry.targets import target_of
 from graphferry.targets.base import Target
 from graphferry.verification.compare import TOLERANCES, Tolerance, tolerance_for
 from graphferry.verification.criteria import Arithmetic, Criteria
 from graphferry.verification.evaluate import judge
 from graphferry.verification.execution import opened_in
-from graphferry.verification.recording.cases import MANIFEST, Case, for_arithmetic, read_case
+from graphferry.verification.recording.cases import MANIFEST, Case, Trial, for_arithmetic, read_case
 from graphferry.verification.report import ModelFinding
 
 
@@ -52,6 +52,8 @@ class Replay:
 def _missing(worker: Worker, target: Target, device: str) -> InputError | None:
     try:
         worker.call(find_device, target, device)
+    except OldRuntime:
+        raise
     except InputError as error:
         return error
     return None
@@ -75,6 +77,15 @@ def _criteria(worker: Worker, case: Case, path: Path, device: str, *, is_recorde
     return Criteria(tolerances)
 
 
+def _trials(worker: Worker, case: Case, path: Path, device: str) -> list[Trial]:
+    """On a GPU, only checks that are data are held to the inputs that TensorFlow rejects."""
+    accepted = [trial for trial in case.trials if trial.expected is not None]
+    if device.lower() == "cpu" or len(accepted) == len(case.trials):
+        return case.trials
+    execution = opened_in(worker, path, device)
+    return accepted if execution and not execution.metadata.check_output else case.trials
+
+
 def replay(folder: Path, device: str, files: Sequence[Path] = ()) -> Replay:
     """With `files`, these are checked in place of the recorded ones."""
     manifests = [folder / MANIFEST] if (folder / MANIFEST).is_file() else sorted(folder.glob(f"*/{MANIFEST}"))
@@ -88,14 +99,14 @@ def replay(folder: Path, device: str, files: Sequence[Path] = ()) -> Replay:
     with closing(Worker()) as worker:
         for manifest in tracked(manifests, "replaying"):
             case = read_case(manifest.parent)
-            trials = [trial for trial in case.trials if trial.expected is not None or device.lower() == "cpu"]
             for path in files or [manifest.parent / name for name in case.models]:
                 if (target := target_of(path)) not in missing:
                     missing[target] = _missing(worker, target, device)
                 if files and (error := missing[target]):
                     raise error  # a file that was asked for is never skipped
-                if missing[target] or not trials:
-                    reason = error.cause if (error := missing[target]) else "checks are promised for the CPU only."
+                trials = [] if missing[target] else _trials(worker, case, path, device)
+                if not trials:
+                    reason = error.cause if (error := missing[target]) else "on a GPU, checks need --check-output."
                     found.skipped.append({"file": str(path), "reason": reason})
                 else:
                     criteria = _criteria(worker, case, path, device, is_recorded=not files)

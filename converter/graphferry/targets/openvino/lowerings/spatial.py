@@ -64,7 +64,7 @@ def max_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: Pads
 
 @lowers(spatial.average_pool)
 def average_pool(b: Builder, x: Output, *, window: Sizes, strides: Sizes, pads: Pads) -> Output:
-    geometry = _geometry(pads, strides, kernel=window, dilations=(1,) * len(window)) | {"exclude-pad": True}
+    geometry = _geometry(pads, strides, kernel=window) | {"exclude-pad": True}
     return b.op("AvgPool", _apart_from_pads(b, x) if pads == "same" else x, rounding_type="floor", **geometry)
 
 
