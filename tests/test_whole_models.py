@@ -36,12 +36,12 @@ def test_model(check, saved, name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_plain_onnxruntime_finds_no_unused_weights(saved, name, capfd):
+def test_plain_onnxruntime_loads_it_without_a_warning(saved, name, capfd):
     model = graphferry.convert(saved(name)[0]).to_onnx().SerializeToString()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 2
     onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    assert "Removing initializer" not in capfd.readouterr().err
+    assert "onnxruntime" not in capfd.readouterr().err
 
 
 @pytest.fixture(scope="module")
