@@ -133,6 +133,15 @@ def test_an_image_is_large_enough_for_its_filters():
     assert len({image.shape for image in images["x"]}) > 3
 
 
+def test_sizes_that_must_be_multiples_still_vary_apart():
+    def skip_connection(x, mask):
+        return tf.nn.depth_to_space(tf.nn.space_to_depth(x, 4), 4) * tf.concat([x, mask], 3)
+
+    image = [None, None, None, 1], tf.float32
+    shapes = [array.shape for array in made(skip_connection, x=image, mask=image)["x"]]
+    assert {np.sign(height - width) for _, height, width, _ in shapes} >= {-1, 1}
+
+
 def test_the_seed_decides():
     first, again, other = (made(tf.abs, seed, x=ROWS)["x"][-1] for seed in (1, 1, 2))
     assert np.array_equal(first, again)

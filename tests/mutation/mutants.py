@@ -56,7 +56,8 @@ def _changed(array, kind, rng):
         array[-2:] = array[[-1, -2]]
     else:
         place = rng.integers(array.size)
-        array.flat[place] = np.array(_nudged(array.flat[place].item(), rng)).astype(array.dtype)
+        with np.errstate(over="ignore"):  # the largest float becomes infinite
+            array.flat[place] = np.array(_nudged(array.flat[place].item(), rng)).astype(array.dtype)
     return array
 
 

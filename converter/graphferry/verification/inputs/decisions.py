@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from graphferry.ir import Array, dtypes
 from graphferry.readers import tensors
 from graphferry.readers.graph import SourceNode, Tensor
-from graphferry.verification.dataflow import Flow, Flows
+from graphferry.verification.dataflow import Flow, Flows, coarsest
 
 BELOW, AT, ABOVE = -1, 0, 1
 _MOST_COLUMNS = 256  # up to which each element of a constant is a bound of its own
@@ -154,6 +154,7 @@ def _between_two(node: SourceNode, operands: list[Flow]) -> Iterator[Decision]:
         yield Decision(node, kind, second, (1, 0), equal_is if kind is Kind.BEND else -equal_is)
     elif (first.values or second.values) and kind is not Kind.MATCH:
         flow = Flow(first.inputs | second.inputs, first.values | second.values, first.near | second.near)
+        flow = replace(flow, precision=coarsest([first.precision, second.precision]))
         yield Decision(node, kind, flow, (0, 1), equal_is, is_relative=True)
 
 

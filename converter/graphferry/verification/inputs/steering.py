@@ -42,6 +42,8 @@ _LONGEST = 2**17
 _LARGEST_SIZE = 300  # of a value that is also used as a size
 _USUAL_SCALES: tuple[float, ...] = (16, 256)
 _SCALES: tuple[float, ...] = (4, 64, 2**12, 2**16, 2**20, 2**-4, 2**-10, 0)
+_APPROACH_SCALES = (1, 1, 1, 16, 16, 256, *(2**power for power in (12, 12, 16, 16, 20, 20)))
+_STEP_CLEAR = 3e-3  # of the way between two inputs
 _MOST_COLUMNS = 64
 _CLOSE = Side.NEAR_LOW | Side.NEAR_HIGH
 _STRUCTURES = (generators.Partition, generators.Coordinates, generators.Flags)
@@ -263,9 +265,10 @@ class Steering:
         changed = {name: np.clip(change(feeds[name].astype(float)), *self._limits(name)) for name in names}
         return {**feeds, **{name: np.asarray(array).astype(feeds[name].dtype) for name, array in changed.items()}}
 
-    def _signed(self, feeds: Feeds, scale: float) -> Feeds:
-        floats = [name for name in self._amounts if feeds[name].dtype in dtypes.FLOATS]
-        return self._changed(feeds, floats, lambda x: self._rng.standard_normal(x.shape) * scale)
+    def _signed(self, feeds: Feeds, scale: float, names: Sequence[str] = ()) -> Feeds:
+        """With normal values in these inputs, or else in all float amounts."""
+        names = names or [name for name in self._amounts if feeds[name].dtype in dtypes.FLOATS]
+        return self._changed(feeds, names, lambda x: self._rng.standard_normal(x.shape) * scale)
 
     def _scale(self) -> None:
         """Larger values reach the clips behind a product, and those that only the converted file has."""
@@ -305,16 +308,23 @@ class Steering:
         sample = self._sample()
         floats = [name for name in self._amounts if sample[name].dtype in dtypes.FLOATS]
         for decision in self.tally.reached:
+            is_exact = decision.flow.precision is None
             is_fine = not self._half_weights and decision.flow.precision in (dtypes.FLOAT32, dtypes.FLOAT64)
-            if decision.kind is not Kind.STEP or not is_fine or decision.flow.values.isdisjoint(floats):
+            # No mark finds where two integers meet, as marks are for one input at a time.
+            names = [name for name in self._amounts if name in decision.flow.values]
+            names = names if is_exact and decision.is_relative else floats
+            if decision.kind is not Kind.STEP or not (is_fine or is_exact) or decision.flow.values.isdisjoint(names):
                 continue
-            for scale in (1, 1, 1, 16, 16, 256):
+            if is_exact and decision.is_relative and self.tally.lacks(decision, Side.EQUAL):
+                self._offer(self._changed(sample, names, np.ones_like))
+            for scale in _APPROACH_SCALES:
                 if self.tally.lacks(decision, _CLOSE):
-                    self._approach_along(decision, sample, self._signed(sample, scale), floats)
+                    self._approach_along(decision, sample, self._signed(sample, scale, names), names)
 
     def _approach_along(self, decision: Decision, start: Feeds, end: Feeds, names: Sequence[str]) -> None:
         def blended(share: float) -> Feeds:
             mixed = {name: start[name] + share * (end[name].astype(float) - start[name]) for name in names}
+            mixed = {name: np.clip(array, *self._limits(name)) for name, array in mixed.items()}
             return {**start, **{name: np.asarray(array).astype(start[name].dtype) for name, array in mixed.items()}}
 
         @cache
@@ -331,8 +341,14 @@ class Steering:
             for bound in bounds[~sides & int(_CLOSE) != 0][:_FIRST_FEW] if values.size else ():
                 measure = partial(element, place, int(np.argmin(np.abs(values - bound))))
                 for level in bound + np.array([-2e-3, 2e-3]) * max(abs(bound), 1):
-                    for low, _ in crossings(measure, float(level), (-1, 0, 1, 2), whole=False)[:1]:
-                        self._offer(blended(low))
+                    for span in crossings(measure, float(level), (-1, 0, 1, 2), whole=False)[:1]:
+                        for share in span:
+                            self._offer(blended(share))
+                        if decision.is_relative and level > bound:
+                            # Large operands have a wide tolerance, in which any choice passes as a near tie.
+                            for step in (-_STEP_CLEAR, _STEP_CLEAR):
+                                self._offer(blended(span[0] * (1 + step)), always=True)
+                                self._offer(blended(span[0] + step), always=True)
 
     def _lengthen(self) -> None:
         base, groups = self._maker.base, self._maker.groups

@@ -171,12 +171,19 @@ class InputMaker:
             size = plan.sizes[axes[0]]
             return self._accepts(plan.resized(axes, size + 1)) and self._accepts(plan.resized(axes, max(size - 1, 2)))
 
-        groups = [axes for axes in units.values() if can_change(axes)]
-        rest = [axis for axes in units.values() if axes not in groups for axis in axes]
-        for position in sorted({position for _, position in rest}):
-            if can_change(axes := [axis for axis in rest if axis[1] == position]):
-                groups.append(axes)
-                rest = [axis for axis in rest if axis not in axes]
+        def can_double(axes: list[Axis]) -> bool:
+            """As an image's height can, where pooling needs a multiple."""
+            return self._accepts(plan.resized(axes, 2 * plan.sizes[axes[0]]))
+
+        groups, rest = [], [axis for axes in units.values() for axis in axes]
+        for is_free in (can_change, can_double):
+            free = [axes for axes in units.values() if set(axes) <= set(rest) and is_free(axes)]
+            groups += free
+            rest = [axis for axis in rest if not any(axis in axes for axes in free)]
+            for position in sorted({position for _, position in rest}):
+                if is_free(axes := [axis for axis in rest if axis[1] == position]):
+                    groups.append(axes)
+                    rest = [axis for axis in rest if axis not in axes]
         by_size = {plan.sizes[axis]: [a for a in rest if plan.sizes[a] == plan.sizes[axis]] for axis in rest}
         return [*groups, *by_size.values()]
 
