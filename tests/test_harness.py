@@ -204,6 +204,14 @@ def test_a_failure_is_traced_to_one_op(check, monkeypatch):
     assert check._setting.blamed == "GatherV2"
 
 
+@pytest.mark.grid(target="onnx", device="CPU", precision="FP32", shapes="static")
+def test_an_unsupported_op_takes_the_blame_alone(check, tmp_path):
+    check._setting.failures = tmp_path
+    with pytest.raises(pytest.fail.Exception, match="not supported"):
+        check(lambda x: tf.linalg.eigvals(tf.abs(x) + 1), x=[[1.0, 0], [0, 2]])
+    assert check._setting.blamed == "Eig"
+
+
 @pytest.mark.nightly
 def test_two_socket_workers(project):
     servers, options = [], []

@@ -29,6 +29,7 @@ from graphferry.testing.blame import blamed_node
 from graphferry.testing.converting import Converted, convert_for_test
 from graphferry.testing.tracing import Shapes, as_feed, is_keras_layer, trace, trace_with_state
 from graphferry.translators.driver import needed_nodes
+from graphferry.translators.refusals import Refusal
 from graphferry.translators.unsupported import reachable
 from graphferry.verification.compare import EXACT, Tolerance, compare, tolerance_for
 from graphferry.verification.execution import Execution, execute
@@ -243,7 +244,8 @@ class Check:
                 pytest.skip(f"it needs {error.advice}")
             if failure is None or not isinstance(error, ConversionError):
                 self._skip_missing_kernel(error)
-                raise _Mismatch(str(error), error.node) from None
+                refused = error.nodes[0].node if isinstance(error, Refusal) and error.nodes else None
+                raise _Mismatch(str(error), error.node or refused) from None
             _expect(failure, error)
             return
         for trial, result in zip(case.trials, execution.results, strict=True):
