@@ -306,3 +306,22 @@ def test_variable_that_a_branch_chooses():
         return first + 2 * second
 
     assert graphferry.verify(serving(by_name), state=True).ok
+
+
+def test_counter_that_passes_32_bits(tmp_path):
+    count = tf.Variable(2**31 - 2, dtype=tf.int64, name="count")
+    model = graphferry.convert(serving(lambda x: tf.cast(count.assign_add(1) > 2**31, tf.float32) * x), state=True)
+    model.save(tmp_path / "model.xml")
+    run = graphferry.load(tmp_path / "model.xml")
+    with pytest.raises(RunError, match="32 bits"):
+        [run({"x": X}) for _ in range(2)]
+    model.save(tmp_path / "model.xml", split64=["count_next"])
+    run = graphferry.load(tmp_path / "model.xml")
+    assert [run({"x": X})["output_0"][0] for _ in range(4)] == [0, 0, 1, 1]
+
+
+def test_both_ports_of_a_state_have_one_layout():
+    image = tf.Variable(tf.zeros([1, 2, 4, 3]), name="image")
+    model = graphferry.convert(serving(lambda x: image.assign_add(tf.broadcast_to(x, image.shape)) * 2), state=True)
+    session = onnxruntime.InferenceSession(model.to_onnx(channels_first=["image"]).SerializeToString())
+    assert session.get_inputs()[-1].shape == session.get_outputs()[-1].shape == [1, 3, 2, 4]

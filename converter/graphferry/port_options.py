@@ -26,9 +26,16 @@ def _with_ports(metadata: Metadata, change: Callable[[Port], Port]) -> Metadata:
     return replace(metadata, inputs=list(map(change, metadata.inputs)), outputs=list(map(change, metadata.outputs)))
 
 
+def _with_partners(metadata: Metadata, names: list[str]) -> list[str]:
+    """A state's output is fed back as its input, so the two take the same form."""
+    pairs = [(each.input, each.output) for each in metadata.state]
+    return [*names, *(name for pair in pairs if not set(pair).isdisjoint(names) for name in pair)]
+
+
 def with_split_ports(metadata: Metadata, names: str | Sequence[str]) -> Metadata:
     wide = [port.name for port in (*metadata.inputs, *metadata.outputs) if port.dtype in WIDE_TYPES]
-    split = {_known(name, wide, "--split64", "64-bit input or output") for name in split_names(names)}
+    split = [_known(name, wide, "--split64", "64-bit input or output") for name in split_names(names)]
+    split = _with_partners(metadata, split)
     return _with_ports(metadata, lambda port: replace(port, split64=port.name in split and port.dtype in WIDE_TYPES))
 
 
@@ -39,6 +46,7 @@ def _is_image(port: Port) -> bool:
 def with_channels_first(metadata: Metadata, names: str | Sequence[str]) -> Metadata:
     ports = [*metadata.inputs, *metadata.outputs]
     moved = [_known(name, [port.name for port in ports], "--channels-first") for name in split_names(names)]
+    moved = _with_partners(metadata, moved)
     for name in moved:
         named = [port for port in ports if port.name == name]
         if any(map(_is_image, named)):

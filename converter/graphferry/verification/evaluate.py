@@ -127,7 +127,8 @@ def judge(
         elif isinstance(result, GraphferryError):
             finding.error = finding.error or f"in trial {number}, {result}"
             if isinstance(result, InputError) and not finding.advice:
-                finding.advice.append("give verify the --inputs, --outputs and --signature that the file was made with")
+                flags = "--inputs, --outputs, --signature and --freeze"
+                finding.advice.append(f"give verify the {flags} that the file was made with")
         elif trial.expected is None:
             finding.error = finding.error or f"in trial {number}, it accepts inputs that TensorFlow rejects."
         else:
