@@ -78,11 +78,12 @@ def main() -> None:
             row(workload.title, *cells)
             charted[workload.title] = times
     if "features" in parts:
-        header("Raw features in ms (over TensorFlow's)", "Workload", "TensorFlow", "ONNX", "IR")
+        columns = ("TensorFlow", "from NumPy", "ONNX", "IR", "Profile on onnxruntime")
+        header("Raw features in ms of CPU time on one thread (over TensorFlow's)", "Workload", *columns)
         for workload in (each for each in workloads.FEATURES if arguments.k in each.name):
-            times = bench.inference(workload, [ONNX, IR])
-            base = times["tensorflow"]
-            row(workload.title, latency(base), *(latency(times[name], base) for name in ("onnx", "ir")))
+            (base, from_numpy, *converted), shares = bench.features(workload)
+            profile = ", ".join(f"{operator} {share:.0%}" for operator, share in shares.most_common(5))
+            row(workload.title, latency(base), latency(from_numpy), *(latency(x, base) for x in converted), profile)
     if arguments.chart:
         arguments.chart.write_text(chart.draw(charted), encoding="utf-8")
 

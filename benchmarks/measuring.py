@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import statistics
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import runners
-from benchmarks.converters import OVC, TF2ONNX, Converter, Cost
+from benchmarks import features, runners
+from benchmarks.converters import IR, ONNX, OVC, TF2ONNX, Converter, Cost
 from benchmarks.workloads import Feeds, Workload
 from graphferry.runtimes.isolation import Crash, Worker
 from graphferry.verification.compare import compare, tolerance_for
@@ -90,6 +90,17 @@ class Bench:
                 for name, median in _time_in_turn(workers).items():
                     medians[name].append(median)
         return {name: statistics.median(each) for name, each in medians.items()} | faults
+
+    def features(self, workload: Workload) -> tuple[list[float], Counter[str]]:
+        """The least milliseconds of each contender in `features.least_times`, and the profile of the ONNX file."""
+        model, feeds = self.model(workload), workload.feeds()
+        files = [self._file(workload, converter) for converter in (ONNX, IR)]
+        for converter, file in zip((ONNX, IR), files, strict=True):
+            file.unlink(missing_ok=True)
+            converter.convert(model, file)
+        with closing(Worker()) as worker:
+            times = worker.call(features.least_times, model, *files, feeds)
+            return list(times.values()), worker.call(features.profile, files[0], feeds)
 
 
 def _time_in_turn(workers: dict[str, Worker]) -> dict[str, float]:
