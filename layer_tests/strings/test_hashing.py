@@ -28,6 +28,16 @@ def test_every_length(check, rng, name):
 
 @dynamic
 @pytest.mark.nightly
+def test_uneven_lengths(check, rng):
+    """ONNX reads strings in classes of length, which end at 32, 128, 512 and so on."""
+    edges = [32 * 4**power + more for power in range(5) for more in (0, 1)]
+    trials = [{"x": of_lengths(rng, rng.permutation([0, *edges[:count]]), MIXED)} for count in range(1, 11)]
+    trials += [{"x": of_lengths(rng, [length])} for length in edges]
+    check_each(check, lambda x: HASHES["fast"](x, PRIME), *trials)
+
+
+@dynamic
+@pytest.mark.nightly
 def test_every_character(check, rng):
     codes = rng.permutation(np.r_[0:0xD800, 0xE000:0x110000])
     rows = texts(["".join(map(chr, row)) + "." for row in codes.reshape(-1, 32).tolist()])

@@ -27,6 +27,7 @@ NEEDS_ONNXRUNTIME = (
 )
 # Tokenizer pads to the longest string, so strings are read in classes of length, each four times the last.
 _CLASSES = [32 * 4**power for power in range(10)]
+_USUAL_CLASSES = 3  # the others are looked for only if a string is longer than these
 _NEVER = r"^\x01\x02\b\B"  # a separator that is ruled out by a string's first bytes
 _C1, _C2, _F1, _F2, _ADDED = 0xCC9E2D51, 0x1B873593, 0x85EBCA6B, 0xC2B2AE35, 0xE6546B64
 _OTHER_SEED = 1 << 19  # the first is 0; this bit becomes the lowest of the hash only if there are four bytes
@@ -124,14 +125,30 @@ def _read(strings: Value) -> list[Value]:
     return p.cond(p.in_range(codes, _PADDING + 1), ascii_only, any_text)
 
 
-def _read_by_class(strings: Value) -> list[Value]:
-    zeros, empty = p.zeros(p.shape_of(strings), INT32), p.constant([b""], STRING)
-    classes, candidates, left = zeros, v.indices_of(strings), strings
-    for number, longest in enumerate(_CLASSES, 1):
-        kept = keep_longer(p.concat(left, empty, axis=0), than=longest)
-        longer = p.nonzero(p.flatten(p.not_equal(kept, b"")))
-        candidates, left = p.gather(candidates, longer), p.gather(left, longer)
-        classes = put(classes, candidates, p.full(p.shape_of(candidates), number, INT32))
+def _classes(strings: Value, past_first: Value) -> Value:
+    """The class of each string. `past_first` is `keep_longer` for the first class."""
+
+    def promote(classes: Value, members: Value, numbers: range) -> list[Value]:
+        for number in numbers:
+            left = p.concat(p.gather(strings, members), p.constant([b""], STRING), axis=0)
+            members = p.gather(members, _kept(keep_longer(left, than=_CLASSES[number])))
+            classes = put(classes, members, p.full(p.shape_of(members), number + 1, INT32))
+        return [classes, members]
+
+    members = _kept(past_first)
+    classes = put(p.zeros(p.shape_of(strings), INT32), members, p.full(p.shape_of(members), 1, INT32))
+    classes, members = promote(classes, members, range(1, _USUAL_CLASSES))
+    rare = range(_USUAL_CLASSES, len(_CLASSES))
+    found = p.cond(p.size(members) > 0, lambda: promote(classes, members, rare)[:1], lambda: [classes])
+    return p.reshape_like(found[0], strings)
+
+
+def _kept(column: Value) -> Value:
+    return p.nonzero(p.flatten(p.not_equal(column, b"")))
+
+
+def _read_by_class(strings: Value, classes: Value) -> list[Value]:
+    zeros = p.zeros(p.shape_of(strings), INT32)
 
     def read_class(number: Value, begins: Value, lengths: Value, data: Value) -> list[Value]:
         members = p.nonzero(p.equal(classes, number))
@@ -146,8 +163,9 @@ def _read_by_class(strings: Value) -> list[Value]:
 @works_around(string_spans)
 def read_strings(strings: Value) -> list[Value]:
     def some() -> list[Value]:
-        are_short = p.equal(p.size(keep_longer(strings, than=_CLASSES[0])), 0)
-        return p.cond(are_short, lambda: _read(strings), lambda: _read_by_class(strings))
+        longer = keep_longer(strings, than=_CLASSES[0])
+        are_short = p.equal(p.size(longer), 0)
+        return p.cond(are_short, lambda: _read(strings), lambda: _read_by_class(strings, _classes(strings, longer)))
 
     # For no strings, Tokenizer's result has the wrong rank.
     return p.cond(p.size(strings) > 0, some, lambda: [v.int32([]), v.int32([]), v.int32([0])])
