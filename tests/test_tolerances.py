@@ -122,6 +122,41 @@ def test_what_follows_from_several_near_ties_passes_and_is_recorded(cli, tmp_pat
     assert [model["ok"] for model in cli("replay", "case", "--json", status=1)["models"]] == [True] * 3 + [False] * 2
 
 
+@pytest.mark.parametrize(
+    ("compare", "other"),
+    [(tf.equal, tf.greater), nightly(tf.greater_equal, tf.greater), nightly(tf.less, tf.less_equal)],
+)
+def test_a_comparison_with_the_best_score_is_a_choice(tmp_path, compare, other):
+    def model(scores, compare):
+        return lambda x: compare(own := x * np.float32(scores), tf.reduce_max(own, 1, keepdims=True))
+
+    data = {"x": [[1.1] * 4, [1.3, 0.7, 0.7, 0.7]]}  # only the first row has a near tie
+    wrong = model(SWAPPED, compare), model(SCORES, other)
+    report = verify_against(tmp_path, model(SCORES, compare), *wrong, data=data, x=rows(4))
+    assert [output["verdict"] for output in outputs(report)] == ["bit-exact", "bit-exact", "near tie", "different"]
+
+
+@pytest.mark.nightly
+def test_fake_quantisation_may_take_the_next_step_at_a_near_tie(tmp_path):
+    def model(top):
+        quantised = tf.quantization.fake_quant_with_min_max_args
+        return lambda x: quantised(x @ (weights(16, 32) / 4), -3, top) @ (weights(32, 32) / 6)
+
+    assert graphferry.verify(graph_of(lambda x: {"y": model(3)(x)}, x=rows(16)), fp16=True).ok
+    report = verify_against(tmp_path, model(3), model(3.01), x=rows(16))
+    assert [model["ok"] for model in report.to_dict()["models"]] == [True, True, False]
+
+
+def test_a_near_tie_inside_a_loop_fails_with_advice_that_works(tmp_path):
+    def model(scores):
+        return lambda x: tf.map_fn(lambda row: tf.argmax(row * scores), x, fn_output_signature=tf.int64)
+
+    tied = verify_against(tmp_path, model(SCORES), model(SWAPPED), data={"x": [[1.1] * 4]}, x=rows(4))
+    assert not tied.ok
+    assert re.search(r"--data that has clear winners: \S+ \(ArgMax\) is inside a branch or loop", str(tied))
+    assert verify_against(tmp_path, model(SCORES), model(SWAPPED), data={"x": [[1.1, 2, 1, 1]]}, x=rows(4)).ok
+
+
 def test_a_tie_excuses_no_repeated_item_and_no_other_order_of_equal_inputs(tmp_path):
     def ranking(x):
         return tf.math.top_k(x * SCORES, 2).indices

@@ -138,6 +138,11 @@ def _locate(
         return
     index = wrong.trial - 1
     want, criteria = (trials[index].expected or {})[wrong.name], tolerances.criteria()
+    if inner := tolerances.inner_selection(interface.outputs[wrong.name]):
+        finding.advice.append(
+            f"rule out a near tie, with --data that has clear winners: {inner.name} ({inner.op}) is inside a branch "
+            "or loop, where one counts as a difference"
+        )
     try:
         locator = Locator(source, interface, wrong.name, trials[index], tolerances)
         culprit = locator.first_wrong(
@@ -150,6 +155,8 @@ def _locate(
     found = finding.divergence = Divergence(node.name, node.op, detail, merged=culprit.merged)
     if culprit.is_fused:
         found.fused, found.advice = True, "report this to graphferry, which has to keep the runtime from that fusion"
+        if choices := tolerances.selections_behind(interface.outputs[wrong.name]):
+            found.detail += f"; a fusion's rounding may also have turned a near tie, as at {choices[0].name}"
         return
     with suppress(InputError):  # a folder that cannot be written does not hide the finding
         if folder := save_excerpt(locator, node):

@@ -129,6 +129,12 @@ def is_allowed(items: Array, made: Array) -> bool:
     return bool(is_listed and (np.diff(np.sort(made, 1), axis=1) != 0).all())
 
 
+def is_between(items: Array, made: Array) -> bool:
+    """For a staircase, whose `items` are only the furthest steps that rounding reaches."""
+    made = made.reshape(items.shape[1:])
+    return bool(((items.min(0) <= made) & (made <= items.max(0)) | (made != made) & (items[0] != items[0])).all())
+
+
 def shared_items(got: Array, want: Array, places: int) -> int:
     """How many of TensorFlow's items are anywhere in the file's ranking."""
     rows = zip(got.reshape(-1, places).tolist(), want.reshape(-1, places).tolist(), strict=True)

@@ -16,13 +16,15 @@ from graphferry.runtimes.reference import Rejected
 from graphferry.verification import ties as near_ties
 from graphferry.verification.compare import EXACT, INEXACT, TOLERANCES, Tolerance, widened
 from graphferry.verification.criteria import Answer, Arithmetic, Criteria, Leeway, scaled
-from graphferry.verification.dataflow import ORDERINGS, SELECTIONS, Dataflow, coarsest
+from graphferry.verification.dataflow import ORDERINGS, SELECTIONS, Dataflow, bodies_inside, coarsest, rounds
 from graphferry.verification.noise import Noise
 from graphferry.verification.probe import Probe
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.ties import Ties
 
-_STEPS = (*ORDERINGS, "Bucketize", "Floor", "Ceil", "Round", "Rint", "Sign", "Cast")
+_EQUALITIES = ("Equal", "NotEqual")
+_QUANTISERS = ("FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel")
+_STEPS = (*ORDERINGS, *_EQUALITIES, *_QUANTISERS, "Bucketize", "Floor", "Ceil", "Round", "Rint", "Sign", "Cast")
 _MOST_SELECTIONS = 4  # that are tried for one output, from the last one back
 
 
@@ -93,6 +95,12 @@ class Tolerances:
         found = [node for node in nodes if node.op in SELECTIONS + _STEPS and _choices(node) in read]
         return [node for node in found if self._has_rounded_scores(node)]
 
+    def inner_selection(self, output: Tensor) -> SourceNode | None:
+        """A ranking inside a branch or loop, where TensorFlow cannot be held to another choice."""
+        nodes = [node for node in self._flow.behind([output]) if self._flow[Tensor(node.name)].precision is not None]
+        bodies = (body for node in nodes for body in bodies_inside(self._flow.source, node))
+        return next((node for body in bodies for node in body.graph.nodes.values() if node.op in SELECTIONS), None)
+
     def _has_rounded_scores(self, node: SourceNode) -> bool:
         """Scores that nothing has rounded tie in every runtime or in none, and TensorFlow's order holds for them."""
         flows = [self._flow[tensor] for tensor in node.inputs[: 1 + (node.op in ORDERINGS)]]
@@ -103,7 +111,24 @@ class Tolerances:
         )
         if node.op == "Cast" and self._flow.dtype(Tensor(node.name)) not in dtypes.INTEGERS:
             return False
+        if node.op in _EQUALITIES and self._ranked_side(node) is None:
+            return False
         return is_rounded and self._flow.dtype(node.inputs[0]) in dtypes.FLOATS
+
+    def _ranked_side(self, node: SourceNode) -> int | None:
+        """The operand of a comparison from which the other one is picked, as in `x == max(x)`."""
+        graph = self._flow.source.graph
+        for side in (0, 1) if node.op in ORDERINGS + _EQUALITIES else ():
+            scores, tensor = graph.producer(node.inputs[side]), graph.producer(node.inputs[1 - side])
+            is_picked = False
+            while tensor != scores and tensor not in self._flow.inputs.values():
+                if rounds(maker := graph.nodes[tensor.node]) or not maker.inputs:
+                    break
+                is_picked |= maker.op in ("Max", "Min", "TopKV2")
+                tensor = graph.producer(maker.inputs[0])
+            if tensor == scores and is_picked:
+                return side
+        return None
 
     def _is_ranking(self, name: str) -> bool:
         """The output is a TopK's indices, or ids that are looked up by them."""
@@ -152,6 +177,29 @@ class Tolerances:
         tolerance, margin = self.of(scores, values), self.margins({scores: values}, feeds, held).get(scores, 0)
         return np.asarray(np.maximum(tolerance.atol, margin) + tolerance.rtol * np.abs(widened(values)))
 
+    def _moved_operands(
+        self, node: SourceNode, operands: list[Array], feeds: Mapping[str, Array], held: Mapping[Tensor, Array]
+    ) -> list[dict[Tensor, Array]]:
+        """A step's operands, as far to each side as rounding can take them."""
+        ranked, is_binary = self._ranked_side(node), node.op in ORDERINGS + _EQUALITIES
+        side = int(is_binary and not self._flow[node.inputs[0]].inputs) if ranked is None else ranked
+        tensor, values = node.inputs[side], widened(operands[side])
+        slack = np.where(_is_exact(values), 0, self._slack(tensor, operands[side], feeds, held))
+        with np.errstate(all="ignore"):
+            moves = [values + slack, values - slack]
+            if ranked is not None:
+                # The picked score equals itself in any runtime, unless a rival takes its place.
+                picked = widened(operands[1 - side])
+                if np.broadcast_shapes(values.shape, picked.shape) != values.shape:
+                    return []
+                sizes = (1,) * (values.ndim - picked.ndim) + picked.shape
+                is_near = np.abs(values - picked) <= slack
+                rivals = is_near.sum(tuple(axis for axis, size in enumerate(sizes) if size == 1), keepdims=True)
+                moves = [np.where(is_near & (rivals > 1), each, values) for each in (*moves, picked)]
+            # The other operand may be computed from this one, and must not move with it.
+            still = {node.inputs[1 - side]: operands[1 - side]} if is_binary else {}
+            return [{**still, tensor: np.asarray(each).astype(operands[side].dtype)} for each in moves]
+
     def _items(
         self,
         node: SourceNode,
@@ -161,12 +209,10 @@ class Tolerances:
         held: Mapping[Tensor, Array],
     ) -> Array:
         if node.op in _STEPS:
-            side = int(node.op in ORDERINGS and not self._flow[node.inputs[0]].inputs)
-            values = operands[side]
-            slack = np.where(_is_exact(values), 0, self._slack(node.inputs[side], values, feeds, held))
-            with np.errstate(all="ignore"):
-                moved = [np.asarray(widened(values) + sign * slack).astype(values.dtype) for sign in (1, -1)]
-            others = [self._fetch([_choices(node)], feeds, {**held, node.inputs[side]: each})[0] for each in moved]
+            others = [
+                self._fetch([_choices(node)], feeds, {**held, **moved})[0]
+                for moved in self._moved_operands(node, operands, feeds, held)
+            ]
             return np.stack([chosen, *(each for each in others if (each != chosen).any())]).reshape(-1, chosen.size, 1)
         values, axis = operands[0], -1 if node.op == "TopKV2" else int(operands[1])
         scores, slack = (
@@ -208,7 +254,8 @@ class Tolerances:
                 made = made_at(node, chosen)
                 if made and not any(np.array_equal(each, chosen) for each in made):
                     items = self._items(node, chosen, operands, feeds, held)
-                    allowed = next((each for each in made[::-1] if near_ties.is_allowed(items, each)), None)
+                    allows = near_ties.is_between if node.op in _STEPS else near_ties.is_allowed
+                    allowed = next((each for each in made[::-1] if allows(items, each)), None)
                     if allowed is None:
                         return
                     chosen, count = allowed, count + int((allowed != chosen).sum())
