@@ -16,6 +16,7 @@ from graphferry.targets.openvino.legalize.lookups import hash_integer_lookups
 from graphferry.targets.openvino.legalize.strings import strings_to_positions
 from graphferry.targets.openvino.workarounds import (
     arrays,
+    comparisons,
     floats,
     fused_integers,
     gathers,
@@ -68,6 +69,7 @@ WORKAROUNDS = [
     integers.product,
     integers.reduce,
     integers.convert,
+    comparisons.with_zero,
     fused_integers.where,
     fused_integers.unclamped,
     # NaN, infinities and tails.

@@ -1,4 +1,4 @@
-"""onnxruntime has kernels for some types only. Others are carried in a type that holds them."""
+"""onnxruntime 1.17 has kernels for some types only. Others are carried in a type that holds them."""
 
 from __future__ import annotations
 
@@ -58,9 +58,10 @@ def _has_kernels(
     _KERNELS.update(dict.fromkeys(ops, (frozenset(types), operand, positions)))
 
 
-_has_kernels([p.add, p.sub, p.mul, p.div, p.less, p.less_equal, p.floor_div, p.floor_mod], INTEGERS | FLOATS)
-_has_kernels([p.equal], INTEGERS | FLOATS | {BOOL, STRING})
-_has_kernels([p.neg, opaque], FLOATS | {INT8, INT16, INT32, INT64})
+_has_kernels([p.add, p.sub, p.mul, p.less, p.less_equal, p.neg, opaque], FLOATS | {INT32, INT64})
+_has_kernels([p.div, p.floor_div], FLOATS | {INT32, INT64, UINT64})  # for uint64, a later release
+_has_kernels([p.floor_mod], INTEGERS | FLOATS)
+_has_kernels([p.equal], FLOATS | {INT32, INT64, BOOL, STRING})
 _has_kernels(
     [p.floor, f.sqrt, f.exp, f.log, f.erf, f.sin, f.cos, f.tan, f.asin, f.acos, f.atan, f.sinh, f.cosh], FLOATS
 )
@@ -70,7 +71,7 @@ _has_kernels([f.is_nan, f.power, f.fmod, f.abs_, f.relu, f.clamp, f.leaky_relu],
 _has_kernels([reductions.softmax, reductions.log_softmax], FLOATS)
 _has_kernels([reductions.mean], {FLOAT32, FLOAT64})
 _has_kernels([matmul], FLOATS | {INT32, INT64, UINT32, UINT64})
-_has_kernels([p.maximum, p.minimum], FLOATS | INTEGERS - {INT16, UINT16})
+_has_kernels([p.maximum, p.minimum], FLOATS | {INT32, INT64, UINT32, UINT64})
 _has_kernels([p.where], FLOATS | {UINT8, INT32, INT64, STRING}, operand=1)
 _has_kernels([p.broadcast_to], dtypes.ALL - {BFLOAT16})
 _has_kernels([p.cumsum, p.scatter], {FLOAT32, FLOAT64, INT32, INT64})
@@ -92,6 +93,8 @@ def carry(op: Primitive[..., Any], *inputs: Value, **attrs: Any) -> list[Value] 
     dtype = inputs[operand].dtype
     if dtype in types:
         return None
+    if dtype == UINT64 and op in (p.less, p.less_equal):
+        return [op(*(p.cast(x, INT64) + dtypes.limits(INT64)[0] for x in inputs))]
     carrier = _CARRIERS.get(dtype)
     if carrier is None or (dtype == UINT64 and op.moves is None and op not in _SIGN_BLIND):
         raise ConversionError(

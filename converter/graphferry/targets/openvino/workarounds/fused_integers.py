@@ -13,6 +13,11 @@ from graphferry.targets.common.workarounds import works_around, works_around_eac
 from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT
 
 
+def chooses_sizes(*operands: Value) -> bool:
+    """Such a choice stays a Select, which shape inference can follow. Other integers are chosen by arithmetic."""
+    return all(comes_from_sizes(x) and (x.const is None or _is_small(x)) for x in operands)
+
+
 @works_around(p.where)
 def where(condition: Value, if_true: Value, if_false: Value) -> Value | None:
     """A choice takes the precision of its condition, which is int32 only for a comparison of integers."""
@@ -20,7 +25,7 @@ def where(condition: Value, if_true: Value, if_false: Value) -> Value | None:
         # A choice between booleans does not always compile.
         return (condition & if_true) | (~condition & if_false)
     node = condition.node
-    if if_true.dtype not in INTEGERS or node is None:
+    if if_true.dtype not in INTEGERS or node is None or not chooses_sizes(condition, if_true, if_false):
         return None
     if node.primitive is p.logical_not:
         return p.where(node.inputs[0], if_false, if_true)
