@@ -155,6 +155,25 @@ def test_batches_that_differ(check, rng, join, check_output):
     bad_data.model(_model(build, good), good, *trials, good, outputs=["out"])
 
 
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("tail", [(), (1,)], ids=["vectors", "columns"])
+def test_one_of_many_batches_differs(check, rng, tail):
+    tables, good = tables_of(rng, [4] * 9), features(rng, 9, (2, *tail))
+    specs = dict.fromkeys(good, ([None, *tail], tf.int64))
+    model = graph_of(lambda **ids: {"out": tf.concat(look_up(tables, ids), -1)}, **specs)
+    changes = [
+        {0: 0},
+        {8: 0},
+        {4: 1},
+        {3: 0, 5: 4},
+        {0: 1, 1: 3},
+        dict.fromkeys(range(8), 0),
+        dict.fromkeys(range(9), 0),
+    ]
+    trials = [{f"c{n}": np.ones((each.get(n, 2), *tail), "int64") for n in range(9)} for each in changes]
+    check.options(bad_data=True).model(model, good, *trials, good, outputs=["out"])
+
+
 @pytest.mark.parametrize("count", [3, 9])
 @pytest.mark.parametrize("options", [{}, {"check_output": True}, {"split64": ["c1"]}, {"split64": True}], ids=str)
 @pytest.mark.grid(shapes="dynamic")

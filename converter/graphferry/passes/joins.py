@@ -11,6 +11,8 @@ from graphferry.ir.builder import Scope, current_scope
 from graphferry.passes.analysis.sizes import unproven_sizes
 from graphferry.passes.rewriter import Rewriter
 
+UNEQUAL_PARTS = "the tensors to be joined differ in shape"
+
 
 class _CheckedParts(Rewriter):
     def __init__(self, joins: set[Node]) -> None:
@@ -28,7 +30,7 @@ class _CheckedParts(Rewriter):
                 want.append(p.dim(inputs[0], axis))
         if have:
             same = p.equal(p.vector(have), p.vector(want[:1] if len(set(want)) == 1 else want))
-            p.check(same, "the tensors to be joined differ in shape")
+            p.check(same, UNEQUAL_PARTS)
         return super().visit(node, inputs)
 
 

@@ -1,4 +1,4 @@
-"""Primitives that stand for the lookups and checks of many features, whose ids are the columns of one tensor."""
+"""Primitives that stand for the lookups and checks of many features, whose ids stand side by side in one tensor."""
 
 from __future__ import annotations
 
@@ -10,28 +10,34 @@ from graphferry.ir.dtypes import INT32
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.checks import enforce, passed
 from graphferry.ir.primitives.layout import shape_of
+from graphferry.ir.primitives.reductions import reduce
 from graphferry.ir.tables import Table
 
 
 class JoinedOrigin(str):
-    """The origin of a node that does the work of several: one for each column of its last axis."""
+    """The origin of a node that does the work of several: one for each place along `axis`, which is 0 or -1."""
 
-    __slots__ = ("columns",)
+    __slots__ = ("axis", "columns")
+    axis: int
     columns: tuple[str, ...]
 
 
-def joined_origin(name: str, columns: Sequence[str]) -> JoinedOrigin:
+def joined_origin(name: str, columns: Sequence[str], axis: int) -> JoinedOrigin:
     origin = JoinedOrigin(name)
-    origin.columns = tuple(columns)
+    origin.columns, origin.axis = tuple(columns), axis
     return origin
 
 
+def all_by_column(ok: Value, axis: int) -> Value:
+    return reduce(ok, kind="all", axes=[other for other in range(ok.rank) if other != axis % ok.rank])
+
+
 @primitive()
-def enforce_columns(ok: Value, *, checks: tuple[tuple[str, str], ...]) -> Value:
-    """`enforce` for each column of the last axis, with its own source node and cause."""
+def enforce_columns(ok: Value, *, checks: tuple[tuple[str, str], ...], axis: int) -> Value:
+    """`enforce` for each place along `axis`, with its own source node and cause."""
     if ok.is_empty or (ok.const is not None and ok.const.all()):
         return passed()
-    token = emit(enforce_columns, [ok], Spec(INT32, ()), checks=checks)
+    token = emit(enforce_columns, [ok], Spec(INT32, ()), checks=checks, axis=axis)
     if token.scope is current_scope():
         current_scope().checks[token] = None
     return token
@@ -40,8 +46,13 @@ def enforce_columns(ok: Value, *, checks: tuple[tuple[str, str], ...]) -> Value:
 def enforce_elements(ok: Value, cause: str) -> Value:
     """A check on an element-wise step. If the step is joined, the feature that fails is named."""
     origin = current_scope().origin
-    if isinstance(origin, JoinedOrigin) and ok.const is None and (ok.shape or ())[-1:] == (len(origin.columns),):
-        return enforce_columns(ok, checks=tuple((name, cause) for name in origin.columns))
+    if (
+        isinstance(origin, JoinedOrigin)
+        and ok.const is None
+        and ok.shape
+        and ok.shape[origin.axis] == len(origin.columns)
+    ):
+        return enforce_columns(ok, checks=tuple((name, cause) for name in origin.columns), axis=origin.axis)
     return enforce(ok, cause=cause)
 
 

@@ -1,4 +1,4 @@
-"""Features' ids as the columns of one tensor. Dimensions of 1 are dropped on the way in."""
+"""Features' ids side by side, along the first or last axis of one tensor. Dimensions of 1 are dropped on the way in."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ def _as_column(x: Value) -> Value:
     return p.unsqueeze(p.squeeze(x, axes=ones_of(x)), axes=[-1])
 
 
-def take_columns(matrix: Value, columns: Sequence[int]) -> Value:
-    is_whole = matrix.dims[-1] == len(columns) and list(columns) == list(range(len(columns)))
-    return matrix if is_whole else p.gather(matrix, p.constant(columns, INT64), axis=-1)
+def take_columns(matrix: Value, columns: Sequence[int], axis: int) -> Value:
+    is_whole = matrix.dims[axis] == len(columns) and list(columns) == list(range(len(columns)))
+    return matrix if is_whole else p.gather(matrix, p.constant(columns, INT64), axis=axis)
 
 
 def _cut_from(x: Value) -> tuple[Value, int] | None:
@@ -47,8 +47,19 @@ def _cut_from(x: Value) -> tuple[Value, int] | None:
     return (whole, picked.item()) if picked.size == 1 else None
 
 
-def side_by_side(sources: Sequence[Value]) -> Value:
+def _cuts_of_one(sources: Sequence[Value]) -> list[tuple[Value, int]]:
     cuts = [cut for cut in map(_cut_from, sources) if cut]
-    if len(cuts) == len(sources) and len({whole for whole, _ in cuts}) == 1:
-        return take_columns(cuts[0][0], [column for _, column in cuts])
-    return p.concat(*map(_as_column, sources), axis=-1)
+    return cuts if len(cuts) == len(sources) and len({whole for whole, _ in cuts}) == 1 else []
+
+
+def axis_for(sources: Sequence[Value]) -> int:
+    """Vectors are stacked as rows: that is one copy each, and steps with a constant for each row are quicker too."""
+    return 0 if all(x.rank == 1 and x.dims != (1,) for x in sources) and not _cuts_of_one(sources) else -1
+
+
+def side_by_side(sources: Sequence[Value], axis: int) -> Value:
+    if axis == 0:
+        return p.stack(sources)
+    if cuts := _cuts_of_one(sources):
+        return take_columns(cuts[0][0], [column for _, column in cuts], axis)
+    return p.concat(*map(_as_column, sources), axis=axis)

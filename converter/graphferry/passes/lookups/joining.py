@@ -17,7 +17,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, DType
 from graphferry.ir.primitives.checks import assume
 from graphferry.ir.primitives.joined import embed, enforce_columns, joined_origin
-from graphferry.passes.lookups.columns import ones_of, side_by_side, take_columns
+from graphferry.passes.lookups.columns import axis_for, ones_of, side_by_side, take_columns
 from graphferry.passes.lookups.features import (
     PAST_ANY_TABLE,
     Group,
@@ -36,9 +36,11 @@ from graphferry.passes.rewriter import Rewriter
 _NARROWEST_BLOCK = 4  # the runtimes move single elements too slowly for a reordering to pay
 
 
-def _numbers(numbers: Sequence[Any], dtype: DType) -> Value:
-    """One for each column, or one for all."""
-    return p.constant(numbers[0] if len(set(numbers)) == 1 else numbers, dtype)
+def _numbers(numbers: Sequence[Any], dtype: DType, axis: int) -> Value:
+    """One for each feature along the axis, or one for all."""
+    if len(set(numbers)) == 1:
+        return p.constant(numbers[0], dtype)
+    return p.constant(numbers if axis else [[number] for number in numbers], dtype)
 
 
 def _as_rows(rows: Value, tail: Sequence[int]) -> Value:
@@ -46,18 +48,18 @@ def _as_rows(rows: Value, tail: Sequence[int]) -> Value:
     return p.reshape(rows, [p.dims(rows, 0, -2), *tail])
 
 
-def _checked(ids: Value, group: Group) -> Value:
+def _checked(ids: Value, group: Group, axis: int) -> Value:
     checks = [feature.check for feature in group.features if feature.check]
     if not checks:
         return ids
-    limits = _numbers([feature.limit for feature in group.features], ids.dtype)
+    limits = _numbers([feature.limit for feature in group.features], ids.dtype, axis)
     if checks[0].primitive is assume:
         # A bad id does what it would do to a table of its own, and so reads no other feature's rows.
         ids = p.where(ids < 0, ids + limits, ids)
         ids = p.where((ids >= 0) & (ids < limits), ids, PAST_ANY_TABLE)
         return p.after(ids, assume((ids >= 0) & (ids <= PAST_ANY_TABLE)))
     named = tuple((check.origin, check.attrs["cause"]) for check in checks)
-    return p.after(ids, enforce_columns((ids >= 0) & (ids < limits), checks=named), replaceable=True)
+    return p.after(ids, enforce_columns((ids >= 0) & (ids < limits), checks=named, axis=axis), replaceable=True)
 
 
 def _joinable_tables(graph: Graph, groups: Sequence[Group], readers: Readers) -> set[Value]:
@@ -85,6 +87,7 @@ class _Joining(Rewriter):
         self.tables = tables
         self.columns = {each.ids: (group, i) for group in groups for i, each in enumerate(group.features)}
         self.absorbed = {node for g in groups for f in g.features if f.check for node in (f.check, f.ids.node)}
+        self.axes = {group: axis_for([each.source for each in group.features]) for group in groups}
         self.joined: dict[Group, Value] = {}
         # For each concat, the lookup behind each part that can be joined with a neighbour.
         self.parts = {node: self._lookups_in(node) for node in graph.nodes if node.primitive is p.concat}
@@ -116,17 +119,17 @@ class _Joining(Rewriter):
 
     def _ids(self, group: Group) -> Value:
         if group not in self.joined:
-            first, features = group.features[0], group.features
-            with p.originating(joined_origin(group.origin, [feature.origin for feature in features])):
-                ids = side_by_side([self.plain(feature.source) for feature in features])
+            first, features, axis = group.features[0], group.features, self.axes[group]
+            with p.originating(joined_origin(group.origin, [feature.origin for feature in features], axis)):
+                ids = side_by_side([self.plain(feature.source) for feature in features], axis)
                 made = {first.source: ids}
                 for steps in zip(*(feature.steps for feature in features), strict=True):
                     inputs = [
-                        made[olds[0]] if olds[0] in made else _numbers([x.bounds[0] for x in olds], olds[0].dtype)
+                        made[olds[0]] if olds[0] in made else _numbers([x.bounds[0] for x in olds], olds[0].dtype, axis)
                         for olds in zip(*(step.inputs for step in steps), strict=True)
                     ]
                     ids = made[steps[0].outputs[0]] = steps[0].primitive(*inputs, **steps[0].attrs)
-                self.joined[group] = _checked(ids, group)
+                self.joined[group] = _checked(ids, group, axis)
         return self.joined[group]
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
@@ -137,7 +140,7 @@ class _Joining(Rewriter):
         table, ids = node.inputs[0], inputs[1]
         if node.inputs[1].node in self.absorbed:
             group, column = self.columns[node.inputs[1]]
-            ids = p.unsqueeze(p.gather(self._ids(group), column, axis=-1), axes=ones_of(node.inputs[1]))
+            ids = p.unsqueeze(p.gather(self._ids(group), column, axis=self.axes[group]), axes=ones_of(node.inputs[1]))
         if table not in self.places:
             return p.gather(table, ids)
         rows = embed(ids + self.places[table].start, table=self.places[table].table)
@@ -184,8 +187,10 @@ class _Joining(Rewriter):
     def _gather(self, lookups: list[Node]) -> Value:
         places = [self.places[lookup.inputs[0]] for lookup in lookups]
         columns = [self.columns[lookup.inputs[1]] for lookup in lookups]
-        ids = take_columns(self._ids(columns[0][0]), [column for _, column in columns])
-        return embed(ids + _numbers([each.start for each in places], ids.dtype), table=places[0].table)
+        axis = self.axes[group := columns[0][0]]
+        ids = take_columns(self._ids(group), [column for _, column in columns], axis)
+        positions = ids + _numbers([each.start for each in places], ids.dtype, axis)
+        return embed(positions if axis else p.transpose(positions, perm=[1, 0]), table=places[0].table)
 
 
 def join_lookups(graph: Graph) -> Graph:

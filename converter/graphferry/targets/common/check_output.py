@@ -16,7 +16,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import Scope, current_scope, intercepted_by, originating
 from graphferry.ir.dtypes import INT32, STRING
 from graphferry.ir.primitives.control import iterate
-from graphferry.ir.primitives.joined import enforce_columns
+from graphferry.ir.primitives.joined import all_by_column, enforce_columns
 from graphferry.metadata import CHECK_OUTPUT, Check, Metadata
 from graphferry.passes.pipeline import run_passes
 from graphferry.passes.rewriter import Rewriter, as_list
@@ -137,7 +137,7 @@ class _ChecksAsData(Rewriter):
         """The number of its check, or 0."""
         ok, count = self.plain(node.inputs[0]), len(node.attrs["checks"])
         with self.adding():
-            ok = p.reduce(ok, kind="all", axes=range(ok.rank - 1))
+            ok = all_by_column(ok, node.attrs["axis"])
             # Counted from the end, so that the first is the greatest, and none is 0.
             rest = p.reduce(p.where(ok, 0, p.constant(range(count, 0, -1), INT32)), kind="max")
             self.conditions[node.outputs[0]] = current_scope(), p.equal(rest, 0)

@@ -5,19 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphferry.ir import Graph, Node, Value
+from graphferry.ir import Graph, Node
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import building, current_scope, intercepted_by, subscope
-from graphferry.ir.primitives.joined import enforce_columns
+from graphferry.ir.primitives.joined import all_by_column, enforce_columns
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.workarounds import Workaround, interceptor
-
-_FEWEST_BEHIND_A_BRANCH = 8  # fewer operators cost less than the branch that would skip them
-
-
-def _by_column(ok: Value, checks: Any) -> Value:
-    """The lowerings take a vector."""
-    return enforce_columns(p.reduce(ok, kind="all", axes=range(ok.rank - 1)), checks=checks)
 
 
 class _NamedOnFailure(Rewriter):
@@ -30,13 +23,12 @@ class _NamedOnFailure(Rewriter):
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         if node.primitive is not enforce_columns:
             return super().visit(node, inputs)
-        (ok,), checks = inputs, node.attrs["checks"]
+        (ok,), checks, axis = inputs, node.attrs["checks"], node.attrs["axis"]
         with intercepted_by(self.adding):
-            if len(checks) < _FEWEST_BEHIND_A_BRANCH:
-                return _by_column(ok, checks)
             passed = p.all_(ok)
             with building(subscope()) as scope:
-                naming = scope.finish([], [_by_column(ok, checks)])
+                # The lowerings take a vector.
+                naming = scope.finish([], [enforce_columns(all_by_column(ok, axis), checks=checks, axis=0)])
         (token,) = p.branch(passed, then=subscope().finish([], [p.passed()]), otherwise=naming, token=0)
         current_scope().checks[token] = None
         return token

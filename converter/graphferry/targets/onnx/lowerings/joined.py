@@ -10,7 +10,7 @@ from graphferry.targets.onnx.registry import lowers
 
 
 @lowers(joined.enforce_columns)
-def enforce_columns(b: Builder, ok: str, *, checks: tuple[tuple[str, str], ...]) -> str:
+def enforce_columns(b: Builder, ok: str, *, checks: tuple[tuple[str, str], ...], axis: int) -> str:
     """As `enforce`, with one operator for each column. They form a chain, so the first that fails is named."""
     token = b.constant([0], INT32)
     positions = b.ops(

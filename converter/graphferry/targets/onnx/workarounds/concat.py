@@ -2,11 +2,45 @@
 
 from __future__ import annotations
 
-from graphferry.ir import Graph
-from graphferry.passes.joins import check_joins
+from typing import Any
+
+from graphferry.ir import Graph, Node, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import INTEGERS
+from graphferry.passes.analysis.sizes import unproven_sizes
+from graphferry.passes.joins import UNEQUAL_PARTS, check_joins
+from graphferry.passes.matching import operands
+from graphferry.passes.rewriter import Rewriter
 from graphferry.passes.sizes import share_sizes
+
+_FEWEST_COUNTED = 8
+
+
+def _vectors(parts: list[Value], axis: int) -> list[Value]:
+    """What can be joined along its first axis to count the elements, if each part is one feature's ids."""
+    if not all(x.dtype in INTEGERS and x.rank == 2 and x.dims[axis] == 1 for x in parts):
+        return []
+    inner = [vector for x in parts for vector in operands(x, p.unsqueeze) if x.node and x.node.attrs["axes"] == (axis,)]
+    return inner if len(inner) == len(parts) else parts if axis else []
+
+
+def _is_counted(node: Node) -> bool:
+    return len(unproven_sizes(node)) >= _FEWEST_COUNTED and bool(_vectors(list(node.inputs), node.attrs["axis"]))
+
+
+class _CountedParts(Rewriter):
+    """Concat itself refuses other lengths, so the total shows an empty part. That saves a Shape for each."""
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if _is_counted(node):
+            vectors = _vectors(inputs, node.attrs["axis"])
+            total = p.dims(p.concat(*vectors, axis=0), 0, 1)
+            p.check(p.equal(total, p.dims(vectors[0], 0, 1) * len(vectors)), UNEQUAL_PARTS)
+        return super().visit(node, inputs)
 
 
 def check_joined_parts(graph: Graph) -> Graph:
-    checked = check_joins(graph, graph.walk())
+    checked = check_joins(graph, (node for node in graph.walk() if not _is_counted(node)))
+    if graph.scope.index_checks and any(map(_is_counted, checked.walk())):
+        checked = _CountedParts().run(checked)
     return graph if checked is graph else share_sizes(checked)

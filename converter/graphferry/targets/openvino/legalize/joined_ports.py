@@ -14,12 +14,19 @@ from graphferry.passes.analysis.liveness import unused_values
 from graphferry.passes.matching import operands
 
 _EXACT_IN_FLOAT = 2**24
+SATURATED = 2 * _EXACT_IN_FLOAT
 
 
 @primitive()
 def whole_port(port: Value) -> Value:
     """A 64-bit input as float32, with its high word counted."""
     return emit(whole_port, [port], Spec(FLOAT32, port.shape))
+
+
+@primitive()
+def saturate(whole: Value) -> Value:
+    """Whole floats as int32. Those past `SATURATED` become it."""
+    return emit(saturate, [whole], Spec(INT32, whole.shape, (-SATURATED, SATURATED)))
 
 
 def past_32_bits(name: str) -> str:
@@ -61,16 +68,15 @@ class JoinedPorts:
     is_checked: bool
 
     def narrowed(self, parts: list[Value], ports: list[Value]) -> Value:
-        olds = self.concat.inputs
-        whole = p.concat(*(_like(old, whole_port(port)) for old, port in zip(olds, ports, strict=True)), axis=-1)
+        olds, axis = self.concat.inputs, self.concat.attrs["axis"]
+        whole = p.concat(*(_like(old, whole_port(port)) for old, port in zip(olds, ports, strict=True)), axis=axis)
         if self.is_checked:
             # Every number that passes is exact as a float, so the ports need no second conversion.
-            clamped = p.minimum(p.maximum(whole, -2.0 * _EXACT_IN_FLOAT), 2.0 * _EXACT_IN_FLOAT)
-            return p.cast(p.cast(clamped, INT32), INT64)
-        joined, origin = p.concat(*parts, axis=-1), self.concat.origin
+            return p.cast(saturate(whole), INT64)
+        joined, origin = p.concat(*parts, axis=axis), self.concat.origin
         origins = origin.columns if isinstance(origin, JoinedOrigin) else [origin] * len(parts)
         checks = tuple(zip(origins, map(past_32_bits, self.names), strict=True))
-        enforce_columns(p.equal(whole, p.cast(joined, FLOAT32)), checks=checks)
+        enforce_columns(p.equal(whole, p.cast(joined, FLOAT32)), checks=checks, axis=axis)
         return joined
 
 
@@ -82,7 +88,7 @@ def joined_ports(graph: Graph, names: Mapping[Value, str]) -> dict[Node, JoinedP
         result = node.outputs[0]
         if node.primitive is p.concat and result.dtype == INT64 and all(part.shape for part in node.inputs):
             ports = [_port_behind(part) for part in node.inputs]
-            are_columns = node.attrs["axis"] == result.rank - 1 and all(part.dims[-1] == 1 for part in node.inputs)
+            are_columns = all(part.dims[node.attrs["axis"]] == 1 for part in node.inputs)
             if are_columns and not result.is_empty and all(port in names for port in ports):
                 found[node] = JoinedPorts(node, ports, [names[port] for port in ports], result in small)
     unused = unused_values(graph) if found else set()

@@ -6,7 +6,7 @@ from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import joined
 from graphferry.ir.tables import Table
 from graphferry.targets.openvino.builder import Builder, Output
-from graphferry.targets.openvino.legalize.joined_ports import whole_port
+from graphferry.targets.openvino.legalize.joined_ports import SATURATED, saturate, whole_port
 from graphferry.targets.openvino.registry import lowers
 
 
@@ -16,8 +16,13 @@ def convert_port(b: Builder, narrowed: Output) -> Output:
     return b.cast(b.ports[b.node.inputs[0]], FLOAT32)
 
 
+@lowers(saturate)
+def clamp_and_convert(b: Builder, whole: Output) -> Output:
+    return b.cast(b.op("Clamp", whole, min=-float(SATURATED), max=float(SATURATED)), INT32)
+
+
 @lowers(joined.enforce_columns)
-def enforce_columns(b: Builder, ok: Output, *, checks: tuple[tuple[str, str], ...]) -> Output:
+def enforce_columns(b: Builder, ok: Output, *, checks: tuple[tuple[str, str], ...], axis: int) -> Output:
     """As `enforce`, with one operator for each column. None feeds another, since an error quotes the inputs' names."""
     zero, one, tokens = b.constant([0]), b.constant([1]), []
     numbers = b.op("Select", ok, *((one, zero) if b.sizes_vary else (zero, one)), auto_broadcast="numpy")
