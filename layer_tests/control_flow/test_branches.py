@@ -138,12 +138,12 @@ def test_fake_param(check, rng):
 
 
 @dynamic
-def test_tensorflow_1_control_flow_is_refused(check, rng):
+def test_switch_and_merge(check, rng):
     def build(flag, x):
         otherwise, then = tf.raw_ops.Switch(data=x, pred=flag)
         return tf.raw_ops.Merge(inputs=[otherwise + 1, then * 2])[0]
 
-    check.refuses("enable_control_flow_v2", build, flag=True, x=rng.tensor((3,)))
+    check(build, flag=True, x=rng.tensor((3,)))
 
 
 @dynamic

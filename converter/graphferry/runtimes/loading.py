@@ -144,19 +144,25 @@ class LoadedModel:
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         return self._state.through(lambda: self._run(inputs))
 
+    def _raise_if_failed(self, results: Mapping[str, Array]) -> None:
+        if number := int(results[CHECK_OUTPUT]):
+            raise _failed(self._session.metadata.checks[number - 1])
+
     def _run(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         metadata, feeds = self._session.metadata, self._to_feeds(inputs)
         try:
             results = self._session.run(feeds)
         except Exception as error:
+            if metadata.check_output and isinstance(error, UnicodeDecodeError):
+                self._raise_if_failed(self._session.run(feeds, [CHECK_OUTPUT]))  # it would explain the bad string
             for check in metadata.checks:
                 if check.id in str(error):
                     raise _failed(check) from error
             advice = "check the inputs' shapes; graphferry verify --data shows whether TensorFlow takes them"
             node = found[1] if (found := _FAILED_NODE.search(str(error))) else None
             raise RunError(f"{self._target.runtime_name} failed.", node, advice, _last_words(error)) from error
-        if metadata.check_output and (number := int(results[CHECK_OUTPUT])):
-            raise _failed(metadata.checks[number - 1])
+        if metadata.check_output:
+            self._raise_if_failed(results)
         return {port.name: _from_file_form(port, results[port.port]) for port in metadata.outputs}
 
 

@@ -78,8 +78,10 @@ class OrtSession:
             )
         plugged_in = device.name not in (CPU, _CUDA)
         if plugged_in:
+            from graphferry.runtimes.ort_placement import kept_on_cpu
+
             # Its enableInt64 option would keep more on the GPU, but only the low word of each number.
-            options.add_provider_for_devices(_webgpu_devices()[:1], {})
+            options.add_provider_for_devices(_webgpu_devices()[:1], {"forceCpuNodeNames": "\n".join(kept_on_cpu(path))})
         providers = None if plugged_in else [device.name]
         self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
         if device.name not in self._session.get_providers():

@@ -1,4 +1,4 @@
-"""Where onnxruntime ran the operators that make a model's outputs."""
+"""Which operators onnxruntime must not give to WebGPU, and where it ran those that make a model's outputs."""
 
 from __future__ import annotations
 
@@ -12,6 +12,33 @@ from graphferry.metadata import CHECK_OUTPUT
 
 # These pass a result on; the operator that made it is the one before them.
 _PLUMBING = ("Identity", "Reshape", "Squeeze", "Unsqueeze", "Cast")
+
+
+def _graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    yield graph
+    for attribute in (attribute for node in graph.node for attribute in node.attribute if attribute.HasField("g")):
+        yield from _graphs(attribute.g)
+
+
+def _has_strings(graph: onnx.GraphProto) -> bool:
+    types = [port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)]
+    types += [tensor.data_type for tensor in graph.initializer]
+    return onnx.TensorProto.STRING in types or any(node.op_type == "LabelEncoder" for node in graph.node)
+
+
+def _is_beyond_webgpu(node: onnx.NodeProto) -> bool:
+    """It transposes a convolution in groups wrongly, and one in three dimensions not at all."""
+    return node.op_type == "ConvTranspose" and any(
+        (each.name == "group" and each.i > 1) or (each.name == "strides" and len(each.ints) > 2)
+        for each in node.attribute
+    )
+
+
+def kept_on_cpu(model: Path) -> list[str]:
+    """WebGPU's If crashes on a string, and a branch can read any string around it."""
+    graphs = list(_graphs(onnx.load(model, load_external_data=False).graph))
+    branches = ("If",) if any(map(_has_strings, graphs)) else ()
+    return [node.name for graph in graphs for node in graph.node if node.op_type in branches or _is_beyond_webgpu(node)]
 
 
 def _makers(graph: onnx.GraphProto, name: str, outer: dict[str, onnx.NodeProto]) -> Iterator[onnx.NodeProto]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from graphferry.ir import Graph, Node, Symbol, Value
+from graphferry.ir import Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.joined import enforce_columns
 from graphferry.targets.common.effects import tie
@@ -50,10 +50,20 @@ def _needs_true_values(node: Node) -> bool:
     return bool(node.subgraphs) or is_unranked or not _sizes(node.outputs) <= _sizes(node.inputs)
 
 
+def _may_not_fit(node: Node) -> bool:
+    """A reshape loses its link to a check of its sizes when they are constants, or when it is merged with another."""
+    if node.primitive is not p.reshape or (old := node.inputs[0].shape) is None:
+        return False
+    is_free = (sizes := node.inputs[1].const) is not None and -1 in sizes
+    return not is_free and (new := node.outputs[0].shape) is not None and shapes.factorize(old) != shapes.factorize(new)
+
+
 def _earliest_stages(graph: Graph, tokens: set[Value]) -> dict[Node, int]:
     stages: dict[Node, int] = {}
     ready: dict[Value, int] = {}  # the first stage that may read it
     true: dict[Value, int] = {}  # the first stage in which it is surely no stand-in
+    of_indices = {node.inputs[1] for node in graph.nodes if node.attrs.get("replaceable")}
+    checked = 0  # the first stage in which the other checks so far have passed
     for node in graph.nodes:
         stage = max((ready.get(x, 0) for x in node.inputs), default=0)
         settled = max((true.get(x, 0) for x in node.inputs), default=0)
@@ -61,7 +71,9 @@ def _earliest_stages(graph: Graph, tokens: set[Value]) -> dict[Node, int]:
             stage = max(stage, settled)
         elif not node.attrs.get("replaceable"):
             stage = max([stage, *(true.get(x, 0) for x in node.inputs if x in tokens)])
-        stages[node] = stage
+        stages[node] = stage = max(stage, checked) if _may_not_fit(node) else stage
+        if node.primitive is p.enforce and node.outputs[0] not in of_indices:
+            checked = max(checked, stage + 1)
         for output in node.outputs:
             # A branch or loop whose check fails returns tensors of any size.
             ready[output] = stage + (_has_checks(node, tokens) and bool(node.subgraphs))

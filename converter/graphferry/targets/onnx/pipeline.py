@@ -16,6 +16,7 @@ from graphferry.targets.onnx.workarounds import (
     arrays,
     buckets,
     channels,
+    empty_on_gpus,
     empty_reductions,
     floats,
     gathers,
@@ -61,6 +62,7 @@ WORKAROUNDS = [
     recurrent.keep_nan,
     quantized.keep_nan,
     # Moving and sorting.
+    arrays.reverse_then_slice,
     rearranging.slice_backwards,
     arrays.pad_strings,
     arrays.put_strings,
@@ -76,14 +78,15 @@ WORKAROUNDS = [
     maths.mean_or_nan,  # it writes the mean as it is, so the type must have a kernel by now
 ]
 
-PASSES: list[Pass] = [
-    check_joined_parts,
-    settle_empty_images,
-    hide_near_norms,
-    partial(work_around, workarounds=WORKAROUNDS),
-]
 
-
-def prepare(graph: Graph, opset: int) -> Graph:
-    older = [partial(work_around, workarounds=[scatters.by_sorting(opset), *WORKAROUNDS])] if opset < 18 else []
-    return run_passes(graph, [*PASSES, *older])
+def prepare(graph: Graph, opset: int, *, for_gpus: bool) -> Graph:
+    passes: list[Pass] = [
+        check_joined_parts,
+        settle_empty_images,
+        *[empty_on_gpus.fill_image_batches] * for_gpus,
+        hide_near_norms,
+        partial(work_around, workarounds=WORKAROUNDS),
+        *[partial(work_around, workarounds=[scatters.by_sorting(opset), *WORKAROUNDS])] * (opset < 18),
+        *[empty_on_gpus.skip_empty_kernels] * for_gpus,  # last, as the workarounds write such kernels too
+    ]
+    return run_passes(graph, passes)

@@ -30,7 +30,7 @@ from graphferry.targets.openvino.workarounds import (
 )
 from graphferry.targets.openvino.workarounds.checked_sizes import protect_size_checks
 from graphferry.targets.openvino.workarounds.concat import copy_joined_outputs
-from graphferry.targets.openvino.workarounds.empty_batches import fill_empty_batches
+from graphferry.targets.openvino.workarounds.empty_batches import fill_pooled_batches
 from graphferry.targets.openvino.workarounds.last_digit import keep_last_digits
 from graphferry.targets.openvino.workarounds.near_misses import hide_near_misses
 from graphferry.targets.openvino.workarounds.quantized import multiply_levels_as_floats
@@ -113,7 +113,7 @@ def prepare(graph: Graph, metadata: Metadata) -> Graph:
         bound_sizes,
         partial(fit_to_32_bits, metadata=metadata),  # from here on, every integer fits in 32 bits
         settle_empty_images,
-        fill_empty_batches,
+        fill_pooled_batches,
         untie_multiplied_weights,
         products.unfuse_open_sums,
         copy_joined_outputs,

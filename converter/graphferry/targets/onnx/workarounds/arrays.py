@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64, STRING, UINT64
@@ -39,3 +41,20 @@ def top_k_unsigned(x: Value, k: Value) -> list[Value] | None:
 @works_around(unique)
 def unique_unsigned(x: Value) -> list[Value] | None:
     return unique(p.cast(x, INT64)) if x.dtype == UINT64 else None
+
+
+@works_around(p.slice_)
+def reverse_then_slice(
+    x: Value, starts: Value, stops: Value, *, axes: Sequence[int], steps: Sequence[int]
+) -> Value | None:
+    """Going backwards, WebGPU picks wrong elements unless it starts at the last and takes each one."""
+    backwards = [i for i, step in enumerate(steps) if step < 0]
+    if all(steps[i] == -1 and p.gather(starts, i).bounds == (-1, -1) for i in backwards):
+        return None
+    for i in backwards:
+        x = p.slice_(x, [-1], [-p.END], axes=[axes[i]], steps=[-1])
+
+    def mirrored(bounds: Value) -> list[Value]:
+        return [-1 - p.gather(bounds, i) if step < 0 else p.gather(bounds, i) for i, step in enumerate(steps)]
+
+    return p.slice_(x, mirrored(starts), mirrored(stops), axes=axes, steps=[abs(step) for step in steps])

@@ -1,0 +1,101 @@
+"""The faults of onnxruntime's WebGPU provider that are worked around, or listed in known_gaps.toml."""
+
+from contextlib import closing
+
+import numpy as np
+import onnx
+import pytest
+from onnx import parser
+
+from graphferry.errors import RunError
+from graphferry.runtimes.isolation import Worker
+from graphferry.verification.execution import execute
+
+pytestmark = pytest.mark.grid(target="onnx", device="GPU", precision="FP32", shapes="static")
+F32 = np.float32
+
+
+@pytest.fixture
+def on_both(check, tmp_path):
+    """The output `y` on the CPU and on the GPU, or the error. The nodes have no names, so none is kept on the CPU."""
+
+    def run(graph, **feeds):
+        onnx.save(parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> g {graph}'), file := tmp_path / "m.onnx")
+        found = []
+        for device in ("cpu", "gpu"):
+            with closing(Worker()) as worker:
+                try:
+                    (result,) = worker.call(execute, file, device, [feeds]).results
+                except RunError as error:
+                    result = error
+            found.append(result if isinstance(result, RunError) else result["y"])
+        assert not isinstance(found[0], RunError), found[0]
+        return found
+
+    return run
+
+
+def test_nan_is_lost(on_both):
+    cpu, gpu = on_both("(float[2] x) => (float[2] y) {y = Relu(x)}", x=F32([np.nan, 1]))
+    assert (np.isnan(cpu[0]), np.isnan(gpu[0])) == (True, False)
+
+
+def test_a_function_overflows(on_both):
+    cpu, gpu = on_both("(float[1] x) => (float[1] y) {y = Asinh(x)}", x=F32([1e30]))
+    assert (np.isfinite(cpu[0]), np.isfinite(gpu[0])) == (True, False)
+
+
+def test_small_results_lose_their_digits(on_both):
+    cpu, gpu = on_both("(float[1] x) => (float[1] y) {y = Asinh(x)}", x=F32([1e-10]))
+    assert (cpu[0], gpu[0]) == (F32(1e-10), 0)
+
+
+def test_a_backward_slice_picks_another_element(on_both):
+    bounds = "<int64[1] zero = {0}, int64[1] stop = {-9}, int64[1] step = {-1}>"
+    cpu, gpu = on_both(f"(float[N] x) => (float[M] y) {bounds} {{y = Slice(x, zero, stop, zero, step)}}", x=F32([1, 2]))
+    assert (cpu.tolist(), gpu.tolist()) == ([1], [2])
+
+
+def test_a_transposed_convolution_in_groups_is_wrong(on_both, rng):
+    graph = "(float[2,8,3,3] x, float[8,1,3,2] w) => (float[2,4,5,6] y)"
+    node = "y = ConvTranspose<group = 4, strides = [2, 2], pads = [1, 0, 1, 0]>(x, w)"
+    cpu, gpu = on_both(f"{graph} {{{node}}}", x=rng.tensor((2, 8, 3, 3)), w=rng.tensor((8, 1, 3, 2)))
+    assert not np.allclose(cpu, gpu, atol=0.01)
+
+
+OTHERWISE = "else_branch = b () => (int32[3] q) {q = Constant<value = int32[3] {1, 2, 3}>()}"
+FAILURES = {
+    "extreme of nothing": ("(float[N] x) => (float y) {y = ReduceMax<keepdims = 0>(x)}", {"x": F32([])}),
+    "top k of nothing": (
+        "(float[N,2] x) => (float[N,1] y) <int64[1] k = {1}> {y, i = TopK(x, k)}",
+        {"x": np.zeros((0, 2), F32)},
+    ),
+    "empty batch": (
+        "(float[N,1,2,2] x) => (float[N,1,1,1] y) {y = MaxPool<kernel_shape = [2, 2]>(x)}",
+        {"x": np.zeros((0, 1, 2, 2), F32)},
+    ),
+    "transposed product over nothing": (
+        "(float[N,2] x) => (float[2,2] y) <float c = {1.5}> {t = Transpose(x) p = MatMul(t, x) y = Add(p, c)}",
+        {"x": np.zeros((0, 2), F32)},
+    ),
+    "transposed convolution in 3D": (
+        "(float[1,1,2,2,2] x) => (float[1,1,3,3,3] y) {y = ConvTranspose(x, x)}",
+        {"x": np.ones((1, 1, 2, 2, 2), F32)},
+    ),
+    "string in a branch": (
+        "(bool c, string[1] x) => (string[1] y) {y = If(c) <then_branch = a () => (string[1] p) {p = Identity(x)}, "
+        "else_branch = b () => (string[1] q) {q = Identity(x)}>}",
+        {"c": np.bool_(True), "x": np.array([b"a"], object)},
+    ),
+    "outer constant on the CPU": (
+        "(int32[3,2] x, int64 n) => (int32[3] y) <int64 k = {0}> {c = Equal(n, k) "
+        f"y = If(c) <then_branch = a () => (int32[3] p) {{p = Gather<axis = 1>(x, k)}}, {OTHERWISE}>}}",
+        {"x": np.zeros((3, 2), "int32"), "n": np.int64(0)},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", FAILURES)
+def test_it_fails_on_valid_input(on_both, case):
+    graph, feeds = FAILURES[case]
+    assert isinstance(on_both(graph, **feeds)[1], RunError)
