@@ -143,6 +143,10 @@ def test_positions_and_scans(check, rng, shape):
     check(ops, x=rng.integers(-2, 3, shape).astype("float32"), axis=np.int32(-2))
 
 
+def test_mean_of_no_complex_numbers(check):
+    check(lambda x, axis: [tf.reduce_mean(x, each) for each in (0, 1, axis)], x=np.zeros((0, 2), "complex64"), axis=0)
+
+
 def test_position_along_an_empty_axis(check):
     check.raises("ArgMax is empty", partial(tf.raw_ops.ArgMax, dimension=1), input=np.zeros((2, 0), "float32"))
 

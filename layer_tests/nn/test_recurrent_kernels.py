@@ -48,6 +48,11 @@ def test_state_of_another_batch(check, rng):
     check.raises("wrong shape", ops.LSTMBlockCell, x=rng.tensor((2, 3)), **states, **lstm_weights(rng))
 
 
+def test_cell_rejects_an_empty_batch(check, rng):
+    states = {name: rng.tensor((0, 2)) for name in ("cs_prev", "h_prev")}
+    check.raises("is empty", ops.LSTMBlockCell, x=rng.tensor((0, 3)), **states, **lstm_weights(rng))
+
+
 def test_block_lstm_becomes_the_runtime_layer(rng):
     weights = lstm_weights(rng)
 

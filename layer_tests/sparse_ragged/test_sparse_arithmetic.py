@@ -36,6 +36,10 @@ def test_elementwise(check, rng, share, dtype):
     check(results, a=dense(rng, share, dtype), b=dense(rng, share, dtype), row=rng.tensor((2, 1), dtype, 1, 4))
 
 
+def test_sum_of_empty_batches(check, rng):
+    check(lambda x: tf.sparse.add(tf.sparse.from_dense(x), tf.sparse.from_dense(-x)), x=rng.tensor((0, 3)))
+
+
 @pytest.mark.parametrize("share", FILLED)
 def test_reductions(check, rng, share):
     def results(x):

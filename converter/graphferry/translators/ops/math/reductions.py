@@ -95,6 +95,12 @@ def reduce(x: Value, axes: Value, *, keep_dims: bool, node: SourceNode) -> Value
 
 @translates("Mean")
 def mean(x: Value, axes: Value, *, keep_dims: bool) -> Value:
+    """The mean of no complex numbers is 0 in TensorFlow, where that of no floats is NaN."""
+    result = _mean(x, axes, keep_dims)
+    return p.where(p.size(x) > 0, result, 0) if x.dtype.kind == "c" else result
+
+
+def _mean(x: Value, axes: Value, keep_dims: bool) -> Value:
     if x.dtype not in INTEGERS and (listed := _constant_axes(x, axes)) is not None:
         return reductions.mean(x, axes=listed, keepdims=keep_dims)
     # TensorFlow sums integers in 64 bits.

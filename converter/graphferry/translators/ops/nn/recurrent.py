@@ -85,6 +85,7 @@ def _block_cell(
 def lstm_block_cell(x: Value, *inputs: Value, forget_bias: float, cell_clip: float, use_peephole: bool) -> list[Value]:
     x = ranked(x, 2, "x")
     cell, first = _block_cell(x, inputs, "icfo", forget_bias, cell_clip, use_peephole)
+    p.check(p.size(first[0]) > 0, "the state is empty, which this kernel rejects")
     return [p.cast(result, x.dtype) for result in cell(widened(x), *first)]
 
 

@@ -47,7 +47,6 @@ def _aligned(a: Sequence[Value], b: Sequence[Value]) -> tuple[Value, list[Value]
 def sparse_add(*inputs: Value) -> list[Value]:
     """The threshold drops small sums only, and no entry that one side has alone."""
     indices, (a, b), shared = _aligned(inputs[:3], inputs[3:6])
-    p.check(inputs[2] > 0, "a dimension is not positive")
     kept = p.nonzero(~shared | (scalar(inputs[6], "thresh", or_vector=False) <= f.abs_(a + b)))
     return [p.gather(indices, kept), p.gather(a + b, kept), inputs[2]]
 
