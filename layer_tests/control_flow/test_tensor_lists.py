@@ -43,6 +43,10 @@ def empty(capacity=-1):
     return tf.raw_ops.EmptyTensorList(element_shape=-1, max_num_elements=capacity, **FLOAT)
 
 
+def add(*lists):
+    return tf.raw_ops.AddN(inputs=lists)
+
+
 def concat(items, shape=-1, leading=()):
     leading = tf.constant(leading, tf.int64)
     return tuple(tf.raw_ops.TensorListConcatV2(input_handle=items, element_shape=shape, leading_dims=leading, **FLOAT))
@@ -118,6 +122,8 @@ MISUSES = {
     "no-shape": ("not fully defined", lambda x, n: stack(unstack(x[n:]))),
     "pop-from-empty": ("empty list", lambda x, n: pop(unstack(x[n:]))[1]),
     "push-into-full": ("full list", lambda x, n: stack(push(empty(n - 3), x))),
+    "sum-of-unlike-lengths": ("differ in length", lambda x, n: stack(add(unstack(x), unstack(x[: n - 1])))),
+    "sum-of-unlike": ("differ in shape", lambda x, n: stack(add(push(empty(), x), push(empty(), x[: n - 1])))),
     "wrong-count": ("2 elements", lambda x, n: stack(unstack(x[:n]), num_elements=2)),
 }
 
@@ -218,3 +224,22 @@ def test_write_past_the_end_in_a_loop(check, rng):
         return stack(tf.while_loop(lambda i, _: i < n, lambda i, items: (i + 1, put(items, i, x)), [0, reserve(2)])[1])
 
     check.raises("not in", build, n=3, x=rng.tensor((3,)))
+
+
+def test_sums_and_zeros_of_lists(check, rng):
+    def build(x, index):
+        count, zeros = tf.shape(x)[0], tf.raw_ops.ZerosLike(x=unstack(x))
+        one, shorter = put(reserve(count), index, x[0]), put(reserve(count), 0, x[1, :1])
+        uneven = add(one, shorter, tf.raw_ops.ZerosLike(x=one))
+        declared = add(reserve(count, tf.shape(x)[1:]), reserve(count))
+        whole = [add(unstack(x), one, reserve(count)), zeros, put(declared, index, x[1])]
+        scalars = add(unstack(x[0]), put(reserve(tf.shape(x)[1], np.int32([])), 1, x[1, 0]))
+        return [*map(stack, [*whole, scalars]), get(uneven, 0), get(uneven, index)]
+
+    check(build, x=rng.tensor((3, 2)), index=2)
+
+
+def test_list_in_an_op_for_tensors(check, rng):
+    check.refuses(
+        "Reshape of a tensor list", lambda x: stack(tf.reshape(tf.reshape(unstack(x), [1]), [])), x=rng.tensor((3, 2))
+    )

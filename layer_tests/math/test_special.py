@@ -15,15 +15,17 @@ ops = tf.raw_ops
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_special_functions(check, rng, dtype):
-    def results(x, share):
+    def results(x, share, signed):
         functions = (ops.Lgamma, ops.Digamma, ops.BesselI0e, ops.BesselI1e)
-        values = [*(op(x=x) for op in functions), ops.Ndtri(x=share), ops.Erfinv(x=share * 2 - 1)]
+        values = [*(op(x=x) for op in functions), ops.Ndtri(x=share), ops.Erfinv(x=signed)]
+        values += [op(x=tf.clip_by_value(x, -80, 80)) for op in (ops.BesselI0, ops.BesselI1)]
         # OpenVINO refuses to return an infinite float64.
         return [tf.cast(value, "float32") for value in values] if check.target == "openvino" else values
 
     x = np.concatenate([floats().astype(dtype), np.arange(-800, 1200, dtype=dtype) / 64])
     shares = [0, 1, -1, 2, np.nan, *(10.0 ** -np.arange(37)), *(np.arange(512) / 512), *(1 - 0.5 ** np.arange(23))]
-    check(results, x=x, share=np.float32(shares).astype(dtype))
+    # Both are float32 numbers, since OpenVINO would round any others where these functions are steepest.
+    check(results, x=x, share=np.float32(shares).astype(dtype), signed=(np.float32(shares) * 2 - 1).astype(dtype))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32", nightly("int64")])

@@ -4,6 +4,7 @@ Reached through TensorFlow's functions: AvgPool3DGrad, AvgPoolGrad, Conv2DBackpr
 FusedBatchNormGrad, FusedBatchNormGradV2, FusedBatchNormGradV3, MaxPool3DGrad, MaxPoolGrad, MaxPoolGradV2.
 """
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -98,6 +99,7 @@ def test_resizing(check, rng, options):
     def results(x, dy):
         return [
             ops.ResizeBilinearGrad(grads=dy, original_image=x, **options),
+            ops.ResizeBicubicGrad(grads=dy, original_image=x, **options),
             ops.ResizeNearestNeighborGrad(grads=dy, size=tf.shape(x)[1:3], **options),
         ]
 
@@ -126,3 +128,56 @@ def test_pooling_by_argmax_and_local_responses(check, rng, with_batch):
         ]
 
     check(results, x=rng.tensor((2, 5, 4, 4)))
+
+
+@pytest.mark.parametrize("kernel", ["lanczos3", *map(nightly, ["triangle", "gaussian", "box", "mitchellcubic"])])
+@pytest.mark.parametrize("antialias", [True, nightly(False)])
+def test_scaling(check, rng, kernel, antialias):
+    def result(x, dy, scale):
+        options = {"scale": scale, "translation": [0.7, -1.2], "kernel_type": kernel, "antialias": antialias}
+        return ops.ScaleAndTranslateGrad(grads=dy, original_image=x, **options)
+
+    check(result, x=rng.tensor((2, 3, 9, 2)), dy=rng.tensor((2, 8, 4, 2)), scale=np.float32([2.3, 0.4]))
+
+
+@pytest.mark.parametrize(("bits", "narrow"), [(8, False), nightly(3, True)])
+def test_fake_quantization(check, rng, bits, narrow):
+    def results(x, dy, low, high):
+        attrs = {"gradients": dy, "inputs": x, "num_bits": bits, "narrow_range": narrow}
+        pair = {"gradients": dy, "input": x}
+        return [
+            ops.FakeQuantWithMinMaxArgsGradient(min=-1.3, max=2.1, **attrs),
+            [ops.FakeQuantWithMinMaxVarsGradient(min=low[i], max=high[i], **attrs) for i in (0, 2)],
+            ops.FakeQuantWithMinMaxVarsPerChannelGradient(min=low, max=high, **attrs),
+            ops.QuantizeAndDequantizeV4Grad(input_min=low[0], input_max=high[0], **pair),
+            ops.QuantizeAndDequantizeV4Grad(input_min=low, input_max=high, axis=1, **pair),
+        ]
+
+    low, high = np.float32([-1.3, 0.4, 0]), np.float32([2.1, 3, 0])
+    ends = tf.quantization.fake_quant_with_min_max_vars_per_channel([low - 9, high + 9], low, high, bits, narrow)
+    edges = np.concatenate([ends, [low, high]])
+    x = np.concatenate([edges, edges * np.float32(1 + 2**-23), [[np.nan] * 3], rng.tensor((6, 3))], dtype="float32")
+    check(results, x=x, dy=rng.tensor(x.shape), low=low, high=high)
+
+
+def saliency(function):
+    def result(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            score = tf.reduce_sum(tf.sin(function(x)))
+        return tape.gradient(score, x)
+
+    return result
+
+
+def test_through_a_scan(check, rng):
+    check(saliency(lambda x: tf.scan(lambda total, row: tf.tanh(total * row), x)), x=rng.tensor((4, 3), low=-1, high=1))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(precision="FP32")
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+def test_through_a_recurrent_layer(check, rng, kind):
+    layer, x = getattr(keras.layers, kind)(3, return_sequences=kind == "GRU"), rng.tensor((2, 5, 4), low=-1, high=1)
+    layer.build(x.shape)
+    check.options(shapes={"x": x.shape if check.shapes == "static" else [None, None, 4]})(saliency(layer), x=x)

@@ -140,6 +140,9 @@ def reaches(op):
         draft = _Generator(seed)
         recipes = [recipe for recipe in RECIPES if op in recipe.ops.split()]
         built = draft.add(draft.pick(*recipes), op) and draft.add() and _built(draft.finish())
-        if built and any(node.op == op for node in built[0].as_graph_def().node):
-            return True
+        if built:
+            graph = built[0].as_graph_def()
+            inner = (node for function in graph.library.function for node in function.node_def)
+            if any(node.op == op for node in (*graph.node, *inner)):
+                return True
     return False

@@ -43,10 +43,12 @@ _APPROXIMATIONS |= _ops("""FFT FFT2D FFT3D IFFT IFFT2D IFFT3D RFFT RFFT2D RFFT3D
     ImageProjectiveTransformV2 ImageProjectiveTransformV3 AdjustSaturation HSVToRGB RGBToHSV CTCGreedyDecoder Cholesky
     MatrixInverse MatrixDeterminant LogMatrixDeterminant MatrixSolve MatrixTriangularSolve SparseSoftmax Lgamma Digamma
     BesselI0e BesselI1e Erfinv Ndtri CumulativeLogsumexp SoftplusGrad AvgPoolGrad AvgPool3DGrad FusedBatchNormGrad
-    FusedBatchNormGradV2 FusedBatchNormGradV3 SigmoidGrad TanhGrad EluGrad SeluGrad LRNGrad ResizeBilinearGrad""")
+    FusedBatchNormGradV2 FusedBatchNormGradV3 SigmoidGrad TanhGrad EluGrad SeluGrad LRNGrad ResizeBilinearGrad
+    ResizeBicubicGrad ScaleAndTranslateGrad BesselI0 BesselI1""")
 _SUMS |= _ops("""Cross BiasAddGrad MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad Conv2DBackpropFilter Conv3DBackpropFilterV2
     DepthwiseConv2dNativeBackpropFilter SparseReduceSumSparse SparseAdd SparseDenseCwiseAdd Dilation2D
-    MaxPoolGradWithArgmax MirrorPadGrad ResizeNearestNeighborGrad""")
+    MaxPoolGradWithArgmax MirrorPadGrad ResizeNearestNeighborGrad FakeQuantWithMinMaxVarsGradient
+    FakeQuantWithMinMaxVarsPerChannelGradient""")
 _QUOTIENTS |= _ops("""LeakyReluGrad SoftsignGrad SqrtGrad RsqrtGrad InvGrad ReciprocalGrad SparseDenseCwiseMul
     SparseDenseCwiseDiv""")
 _ROUNDING = _PRODUCTS | _SUMS | _QUOTIENTS | _APPROXIMATIONS

@@ -99,6 +99,7 @@ _RULES = [
     ("FFT FFT2D FFT3D IFFT IFFT2D IFFT3D RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D AudioSpectrogram", _is_not_finite),
     ("MatrixInverse MatrixDeterminant LogMatrixDeterminant MatrixSolve MatrixTriangularSolve Cholesky", _is_not_finite),
     ("AdjustHue AdjustSaturation HSVToRGB RGBToHSV ScaleAndTranslate BlockLSTM BlockLSTMV2", _is_not_finite),
+    ("ResizeBicubicGrad ScaleAndTranslateGrad", _is_not_finite),
     ("Conv2DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropFilter", _is_not_finite),
     ("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 MaxPool3DGrad SparseSoftmax", _is_not_finite),
     ("QuantizeV2 NthElement CumulativeLogsumexp SparseReduceMax SparseReduceMaxSparse Mfcc", _has_nan),

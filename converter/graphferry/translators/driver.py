@@ -178,7 +178,10 @@ class Walk:
             if node.op in binding.CONTROL_FLOW or node.op in PRINTERS or WRITERS.fullmatch(node.op):
                 self.required.append(outputs)
         except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
-            raise _unforeseen(node, error) from error
+            if not _takes_a_list_for_a_tensor(node):
+                raise _unforeseen(node, error) from error
+            cause = f"{node.op} of a tensor list or another variant is not supported."
+            outputs = self._because("error", node, ConversionError(cause, node.name, "stack the list first"))
         if self._writes and len(self._path) == 1 and (node.op in state.VARIABLES or "Mutable" in node.op):
             return [self.memory.open(node, outputs if isinstance(outputs, Blocked) else outputs[0])]
         return outputs
@@ -335,6 +338,11 @@ def _is_resource(item: object) -> bool:
 def _may_have_effects(node: SourceNode) -> bool:
     definition = schema.op_definitions().get(node.op)
     return definition is not None and definition.is_stateful and "Random" not in node.op
+
+
+def _takes_a_list_for_a_tensor(node: SourceNode) -> bool:
+    """Many ops of any type take variants too, and few translators expect one."""
+    return "T" in node.attrs and schema.type_name(node.attrs["T"].type) == "variant"
 
 
 def _unforeseen(node: SourceNode, error: Exception) -> GraphferryError:

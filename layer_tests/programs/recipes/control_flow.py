@@ -118,6 +118,17 @@ def list_read(g, x):
     return g.op(as_list(g, x), places, element_shape(g, x), x.type)
 
 
+def list_sum(g, x):
+    one = g.TensorListSetItem(g.TensorListReserve(element_shape(g, x), g.dim(x, 0), x.type), position(g, x), row(g, x))
+    return stacked(g, x, g.AddN([g.ZerosLike(as_list(g, x)) if g.flip() else as_list(g, x), one]))
+
+
+def optional(g, x):
+    held = g.let(f"tf.cond({condition(g, x)}, lambda: ops.OptionalFromValue(components=[{x}]), ops.OptionalNone)")
+    value = f"ops.OptionalGetValue(optional={held}, output_types=[{x}.dtype], output_shapes=[{[None] * x.rank}])[0]"
+    return g.let(f"tf.cond(ops.OptionalHasValue(optional={held}), lambda: {value}, lambda: -{x})")
+
+
 def on_lists(ops, build):
     return Recipe(ops, SUMMABLE, (1, 3), build, 0.25, nests=False)
 
@@ -142,5 +153,7 @@ RECIPES = [
     on_lists("TensorListConcat TensorListConcatV2", list_concat),
     on_lists("TensorListConcatLists", lambda g, x: stacked(g, x, g.op(as_list(g, x), as_list(g, g.like(x)), x.type))),
     on_lists("TensorListScatter TensorListScatterV2 TensorListScatterIntoExistingList", list_scatter),
+    on_lists("AddN", list_sum),
+    on_lists("OptionalFromValue OptionalNone OptionalHasValue OptionalGetValue", optional),
     on_lists("TensorListSplit", list_split),
 ]

@@ -31,6 +31,15 @@ def resizing(g, x):
     return g.op(g.ResizeBilinear(x, size), x, *flags)
 
 
+def scaling(g, x):
+    return g.op(g.ResizeBilinear(x, g.several(2, 1, 9)), x, [0.61, 1.37], [0.23, -0.41], g.pick("lanczos3", "triangle"))
+
+
+def quantizing(g, x):
+    limits = [g.Fill([g.dim(x, -1)], limit) if "Channel" in g.op_name else limit for limit in (-1.3, 2.1)]
+    return g.op(g.like(x), x, *limits)
+
+
 def mirrored(g, x):
     widths, mode = [g.several(2, 0, 1) for _ in x.shape], g.pick("REFLECT", "SYMMETRIC")
     return g.op(g.MirrorPad(x, widths, mode), widths, mode)
@@ -55,7 +64,10 @@ RECIPES = [
     Recipe("MaxPoolGrad MaxPoolGradV2 AvgPoolGrad", FLOAT32, IMAGE, pooling, 0.2),
     Recipe("MaxPoolGradWithArgmax", FLOAT32, IMAGE, by_argmax, 0.1),
     Recipe("LRNGrad", FLOAT32, IMAGE, lambda g, x: g.op(g.like(x), x, g.LRN(x, 1), 1), 0.1),
-    Recipe("ResizeBilinearGrad ResizeNearestNeighborGrad", FLOAT32, IMAGE, resizing, 0.2),
+    Recipe("ResizeBilinearGrad ResizeBicubicGrad ResizeNearestNeighborGrad", FLOAT32, IMAGE, resizing, 0.2),
+    Recipe("ScaleAndTranslateGrad", FLOAT32, IMAGE, scaling, 0.1),
+    Recipe("FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient", FLOAT32, ANY_RANK, quantizing, 0.1),
+    Recipe("FakeQuantWithMinMaxVarsPerChannelGradient QuantizeAndDequantizeV4Grad", FLOAT32, MATRICES, quantizing, 0.1),
     Recipe("MirrorPadGrad", FLOAT32, MATRICES, mirrored, 0.1),
     Recipe("MaxPool3DGrad AvgPool3DGrad", FLOAT32, VOLUME, pooling, 0.1),
     Recipe("Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter", FLOAT32, IMAGE, of_filter, 0.2),

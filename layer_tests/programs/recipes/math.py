@@ -116,6 +116,7 @@ RECIPES = [
     Recipe("BatchMatMul BatchMatMulV2 BatchMatMulV3", SUMMABLE + COMPLEX[:1], MATRICES, matmul, 1.5),
     Recipe("Einsum", SUMMABLE, (1, 4), einsum, 2),
     Recipe("Lgamma Digamma BesselI0e BesselI1e", FLOAT32, ANY_RANK, lambda g, x: g.op(g.Abs(x) + 0.25), 0.2),
+    Recipe("BesselI0 BesselI1", FLOAT32, ANY_RANK, lambda g, x: g.op(g.Tanh(x) * 9), 0.1),
     Recipe("Erfinv Ndtri", FLOAT32, ANY_RANK, lambda g, x: g.op(g.Sigmoid(x) * 0.75 + 0.125), 0.2),
     Recipe("PopulationCount", INTEGERS, ANY_RANK, unary, 0.3),
     Recipe("CumulativeLogsumexp", FLOAT32, ARRAY, lambda g, x: g.op(x, g.axis(x), g.flip(), g.flip()), 0.3),

@@ -10,6 +10,8 @@ from graphferry.ir.primitives.functions import abs_
 from graphferry.ir.primitives.layout import as_dims
 from graphferry.ir.primitives.rearranging import tile
 from graphferry.translators.common.arguments import is_number, once, scalar, sizes
+from graphferry.translators.ops.control_flow.list_passing import contents
+from graphferry.translators.ops.control_flow.list_storage import TensorList
 from graphferry.translators.registry import translates
 
 
@@ -19,8 +21,8 @@ def fill(dims: Value, value: Value) -> Value:
 
 
 @translates("ZerosLike")
-def zeros_like(x: Value) -> Value:
-    return p.zeros(p.shape_of(x), x.dtype)
+def zeros_like(x: object) -> Value | TensorList:
+    return p.zeros(p.shape_of(x), x.dtype) if isinstance(x, Value) else contents(x).zeroed()
 
 
 @translates("OnesLike")

@@ -18,9 +18,11 @@ from graphferry.translators.driver import Function
 from graphferry.translators.ops.control_flow import undecided
 from graphferry.translators.ops.control_flow.list_passing import Form, WriteOnly, contents
 from graphferry.translators.ops.control_flow.list_storage import TensorList
+from graphferry.translators.ops.control_flow.optionals import Optional, OptionalForm
 from graphferry.translators.registry import translates
 
 _DECLARED = ["Tout", "output_shapes"]
+_FORMS = (Form, OptionalForm)
 
 
 class _FormChanged(Exception):
@@ -31,12 +33,12 @@ class _Results:
     """Turns what each branch returns into tensors, and the chosen tensors back."""
 
     def __init__(self) -> None:
-        # For each result: a list's form, a tensor's type, or else the one thing that every branch must return.
+        # For each result: one of _FORMS, a tensor's type, or else the one thing that every branch must return.
         self.kinds: list[Any] | None = None
 
     def flatten(self, results: Sequence[Any]) -> list[Value]:
         results = [contents(x) if isinstance(x, WriteOnly) else x for x in results]
-        kinds = [Form.of(x) if isinstance(x, TensorList) else x.dtype if isinstance(x, Value) else x for x in results]
+        kinds = list(map(_kind_of, results))
         earlier = kinds if self.kinds is None else self.kinds
         if len(kinds) != len(earlier):
             raise ConversionError("the branches differ in the number of their results.", advice="export it again")
@@ -45,17 +47,23 @@ class _Results:
             raise _FormChanged
         flat: list[Value] = []
         for kind, x in zip(self.kinds, results, strict=True):
-            flat += kind.flatten(x) if isinstance(kind, Form) else [x] if _is_type(kind) else []
+            flat += kind.flatten(x) if isinstance(kind, _FORMS) else [x] if _is_type(kind) else []
         return flat
 
     def restore(self, flat: Sequence[Value]) -> list[Any]:
         rest = iter(flat)
         return [
             kind.restore(list(itertools.islice(rest, kind.width)))
-            if isinstance(kind, Form)
+            if isinstance(kind, _FORMS)
             else (next(rest) if _is_type(kind) else kind)
             for kind in self.kinds or ()
         ]
+
+
+def _kind_of(x: Any) -> Any:
+    if isinstance(x, TensorList):
+        return Form.of(x)
+    return OptionalForm.of(x) if isinstance(x, Optional) else x.dtype if isinstance(x, Value) else x
 
 
 def _is_type(kind: object) -> bool:
@@ -63,13 +71,13 @@ def _is_type(kind: object) -> bool:
 
 
 def _has_changed(old: Any, new: Any) -> bool:
-    return not isinstance(old, Blocked) if isinstance(new, Blocked) else isinstance(old, Form) and old != new
+    return not isinstance(old, Blocked) if isinstance(new, Blocked) else isinstance(old, _FORMS) and old != new
 
 
 def _either(first: Any, second: Any) -> Any:
     if isinstance(first, Blocked) or isinstance(second, Blocked):
         return Blocked(first, second)
-    if isinstance(first, Form) and isinstance(second, Form):
+    if type(first) in _FORMS and type(first) is type(second):
         return first | second
     if first is second or (_is_type(first) and _is_type(second) and first == second):
         return first

@@ -140,6 +140,35 @@ class TensorList:
             complete=self.complete and other.complete,
         )
 
+    def zeroed(self) -> TensorList:
+        rows = None if self.rows is None else p.zeros(p.shape_of(self.rows), self.dtype)
+        return replace(self, rows=rows, capacity=p.as_size(-1))
+
+    def plus(self, other: TensorList) -> TensorList:
+        """Element by element. One that is not written leaves the other as it is."""
+        token = p.check(p.equal(self.length, other.length), "the lists that are added differ in length")
+        declared = merge_sizes(self.declared, other.declared)
+        both = replace(self, declared=None).joined(replace(other, declared=None))
+        places = p.checked_indices(p.arange(p.after(self.length, token)) + self.length, both.length, "a list's element")
+        first, second = both.picked(places - self.length), both.picked(places)
+        if first.rows is None or second.rows is None:
+            return TensorList.blank(self.dtype, declared, self.length)
+        shapes = None
+        if first.shapes is not None and second.shapes is not None:
+            agree = p.equal(first.shapes, second.shapes) | ~is_given(first.shapes) | ~is_given(second.shapes)
+            p.check(agree, "the elements that are added differ in shape")
+            shapes = p.maximum(first.shapes, second.shapes)
+        rows, complete = first.rows + second.rows, self.complete or other.complete
+        if declared and shapes is not None:
+            # A size that only one of the lists declares now holds for the rows of both.
+            wanted = p.vector(declared)
+            if len(declared) != rows.rank - 1:
+                raise InvalidGraphError(f"{OTHER_SHAPE}.")
+            p.check(p.equal(shapes, wanted) | ~is_given(shapes) | ~is_given(wanted), OTHER_SHAPE)
+            pairs = zip(declared, sizes_of(rows, 1), strict=True)
+            rows = resized(rows, [p.where(is_given(want), want, have) for want, have in pairs], 1)
+        return TensorList(self.dtype, declared, self.length, p.as_size(-1), rows, shapes, both.uniform, complete)
+
     def picked(self, indices: Value) -> TensorList:
         """The elements at these valid positions."""
         rows, shapes = (None if x is None else p.gather(x, indices) for x in (self.rows, self.shapes))

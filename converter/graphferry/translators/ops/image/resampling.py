@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import ieee
-from graphferry.translators.common.ranks import shaped
+from graphferry.translators.common.ranks import ranked, shaped
 from graphferry.translators.ops.image.resize import checked_sizes, clamped
 from graphferry.translators.registry import translates
 
@@ -77,19 +77,17 @@ _KERNELS: dict[str, tuple[float, Callable[[Value], Value]]] = {
 }
 
 
-@translates("ScaleAndTranslate")
-def scale_and_translate(
-    images: Value, size: Value, scale: Value, translation: Value, *, kernel_type: str, antialias: bool
-) -> Value:
-    """A new pixel whose centre lies outside the image is 0."""
-    if kernel_type.lower() not in _KERNELS:
-        raise InvalidGraphError(f"there is no kernel '{kernel_type}'.", advice=f"use {', '.join(_KERNELS)}")
-    (images, sizes), (radius, kernel) = checked_sizes(p.cast(images, FLOAT32), size), _KERNELS[kernel_type.lower()]
+def _spans(
+    old_sizes: Sequence[Value], new_sizes: Sequence[Value], scale: Value, translation: Value, name: str, antialias: bool
+) -> Iterator[tuple[int, Value, Value]]:
+    """For each axis, the places and weights of the old pixels in each new one. A centre outside the image has none."""
+    if name.lower() not in _KERNELS:
+        raise InvalidGraphError(f"there is no kernel '{name}'.", advice=f"use {', '.join(_KERNELS)}")
+    radius, kernel = _KERNELS[name.lower()]
     scale, translation = shaped(scale, [2], "scale"), shaped(translation, [2], "translation")
     p.check(scale > 0, "the scale must be positive")
-    shape = [p.dim(images, 0), *sizes, p.dim(images, 3)]
-    for axis, new in enumerate(sizes, 1):
-        old, step = p.cast(p.dim(images, axis), FLOAT32), ieee.div(1, p.gather(scale, axis - 1))
+    for axis, (size, new) in enumerate(zip(old_sizes, new_sizes, strict=True), 1):
+        old, step = p.cast(size, FLOAT32), ieee.div(1, p.gather(scale, axis - 1))
         width = p.maximum(step, 1) if antialias else p.constant(1, FLOAT32)
         centres = ieee.mul(_steps(new) + 0.5, step) - ieee.mul(step, p.gather(translation, axis - 1))
         centres, reach = p.unsqueeze(centres, axes=[1]), ieee.mul(width, radius)
@@ -102,6 +100,31 @@ def scale_and_translate(
         distances = f.abs_(ieee.mul(places + 0.5 - centres, ieee.div(1, width)))
         weights = p.where(inside & (places <= last), kernel(distances), 0)
         total = p.reduce(weights, kind="sum", axes=[1], keepdims=True)
-        weights = p.where(f.abs_(total) >= _LEAST_TOTAL, weights / total, 0)
-        images = _weighed(images, axis, places, weights, places < old)
+        yield axis, places, p.where(f.abs_(total) >= _LEAST_TOTAL, weights / total, 0)
+
+
+@translates("ScaleAndTranslate")
+def scale_and_translate(
+    images: Value, size: Value, scale: Value, translation: Value, *, kernel_type: str, antialias: bool
+) -> Value:
+    images, new = checked_sizes(p.cast(images, FLOAT32), size)
+    old, shape = [p.dim(images, 1), p.dim(images, 2)], [p.dim(images, 0), *new, p.dim(images, 3)]
+    for axis, places, weights in _spans(old, new, scale, translation, kernel_type, antialias):
+        images = _weighed(images, axis, places, weights, places < p.cast(old[axis - 1], FLOAT32))
     return p.reshape(images, shape)
+
+
+@translates("ScaleAndTranslateGrad")
+def scale_and_translate_grad(
+    dy: Value, x: Value, scale: Value, translation: Value, *, kernel_type: str, antialias: bool
+) -> Value:
+    dx, old = checked_sizes(dy, p.dims(ranked(x, 4, "the original image"), 1, 3))
+    new, shape = [p.dim(dx, 1), p.dim(dx, 2)], [p.dim(dx, 0), *old, p.dim(dx, 3)]
+    for axis, places, weights in _spans(old, new, scale, translation, kernel_type, antialias):
+        perm = [axis, *(each for each in range(4) if each != axis)]
+        rows, weights = p.unsqueeze(p.transpose(dx, perm=perm), axes=[1]), p.unsqueeze(weights, axes=[2, 3, 4])
+        shares = p.merge_leading(p.where(p.equal(weights, 0), 0, rows * weights), 2)
+        blank = p.zeros([old[axis - 1], p.dims(shares, 1)], FLOAT32)
+        sums = p.scatter(blank, clamped(p.flatten(places), old[axis - 1]), shares, reduce="sum")
+        dx = p.transpose(sums, perm=[perm.index(each) for each in range(4)])
+    return p.reshape(dx, shape)

@@ -110,7 +110,8 @@ def _cubic_table(a: float) -> Array:
     return np.stack([outer, inner, inner[::-1], outer[::-1]]).astype(np.float32)
 
 
-def _cubic(x: Value, axis: _Axis) -> Value:
+def _cubic_taps(axis: _Axis) -> list[tuple[Value, Value]]:
+    """The positions and weights of the four pixels around each new one."""
     positions = axis.positions()
     below = p.floor(positions)
     offsets = p.cast(functions.round_((positions - below) * _CUBIC_STEPS), INT32)
@@ -119,8 +120,11 @@ def _cubic(x: Value, axis: _Axis) -> Value:
     if axis.half_pixel:
         weights = p.where((places >= 0) & (places < p.cast(axis.old, FLOAT32)), weights, 0)
         weights /= p.reduce(weights, kind="sum", axes=[0])
-    terms = (axis.read(x, p.gather(places, tap)) * axis.along(p.gather(weights, tap)) for tap in range(4))
-    return functools.reduce(p.add, terms)
+    return [(p.gather(places, tap), axis.along(p.gather(weights, tap))) for tap in range(4)]
+
+
+def _cubic(x: Value, axis: _Axis) -> Value:
+    return functools.reduce(p.add, (axis.read(x, places) * weights for places, weights in _cubic_taps(axis)))
 
 
 def _resize(
@@ -173,17 +177,30 @@ def resize_nearest_grad(dy: Value, size: Value, *, align_corners: bool, half_pix
     return p.cast(dx, dy.dtype)
 
 
-@translates("ResizeBilinearGrad")
-def resize_bilinear_grad(dy: Value, x: Value, *, align_corners: bool, half_pixel_centers: bool) -> Value:
+def _linear_taps(axis: _Axis) -> list[tuple[Value, Value]]:
+    positions = axis.positions()
+    share = axis.along(positions - p.floor(positions))
+    return [(p.floor(positions), 1 - share), (functions.ceil(positions), share)]
+
+
+def _interpolation_grad(
+    taps: Callable[[_Axis], list[tuple[Value, Value]]],
+    dy: Value,
+    x: Value,
+    *,
+    align_corners: bool,
+    half_pixel_centers: bool,
+) -> Value:
     x = ranked(x, 4, "the original image")
     dx, axes = _axes_of_gradient(dy, p.dims(x, 1, 3), align_corners, half_pixel_centers)
     p.check_shape([p.dim(x, 0), p.dim(x, 3)], [p.dim(dx, 0), p.dim(dx, 3)], "the gradient does not fit the image")
     for axis in axes:
-        positions = axis.positions()
-        below = p.floor(positions)
-        share = axis.along(positions - below)
-        dx = axis.spread(dx * (1 - share), below) + axis.spread(dx * share, functions.ceil(positions))
+        dx = functools.reduce(p.add, [axis.spread(dx * weights, places) for places, weights in taps(axis)])
     return p.cast(dx, x.dtype)
+
+
+translates("ResizeBilinearGrad")(functools.partial(_interpolation_grad, _linear_taps))
+translates("ResizeBicubicGrad")(functools.partial(_interpolation_grad, _cubic_taps))
 
 
 def _samples(start: Value, stop: Value, size: Value, count: Value) -> tuple[Value, Value]:

@@ -13,6 +13,8 @@ from graphferry.ir.dtypes import COMPLEXES, FLOATS, INTEGERS, DType
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.elementwise import shift_left, shift_right
 from graphferry.readers.graph import SourceNode
+from graphferry.translators.ops.control_flow.list_passing import contents
+from graphferry.translators.ops.control_flow.list_storage import TensorList
 from graphferry.translators.ops.strings.text import add_strings
 from graphferry.translators.registry import translates
 
@@ -28,9 +30,9 @@ def cast(x: Value, *, DstT: DType, Truncate: bool) -> Value:
 
 
 @translates("AddN")
-def add_n(terms: list[Value]) -> Value:
+def add_n(terms: list[Value]) -> Value | TensorList:
     if not all(isinstance(term, Value) for term in terms):
-        raise ConversionError("AddN of tensor lists is not supported.", advice="stack each list first")
+        return functools.reduce(TensorList.plus, [contents(term, contents(terms[0]).dtype) for term in terms])
     for term in terms[1:]:
         p.check_same_shape(terms[0], term, "the terms of AddN differ in shape")
     return functools.reduce(p.add, terms)

@@ -97,6 +97,8 @@ _ROWS: dict[str, Callable[[Value], Value]] = {
     "Digamma": _digamma,
     "Ndtri": _ndtri,
     "Erfinv": lambda x: _ndtri(x * 0.5 + 0.5) * math.sqrt(0.5),  # with TensorFlow's loss of digits near 1
+    "BesselI0": lambda x: f.exp(f.abs_(x)) * _bessel(0, x),
+    "BesselI1": lambda x: f.exp(f.abs_(x)) * _bessel(1, x),
     "BesselI0e": functools.partial(_bessel, 0),
     "BesselI1e": functools.partial(_bessel, 1),
 }

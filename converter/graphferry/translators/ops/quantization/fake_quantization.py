@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from graphferry.errors import InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -27,24 +29,46 @@ def _times_step(levels: Value, step: Value, first: Value, last: Value) -> Value:
     return levels * step
 
 
-def _fake_quant(x: Value, low: Value, high: Value, bits: int, narrow: bool, *, divides: bool = False) -> Value:
-    """The range is nudged so that 0 is a level. One kernel divides by the step, and the others multiply."""
+class Nudged(NamedTuple):
+    """A range that is moved so that 0 is a level. Its levels are counted from that one."""
+
+    first: Value
+    last: Value
+    step: Value
+    density: Value
+
+    @property
+    def limits(self) -> tuple[Value, Value]:
+        return self.first * self.step, self.last * self.step
+
+
+def nudged(low: Value, high: Value, bits: int, narrow: bool) -> Nudged:
     if not 2 <= bits <= 16:
         raise InvalidGraphError(f"num_bits must be between 2 and 16, but it is {bits}.")
     first, last = float(narrow), 2.0**bits - 1
     step, density = (high - low) / (last - first), (last - first) / (high - low)
     zero = round_half_away(f.clamp(first - low / step, low=first, high=last))
-    least, greatest = (first - zero) * step, (last - zero) * step
+    return Nudged(first - zero, last - zero, step, density)
+
+
+def constant_limits(low: float, high: float) -> tuple[Value, Value]:
+    if not low < high:
+        raise InvalidGraphError(f"min must be below max, but they are {low} and {high}.")
+    return p.constant(low, FLOAT32), p.constant(high, FLOAT32)
+
+
+def _fake_quant(x: Value, low: Value, high: Value, bits: int, narrow: bool, *, divides: bool = False) -> Value:
+    """One kernel divides by the step, and the others multiply."""
+    first, last, step, density = grid = nudged(low, high, bits, narrow)
+    least, greatest = grid.limits
     shifted = clipped(x, least, greatest) - least
     levels = p.floor((shifted / step if divides else shifted * density) - p.floor(-least * density + 0.5) + 0.5)
-    return p.where(p.equal(low, 0) & p.equal(high, 0), 0, _times_step(levels, step, first - zero, last - zero))
+    return p.where(p.equal(low, 0) & p.equal(high, 0), 0, _times_step(levels, step, first, last))
 
 
 @translates("FakeQuantWithMinMaxArgs")
 def fake_quant_args(x: Value, *, min: float, max: float, num_bits: int, narrow_range: bool) -> Value:
-    if not min < max:
-        raise InvalidGraphError(f"min must be below max, but they are {min} and {max}.")
-    return _fake_quant(x, p.constant(min, FLOAT32), p.constant(max, FLOAT32), num_bits, narrow_range)
+    return _fake_quant(x, *constant_limits(min, max), num_bits, narrow_range)
 
 
 @translates("FakeQuantWithMinMaxVars")
