@@ -71,6 +71,20 @@ def test_is_nan_overwrites_its_operand_without_avx512():
     assert float(subprocess.check_output([sys.executable, "-c", script], env=environment)) != 2
 
 
+def test_a_long_fused_kernel_runs_out_of_registers_without_avx512():
+    script = (
+        "import numpy as np, openvino as ov, openvino.opset16 as ops\n"
+        "x, y = ops.parameter([10], np.float32), ops.parameter([], np.float32)\n"
+        "total = x\n"
+        "for number in range(2, 20):\n"
+        "    total = ops.add(ops.multiply(total, x), ops.multiply(y, np.float32(number)))\n"
+        "ov.compile_model(ov.Model([total], [x, y]), 'CPU', {'INFERENCE_PRECISION_HINT': 'f32'})"
+    )
+    environment = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
+    result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert "not enough registers" in result.stderr
+
+
 def test_a_kernel_for_six_dimensions_is_used_for_seven():
     x = np.arange(1, 3**7 + 1, dtype=np.float32).reshape([3] * 7)
     run = compiled(lambda vector, x: [ops.floor(vector), ops.floor(x)], [-1], [-1] * 7)

@@ -34,6 +34,11 @@ def _is_power_of_two(x: Value) -> bool:
     return x.const is not None and x.shape == () and abs(math.frexp(float(x.const))[0]) == 0.5
 
 
+def _unfused(x: Value) -> Value:
+    """The end of a fused kernel. One that goes on after a division can need more registers than AVX2 has."""
+    return x if x.const is not None or not x.shape else p.squeeze(opaque(p.unsqueeze(x, axes=[0])), axes=[0])
+
+
 @works_around(ieee.div)
 def correctly_rounded(x: Value, y: Value) -> Value:
     with as_written():
@@ -42,7 +47,8 @@ def correctly_rounded(x: Value, y: Value) -> Value:
         dividend, divisor = p.cast(x, FLOAT32), p.cast(y, FLOAT32)
         quotient = dividend / divisor
         correction = _residual(dividend, quotient, divisor) / divisor
-        return p.cast(p.where(is_finite(correction), quotient + correction, quotient), x.dtype)
+        result = p.where(is_finite(correction), quotient + correction, quotient)
+        return p.cast(result if y.const is not None else _unfused(result), x.dtype)
 
 
 @works_around(ieee.mul)
