@@ -42,6 +42,7 @@ def test_histogram(check, dtype):
 
 
 def test_bad_histograms(check):
+    check(lambda x, n: [tf.histogram_fixed_width(x, [0.0, 1.0], count) for count in (1, n)], x=[np.nan, 3], n=1)
     check.raises("NaN", lambda x: tf.histogram_fixed_width(x, [0.0, 1.0]), x=[np.nan])
     check.raises("must ascend", lambda x: tf.histogram_fixed_width(x, x), x=[1.0, 1.0])
 

@@ -71,6 +71,16 @@ def test_convolutions(check, rng, padding):
     with_known_channels(check, x=x.shape)(results, x=x)
 
 
+@pytest.mark.grid(shapes="dynamic")
+def test_step_after_the_filter_gradient_of_an_empty_batch(check, rng):
+    def result(x, dy):
+        attrs = {"filter_sizes": [2, 2, 2, 2], "strides": each([1, 1]), "padding": "VALID"}
+        return -ops.Conv2DBackpropFilter(input=x, out_backprop=dy, **attrs)
+
+    feeds = {"x": rng.tensor((0, 3, 4, 2), "float64"), "dy": rng.tensor((0, 2, 3, 2), "float64")}
+    check.options(shapes={name: [None, None, None, 2] for name in feeds})(result, **feeds)
+
+
 @pytest.mark.parametrize("training", [False, True])
 def test_batch_norm(check, rng, training):
     vectors = [rng.tensor([3], low=0.5, high=2) for _ in range(4)]

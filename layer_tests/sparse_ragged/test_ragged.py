@@ -32,6 +32,10 @@ def test_range(check, starts, limits, deltas, dtype):
 
 @pytest.mark.nightly
 @pytest.mark.grid(precision="FP32")
+def test_range_with_a_constant_step(check):
+    check(lambda limits: tf.ragged.range(0, limits, 2), limits=np.int32([1, 0, -3, 6]))
+
+
 def test_long_float_range(check):
     check.options(exact=True)(ops.RaggedRange, starts=[0.0, 1.0], limits=[1000.0, 0.0], deltas=[0.1, -0.3])
 

@@ -36,6 +36,14 @@ def test_elementwise(check, rng, share, dtype):
     check(results, a=dense(rng, share, dtype), b=dense(rng, share, dtype), row=rng.tensor((2, 1), dtype, 1, 4))
 
 
+def test_division_by_zero(check):
+    def quotient(x, row):
+        return (tf.sparse.from_dense(x) / row).values
+
+    check(quotient, x=[[3.0, 0.0]], row=[2.0, 0.0])
+    check.raises("by zero", quotient, x=[[3.0, 1.0]], row=[2.0, 0.0])
+
+
 def test_sum_of_empty_batches(check, rng):
     check(lambda x: tf.sparse.add(tf.sparse.from_dense(x), tf.sparse.from_dense(-x)), x=rng.tensor((0, 3)))
 

@@ -119,6 +119,11 @@ def test_an_image_that_turns_out_empty(check, shape):
     check.refuses("no rows, columns or channels", pools, x=ones(*shape))
 
 
+@DYNAMIC
+def test_an_empty_image_that_is_padded_before_pooling(check):
+    check.refuses("no rows, columns or channels", lambda x: tf.nn.max_pool2d(x, [3, 1], 2, "SAME"), x=ones(1, 0, 3, 2))
+
+
 def test_a_growing_loop_over_constants(check):
     def build(x):
         doubled = lambda a: [tf.concat([a, a], 0)]  # noqa: E731
@@ -140,6 +145,16 @@ def test_an_empty_operand_has_to_fit_too(check, shapes):
     check.raises("inner dimensions|node: matmul", lambda x: x @ y, x=x)
     check.raises("differ in shape|node: concat", lambda x, y: tf.concat([x, x, y], 1), x=x, y=y)
     check.raises("differ in shape|node: stack", lambda x, y: tf.stack([x, y]), x=x, y=y)
+
+
+@DYNAMIC
+@pytest.mark.parametrize("op", [tf.add, tf.math.squared_difference])
+def test_a_broadcast_that_is_needed_only_for_its_shape(check, op):
+    def shape(x, count):
+        return tf.raw_ops.Shape(input=tf.exp(op(x[:count], [1.0, 2.0, 3.0])))
+
+    check(shape, x=np.ones(3, "float32"), count=1)
+    check.raises("do not broadcast", shape, x=np.ones(3, "float32"), count=2)
 
 
 @DYNAMIC

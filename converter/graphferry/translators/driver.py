@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ from graphferry.readers.graph import PLACEHOLDERS, PRINTERS, WRITERS, SourceGrap
 from graphferry.readers.interface import Interface
 from graphferry.readers.source import Source
 from graphferry.readers.v1_frames import BACK_EDGES
-from graphferry.translators import binding, custom, dropout
+from graphferry.translators import binding, custom, dropout, unread
 from graphferry.translators.blocked import Blocked, Cause, causes_of
 from graphferry.translators.memory import SHAPE_READERS, Earlier, Findings, Handle, Memory, Order
 from graphferry.translators.registry import Translator, initializers, translators
@@ -125,16 +125,20 @@ class Walk:
             del self.required[required:], self._loose[loose:]
 
     def evaluate(
-        self, graph: SourceGraph, nodes: Sequence[SourceNode], known: dict[Tensor, Any], results: Iterable[Tensor]
+        self, graph: SourceGraph, nodes: Sequence[SourceNode], known: dict[Tensor, Any], results: Collection[Tensor]
     ) -> None:
         order, accesses = Order(graph, self._findings), self.memory.accesses
         used = {tensor for node in nodes for tensor in node.inputs}.union(results)
         counts = {tensor.node: tensor.output + 1 for tensor in sorted(used, key=lambda tensor: tensor.output)}
+        measured = unread.only_measured(nodes, results)
         for node in nodes if self._path else tracked(nodes, "translating"):
             start = len(accesses)
             self._path.append(node)
             try:
                 outputs = self._attempt(node, known, counts.get(node.name, 0))
+                if node.name in measured and isinstance(outputs, list):
+                    with originating(node.name):
+                        unread.check_broadcasts(outputs, [known.get(tensor) for tensor in node.inputs])
                 if node.op in _WRITES_AN_ARRAY and node.name not in counts:
                     self.required.append(self._because("error", node, lost_flow(node.name)))
                 if error := self._findings.racing.get(node):

@@ -26,9 +26,11 @@ def _without_elements(node: Node, inputs: list[Value]) -> Value:
 
 def _least_sizes(node: Node) -> list[int]:
     """An image without rows may have been padded already, so that only the window shows it."""
-    if node.primitive is not spatial.convolve or node.attrs["pads"] == "same":
+    reach = node.attrs.get("window")
+    if node.primitive is spatial.convolve:
+        reach = spatial.extents(node.inputs[1].dims[2:], node.attrs["dilations"])
+    if reach is None or node.attrs["pads"] == "same":
         return [1] * (node.inputs[0].rank - 2)
-    reach = spatial.extents(node.inputs[1].dims[2:], node.attrs["dilations"])
     return [max(extent - sum(widths), 1) for extent, widths in zip(reach, node.attrs["pads"], strict=True)]
 
 

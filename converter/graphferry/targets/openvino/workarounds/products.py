@@ -6,7 +6,7 @@ from typing import Any
 
 from graphferry.ir import Graph, Symbol, Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive
+from graphferry.ir.builder import FIRST, Primitive
 from graphferry.ir.dtypes import FLOATS
 from graphferry.ir.primitives.products import matmul
 from graphferry.passes.analysis.layers import layer_behind
@@ -50,8 +50,15 @@ def bias_for_open_columns(op: Primitive[..., Any], a: Value, b: Value) -> Value 
     return None
 
 
+def _before_moves(x: Value) -> Value:
+    """OpenVINO drops a reshape or transpose that changes nothing, and moves a step up past the others."""
+    while x.node is not None and x.node.primitive.moves == FIRST:
+        x = x.node.inputs[0]
+    return x
+
+
 def unfuse_open_sums(graph: Graph) -> Graph:
     """A product with a step fused into it fails where its inner size is 0."""
-    fused = (x for node in graph.walk() if node.primitive.elementwise for x in node.inputs)
+    fused = (_before_moves(x) for node in graph.walk() if node.primitive.elementwise for x in node.inputs)
     lefts = {x: left for x in fused for left in operands(x, matmul)[:1] if left.shape and x.dtype in FLOATS}
     return hide(graph, {x for x, left in lefts.items() if isinstance(left.dims[-1], Symbol)})

@@ -41,6 +41,8 @@ def histogram(values: Value, value_range: Value, nbins: Value, *, dtype: DType) 
     limits, count = shaped(value_range, [2], "value_range"), p.as_size(scalar(nbins, "nbins", or_vector=False))
     low, high, values = p.gather(limits, 0), p.gather(limits, 1), p.flatten(values)
     count = p.after(count, p.check((count > 0) & (low < high), "nbins must be positive, and value_range must ascend"))
+    # With one bin, TensorFlow does not look at the values.
+    values = p.where(count > 1, values, p.full(p.shape_of(values), low))
     p.check(~has_nan(values), "a value is NaN")
     if (
         limits.const is not None

@@ -25,8 +25,8 @@ def _range_lengths(starts: Value, limits: Value, deltas: Value) -> Value:
         p.check(fits, "a range is too long")
         return p.as_size(ceil(p.where(fits, lengths, 0)))
     starts, limits, deltas = map(p.as_size, (starts, limits, deltas))
-    distances = p.maximum(p.where(deltas > 0, limits - starts, starts - limits), 0)
-    return -(-distances // p.maximum(abs_(deltas), 1))
+    distances = p.where(deltas > 0, limits - starts, starts - limits)
+    return p.where(distances > 0, -(-p.maximum(distances, 0) // p.maximum(abs_(deltas), 1)), 0)
 
 
 @translates("RaggedRange")

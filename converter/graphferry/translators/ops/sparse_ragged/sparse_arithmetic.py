@@ -76,9 +76,14 @@ def _with_dense(
     return combine(sparse.values_for(indices, values), p.gather(p.flatten(dense), p.after(positions, token)))
 
 
+def _quotient(values: Value, dense: Value) -> Value:
+    p.check(p.not_equal(dense, 0), "an entry is divided by zero")
+    return divide(values, dense)
+
+
 translates("SparseDenseCwiseAdd")(partial(_with_dense, p.add))
 translates("SparseDenseCwiseMul")(partial(_with_dense, p.mul))
-translates("SparseDenseCwiseDiv")(partial(_with_dense, divide))
+translates("SparseDenseCwiseDiv")(partial(_with_dense, _quotient))
 
 
 def _combined(values: Value, groups: Value, count: Value, kind: Literal["sum", "max"]) -> Value:
