@@ -9,7 +9,7 @@ pytestmark = pytest.mark.nightly
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    pytest.importorskip("transformers", reason="it needs the generation extra")
+    pytest.importorskip("transformers", reason="it needs the nightly extra")
     from fixtures import generation
 
     @functools.cache
