@@ -1,5 +1,7 @@
 """Faults in branches, loops, recurrent layers and suppression. When one of these fails, its workaround can go."""
 
+import time
+
 import numpy as np
 import onnxruntime as ort
 import openvino as ov
@@ -81,3 +83,26 @@ def test_onnxruntime_turns_nan_into_a_number_in_an_lstm():
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10)
     (result,) = ort.InferenceSession(model.SerializeToString()).run(None, {"x": np.full((1, 1, 3), np.nan, np.float32)})
     assert not np.isnan(result).any()
+
+
+@pytest.mark.nightly
+def test_openvino_loads_twice_as_slowly_for_each_nested_if():
+    def nest(x, levels):
+        if not levels:
+            return ops.negative(x).output(0)
+        arms = [ops.parameter([], np.float32) for _ in range(2)]
+        bodies = [ov.Model([nest(arms[0].output(0), levels - 1)], arms[:1]), ov.Model([nest(arms[1], 0)], arms[1:])]
+        node = ov.op.if_op(ops.less(x, np.float32(levels)).output(0))
+        node.set_then_body(bodies[0])
+        node.set_else_body(bodies[1])
+        node.set_input(x, *arms)
+        result = node.set_output(*(body.get_results()[0] for body in bodies))
+        node.validate_and_infer_types()
+        return result
+
+    def seconds(levels):
+        x, start = ops.parameter([], np.float32), time.process_time()
+        compiled([nest(x.output(0), levels)], [x])
+        return time.process_time() - start
+
+    assert seconds(17) > 4 * seconds(13)

@@ -177,9 +177,9 @@ def _concat_shape(parts: Sequence[Value], axis: int) -> PartialShape:
     if not ranked:
         return None
     masked = [[None if a == axis else dim for a, dim in enumerate(shape)] for shape in ranked]
-    if not all(shapes.compatible(a, b) for a in masked[:64] for b in masked):
+    dims = [next((d for d in column if isinstance(d, int)), column[0]) for column in zip(*masked, strict=False)]
+    if not all(shapes.compatible(dims, shape) for shape in masked):
         raise InvalidGraphError(f"{', '.join(map(str, parts))} cannot be joined along axis {axis}.")
-    dims = [next((d for d in column if isinstance(d, int)), column[0]) for column in zip(*masked, strict=True)]
     lengths = [None if part.shape is None else part.shape[axis] for part in parts]
     dims[axis] = _at_most(lengths) if (known := shapes.static(lengths)) is None else sum(known)
     return dims

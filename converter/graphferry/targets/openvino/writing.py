@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +29,7 @@ class Blanks:
         if rows not in self.arrays:
             self.arrays[rows] = np.zeros(rows.shape, rows.dtype)
             # OpenVINO stores equal constants once, so each starts with bytes that no other has.
-            mark = np.random.default_rng(len(self.arrays)).bytes(16)
+            mark = random.Random(len(self.arrays)).randbytes(16)
             self.arrays[rows].reshape(-1).view(np.uint8)[: len(mark)] = list(mark)
         self.named[name] = rows
         return self.arrays[rows]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from graphferry.ir import Graph, Node, Value, dtypes
+from graphferry.ir import Graph, Node, Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written, building
 from graphferry.ir.dtypes import BOOL, INT32
 from graphferry.targets.common.effects import tie
 from graphferry.targets.common.workarounds import works_around
+from graphferry.targets.openvino.load_time import nested_branches
+
+_MOST_NESTED_GUARDS = 6
 
 
 def _shared_with(node: Node) -> tuple[Value, ...]:
@@ -62,4 +65,12 @@ def while_(control: Value, *inputs: Value, body: Graph, token: int | None) -> li
         rows = body.results[1 + len(first) :]
         return [*first, *(p.zeros([0, *(d if isinstance(d, int) else 0 for d in x.dims)], x.dtype) for x in rows)]
 
-    return p.cond(control if control.dtype == BOOL else control > 0, run, skip)
+    runs = control if control.dtype == BOOL else control > 0
+    # Without a turn, a Loop may fail to give a result its open sizes.
+    state = body.parameters[1:]
+    is_fixed = len(body.results) == 1 + len(state) and all(shapes.static(x.shape) is not None for x in state)
+    if runs.const is not None or not is_fixed or nested_branches(body) < _MOST_NESTED_GUARDS:
+        return p.cond(runs, run, skip)
+    # Loading takes twice as long for each If inside another, so this one only chooses between the results.
+    results = run()
+    return p.cond(runs, lambda: results, skip)

@@ -1,0 +1,36 @@
+"""Warn of a graph that OpenVINO will take long to load, in whatever form it is written."""
+
+from __future__ import annotations
+
+import warnings
+
+from graphferry.errors import GraphferryWarning, printable
+from graphferry.ir import Graph, Node
+from graphferry.ir import primitives as p
+
+# Each of these takes a few seconds. The time doubles with each further level, and grows with the nodes.
+MOST_NESTED_BRANCHES, MOST_NODES = 16, 10_000
+
+
+def _levels(node: Node) -> int:
+    return (node.primitive is p.branch) + max(map(nested_branches, node.subgraphs), default=0)
+
+
+def nested_branches(graph: Graph) -> int:
+    """How many Ifs lie within one another."""
+    return max(map(_levels, graph.nodes), default=0)
+
+
+def warn_of_slow_loading(graph: Graph) -> None:
+    if (levels := nested_branches(graph)) > MOST_NESTED_BRANCHES:
+        text = (
+            f"'{printable(max(graph.nodes, key=_levels).origin)}' nests {levels} branches, and OpenVINO's time to load "
+            f"doubles with each, from seconds at {MOST_NESTED_BRANCHES}; write some as tf.where, or convert to ONNX"
+        )
+        warnings.warn(text, GraphferryWarning, stacklevel=2)
+    if (count := sum(1 for _ in graph.walk())) > MOST_NODES:
+        text = (
+            f"the IR has {count:,} operators or more, and OpenVINO takes about a second to load each thousand; "
+            "write repeated steps as a tf.while_loop"
+        )
+        warnings.warn(text, GraphferryWarning, stacklevel=2)
