@@ -5,6 +5,7 @@ import sys
 import warnings
 
 import numpy as np
+import openvino as ov
 import pytest
 import tensorflow as tf
 
@@ -81,3 +82,13 @@ def test_verify_makes_strings_that_the_model_can_use(tmp_path):
     assert any((answer["price"] % 1).any() for answer in answers)
     assert any((answer["ids"] > 0).sum(1).max() > 2 for answer in answers)
     assert max(answer["size"].max() for answer in answers) > 32
+
+
+def test_an_openvino_that_damages_strings_writes_none(monkeypatch):
+    spec = tf.TensorSpec([None], tf.int32, name="ids")
+    source = tf.function(lambda ids: tf.gather(["a", "b", "a"], ids)).get_concrete_function(spec)
+    monkeypatch.setattr(ov, "__version__", "2026.0.0-1")
+    with pytest.raises(graphferry.ConversionError, match=r"openvino>=2026\.2"):
+        graphferry.convert(source).to_openvino()
+    monkeypatch.setattr(ov, "__version__", "2026.2.0-1")
+    assert len(graphferry.convert(source).to_openvino().outputs) == 1

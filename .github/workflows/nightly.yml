@@ -30,3 +30,16 @@ jobs:
         with:
           name: nightly-${{ matrix.shard }}
           path: out/nightly
+  old-runtimes:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - name: Install
+        run: |
+          ci/install "$RUNNER_TEMP/venv"
+          echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
+      - run: ci/old-runtimes

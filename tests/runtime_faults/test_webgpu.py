@@ -1,5 +1,7 @@
 """The faults of onnxruntime's WebGPU provider that are worked around, or listed in known_gaps.toml."""
 
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -82,11 +84,6 @@ FAILURES = {
         "(float[1,1,2,2,2] x) => (float[1,1,3,3,3] y) {y = ConvTranspose(x, x)}",
         {"x": np.ones((1, 1, 2, 2, 2), F32)},
     ),
-    "string in a branch": (
-        "(bool c, string[1] x) => (string[1] y) {y = If(c) <then_branch = a () => (string[1] p) {p = Identity(x)}, "
-        "else_branch = b () => (string[1] q) {q = Identity(x)}>}",
-        {"c": np.bool_(True), "x": np.array([b"a"], object)},
-    ),
     "outer constant on the CPU": (
         "(int32[3,2] x, int64 n) => (int32[3] y) <int64 k = {0}> {c = Equal(n, k) "
         f"y = If(c) <then_branch = a () => (int32[3] p) {{p = Gather<axis = 1>(x, k)}}, {OTHERWISE}>}}",
@@ -99,3 +96,24 @@ FAILURES = {
 def test_it_fails_on_valid_input(on_both, case):
     graph, feeds = FAILURES[case]
     assert isinstance(on_both(graph, **feeds)[1], RunError)
+
+
+def test_a_string_cannot_leave_a_branch(check):
+    script = """
+import numpy as np, onnx.parser, onnxruntime as ort
+from graphferry.runtimes.ort import _webgpu_devices
+model = onnx.parser.parse_model('''<ir_version: 8, opset_import: ["": 18]>
+g (float n, string[1] x) => (string[N] y, float z) {
+    c = Less(n, n)
+    y, z = If(c) <then_branch = a () => (string[1] p, float r) {p = Identity(x) r = Neg(n)},
+                  else_branch = b () => (string[2] q, float s) {q = Concat<axis = 0>(x, x) s = Abs(n)}>
+}''')
+options = ort.SessionOptions()
+options.add_provider_for_devices(_webgpu_devices()[:1], {})
+session = ort.InferenceSession(model.SerializeToString(), options)
+print("loaded", flush=True)
+session.run(None, {"n": np.ones((), "float32"), "x": np.array(["a"], object)})
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "loaded" in done.stdout
+    assert done.returncode < 0 or "String tensors are not supported" in done.stderr

@@ -13,6 +13,7 @@ import numpy as np
 import onnxruntime as ort
 
 from graphferry import metadata
+from graphferry.errors import InputError
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import Metadata, Port
 from graphferry.runtimes.session import Device
@@ -22,6 +23,7 @@ VERSION: str = ort.__version__
 OLDEST = "1.17"
 CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _BFLOAT16_CODE = 16
+_TAKES_BFLOAT16 = hasattr(ort.OrtValue, "tensor_size_in_bytes")
 _SILENT = 4
 
 
@@ -91,6 +93,9 @@ class OrtSession:
         self.is_ours = stored is not None
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
         self._outputs = declared[1]
+        if not _TAKES_BFLOAT16 and any(port.dtype == "bfloat16" for ports in declared for port in ports):
+            cause = f"the Python binding of onnxruntime {VERSION} passes no bfloat16."
+            raise InputError(cause, advice="pip install 'onnxruntime>=1.23'")
 
     def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
         names, options = list(names or (port.port for port in self._outputs)), ort.RunOptions()
