@@ -7,11 +7,14 @@ from contextlib import closing
 import numpy as np
 import onnx
 import pytest
+import tensorflow as tf
 from onnx import parser
 
+import graphferry
 from graphferry.errors import RunError
 from graphferry.runtimes.isolation import Worker
 from graphferry.verification.execution import execute
+from tests.graphs import graph_of
 
 pytestmark = pytest.mark.grid(target="onnx", device="GPU", precision="FP32", shapes="static")
 F32 = np.float32
@@ -98,22 +101,18 @@ def test_it_fails_on_valid_input(on_both, case):
     assert isinstance(on_both(graph, **feeds)[1], RunError)
 
 
-def test_a_string_cannot_leave_a_branch(check):
-    script = """
-import numpy as np, onnx.parser, onnxruntime as ort
-from graphferry.runtimes.ort import _webgpu_devices
-model = onnx.parser.parse_model('''<ir_version: 8, opset_import: ["": 18]>
-g (float n, string[1] x) => (string[N] y, float z) {
-    c = Less(n, n)
-    y, z = If(c) <then_branch = a () => (string[1] p, float r) {p = Identity(x) r = Neg(n)},
-                  else_branch = b () => (string[2] q, float s) {q = Concat<axis = 0>(x, x) s = Abs(n)}>
-}''')
-options = ort.SessionOptions()
-options.add_provider_for_devices(_webgpu_devices()[:1], {})
-session = ort.InferenceSession(model.SerializeToString(), options)
-print("loaded", flush=True)
-session.run(None, {"n": np.ones((), "float32"), "x": np.array(["a"], object)})
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+def test_a_branch_cannot_carry_strings(check, tmp_path):
+    graph = graph_of(lambda x, ids: {"y": tf.gather(x, ids)}, x=([None], tf.string), ids=([None], tf.int32))
+    graphferry.convert(graph).save(file := tmp_path / "m.onnx", check_output=True)
+    script = (
+        "import sys, numpy as np, onnxruntime as ort\n"
+        "from graphferry.runtimes.ort import _webgpu_devices\n"
+        "options = ort.SessionOptions()\n"
+        "options.add_provider_for_devices(_webgpu_devices()[:1], {})\n"
+        "session = ort.InferenceSession(sys.argv[1], options)\n"
+        "print('loaded', flush=True)\n"
+        "session.run(None, {'x:0': np.array(['a', 'b'], object), 'ids:0': np.int32([1])})"
+    )
+    done = subprocess.run([sys.executable, "-c", script, file], capture_output=True, text=True)
     assert "loaded" in done.stdout
     assert done.returncode < 0 or "String tensors are not supported" in done.stderr
