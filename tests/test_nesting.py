@@ -67,13 +67,13 @@ def test_nested_loops_do_not_become_nested_branches_on_openvino(tmp_path):
         warnings.simplefilter("error", graphferry.GraphferryWarning)
         model.save(tmp_path / "model.xml")
     run = graphferry.load(tmp_path / "model.xml")
-    for x in np.int32([[7, 1], [2, 5], [3, 0], [-4, 2]]):  # the first and third take no turn
+    for x in np.int32([[7, 1], [2, 5], [3, 0], [-4, 2]]):  # the first and third take no iteration
         np.testing.assert_array_equal(run({"x": x})["out:0"], function(tf.constant(x)))
 
 
 @pytest.mark.grid(target="openvino", shapes="dynamic")
 @pytest.mark.parametrize("grows", [False, True])
-def test_an_outer_loop_without_a_turn(check, monkeypatch, grows):
+def test_an_outer_loop_without_an_iteration(check, monkeypatch, grows):
     """As deep nests are written, which a loop whose state changes shape cannot be."""
     monkeypatch.setattr(loops, "_MOST_NESTED_GUARDS", 0)
 

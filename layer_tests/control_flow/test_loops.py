@@ -149,7 +149,7 @@ def test_checks_fire_only_when_reached(check, rng, build, message):
     check.raises(message, build, n=4, x=rng.tensor((3,)))
 
 
-def test_work_that_fails_in_any_turn_waits_for_one(check, rng):
+def test_work_that_fails_in_any_iteration_waits_for_one(check, rng):
     def build(n, x, index):
         return repeat(n, lambda i, total: [total + tf.gather(x, index) + tf.cast(7 // (index - 9), tf.float32)], x[0])
 

@@ -95,12 +95,12 @@ def test_ops_that_end_a_trunk(check, rng):
 
 @pytest.mark.grid(shapes="static")
 def test_trunk_through_a_loop(check, rng):
-    def refined(x, turns):
+    def refined(x, iterations):
         y = conv(x)
-        _, last = tf.while_loop(lambda i, _: i < turns, lambda i, z: (i + 1, tf.tanh(conv(z + y) + x)), (0, x))
+        _, last = tf.while_loop(lambda i, _: i < iterations, lambda i, z: (i + 1, tf.tanh(conv(z + y) + x)), (0, x))
         return last + y + x
 
-    check(refined, x=rng.tensor(SHAPE, low=-1, high=1), turns=3)
+    check(refined, x=rng.tensor(SHAPE, low=-1, high=1), iterations=3)
 
 
 def normalized(x):

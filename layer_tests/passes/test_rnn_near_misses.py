@@ -143,8 +143,8 @@ def test_every_cell_state_and_other_masks(check, rng):
     check(build, **feeds(rng), mask=rng.tensor((STEPS, BATCH, UNITS), "bool"))
 
 
-def test_more_turns_than_steps(check, rng):
-    def build(x, state, turns):
-        return recurrence(CELLS["RNN"][0], x, state[0], state[1], row=tf.gather, stop=turns)[0]
+def test_more_iterations_than_steps(check, rng):
+    def build(x, state, iterations):
+        return recurrence(CELLS["RNN"][0], x, state[0], state[1], row=tf.gather, stop=iterations)[0]
 
-    with_known_units(check).raises("index is not in", build, **feeds(rng), turns=STEPS + 1)
+    with_known_units(check).raises("index is not in", build, **feeds(rng), iterations=STEPS + 1)

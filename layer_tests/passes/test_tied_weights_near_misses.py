@@ -37,12 +37,12 @@ def test_near_misses(check, rng, shape):
 def test_the_transpose_inside_a_loop(check, rng):
     weights = rng.tensor((128, 32), low=-0.1, high=0.1)
 
-    def build(x, turns):
+    def build(x, iterations):
         table = tf.constant(weights)
 
         def body(i, x):
             return i + 1, tf.tanh(tf.matmul(x, table, transpose_b=True)) @ table
 
-        return tf.while_loop(lambda i, x: i < turns, body, (0, tf.ensure_shape(x, [None, 32])))[1]
+        return tf.while_loop(lambda i, x: i < iterations, body, (0, tf.ensure_shape(x, [None, 32])))[1]
 
-    check(build, x=rng.tensor((3, 32)), turns=2)
+    check(build, x=rng.tensor((3, 32)), iterations=2)

@@ -151,11 +151,13 @@ def test_lookup_by_bucket_splits_the_input_only(check, rng):
 
 @DYNAMIC
 def test_split_values_pass_through_branches_and_loops(check):
-    def ops(ids, turns):
-        grown = tf.while_loop(lambda i, _: i < turns, lambda i, x: (i + 1, x * 31 + ids), (0, tf.zeros_like(ids)))[1]
-        return grown, tf.cond(turns > 1, lambda: ids, lambda: tf.ones_like(ids))
+    def ops(ids, iterations):
+        grown = tf.while_loop(lambda i, _: i < iterations, lambda i, x: (i + 1, x * 31 + ids), (0, tf.zeros_like(ids)))[
+            1
+        ]
+        return grown, tf.cond(iterations > 1, lambda: ids, lambda: tf.ones_like(ids))
 
-    check.options(split64=True)(ops, ids=CATALOGUE, turns=np.int32(3))
+    check.options(split64=True)(ops, ids=CATALOGUE, iterations=np.int32(3))
 
 
 @ON_OPENVINO

@@ -20,10 +20,10 @@ def vectors(count):
 
 
 def loop(step, variables, captures=0):
-    """A model of the number of turns, the variables and the captures. What `step` returns beyond them is stacked."""
-    turns, outer, inner = ops.parameter([], np.int32), vectors(variables + captures), vectors(variables + captures)
+    """A model of the number of iterations, the variables and the captures. What `step` returns beyond them is stacked."""
+    iterations, outer, inner = ops.parameter([], np.int32), vectors(variables + captures), vectors(variables + captures)
     results = [ops.result(value) for value in (ops.constant(True), *step(*inner))]
-    node = ov.op.loop(turns.output(0), ops.constant(True).output(0))
+    node = ov.op.loop(iterations.output(0), ops.constant(True).output(0))
     node.set_function(ov.Model(results, inner))
     node.set_special_body_ports([-1, 0])
     following = [result.output(0) for result in results[1:]]
@@ -35,7 +35,7 @@ def loop(step, variables, captures=0):
     outputs = [node.get_iter_value(result, -1) for result in following[:variables]]
     outputs += [node.get_concatenated_slices(result, 0, 1, 1, -1, 0) for result in following[variables:]]
     node.validate_and_infer_types()
-    return compiled(outputs, [turns, *outer])
+    return compiled(outputs, [iterations, *outer])
 
 
 def test_openvino_resizes_the_result_of_an_if_before_it_is_read():
@@ -57,7 +57,7 @@ def test_openvino_loses_one_of_two_variables_that_trade_places():
     assert first == second
 
 
-def test_openvino_returns_an_earlier_run_from_a_loop_without_a_turn():
+def test_openvino_returns_an_earlier_run_from_a_loop_without_an_iteration():
     model = loop(lambda a: (ops.negative(a), ops.unsqueeze(a, np.int32([0]))), 1)
     model([np.int32(3), np.float32([1, 2])])
     assert model([np.int32(0), np.float32([1, 2])])[1].shape == (3, 2)

@@ -113,7 +113,7 @@ class Flows:
         for body in _bodies(self.source, node):
             fed = {each: self[given] for each, given in zip(body.parameters[::-1], node.inputs[::-1], strict=False)}
             for parameter, result in zip(body.parameters, body.results if "While" in node.op else (), strict=False):
-                if body.graph.producer(result) != parameter:  # it changes from turn to turn
+                if body.graph.producer(result) != parameter:  # it changes from iteration to iteration
                     fed[parameter] = replace(self[Tensor(node.name)], near=fed[parameter].near)
             yield Flows(self.source, body.graph, fed, body.results)
 

@@ -63,7 +63,7 @@ def stand_in(source: Source, interface: Interface) -> list[str]:
     for graph, node in _foreign_nodes(source, source.graph, needed_nodes(source, interface), set()):
         if (foreign := node.foreign) is None or foreign.stand_in:
             continue
-        # One function serves every call and every turn of a loop.
+        # One function serves every call and every iteration of a loop.
         uses = seen[foreign] or [_of_any_shape(graph, node)]
         merged = [functools.reduce(operator.or_, each) for each in zip(*uses, strict=True)]
         signature = trace(source.library, node, source.custom_ops[node.op], merged).signature

@@ -45,7 +45,7 @@ class _Loop:
         self.following = dict(zip(state, self.body.results[1:], strict=False))
 
     def sequence(self, row: Value) -> Value | None:
-        """The outer tensor of which each turn reads the next row."""
+        """The outer tensor of which each iteration reads the next row."""
         whole, index = operands(row, p.gather) or (row, row)
         is_row = index is self.iteration and row.node is not None and row.node.attrs["axis"] == 0
         return whole if is_row and whole.scope is not self.body.scope else None

@@ -1,4 +1,4 @@
-"""OpenVINO's Loop overwrites state that it has yet to read, and without a turn returns an earlier run's results."""
+"""OpenVINO's Loop overwrites state that it has yet to read, and without an iteration returns an earlier run's results."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def while_(control: Value, *inputs: Value, body: Graph, token: int | None) -> li
         return [*first, *(p.zeros([0, *(d if isinstance(d, int) else 0 for d in x.dims)], x.dtype) for x in rows)]
 
     runs = control if control.dtype == BOOL else control > 0
-    # Without a turn, a Loop may fail to give a result its open sizes.
+    # Without an iteration, a Loop may fail to give a result its open sizes.
     state = body.parameters[1:]
     is_fixed = len(body.results) == 1 + len(state) and all(shapes.static(x.shape) is not None for x in state)
     if runs.const is not None or not is_fixed or nested_branches(body) < _MOST_NESTED_GUARDS:

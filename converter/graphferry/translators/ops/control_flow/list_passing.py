@@ -76,9 +76,9 @@ class Write:
 
 @dataclass(frozen=True, eq=False)
 class WriteOnly:
-    """A list in a loop's body that is written once a turn and never read, so that the runtime can stack the items.
+    """A list in a loop's body that is written once per iteration and never read, so that the runtime can stack the items.
 
-    Carrying the list itself would copy all of it in every turn.
+    Carrying the list itself would copy all of it in every iteration.
     """
 
     position: int

@@ -173,7 +173,7 @@ class StackedList(Variable):
         return [] if is_state else [item] if index is None or self.in_order or self.is_fixed else [item, index]
 
     def _always_fits(self, write: Write) -> bool:
-        """Whether the write is known to be valid, so that it may be worked out for a loop without a turn too."""
+        """Whether the write is known to be valid, so that it may be worked out for a loop without an iteration too."""
         declared = self.first.declared or [p.as_size(-1)] * write.item.rank
         sizes = zip(declared, write.item.dims, strict=False)
         fits = all(want.const is not None and int(want.const) in (-1, have) for want, have in sizes)

@@ -1,4 +1,4 @@
-"""While. A loop that only counts up to a fixed limit is given its number of turns, and tests no condition."""
+"""While. A loop that only counts up to a fixed limit is given its number of iterations, and tests no condition."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class _TraceAgain(Exception):
 
 
 class _StartAgain(Exception):
-    """The loop has to be translated with other `inputs`: more of them are blocked, or its first turn is done."""
+    """The loop has to be translated with other `inputs`: more of them are blocked, or its first iteration is done."""
 
     def __init__(self, inputs: list[Any] | None) -> None:
         self.inputs = inputs
@@ -81,7 +81,7 @@ def _conjuncts(condition: Value) -> Iterator[Value]:
 
 
 def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], counters: Sequence[int]) -> Value | None:
-    """The number of turns, if the condition only holds counters below limits that do not change."""
+    """The number of iterations, if the condition only holds counters below limits that do not change."""
     with building(subscope(repeats=True)) as scope:
         arguments = [
             x if body.passes_through(i) else parameter(x.dtype, () if i in counters else None)
@@ -105,7 +105,7 @@ def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], cou
 
 
 def _unblocked(inputs: Sequence[Any], results: Sequence[Any], *, may_peel: bool) -> list[Any]:
-    """A variable is blocked in every turn or in none, unless a first turn that surely runs overwrites it."""
+    """A variable is blocked in every iteration or in none, unless a first iteration that surely runs overwrites it."""
     pairs = list(zip(inputs, results, strict=True))
     if may_peel and any(isinstance(first, Blocked) and isinstance(result, Value) for first, result in pairs):
         raise _StartAgain(None)
@@ -150,7 +150,7 @@ def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
         raise InputError("the body of this loop does not fit its variables.", advice="export the model again")
     inputs, may_peel = [contents(x) if isinstance(x, WriteOnly) else x for x in inputs], True
     while True:
-        # What is known of a blocked value holds for the first turn only.
+        # What is known of a blocked value holds for the first iteration only.
         inputs = [
             Blocked(x) if isinstance(x, Blocked) and not body.passes_through(i) else x for i, x in enumerate(inputs)
         ]

@@ -27,13 +27,13 @@ def _for_each_row(count: Value, state: Sequence[Value], step: Callable[..., Sequ
     """`state = step(row, *state)`. The state keeps its shapes."""
     sizes = [p.shape_of(value) for value in state]
 
-    def turn(row: Value, *values: Value) -> list[Value]:
+    def iteration(row: Value, *values: Value) -> list[Value]:
         return list(map(p.reshape, step(row, *values), sizes))
 
     if count.const is None or count.const > _UNROLLED:
-        return iterate(count, state, lambda *arguments: [p.constant(True), *turn(*arguments)])
+        return iterate(count, state, lambda *arguments: [p.constant(True), *iteration(*arguments)])
     for row in range(int(count.const)):
-        state = turn(p.as_size(row), *state)
+        state = iteration(p.as_size(row), *state)
     return list(state)
 
 
@@ -87,8 +87,8 @@ def _substituted(triangle: Value, rhs: Value, *, lower: bool) -> Value:
     """The other triangle is never read."""
     rows, count = _row_numbers(rhs), p.dim(rhs, 1)
 
-    def step(turn: Value, x: Value) -> list[Value]:
-        k = turn if lower else count - 1 - turn
+    def step(iteration: Value, x: Value) -> list[Value]:
+        k = iteration if lower else count - 1 - iteration
         column = _line(triangle, k, 2)
         solved = _line(x, k, 1) / _line(column, k, 1)
         return [p.where(rows > k if lower else rows < k, x - column * solved, p.where(p.equal(rows, k), solved, x))]

@@ -104,8 +104,8 @@ def _block_lstm(
     steps, shape = p.dim(x, 0), p.shape_of(first[0])
     count = p.after(count, p.check((count >= 0) & (count <= steps), "seq_len_max is negative or exceeds the steps"))
 
-    def step(turn: Value, *states: Value) -> list[Value]:
-        results = [p.reshape(result, shape) for result in cell(p.gather(x, turn), *states)]
+    def step(iteration: Value, *states: Value) -> list[Value]:
+        results = [p.reshape(result, shape) for result in cell(p.gather(x, iteration), *states)]
         return [p.constant(True), results[1], results[6], *results]
 
     sequences = (p.reshape(rows, [count, shape]) for rows in iterate(count, first, step)[2:])
@@ -181,11 +181,11 @@ def cudnn_rnn(
         p.check((lengths >= 0) & (lengths <= steps), "a sequence's length is negative or exceeds the steps")
         mask = p.unsqueeze(p.arange(steps), axes=[1, 2]) < p.unsqueeze(lengths, axes=[1])
 
-    def step(turn: Value, *states: Value) -> list[Value]:
-        new = [p.reshape(state, [batch, units]) for state in cell(p.gather(x, turn), *states)]
+    def step(iteration: Value, *states: Value) -> list[Value]:
+        new = [p.reshape(state, [batch, units]) for state in cell(p.gather(x, iteration), *states)]
         if mask is None:
             return [p.constant(True), *new, new[0]]
-        running = p.gather(mask, turn)
+        running = p.gather(mask, iteration)
         held = (p.where(running, *pair) for pair in zip(new, states, strict=True))
         return [p.constant(True), *held, p.where(running, new[0], 0)]
 
