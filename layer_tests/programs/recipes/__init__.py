@@ -1,5 +1,7 @@
 """How to use each op validly, by family."""
 
+from graphferry.inspection import supported_ops
+
 from . import (
     array,
     control_flow,
@@ -32,6 +34,9 @@ WITHOUT_RECIPE = {
     "InitializeTableFromTextFileV2": "needs a file",
     **dict.fromkeys(["SegmentMaxV2", "SegmentMinV2", "SegmentProdV2", "SegmentSumV2"], "runs only under XLA"),
     **dict.fromkeys(["Assign", "Variable", "VariableV2", "IsVariableInitialized"], _REFERENCE_TYPED),
+    **dict.fromkeys(["AssignAdd", "AssignSub", "StridedSliceAssign", *resources.SCATTERS.split()], _REFERENCE_TYPED),
+    **dict.fromkeys(supported_ops()["tensor arrays"], "lives for one run of a graph, so eager execution has none"),
+    **dict.fromkeys(supported_ops()["random numbers"], "draws other numbers than TensorFlow"),
     **dict.fromkeys(["HashTable", "MutableHashTable", "InitializeTable"], _REFERENCE_TYPED),
     **dict.fromkeys(["LookupTableFind", "LookupTableImport", "LookupTableSize"], _REFERENCE_TYPED),
     **dict.fromkeys(["InitializeTableV2", "DisableCopyOnRead", "VarIsInitializedOp"], _SETS_UP),

@@ -1,5 +1,7 @@
 """Variables and lookup tables."""
 
+import re
+
 import tensorflow as tf
 
 from ..requests import WORDS
@@ -18,6 +20,22 @@ def variable(g, x):
     return g.let(f"{source}.read_value()")
 
 
+def write(g, x):
+    """The variable is filled first, so nothing carries between requests. Each method waits for the one before it."""
+    initial = g.constant(x.dtype, (4, 3))
+    filled = f"tf.Variable({initial}).assign({g.tensor(x.dtype, (4, 3))})"
+    method = "_".join(re.findall("[A-Z][a-z]+", re.sub("Resource|VariableOp", "", g.op_name))).lower()
+    if "Slice" in g.op_name:
+        return g.let(f"(lambda w: w[1::2].assign(w.read_value()[:2]))({filled}).read_value()")
+    if "Nd" in g.op_name:
+        operands = f"{g.indices(initial, 0, (2, 1))}, {g.tensor(x.dtype, (2, 3))}"
+    elif "Scatter" in g.op_name:
+        operands = f"tf.IndexedSlices({g.tensor(x.dtype, (2, 3))}, {g.indices(initial, 0, (2,))})"
+    else:
+        operands = g.like(initial)
+    return g.let(f"{filled}.{method}({operands}).read_value()")
+
+
 def table(g, x):
     candidates = WORDS if x.dtype == "string" else [-1, 0, 1, 2, 3, 5, 8, 2**24 + 1, 2**31 - 1]
     keys = g.literal(g.random.sample(candidates, 4), x.dtype)
@@ -29,7 +47,12 @@ def table(g, x):
 
 
 KEYS = [*INDEX_TYPES, "int64", "string"]
+SCATTERS = "ScatterMul " + " ".join(
+    f"Scatter{form}{kind}" for form in ("", "Nd") for kind in ("Add", "Sub", "Max", "Min", "Update")
+)
+WRITES = f"AssignAddVariableOp AssignSubVariableOp ResourceStridedSliceAssign {SCATTERS.replace('Sc', 'ResourceSc')}"
 RECIPES = [
+    Recipe(WRITES, ["int32"], ANY_RANK, write, 0.1, nests=False),
     Recipe("VarHandleOp AssignVariableOp ReadVariableOp VariableShape", SUMMABLE, ANY_RANK, variable, 0.2, nests=False),
     Recipe("ResourceGather ResourceGatherNd", SUMMABLE, ANY_RANK, variable, nests=False),
     Recipe("HashTableV2 LookupTableImportV2 LookupTableFindV2", KEYS, ANY_RANK, table, nests=False),
