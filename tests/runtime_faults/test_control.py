@@ -20,7 +20,7 @@ def vectors(count):
 
 
 def loop(step, variables, captures=0):
-    """A model of the number of iterations, the variables and the captures. What `step` returns beyond them is stacked."""
+    """A model of the trip count, the variables and the captures. What `step` returns beyond them is stacked."""
     iterations, outer, inner = ops.parameter([], np.int32), vectors(variables + captures), vectors(variables + captures)
     results = [ops.result(value) for value in (ops.constant(True), *step(*inner))]
     node = ov.op.loop(iterations.output(0), ops.constant(True).output(0))

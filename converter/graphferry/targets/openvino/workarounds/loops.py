@@ -1,4 +1,4 @@
-"""OpenVINO's Loop overwrites state that it has yet to read, and without an iteration returns an earlier run's results."""
+"""OpenVINO's Loop overwrites state that it has yet to read, and returns old results if it does not iterate."""
 
 from __future__ import annotations
 

@@ -76,7 +76,7 @@ class Write:
 
 @dataclass(frozen=True, eq=False)
 class WriteOnly:
-    """A list in a loop's body that is written once per iteration and never read, so that the runtime can stack the items.
+    """A list that each iteration writes once and never reads, so that the runtime can stack the items.
 
     Carrying the list itself would copy all of it in every iteration.
     """
