@@ -61,7 +61,7 @@ def test_parsing_integers(check, rng, dtype):
     least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
     drawn = rng.integers(least, greatest, 300, dtype) >> rng.integers(0, 30, 300).astype(dtype)
     odd = [least, least - 1, greatest, greatest + 1, 10**19, 10**20, 2**64 + 1, "+5", "-0", " 7\n", "0" * 40 + "12"]
-    odd += [*NOT_NUMBERS, "1.0", "1e3", "0x10", *random_texts(rng, "019+- ", 60, 4)]
+    odd += [*NOT_NUMBERS, "1.0", "1e3", "0x10", "1-"]
     trials = [{"x": texts(list(map(str, drawn)))}, {"x": texts([])}, *each_alone(map(str, odd))]
     check_each(check.options(split64=True, bad_data=True), lambda x: tf.strings.to_number(x, dtype), *trials)
 
@@ -73,9 +73,19 @@ def test_parsing_floats(check, rng):
     good = [f"{x:.{digits}g}" for x, digits in zip(floats.tolist(), rng.integers(1, 10, 2000), strict=True)]
     odd = ["1e39", "-1e39", "1e-46", "3.4028235e38", "3.4028236e38", "1.4e-45", "1e999999999999", "-0", "0e99", ".5"]
     odd += ["5.", "+1E+2", " 1.5\t", "Inf", "-infinity", "NaN", "16777217", "16777219", "0." + "0" * 20 + "1e21"]
-    odd += ["0" * 40 + "1", "1" * 31, "1" * 32, "1" + " " * 40, "infinit", *NOT_NUMBERS]
-    trials = [{"x": texts(good)}, {"x": texts([])}, *each_alone([*odd, *random_texts(rng, "0159.e+-", 150, 5)])]
+    odd += ["0" * 40 + "1", "1" * 31, "1" * 32, "1" + " " * 40, "infinit", "1e1.", "1e+", *NOT_NUMBERS]
+    trials = [{"x": texts(good)}, {"x": texts([])}, *each_alone(odd)]
     check_each(check.options(exact=True, bad_data=True), lambda x: tf.strings.to_number(x), *trials)
+
+
+@dynamic
+@pytest.mark.nightly
+@pytest.mark.parametrize(("dtype", "alphabet", "count"), [("int64", "019+- ", 60), ("float32", "0159.e+-", 150)])
+def test_parsing_random_strings(check, rng, dtype, alphabet, count):
+    """Most are no numbers. That is slow, since OpenVINO compiles again after each failure."""
+    trials = each_alone(["1", *random_texts(rng, alphabet, count, 5)])
+    check = check.options(split64=True, exact=True, bad_data=True)
+    check_each(check, lambda x: tf.strings.to_number(x, dtype), *trials)
 
 
 @dynamic
