@@ -14,6 +14,7 @@ from graphferry.passes.fusions.dilated_convolution import fuse_dilated_convoluti
 from graphferry.passes.fusions.gelu import fuse_gelu
 from graphferry.passes.fusions.layer_norm import fuse_layer_norm
 from graphferry.passes.fusions.quantized import fuse_quantized_products
+from graphferry.passes.fusions.repeats import shorten_repeats
 from graphferry.passes.fusions.rnn import fuse_recurrences
 from graphferry.passes.fusions.tensordot import unflatten_products
 from graphferry.passes.joins import check_unread_joins
@@ -40,6 +41,7 @@ PASSES: list[Pass] = [
     sink_transposes,
     check_unread_joins,  # before their shapes are read from elsewhere
     share_sizes,  # after the passes that ask for shapes
+    shorten_repeats,  # once equal sizes have one source
     share_tied_weights,  # late, since its transposes hide constants
     join_lookups,  # once it is known which tables have other readers
 ]
