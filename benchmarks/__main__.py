@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import statistics
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from benchmarks import chart
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX, UNCHECKED_IR, UNCHECKED_ONNX, Cost
 from graphferry.tensorflow_import import import_tensorflow
 
-PARTS = ("conversion", "scaling", "kernels", "models", "features")
+PARTS = ("conversion", "scaling", "ranking", "kernels", "models", "features")
 
 
 def row(*cells: str) -> None:
@@ -34,7 +36,14 @@ def cost(found: Cost | str, base: Cost | str | None = None) -> str:
 def latency(found: float | str, base: float | str | None = None) -> str:
     if isinstance(found, str):
         return found
-    return f"{found:.3g} ({found / base:.2f})" if isinstance(base, float) else f"{found:.3g}"
+    text = f"{found:.3g}" if found < 100 else f"{found:,.0f}"
+    return f"{text} ({found / base:.2f})" if isinstance(base, float) else text
+
+
+def beside_peers(times: Mapping[str, float | str]) -> Iterator[str]:
+    for peer, ours in (("tf2onnx", "onnx"), ("ovc", "ir")):
+        yield latency(times[peer])
+        yield latency(times[ours], times[peer])
 
 
 def main() -> None:
@@ -44,19 +53,21 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("out/benchmarks"), help="where models are kept between runs")
     parser.add_argument("--models", type=Path, help="a folder of SavedModels that stand in for those of the same name")
     parser.add_argument("--chart", type=Path, help="write the inference ratios to this .svg file")
+    parser.add_argument("--minima", action="store_true", help="take minima in place of medians, for a busy machine")
     arguments = parser.parse_args()
     if importlib.util.find_spec("tf2onnx") is None:
         parser.error("tf2onnx is not installed; install graphferry with its 'benchmarks' extra")
     import_tensorflow("the benchmarks")
-    from benchmarks import workloads
+    from benchmarks import ranking, workloads
     from benchmarks.measuring import Bench
 
     arguments.work.mkdir(parents=True, exist_ok=True)
-    bench, parts, charted = Bench(arguments.work, arguments.models), arguments.part or PARTS, {}
+    bench = Bench(arguments.work, arguments.models, min if arguments.minima else statistics.median)
+    parts, charted, loads = arguments.part or PARTS, {}, {}
 
     if "conversion" in parts:
         header("Conversion (time and memory over the peer's)", "SavedModel", "ovc", "to IR", "tf2onnx", "to ONNX")
-        for workload in (each for each in workloads.CONVERSIONS if arguments.k in each.name):
+        for workload in (each for each in [*workloads.CONVERSIONS, ranking.RANKING[2]] if arguments.k in each.name):
             ovc, ir, tf2onnx, onnx = bench.conversion(workload, [OVC, IR, TF2ONNX, ONNX]).values()
             row(workload.title.partition(",")[0], cost(ovc), cost(ir, ovc), cost(tf2onnx), cost(onnx, tf2onnx))
     if "scaling" in parts:
@@ -65,18 +76,29 @@ def main() -> None:
             small, large = (list(bench.conversion(workload, [IR, ONNX]).values()) for workload in pair)
             row(pair[0].title, *map(cost, small))
             row(pair[1].title, *map(cost, large, small))
+    if "ranking" in parts:
+        header("Ranking in ms (over the peer's)", "Workload", "TensorFlow", "tf2onnx", "ONNX", "ovc", "IR")
+        for workload in (each for each in ranking.RANKING if arguments.k in each.name):
+            times, loads[workload.name] = bench.inference(workload, [TF2ONNX, ONNX, OVC, IR])
+            row(workload.title, latency(times["tensorflow"]), *beside_peers(times))
+            charted[workload.title] = times
     for part, chosen in (("kernels", workloads.KERNELS), ("models", workloads.MODELS)):
         if part not in parts:
             continue
         columns = ("TensorFlow", "tf2onnx", "ONNX", "no checks", "ovc", "IR", "no checks")
+        converters = [TF2ONNX, ONNX, UNCHECKED_ONNX, OVC, IR, UNCHECKED_IR]
         header("Inference in ms (over the peer's on the same runtime)", "Workload", *columns)
         for workload in (each for each in chosen if arguments.k in each.name):
-            times = bench.inference(workload, [TF2ONNX, ONNX, UNCHECKED_ONNX, OVC, IR, UNCHECKED_IR])
+            times, loads[workload.name] = bench.inference(workload, converters)
             cells = [latency(times["tensorflow"])]
             for peer, ours in (("tf2onnx", "onnx"), ("ovc", "ir")):
                 cells += [latency(times[peer]), *(latency(times[n], times[peer]) for n in (ours, f"{ours}_unchecked"))]
             row(workload.title, *cells)
             charted[workload.title] = times
+    if loads:
+        header("Loading in ms (over the peer's)", "Model", "tf2onnx", "ONNX", "ovc", "IR")
+        for name, times in loads.items():
+            row(name, *beside_peers(times))
     if "features" in parts:
         columns = ("TensorFlow", "from NumPy", "ONNX", "IR", "Profile on onnxruntime")
         header("Raw features in ms of CPU time on one thread (over TensorFlow's)", "Workload", *columns)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,10 +22,14 @@ _SPIN_DOWN_SECONDS = 0.1  # runtimes keep their threads spinning after a call
 _CONVERSIONS, _CONVERSION_SECONDS = 5, 20
 
 
+Times = dict[str, float | str]  # milliseconds for each contender, or why there are none
+
+
 @dataclass
 class Bench:
     folder: Path
     given: Path | None  # a folder of SavedModels that stand in for those of the same name
+    summary: Callable[[Iterable[float]], float] = statistics.median
 
     def model(self, workload: Workload) -> Path:
         if self.given and (self.given / workload.name).is_dir():
@@ -63,33 +67,37 @@ class Bench:
             expected = worker.call(runners.start, model, feeds)
             return {
                 converter.name: self._fault(worker, self._file(workload, converter), feeds, expected)
-                or Cost(statistics.median(r.seconds for r in runs), statistics.median(r.mebibytes for r in runs))
+                or Cost(self.summary(r.seconds for r in runs), statistics.median(r.mebibytes for r in runs))
                 for converter, runs in costs.items()
             }
 
-    def inference(self, workload: Workload, converters: Sequence[Converter]) -> dict[str, float | str]:
-        """Median milliseconds, or why there are none."""
+    def inference(self, workload: Workload, converters: Sequence[Converter]) -> tuple[Times, Times]:
+        """The time of a request, and the time to load."""
         model, feeds = self.model(workload), workload.feeds()
         files = {converter.name: self._file(workload, converter) for converter in converters}
         for converter in converters:
             if converter not in (TF2ONNX, OVC) or not files[converter.name].exists():
                 files[converter.name].unlink(missing_ok=True)
                 converter.convert(model, files[converter.name])
-        faults: dict[str, float | str] = {}
-        medians: dict[str, list[float]] = defaultdict(list)
-        for _ in range(_LAUNCHES):
-            with ExitStack() as stack:
-                workers = {"tensorflow": stack.enter_context(closing(Worker()))}
-                expected = workers["tensorflow"].call(runners.start, model, feeds)
-                for name in (name for name in files if name not in faults):
-                    worker = stack.enter_context(closing(Worker()))
-                    if fault := self._fault(worker, files[name], feeds, expected):
-                        faults[name] = fault
-                    else:
-                        workers[name] = worker
-                for name, median in _time_in_turn(workers).items():
-                    medians[name].append(median)
-        return {name: statistics.median(each) for name, each in medians.items()} | faults
+        faults: Times = {}
+        requests: dict[str, list[float]] = defaultdict(list)
+        loads: dict[str, list[float]] = defaultdict(list)
+        with closing(Worker()) as tensorflow:
+            expected = tensorflow.call(runners.start, model, feeds)
+            for _ in range(_LAUNCHES):
+                with ExitStack() as stack:
+                    workers = {}
+                    for name in (name for name in files if name not in faults):
+                        worker = stack.enter_context(closing(Worker()))
+                        if fault := self._fault(worker, files[name], feeds, expected):
+                            faults[name] = fault
+                        else:
+                            workers[name] = worker
+                    for name, times in _time_in_turn({"tensorflow": tensorflow, **workers}).items():
+                        requests[name].append(self.summary(times))
+                    for name, worker in workers.items():
+                        loads[name].append(worker.call(runners.load_milliseconds))
+        return self._summed_up(requests) | faults, self._summed_up(loads) | faults
 
     def features(self, workload: Workload) -> tuple[list[float], Counter[str]]:
         """The least milliseconds of each contender in `features.least_times`, and the profile of the ONNX file."""
@@ -102,11 +110,14 @@ class Bench:
             times = worker.call(features.least_times, model, *files, feeds)
             return list(times.values()), worker.call(features.profile, files[0], feeds)
 
+    def _summed_up(self, times: dict[str, list[float]]) -> Times:
+        return {name: self.summary(each) for name, each in times.items()}
 
-def _time_in_turn(workers: dict[str, Worker]) -> dict[str, float]:
+
+def _time_in_turn(workers: dict[str, Worker]) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in workers}
     for _ in range(_ROUNDS):
         for name, worker in workers.items():
             time.sleep(_SPIN_DOWN_SECONDS)
             times[name] += worker.call(runners.milliseconds, _ROUND_SECONDS)
-    return {name: statistics.median(each) for name, each in times.items()}
+    return times

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 _call: Callable[[], Any]
+_open: Callable[[], Any]
 
 
 def _open_tensorflow(path: Path, feeds: dict[str, np.ndarray]) -> tuple[Callable[[], Any], list[list[str]]]:
@@ -40,9 +41,19 @@ def _open_openvino(path: Path, feeds: dict[str, np.ndarray]) -> tuple[Callable[[
 
 def start(path: Path, feeds: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Load the model, and return its results under every name that they have."""
-    global _call
-    _call, names = {".onnx": _open_onnx, ".xml": _open_openvino}.get(path.suffix, _open_tensorflow)(path, feeds)
+    global _call, _open
+    _open = partial({".onnx": _open_onnx, ".xml": _open_openvino}.get(path.suffix, _open_tensorflow), path, feeds)
+    _call, names = _open()
     return {name: np.array(result) for aliases, result in zip(names, _call(), strict=True) for name in aliases}
+
+
+def load_milliseconds() -> float:
+    """Load the model again, now that the runtime is imported and the file is cached."""
+    before = time.perf_counter()
+    loaded = _open()
+    elapsed = time.perf_counter() - before
+    del loaded
+    return elapsed * 1000
 
 
 def milliseconds(for_seconds: float) -> list[float]:

@@ -138,8 +138,8 @@ def _save_minilm(path: Path) -> None:
     minilm.build(path)
 
 
-def _sentences() -> Feeds:
-    ids = rng.integers(1000, 30_000, (8, 64), dtype=np.int32)
+def _sentences(*shape: int) -> Feeds:
+    ids = rng.integers(1000, 30_000, shape, dtype=np.int32)
     return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
 
 
@@ -156,7 +156,8 @@ MOBILENET = Workload(
     lambda: {"image": _noise(8, 96, 96, 3)},
 )
 MODELS = [
-    Workload("minilm", "MiniLM, 8x64 tokens", _save_minilm, _sentences),
+    Workload("minilm", "MiniLM, 8x64 tokens", _save_minilm, partial(_sentences, 8, 64)),
+    Workload("minilm", "MiniLM, 1x16 tokens", _save_minilm, partial(_sentences, 1, 16)),
     MOBILENET,
     DLRM,
     Workload(
