@@ -320,6 +320,25 @@ class Steering:
             for scale in _APPROACH_SCALES:
                 if self.tally.lacks(decision, _CLOSE):
                     self._approach_along(decision, sample, self._signed(sample, scale, names), names)
+            self._approach_between_rows(decision, names)
+
+    def _approach_between_rows(self, decision: Decision, names: Sequence[str]) -> None:
+        """Random inputs may all be on one side, or not finite. The rows of a trial that reached both are neither."""
+        for trial, _ in self._kept[::-1]:
+            if not self.tally.lacks(decision, _CLOSE):
+                break
+            self._charge(self._work)
+            columns = self._observer.glance(trial.inputs, [decision]).get(decision, ())
+            if any(((each.values > b).any() and (each.values < b).any()) for each in columns for b in each.bounds):
+                for _ in range(_FIRST_FEW):
+                    seed = self._rng.integers(2**32)  # inputs of one length are shuffled alike
+                    shuffled = {
+                        name: np.random.default_rng(seed).permutation(trial.inputs[name])
+                        for name in names
+                        if trial.inputs[name].ndim
+                    }
+                    if self.tally.lacks(decision, _CLOSE):
+                        self._approach_along(decision, trial.inputs, {**trial.inputs, **shuffled}, names)
 
     def _approach_along(self, decision: Decision, start: Feeds, end: Feeds, names: Sequence[str]) -> None:
         def blended(share: float) -> Feeds:
@@ -339,7 +358,10 @@ class Steering:
         for place, values, bounds in at(0).get(decision, [])[:_FIRST_FEW]:
             sides = self.tally.reached[decision][place].sides
             for bound in bounds[~sides & int(_CLOSE) != 0][:_FIRST_FEW] if values.size else ():
-                measure = partial(element, place, int(np.argmin(np.abs(values - bound))))
+                # The closest of the elements that end on the other side, or else of all.
+                ends = next((each.values for each in at(1).get(decision, ()) if each.place == place), values)
+                stays = (values > bound) == ((ends if ends.shape == values.shape else values) > bound)
+                measure = partial(element, place, int(np.lexsort([np.abs(values - bound), stays])[0]))
                 for level in bound + np.array([-2e-3, 2e-3]) * max(abs(bound), 1):
                     for span in crossings(measure, float(level), (-1, 0, 1, 2), whole=False)[:1]:
                         for share in span:
