@@ -207,6 +207,7 @@ def test_attributes_arrive_as_python_values():
         ),
         ("def Leak(x, *, alpha):\n    return tf.matmul(x, tf.eye(2))", 1, r"line 3: .*Dimensions must be equal"),
         ("def Leak(x, *, alpha):\n    if x[0, 0] > 0:\n        x = x + y\n    return x", 1, r"line 4: .*NameError"),
+        ("def Leak(x, *, alpha):\n    raise SystemExit", 1, r"line 3: .*SystemExit"),
         ("def Leak(x):\n    return x", 1, r"does not take the attribute 'alpha'.*line 2"),
         ("def Leak(x, y, *, alpha):\n    return x", 1, r"take 1 inputs by position; the attributes are: T, alpha"),
         ("def Leak(x, *, alpha):\n    return 1.0", 1, r"returns a float"),

@@ -86,7 +86,7 @@ def _concrete(call: CustomCall, operands: Sequence[Operand]) -> Any:
             return traced(tf.function(call.function))
     except GraphferryError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"the function for {call.node.op} fails."
         raise ConversionError(cause, call.node.name, "correct it", fault_of(call.function, error)) from error
 
