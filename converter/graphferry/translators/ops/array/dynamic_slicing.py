@@ -32,7 +32,7 @@ def dynamic_slice(x: Value, start_indices: Value, size_indices: Value) -> Value:
         return x
     sizes = entries(size_indices, "the size", x.rank)
     starts, token = _clamped(x, starts, sizes)
-    part = p.slice_(x, starts, p.vector(starts) + p.vector(sizes), axes=range(x.rank))
+    part = p.slice_(x, starts, p.after(p.vector(starts) + p.vector(sizes), token), axes=range(x.rank))
     return p.reshape(part, once(p.vector(sizes), token))
 
 

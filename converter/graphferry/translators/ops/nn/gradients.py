@@ -12,7 +12,7 @@ from graphferry.ir.composites.formulas import conj
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.products import matmul
-from graphferry.translators.common.arguments import entries, known_ints, not_negative
+from graphferry.translators.common.arguments import entries, known_ints, not_negative, once
 from graphferry.translators.common.ranks import ranked, shaped, shaped_like
 from graphferry.translators.ops.math.functions import SELU_ALPHA, SELU_SCALE, widened
 from graphferry.translators.ops.nn.morphology import pooled_with_positions
@@ -168,7 +168,8 @@ def _filter_grad(
     patches = Patches(space_of(x), window, *geometry, form.pads(padding, explicit_paddings))
     count, taps = p.dim(x, 0) * p.dim(patches.positions, 0), p.dim(patches.positions, 1)
     read = p.transpose(p.reshape(patches.read(x, 0), [count, taps, groups, inputs]), perm=[2, 1, 3, 0])
-    rows = p.reshape(patches.rows(dy, p.dim(x, 0), outputs), [count, groups, outputs // groups])
+    token = patches.check_gradient(dy, p.dim(x, 0), outputs)
+    rows = p.reshape(dy, once(p.vector([count, groups, outputs // groups]), token))
     sums = matmul(p.reshape(read, [groups, taps * inputs, count]), p.transpose(rows, perm=[1, 0, 2]))
     return p.cast(p.reshape(p.transpose(sums, perm=[1, 0, 2]), sizes), dtype)
 

@@ -70,10 +70,13 @@ class Patches:
         """From [batch, windows, channels]."""
         return p.reshape(rows, [p.dim(rows, 0), *self.counts, p.dim(rows, 2)])
 
+    def check_gradient(self, image: Value, batch: Value, channels: Value) -> Value:
+        cause = "the gradient does not have the shape of the result"
+        return p.check_shape(p.shape_of(image), [batch, *self.counts, channels], cause)
+
     def rows(self, image: Value, batch: Value, channels: Value) -> Value:
         """The reverse of `image`, for a gradient, once it is known to have the shape of the result."""
-        cause = "the gradient does not have the shape of the result"
-        token = p.check_shape(p.shape_of(image), [batch, *self.counts, channels], cause)
+        token = self.check_gradient(image, batch, channels)
         return p.reshape(image, once(p.vector([batch, p.dim(self.positions, 0), channels]), token))
 
     def spread(self, patches: Value) -> Value:
