@@ -98,3 +98,13 @@ def test_a_padded_image_without_rows(check, rng):
         lambda x: tf.nn.depthwise_conv2d(x, weights, [1, 2, 2, 1], "SAME"),
         x=np.zeros((2, 0, 1, 1), "float32"),
     )
+
+
+def test_a_long_chain_with_many_broadcast_operands(check, rng):
+    def polynomial(x, columns):
+        total = x
+        for number in range(2, 20):
+            total = total * x + columns * float(number)
+        return total
+
+    check(polynomial, x=rng.tensor((3, 10), low=0, high=1), columns=rng.tensor((3, 1), low=0, high=1))

@@ -34,6 +34,7 @@ from graphferry.targets.openvino.workarounds.empty_batches import fill_pooled_ba
 from graphferry.targets.openvino.workarounds.last_digit import keep_last_digits
 from graphferry.targets.openvino.workarounds.near_misses import hide_near_misses
 from graphferry.targets.openvino.workarounds.quantized import multiply_levels_as_floats
+from graphferry.targets.openvino.workarounds.registers import limit_fused_kernels
 from graphferry.targets.openvino.workarounds.shared_weights import untie_multiplied_weights
 
 WORKAROUNDS = [
@@ -119,5 +120,6 @@ def prepare(graph: Graph, metadata: Metadata) -> Graph:
         copy_joined_outputs,
         protect_size_checks,  # once the guards have added theirs
         partial(work_around, workarounds=WORKAROUNDS),
+        limit_fused_kernels,  # the workarounds lengthen them
     ]
     return run_passes(graph, passes)

@@ -13,6 +13,7 @@ from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import ieee
 from graphferry.targets.common.opaque import opaque
 from graphferry.targets.common.workarounds import works_around
+from graphferry.targets.openvino.workarounds.registers import unfused
 
 _STAGE = 2.0**20  # a quotient up to twice this is found to within one
 
@@ -34,11 +35,6 @@ def _is_power_of_two(x: Value) -> bool:
     return x.const is not None and x.shape == () and abs(math.frexp(float(x.const))[0]) == 0.5
 
 
-def _unfused(x: Value) -> Value:
-    """The end of a fused kernel. One that goes on after a division can need more registers than AVX2 has."""
-    return x if x.const is not None or not x.shape else p.squeeze(opaque(p.unsqueeze(x, axes=[0])), axes=[0])
-
-
 @works_around(ieee.div)
 def correctly_rounded(x: Value, y: Value) -> Value:
     with as_written():
@@ -48,7 +44,8 @@ def correctly_rounded(x: Value, y: Value) -> Value:
         quotient = dividend / divisor
         correction = _residual(dividend, quotient, divisor) / divisor
         result = p.where(is_finite(correction), quotient + correction, quotient)
-        return p.cast(result if y.const is not None else _unfused(result), x.dtype)
+        # The parts of a divisor that varies take up so many registers that little fits in the same kernel.
+        return p.cast(result if y.const is not None else unfused(result), x.dtype)
 
 
 @works_around(ieee.mul)

@@ -1,0 +1,52 @@
+"""End a chain of element-wise steps before its fused kernel needs more registers than AVX2 has, and does not load.
+
+An operand that is broadcast along the last axis is kept in a register for the whole kernel.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphferry.ir import Graph, Node, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import FLOATS
+from graphferry.passes.rewriter import Rewriter
+from graphferry.targets.common.opaque import opaque
+
+_MOST_KEPT = 4  # of 16 registers; constants and the steps themselves take the others
+
+
+def unfused(x: Value) -> Value:
+    """Nothing is fused across a change of rank, and the step between the two keeps them from cancelling."""
+    return x if x.const is not None or not x.shape else p.squeeze(opaque(p.unsqueeze(x, axes=[0])), axes=[0])
+
+
+def _is_column(x: Value) -> bool:
+    return x.shape is not None and x.shape[-1:] in ((), (1,))
+
+
+def _ends(graph: Graph) -> set[Value]:
+    kept, ends = dict[Value, set[Value]](), set[Value]()
+    for node in graph.walk():
+        if node.primitive.elementwise and (result := node.outputs[0]).shape and not _is_column(result):
+            operands = [x for x in node.inputs if x.const is None]
+            found = {*filter(_is_column, operands), *(each for x in operands for each in kept.get(x, ()))}
+            if len(found) >= _MOST_KEPT and result.dtype in FLOATS and not result.is_empty:
+                ends.add(result)
+            elif found:
+                kept[result] = found
+    return ends
+
+
+class _Ended(Rewriter):
+    def __init__(self, ends: set[Value]) -> None:
+        super().__init__()
+        self.ends = ends
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        result = super().visit(node, inputs)
+        return unfused(result) if self.ends.intersection(node.outputs) else result
+
+
+def limit_fused_kernels(graph: Graph) -> Graph:
+    return _Ended(ends).run(graph) if (ends := _ends(graph)) else graph
