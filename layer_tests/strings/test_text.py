@@ -31,6 +31,13 @@ def test_joining(check, rng):
     check_each(check, build, *batches(rng, count=20))
 
 
+@dynamic
+def test_segments_that_begin_with_empty_strings(check):
+    x = np.array([b"", b"a", b"", b"", b"", b"b", b"", b"c", b""], object)
+    ids = np.int32([0, 1, 0, 1, 3, 0, 3, 1, 0])
+    check(lambda x, ids: strings.unsorted_segment_join(x, ids, 4, "-"), x=x, ids=ids)
+
+
 @pytest.mark.nightly
 @pytest.mark.parametrize("shape", [(2, 3, 2), (2, 0, 2), (1, 1, 1)])
 def test_joining_along_axes(check, rng, shape):

@@ -76,8 +76,12 @@ def unsorted_segment_join(inputs: Value, segment_ids: Value, num_segments: Value
     ids = p.checked_indices(p.flatten(segment_ids), count, "a segment id")
     total = v.int32(count) * width
     owners = p.checked_indices(p.flatten(p.unsqueeze(v.int32(ids) * width, axes=[1]) + p.arange(width)), total)
-    pieces = Spans.of(inputs).take(stable_order(owners))
-    joined = join_rows_with(pieces, p.row_splits(occurrences(owners, total)), raw(separator))
+    order = stable_order(owners)
+    pieces, owners = Spans.of(inputs).take(order), p.gather(owners, order)
+    # TensorFlow writes no separator while a segment's text is still empty.
+    filled, starts = v.counts_before(pieces.lengths > 0), p.gather(p.row_splits(occurrences(owners, total)), owners)
+    kept = p.nonzero(p.slice_(filled, [1], [p.END]) > p.gather(filled, starts))
+    joined = join_rows_with(pieces.take(kept), p.row_splits(occurrences(p.gather(owners, kept), total)), raw(separator))
     return p.reshape(joined.strings(), [count, rest])
 
 
