@@ -24,6 +24,11 @@ settings.register_profile("nightly", settings.get_profile("precommit"), max_exam
 settings.load_profile("precommit")
 
 
+def pytest_itemcollected(item):
+    if item.get_closest_marker("static_at_night") and "static" in item.callspec.id.split("-"):
+        item.add_marker(pytest.mark.nightly)
+
+
 @pytest.fixture
 def control_flow_v1():
     """Graphs are built with TensorFlow 1's Switch, Merge and TensorArray."""

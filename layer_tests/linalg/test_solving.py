@@ -6,8 +6,8 @@ import tensorflow as tf
 from common.gates import nightly
 
 ops = tf.raw_ops
-CASES = [((2, 3, 3), "float32"), ((2, 1, 7, 7), "float32"), ((0, 5, 5), "float32"), ((2, 2), "complex64")]
-CASES += [nightly(shape, "float32") for shape in [(1, 1), (2, 0, 0), (40, 40)]]
+CASES = [((2, 1, 7, 7), "float32"), nightly((2, 2), "complex64")]
+CASES += [nightly(shape, "float32") for shape in [(2, 3, 3), (0, 5, 5), (1, 1), (2, 0, 0), (40, 40)]]
 CASES += [nightly((2, 6, 6), dtype) for dtype in ("float64", "complex64", "complex128")]
 
 
@@ -17,6 +17,7 @@ def regular(rng, shape, dtype):
     return rng.tensor(shape, dtype, -spread, spread) + 2 * np.roll(np.eye(shape[-1], dtype=dtype), 1, 0)
 
 
+@pytest.mark.static_at_night
 @pytest.mark.parametrize(("shape", "dtype"), CASES, ids=str)
 def test_general(check, rng, shape, dtype):
     def results(a, b):
@@ -26,6 +27,7 @@ def test_general(check, rng, shape, dtype):
     check(results, a=regular(rng, shape, dtype), b=rng.tensor((*shape[:-1], 2), dtype))
 
 
+@pytest.mark.static_at_night
 @pytest.mark.parametrize(("shape", "dtype"), CASES, ids=str)
 def test_triangular(check, rng, shape, dtype):
     """The other triangle holds NaN, and is never read."""
@@ -61,12 +63,14 @@ def test_shapes_that_do_not_fit(check, rng):
     check.raises("must be 3", ops.Cross, a=rng.tensor((2, 4)), b=rng.tensor((2, 4)))
 
 
+@pytest.mark.static_at_night
 @pytest.mark.parametrize("dtype", ["float32", nightly("int32")])
 def test_cross(check, rng, dtype):
     check(ops.Cross, a=rng.tensor((2, 4, 3), dtype, -9, 9), b=rng.tensor((2, 4, 3), dtype, -9, 9))
 
 
-@pytest.mark.parametrize("k", [-1, [1], [-1, 2]], ids=str)
+@pytest.mark.static_at_night
+@pytest.mark.parametrize("k", [-1, nightly([1]), [-1, 2]], ids=str)
 def test_diagonals_chosen_at_run_time(check, rng, k):
     def results(x, k):
         band = tf.linalg.diag_part(x, k=k)

@@ -13,7 +13,7 @@ from common.numbers import floats, integers
 ops = tf.raw_ops
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("dtype", ["float32", nightly("float64")])
 def test_special_functions(check, rng, dtype):
     def results(x, share, signed):
         functions = (ops.Lgamma, ops.Digamma, ops.BesselI0e, ops.BesselI1e)
@@ -28,6 +28,7 @@ def test_special_functions(check, rng, dtype):
     check(results, x=x, share=np.float32(shares).astype(dtype), signed=(np.float32(shares) * 2 - 1).astype(dtype))
 
 
+@pytest.mark.static_at_night
 @pytest.mark.parametrize("dtype", ["float32", "int32", nightly("int64")])
 def test_histogram(check, dtype):
     """On the edges of the bins, and beside them."""
@@ -56,6 +57,7 @@ def test_nth_element(check, rng, batch):
     check.raises("n is not in", results, x=rng.tensor((2, 3)), n=3)
 
 
+@pytest.mark.static_at_night
 @pytest.mark.parametrize("dtype", [t if t in ("int8", "int64") else nightly(t) for t in INTEGER_TYPES])
 def test_population_count(check, dtype):
     check.options(split64=dtype.endswith("64"))(ops.PopulationCount, x=integers(dtype))
@@ -71,11 +73,13 @@ def test_cumulative_logsumexp(check, rng):
     check.refuses("NaN", results, x=[[np.nan]])
 
 
+@pytest.mark.static_at_night
 @pytest.mark.grid(shapes="static")
 def test_parallel_concat(check, rng):
     check(lambda x, y: tf.parallel_stack([x, y, x]), x=rng.tensor((2, 3)), y=rng.tensor((2, 3)))
 
 
+@pytest.mark.static_at_night
 def test_conjugate_transpose(check, rng):
     check(lambda z: ops.ConjugateTranspose(x=z, perm=[2, 0, 1]), z=rng.tensor((2, 3, 4), "complex64"))
 
