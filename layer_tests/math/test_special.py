@@ -73,7 +73,6 @@ def test_cumulative_logsumexp(check, rng):
     check.refuses("NaN", results, x=[[np.nan]])
 
 
-@pytest.mark.static_at_night
 @pytest.mark.grid(shapes="static")
 def test_parallel_concat(check, rng):
     check(lambda x, y: tf.parallel_stack([x, y, x]), x=rng.tensor((2, 3)), y=rng.tensor((2, 3)))

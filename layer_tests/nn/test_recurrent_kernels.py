@@ -69,7 +69,10 @@ def test_block_lstm_becomes_the_runtime_layer(rng):
 def run(function, check, folder, x):
     path = folder / {"onnx": "model.onnx", "openvino": "model.xml"}[check.target]
     shape = x.shape if check.shapes == "static" else [None, None, x.shape[2]]
-    graphferry.convert(tf.function(function).get_concrete_function(tf.TensorSpec(shape, name="x"))).save(path)
+    concrete = tf.function(function).get_concrete_function(tf.TensorSpec(shape, name="x"))
+    # `check` would run the graph in TensorFlow, so --require-all-ops has to be told of its ops here.
+    check._setting.ops.update(op.type for op in concrete.graph.get_operations())
+    graphferry.convert(concrete).save(path)
     return list(graphferry.load(path)({"x": x}).values())
 
 
@@ -122,3 +125,11 @@ def test_other_cudnn_layouts_are_refused(layers, attrs):
 
     with pytest.raises(graphferry.ConversionError, match="use_cudnn=False"):
         graphferry.convert(on_gpu)
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(precision="FP32")
+def test_the_advised_layers_convert(check, rng):
+    both_ways = keras.layers.Bidirectional(keras.layers.LSTM(2, return_sequences=True, use_cudnn=False))
+    model = keras.Sequential([keras.Input((4, 3), name="x"), both_ways, keras.layers.GRU(2, use_cudnn=False)])
+    check.model(model, {"x": rng.tensor((2, 4, 3))})
