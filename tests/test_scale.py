@@ -23,9 +23,9 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 
 
 def chain(length, op):
-    graph = graph_def(lambda: v1.placeholder(tf.float32, [None, 3], "n0"))
+    graph = graph_def(lambda: v1.placeholder(tf.float32, [3 if op == "MatMul" else None, 3], "n0"))
     for number in range(1, length + 1):
-        inputs = [f"n{number - 1}", "n0"][: 2 if op == "AddV2" else 1]
+        inputs = [f"n{number - 1}", "n0"][: 1 if op == "Identity" else 2]
         graph.node.add(name=f"n{number}", op=op, input=inputs, attr={"T": {"type": "DT_FLOAT"}})
     return graph
 
@@ -39,7 +39,7 @@ def test_chain_longer_than_the_recursion_limit(tmp_path, suffix):
 
 @pytest.mark.nightly
 @pytest.mark.parametrize("suffix", SUFFIXES)
-@pytest.mark.parametrize("op", ["AddV2", "Identity"])
+@pytest.mark.parametrize("op", ["AddV2", "Identity", "MatMul"])
 def test_time_grows_linearly(tmp_path, op, suffix):
     seconds = {}
     for length in (10, 12_500, 100_000):

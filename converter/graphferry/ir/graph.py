@@ -43,6 +43,7 @@ class Value:
     elements: Array | None = None
     known_bounds: Bounds | None = None
     below: Symbol | None = None  # every element is less than this size
+    holds_data: bool = False  # once a search has led from it to an input, so that the next one stops here
 
     def __repr__(self) -> str:
         return f"{dtypes.name(self.dtype)}{shapes.describe(self.shape)}"

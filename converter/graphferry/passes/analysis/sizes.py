@@ -17,7 +17,10 @@ def comes_from_sizes(x: Value, on_the_way: Callable[[Value], bool] = lambda _: T
             continue
         if value.elements is not None and None not in value.elements.flat:
             continue
-        if value.node is None or not on_the_way(value):
+        if value.node is None or value.holds_data:
+            x.holds_data = True
+            return False
+        if not on_the_way(value):
             return False
         pending.extend(source for source in value.node.inputs if source not in seen)
         seen.update(value.node.inputs)

@@ -8,7 +8,7 @@ from graphferry.errors import GraphferryWarning, printable
 from graphferry.ir import Graph, Node
 from graphferry.ir import primitives as p
 
-# Each of these takes a few seconds. The time doubles with each further level, and grows with the nodes.
+# These take a second and about ten. The time doubles with each further level, and grows with the nodes.
 MOST_NESTED_BRANCHES, MOST_NODES = 16, 10_000
 
 
@@ -25,12 +25,12 @@ def warn_of_slow_loading(graph: Graph) -> None:
     if (levels := nested_branches(graph)) > MOST_NESTED_BRANCHES:
         text = (
             f"'{printable(max(graph.nodes, key=_levels).origin)}' nests {levels} branches, and OpenVINO's time to load "
-            f"doubles with each, from seconds at {MOST_NESTED_BRANCHES}; write some as tf.where, or convert to ONNX"
+            f"doubles with each, from a second at {MOST_NESTED_BRANCHES}; write some as tf.where, or convert to ONNX"
         )
         warnings.warn(text, GraphferryWarning, stacklevel=2)
     if (count := sum(1 for _ in graph.walk())) > MOST_NODES:
         text = (
-            f"the IR has {count:,} operators or more, and OpenVINO takes about a second to load each thousand; "
+            f"the IR has {count:,} operators or more, and OpenVINO takes up to a second to load each thousand; "
             "write repeated steps as a tf.while_loop"
         )
         warnings.warn(text, GraphferryWarning, stacklevel=2)
