@@ -31,7 +31,12 @@ def test_activations(check, rng, dtype):
         ]
 
     x, dy = np.meshgrid(np.array([-20, -0.3, 0, 0.7, 6, 9], dtype), np.array([0, -1.5, 0.25], dtype))
-    check(results, x=x, dy=dy)
+
+    def narrowed(x, dy):
+        """OpenVINO refuses to return an infinite float64."""
+        return tf.nest.map_structure(lambda value: tf.cast(value, "float32"), results(x, dy))
+
+    check(narrowed if (check.target, dtype) == ("openvino", "float64") else results, x=x, dy=dy)
 
 
 def test_shapes_do_not_broadcast(check, rng):

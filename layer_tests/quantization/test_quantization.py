@@ -49,11 +49,10 @@ def test_fake_quant(check, limits, bits, narrow):
 
 @pytest.mark.static_at_night
 @pytest.mark.parametrize("limits", [RANGES[0], *map(nightly, RANGES[1:])], ids=str)
-@pytest.mark.parametrize("dtype", ["float32", *map(nightly, ["float16", "bfloat16"])])
-def test_quantize_and_dequantize(check, limits, dtype):
+def test_quantize_and_dequantize(check, limits):
     def quantized(x, low, high, bits):
         given = {"input": x, "input_min": low, "input_max": high}
-        fixed = {"input": x, "input_min": tf.cast(limits[0], dtype), "input_max": tf.cast(limits[1], dtype)}
+        fixed = {"input": x, "input_min": limits[0], "input_max": limits[1]}
         return [
             ops.QuantizeAndDequantizeV2(**fixed, range_given=True),
             ops.QuantizeAndDequantizeV2(**given, range_given=True, round_mode="HALF_UP", narrow_range=True),
@@ -62,8 +61,13 @@ def test_quantize_and_dequantize(check, limits, dtype):
             ops.QuantizeAndDequantizeV4(**given, range_given=False, num_bits=6),
         ]
 
-    x, low, high = (np.array(each).astype(tf.as_dtype(dtype).as_numpy_dtype) for each in (ties(*limits)[:-1], *limits))
-    check(quantized, x=x, low=low, high=high, bits=8)
+    check(quantized, x=ties(*limits)[:-1], low=limits[0], high=limits[1], bits=8)
+
+
+def test_16_bit_floats_have_no_kernel():
+    function = tf.function(lambda x: tf.quantization.quantize_and_dequantize_v2(x, 0, 1), autograph=False)
+    with pytest.raises(graphferry.ConversionError, match="cast to float32"):
+        graphferry.convert(function.get_concrete_function(tf.TensorSpec([2], tf.float16)))
 
 
 @pytest.mark.static_at_night

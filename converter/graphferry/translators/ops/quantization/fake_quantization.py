@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from graphferry.errors import InvalidGraphError
+from graphferry.errors import ConversionError, InvalidGraphError
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.composites.formulas import round_half_away
-from graphferry.ir.dtypes import FLOAT32, largest_finite
+from graphferry.ir.dtypes import FLOAT32, FLOAT64, largest_finite
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.quantized import dequantized
 from graphferry.translators.common.arguments import scalar
 from graphferry.translators.common.ranks import shaped
-from graphferry.translators.ops.math.functions import widened
 from graphferry.translators.ops.quantization.rounding import along_axis, check_axis, clipped
 from graphferry.translators.registry import translates
 
@@ -86,14 +85,10 @@ def _quantize_and_dequantize(
     x: Value, low: Value, high: Value, bits: Value, signed: bool, given: bool, half_up: bool, narrow: bool, axis: int
 ) -> Value:
     """The levels lie evenly around 0, as far apart as the wider side of the range needs."""
-    dtype, x = x.dtype, widened(x)
-
-    def rounded(value: Value) -> Value:
-        """These kernels round to a 16-bit float at every step."""
-        return p.cast(p.cast(value, dtype), x.dtype)
-
+    if (dtype := x.dtype) not in (FLOAT32, FLOAT64):
+        raise ConversionError("TensorFlow has no kernel for 16-bit floats to hold this to.", advice="cast to float32")
     if given:
-        low, high = (along_axis(widened(limit), x, axis) for limit in (low, high))
+        low, high = (along_axis(limit, x, axis) for limit in (low, high))
         p.check(~(low > high), "input_min exceeds input_max")
     else:
         check_axis(x, axis)
@@ -103,21 +98,19 @@ def _quantize_and_dequantize(
     bits = p.after(bits, p.check((bits > 0) & (bits <= most), f"num_bits must be between 1 and {most}"))
     counts = [2 ** max(number - signed, 0) for number in range(most + 1)]
     first, last = (
-        p.gather(rounded(p.constant(ends, x.dtype)), bits)
+        p.gather(p.constant(ends, dtype), bits)
         for ends in ([(narrow - count) * signed for count in counts], [count - 1 for count in counts])
     )
     largest = largest_finite(dtype)
-    below, above = (
-        p.where(end * limit > 0, rounded(end / limit), largest) for end, limit in ((first, low), (last, high))
-    )
+    below, above = (p.where(end * limit > 0, end / limit, largest) for end, limit in ((first, low), (last, high)))
     by_low = below < above
-    density, step = p.where(by_low, below, above), rounded(p.where(by_low, low / first, high / last))
+    density, step = p.where(by_low, below, above), p.where(by_low, low / first, high / last)
     if given:
-        x = clipped(x, p.where(by_low, low, rounded(first * step)), p.where(by_low, rounded(last * step), high))
-    scaled = rounded(x * density)
-    levels = p.floor(rounded(scaled + 0.5)) if half_up else f.round_(scaled)
+        x = clipped(x, p.where(by_low, low, first * step), p.where(by_low, last * step, high))
+    scaled = x * density
+    levels = p.floor(scaled + 0.5) if half_up else f.round_(scaled)
     is_bounded = dtype == FLOAT32 and (levels.const is not None or (given and signed and axis == -1))
-    return p.cast(_times_step(levels, step, first, last) if is_bounded else levels * step, dtype)
+    return _times_step(levels, step, first, last) if is_bounded else levels * step
 
 
 @translates("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4")

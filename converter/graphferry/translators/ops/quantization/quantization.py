@@ -16,6 +16,7 @@ from graphferry.translators.ops.quantization.rounding import along_axis, clipped
 from graphferry.translators.registry import translates
 
 _LARGEST = float(np.finfo(np.float32).max)
+_LEAST_NORMAL = float(np.finfo(np.float32).tiny)
 _LAST_BELOW_2_31 = 2147483520.0  # among float32 numbers
 
 
@@ -60,6 +61,7 @@ def quantize(
         ends = (float(first + narrow_range), low), (float(last), high)
         density = p.minimum(*(p.where(limit * end > 0, end / limit, _LARGEST) for end, limit in ends))
         low, high = (end / density for end, _ in ends)
+        low = p.where(f.abs_(low) < _LEAST_NORMAL, 0, low)  # TensorFlow flushes it
         levels = (f.round_ if round_mode == "HALF_TO_EVEN" else round_half_away)(clipped(x, low, high) * density)
     elif mode == "MIN_FIRST":
         density = p.where(p.equal(low, high), 0, density)
