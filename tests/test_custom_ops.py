@@ -141,7 +141,6 @@ def test_results_that_a_function_reads_by_name(tmp_path):
     assert_verifies(tmp_path, graph, custom_ops)
 
 
-@pytest.mark.nightly
 def test_results_of_a_top_level_node_go_in_order(tmp_path):
     graph = graph_of(lambda x: dict(zip("ab", tf.unstack(x, axis=1)[::2], strict=True)), x=MATRIX)
     custom_ops = {"Columns": lambda x, *, num, axis: tf.unstack(x, num, axis)}

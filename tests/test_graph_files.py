@@ -96,7 +96,7 @@ def test_variable_with_no_constant_value():
     def lookup(value):
         return graph_def(lambda: tf.gather(tf.Variable(value(), name="table"), ids_placeholder()))
 
-    with pytest.raises(ConversionError, match=r"RandomUniform.*weights in a checkpoint"):
+    with pytest.raises(ConversionError, match=r"(?s)RandomUniform.*weights in a checkpoint"):
         graphferry.convert(lookup(lambda: tf.random.uniform([6, 3])))
     with pytest.raises(ConversionError, match=r"(?s)no stored value.*node: table"):
         graphferry.convert(lookup(lambda: v1.placeholder(tf.float32, [6, 3])))

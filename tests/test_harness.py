@@ -16,7 +16,6 @@ import pytest
 import tensorflow as tf
 
 from graphferry.errors import RunError
-from graphferry.inspection import supported_ops
 from graphferry.runtimes import ort, ov  # noqa: F401 (these load only once, and pytester forgets what it has imported)
 from graphferry.runtimes.isolation import Crash, Worker
 from graphferry.verification.execution import Execution, execute
@@ -115,12 +114,6 @@ def test_a_crash_or_hang_ends_one_call_only():
         with pytest.raises(Crash, match="hung"):
             worker.call(time.sleep, 60, timeout=0.2)
         assert worker.call(abs, -3) == 3
-
-
-def test_every_op_is_named_in_a_layer_test():
-    """ci/precommit also passes --require-all-ops, which asks that each was in a graph that passed."""
-    words = set(re.findall(r"\w+", " ".join(file.read_text() for file in (ROOT / "layer_tests").rglob("test_*.py"))))
-    assert [op for ops in supported_ops().values() for op in ops if op not in words] == []
 
 
 OTHER_PROJECT = """

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tf_keras
-from common.gates import nightly
 
 import graphferry
 from graphferry import InputError
@@ -81,7 +80,7 @@ def test_a_lambda_is_not_run(tmp_path, name):
     assert not mark.exists()
 
 
-@pytest.mark.parametrize("name", ["model.h5", nightly("model.keras")])
+@pytest.mark.parametrize("name", ["model.h5", "model.keras"])
 @pytest.mark.parametrize(
     ("setting", "cause"),
     [

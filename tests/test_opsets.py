@@ -40,7 +40,6 @@ def test_each_form_gives_tensorflows_answer_or_error(check, opset):
 
 NEWER = {
     "BitwiseXor": (lambda x: tf.bitwise.bitwise_xor(x, 5, name="mix"), tf.int32, 18),
-    "Add of int8": (lambda x: tf.add(x, x, name="mix"), tf.int8, 14),
     "ScatterElements": (lambda x: tf.math.unsorted_segment_max(x, [0, 1, 0], 2, name="mix"), tf.float32, 18),
 }
 

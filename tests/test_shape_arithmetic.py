@@ -28,5 +28,5 @@ def test_a_static_model_computes_no_shapes():
 
 def test_a_dynamic_model_computes_each_shape_once():
     one, three = operators(1, (None, None, 6)), operators(3, (None, None, 6))
-    assert three["Shape"] == 2  # the input's, and that of the output, which waits for a check of the -1
+    assert three["Shape"] == 1
     assert three - one == {"MatMul": 2, "Softmax": 2, "Reshape": 4}

@@ -126,7 +126,7 @@ def test_resizing(check, rng, options):
     check(results, x=rng.tensor((2, 3, 7, 2)), dy=rng.tensor((2, 8, 4, 2)))
 
 
-@pytest.mark.parametrize("mode", ["REFLECT", nightly("SYMMETRIC")])
+@pytest.mark.parametrize("mode", ["REFLECT", "SYMMETRIC"])
 def test_mirrored_edges(check, rng, mode):
     def result(dy):
         return ops.MirrorPadGrad(input=dy, paddings=[[0, 0], [2, 1], [3, 3]], mode=mode)

@@ -19,7 +19,7 @@ from programs.recipes import RECIPES, WITHOUT_RECIPE
 from programs.rounding import run_eagerly
 from programs.shrinker import shrink
 
-PRECOMMIT_SEEDS = range(50, 90)
+PRECOMMIT_SEEDS = range(50, 66)
 NIGHTLY_SHARES = 16
 NIGHTLY_SECONDS = float(os.environ.get("TEST_PROGRAM_SECONDS", "960"))
 

@@ -63,7 +63,8 @@ def test_parsing_integers(check, rng, dtype):
     odd = [least, least - 1, greatest, greatest + 1, 10**19, 10**20, 2**64 + 1, "+5", "-0", " 7\n", "0" * 40 + "12"]
     odd += [*NOT_NUMBERS, "1.0", "1e3", "0x10", "1-"]
     trials = [{"x": texts(list(map(str, drawn)))}, {"x": texts([])}, *each_alone(map(str, odd))]
-    check_each(check.options(split64=True, bad_data=True), lambda x: tf.strings.to_number(x, dtype), *trials)
+    check = check.options(split64=True, bad_data=True, check_output=True)
+    check_each(check, lambda x: tf.strings.to_number(x, dtype), *trials)
 
 
 @dynamic
@@ -75,14 +76,15 @@ def test_parsing_floats(check, rng):
     odd += ["5.", "+1E+2", " 1.5\t", "Inf", "-infinity", "NaN", "16777217", "16777219", "0." + "0" * 20 + "1e21"]
     odd += ["0" * 40 + "1", "1" * 31, "1" * 32, "1" + " " * 40, "infinit", "1e1.", "1e+", *NOT_NUMBERS]
     trials = [{"x": texts(good)}, {"x": texts([])}, *each_alone(odd)]
-    check_each(check.options(exact=True, bad_data=True), lambda x: tf.strings.to_number(x), *trials)
+    check = check.options(exact=True, bad_data=True, check_output=True)  # OpenVINO compiles again after each raise
+    check_each(check, lambda x: tf.strings.to_number(x), *trials)
 
 
 @dynamic
-@pytest.mark.nightly
-@pytest.mark.parametrize(("dtype", "alphabet", "count"), [("int64", "019+- ", 60), ("float32", "0159.e+-", 150)])
-def test_parsing_random_strings(check, rng, dtype, alphabet, count):
+@pytest.mark.parametrize("dtype", ["int32", nightly("int64"), nightly("float32")])
+def test_parsing_random_strings(check, rng, dtype):
     """Most are no numbers. That is slow, since OpenVINO compiles again after each failure."""
+    alphabet, count = {"int32": ("019+- ", 4), "int64": ("019+- ", 60), "float32": ("0159.e+-", 150)}[dtype]
     trials = each_alone(["1", *random_texts(rng, alphabet, count, 5)])
     check = check.options(split64=True, exact=True, bad_data=True)
     check_each(check, lambda x: tf.strings.to_number(x, dtype), *trials)

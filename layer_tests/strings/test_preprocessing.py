@@ -87,7 +87,7 @@ def test_text_vectorization(check, rng, tmp_path, options):
     vectorize.adapt(random_texts(rng, WORDS, 30).tolist())
     batches = [random_texts(rng, each, 40, 20) for each in (WORDS, ASCII, MIXED)] + [texts([""]), texts(["the"])]
     trials = ({"sentence": batch.reshape(-1, 1)} for batch in batches)
-    check_keras(check.options(bad_data=True), tmp_path, [sentence], [vectorize(sentence)], *trials)
+    check_keras(check, tmp_path, [sentence], [vectorize(sentence)], *trials)
 
 
 @pytest.mark.nightly

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.texts import ASCII, MIXED, batches, random_texts, texts
 from common.trials import check_each
 
@@ -65,15 +66,14 @@ def test_substr(check, rng):
 
 
 @dynamic
-@pytest.mark.nightly
 @pytest.mark.parametrize("unit", ["BYTE", "UTF8_CHAR"])
-@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("dtype", ["int32", nightly("int64")])
 def test_substr_at_each_position(check, unit, dtype):
     words = texts(["ferry", "abc"] if unit == "BYTE" else ["féry日", "ab日"])
     trials = [
         {"x": words, "pos": np.array(pos, dtype), "length": np.array(length, dtype)}
         for pos in range(-5, 6)
-        for length in (-2, -1, 0, 1, 3, 9)
+        for length in ((-2, -1, 0, 1, 3, 9) if abs(pos) < 3 else (1,))
     ]
     check_each(check.options(bad_data=True), lambda x, pos, length: strings.substr(x, pos, length, unit=unit), *trials)
 
@@ -121,7 +121,6 @@ def test_code_points(check, rng):
 
 
 @dynamic
-@pytest.mark.nightly
 @pytest.mark.parametrize("errors", ["replace", "ignore", "strict"])
 def test_characters_that_are_replaced(check, rng, errors):
     def decode(x):

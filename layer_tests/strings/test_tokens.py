@@ -61,7 +61,7 @@ def test_ngrams(check, rng, widths, keep_short):
 
     rows = [rng.integers(0, 6, 20), [0, 0], [1], []]
     trials = [{"data": random_texts(rng, "abé", sum(x), 3), "splits": np.cumsum([0, *x])} for x in rows]
-    check_each(check.options(bad_data=True), build, *trials)
+    check_each(check, build, *trials)
 
 
 @dynamic

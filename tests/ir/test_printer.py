@@ -12,7 +12,7 @@ def test_a_line_for_each_node_with_its_facts(scope):
         "graph(%0: float32[s0,4], %1: int32[3]):",
         "  %2: bool[] <- in_range(%1, 5:int64)  # look\\x1bup",
         "  %3: int32[] <- enforce(%2, cause='an index is not in [0, 5)')  # look\\x1bup",
-        "  %4: int32[3] in 0..4 <- after(%1, %3)  # look\\x1bup",
+        "  %4: int32[3] in 0..4 <- after(%1, %3, replaceable=True)  # look\\x1bup",
         "  %5: float32[3,4] <- gather(%0, %4, axis=0, batch_dims=0)  # look\\x1bup",
         "  return %5",
     ]

@@ -128,7 +128,8 @@ class Walk:
         self, graph: SourceGraph, nodes: Sequence[SourceNode], known: dict[Tensor, Any], results: Collection[Tensor]
     ) -> None:
         order, accesses = Order(graph, self._findings), self.memory.accesses
-        used = {tensor for node in nodes for tensor in node.inputs}.union(results)
+        fillers = [node.initializer for node in nodes if node.initializer]
+        used = {tensor for node in (*nodes, *fillers) for tensor in node.inputs}.union(results)
         counts = {tensor.node: tensor.output + 1 for tensor in sorted(used, key=lambda tensor: tensor.output)}
         measured = unread.only_measured(nodes, results)
         for node in nodes if self._path else tracked(nodes, "translating"):

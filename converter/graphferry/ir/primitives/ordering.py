@@ -69,6 +69,8 @@ def unique(x: Value) -> list[Value]:
     length, count = x.dims[0], Symbol()
     if length == 0:
         return [constant([], INT64)] * 3
+    if length == 1:
+        return [constant([number], INT64) for number in (0, 0, 1)]
     owners = positions_along(length, [length])
     owners.below = count
     counts = Spec(INT64, [count], (1, sizes.largest(length)))

@@ -14,7 +14,6 @@ from graphferry.ir.dtypes import DType
 _IR_VERSIONS = {13: 7, 14: 7, 15: 8, 16: 8, 17: 8, 18: 8, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11}
 _OPERATORS = {"DFT": 17, "BitwiseAnd": 18, "BitwiseOr": 18, "BitwiseXor": 18, "StringConcat": 20}
 SCATTER_REDUCTIONS = {"add": 16, "mul": 16, "max": 18, "min": 18}
-_ARITHMETIC = ("Add", "Sub", "Mul", "Div")
 
 
 def ir_version(opset: int) -> int:
@@ -41,8 +40,6 @@ def need_of(kind: str, attrs: Mapping[str, Any], dtype: DType, node: str) -> Nee
         return Need(_OPERATORS[kind], kind, node)
     if "reduction" in attrs:
         return Need(SCATTER_REDUCTIONS[attrs["reduction"]], f"{kind} with '{attrs['reduction']}'", node)
-    if kind in _ARITHMETIC and dtype in dtypes.INTEGERS and dtype.itemsize < 4:
-        return Need(14, f"{kind} of {dtypes.name(dtype)}", node)
     if "allowzero" in attrs:
         return Need(14, f"a Reshape of {dtypes.name(dtype)} to sizes that may be 0", node)
     return None
