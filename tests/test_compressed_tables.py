@@ -153,8 +153,9 @@ def test_a_joined_table_that_overflows_stays_float32(tmp_path):
     np.testing.assert_array_equal(run(**feeds), build(**feeds))
 
 
+@pytest.mark.nightly
 @on_linux
-@pytest.mark.parametrize("suffix", [".onnx", nightly(".xml")])
+@pytest.mark.parametrize("suffix", [".onnx", ".xml"])
 def test_tables_stay_small_in_memory(tmp_path, suffix):
     table, files = tf.Variable(np.tile(table_of(2**10, 64), (2**9, 1))), []
     save_function(tmp_path / "model", lambda ids: tf.gather(table, ids), [table], ids=IDS)

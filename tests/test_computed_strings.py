@@ -31,6 +31,7 @@ def hash_and_lower(x):
     return {"buckets": tf.strings.to_hash_bucket_fast(x, 1009), "lower": tf.strings.lower(x)}
 
 
+@pytest.mark.nightly
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 @pytest.mark.parametrize("suffix", [".onnx", ".xml"])
 def test_one_long_string_among_many(tmp_path, suffix):
@@ -63,6 +64,7 @@ def test_hashed_integers_need_only_standard_onnx():
     assert [(each.domain, each.version) for each in proto.opset_import] == [("", 18)]
 
 
+@pytest.mark.nightly
 def test_verify_makes_strings_that_the_model_can_use(tmp_path):
     module = tf.Module()
     module.table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["red", "fox"], [1, 2]), 0)

@@ -207,6 +207,7 @@ def test_convert_prints_the_features_and_plain_runtimes_take_them(cli):
     assert "converts" in cli("inspect", "ranker").stdout
 
 
+@pytest.mark.nightly
 def test_verify_builds_examples_and_finds_a_wrong_default(cli):
     ranker("ranker")
     cli("convert", "ranker", "--verify")

@@ -31,6 +31,7 @@ def test_in_half_precision(policy):
     assert [each["node"] for each in found] == ["net/second/MatMul"] * 2
 
 
+@pytest.mark.nightly
 def test_with_half_weights():
     for seed, name in enumerate(("right", "wrong")):
         models.build("recommender", name, seed)

@@ -113,6 +113,7 @@ def test_joined_tables_of_one_size_stay_apart_in_the_file(tmp_path, monkeypatch)
     np.testing.assert_array_equal(plain(tmp_path / "model.xml")(feeds), expected(feeds))
 
 
+@pytest.mark.nightly
 @on_linux
 def test_joining_copies_no_table(tmp_path):
     def peaks(rows):

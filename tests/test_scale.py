@@ -30,6 +30,7 @@ def chain(length, op):
     return graph
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_chain_longer_than_the_recursion_limit(tmp_path, suffix):
     graphferry.convert(chain(1500, "AddV2")).save(tmp_path / f"model{suffix}")

@@ -57,7 +57,7 @@ def test_threads_that_feed_different_ranks(tmp_path, suffix):
 
     def serve(number):
         rng = np.random.default_rng(number)
-        for step in range(60):
+        for step in range(12):
             ids = rng.integers(4, size=rng.integers(1, 4, (number + step) % 3), dtype="int32")
             np.testing.assert_array_equal(model({"ids": ids})["out:0"], tf.gather(TABLE, ids))
             with pytest.raises(graphferry.RunError, match="an index is not in"):

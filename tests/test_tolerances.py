@@ -65,6 +65,7 @@ def test_mixed_precision_is_held_to_its_lowest_type(tmp_path, policy):
     assert not graphferry.verify(network(0), tmp_path / "other.onnx").ok
 
 
+@pytest.mark.nightly
 def test_the_recommender_with_half_weights(tmp_path):
     models.build("recommender", tmp_path / "m")
     report = graphferry.verify(tmp_path / "m", fp16=True)

@@ -100,6 +100,7 @@ def test_where(check, rng, shape, dtype):
     check(lambda x: (tf.where(x), tf.where(tf.zeros_like(x))), x=x)
 
 
+@pytest.mark.nightly
 def test_graphs_of_python_functions(check, rng):
     def build(x, mask, counts):
         return [

@@ -11,6 +11,7 @@ def ragged(values, splits):
     return tf.RaggedTensor.from_row_splits(values, splits, validate=False)
 
 
+@pytest.mark.nightly
 @pytest.mark.static_at_night
 def test_rows(check, rng):
     def mapped(values, splits):

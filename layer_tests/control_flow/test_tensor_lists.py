@@ -183,6 +183,7 @@ def test_split64(check):
     check.options(split64=True)(lambda x: tf.map_fn(lambda row: row + 1, x), x=np.int64([[2**40, -1], [2**32 - 1, 4]]))
 
 
+@pytest.mark.nightly
 def test_decoding_until_an_end_token(check, rng):
     following = tf.constant([0, 3, 0, 4, 2, 1]).numpy()
 
@@ -201,6 +202,7 @@ def test_decoding_until_an_end_token(check, rng):
     check_each(check, build, *({"start": start} for start in ([5, 1], [2, 0], [4, 3])))
 
 
+@pytest.mark.nightly
 def test_writes_in_a_loop(check, rng):
     def build(n, x):
         def step(i, backwards, pushed, same_place, ragged, some):

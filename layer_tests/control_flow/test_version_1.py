@@ -50,6 +50,7 @@ def test_switch_without_a_merge_is_refused(check):
         [control_flow_ops.switch(x, a)[1], control_flow_ops.switch(x, x > 5)[1]])[0], x=1.0, a=True)  # fmt: skip
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("steps", [0, 3])
 def test_loops_with_branches_and_loops_inside(check, rng, steps):
     weights = rng.tensor((3, 3))
@@ -98,6 +99,7 @@ def test_assertion_in_a_loop(check):
     check.raises("an assertion", model, n=4)
 
 
+@pytest.mark.nightly
 def test_maps_and_scans(check, rng):
     def model(x):
         result = tf.map_fn(lambda rows: tf.scan(lambda total, row: total + row, rows), x)
@@ -107,6 +109,7 @@ def test_maps_and_scans(check, rng):
     check(model, x=rng.tensor((2, 4, 3)))
 
 
+@pytest.mark.nightly
 def test_per_image_loop_of_a_detector(check, rng):
     def model(boxes, scores):
         def one_image(image):

@@ -19,7 +19,8 @@ def test_resize(check, rng, op, size):
     check(lambda x: resized(op, x, size), x=rng.tensor((2, 6, 5, 3)))
 
 
-@pytest.mark.parametrize("op", [OPS[0], *map(nightly, OPS[1:])])
+@pytest.mark.nightly
+@pytest.mark.parametrize("op", OPS)
 def test_fed_size_and_an_empty_batch(check, rng, op):
     check(
         lambda x, none, size: [resized(op, x, size), resized(op, none, size), resized(op, none, (8, 8))],

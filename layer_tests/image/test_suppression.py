@@ -69,6 +69,7 @@ def test_float16(check, rng):
     check(every_version, **{name: data.astype(np.float16) for name, data in image(rng, 200).items()}, limit=200)
 
 
+@pytest.mark.nightly
 def test_soft(check, rng):
     def build(boxes, scores, sigma):
         soft = partial(tf.raw_ops.NonMaxSuppressionV5, boxes=boxes, scores=scores, iou_threshold=0.3)
@@ -133,6 +134,7 @@ def test_combined(check, rng, sets):
     check_each(check, combined, *trials)
 
 
+@pytest.mark.nightly
 def test_combined_of_little_or_nothing(check, rng):
     sizes = [(0, 5, 2, 1), (2, 0, 2, 2), (2, 1, 1, 1), (1, 2, 0, 1), (3, 2, 4, 4)]
     check_each(check, combined, *(batch(rng, *each) for each in sizes))

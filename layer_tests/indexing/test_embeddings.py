@@ -37,6 +37,7 @@ def test_lookup_sparse(check, rng, lengths):
     check.options(shapes={"shape": [2]})(build, **bags(rng, lengths))
 
 
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize(
     ("lengths", "options"),

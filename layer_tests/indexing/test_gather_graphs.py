@@ -37,7 +37,8 @@ BATCHED = [
 ]
 
 
-@pytest.mark.parametrize("case", [c if c in (PLAIN[-2], BATCHED[0]) else nightly(c) for c in PLAIN + BATCHED], ids=str)
+@pytest.mark.nightly
+@pytest.mark.parametrize("case", PLAIN + BATCHED, ids=str)
 def test_gradients(check, rng, case):
     def both(**feeds):
         return [gradient_by(way, *case[2:])(**feeds) for way in ("graph", "tape")]

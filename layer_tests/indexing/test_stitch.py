@@ -54,6 +54,7 @@ def test_string_gaps_are_empty(check, rng):
     check(stitch(), **parts(rng, *LAYOUTS["gaps"], "string"))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_last_write_wins_among_a_million(check, rng):
     check(stitch(), **parts(rng, [rng.integers(0, 1000, 500_000) for _ in range(2)], (2,)))

@@ -69,8 +69,9 @@ def test_cross(check, rng, dtype):
     check(ops.Cross, a=rng.tensor((2, 4, 3), dtype, -9, 9), b=rng.tensor((2, 4, 3), dtype, -9, 9))
 
 
+@pytest.mark.nightly
 @pytest.mark.static_at_night
-@pytest.mark.parametrize("k", [-1, nightly([1]), [-1, 2]], ids=str)
+@pytest.mark.parametrize("k", [-1, [1], [-1, 2]], ids=str)
 def test_diagonals_chosen_at_run_time(check, rng, k):
     def results(x, k):
         band = tf.linalg.diag_part(x, k=k)

@@ -101,6 +101,7 @@ def test_the_true_cell_is_fused(kind):
     assert kind in {node.op_type for node in graphferry.convert(function).to_onnx().graph.node}
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="static")
 @pytest.mark.parametrize("kind", CELLS)
 def test_other_cells(check, rng, kind):

@@ -70,8 +70,9 @@ def test_16_bit_floats_have_no_kernel():
         graphferry.convert(function.get_concrete_function(tf.TensorSpec([2], tf.float16)))
 
 
+@pytest.mark.nightly
 @pytest.mark.static_at_night
-@pytest.mark.parametrize(("batch", "dtype"), [(2, "float32"), (0, "float32"), nightly(2, "float64")])
+@pytest.mark.parametrize(("batch", "dtype"), [(2, "float32"), (0, "float32"), (2, "float64")])
 def test_along_an_axis(check, rng, batch, dtype):
     def quantized(x, low, high):
         results = [

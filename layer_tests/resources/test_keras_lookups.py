@@ -30,6 +30,7 @@ def test_string_lookup(check, tmp_path):
     check_layers(check, tmp_path / "model", each, np.array([["comédie", "", "unseen"], ["drama", "sci-fi", "drama"]]))
 
 
+@pytest.mark.nightly
 def test_integer_lookup(check, tmp_path):
     each = [
         layers.IntegerLookup(vocabulary=IDS, mask_token=0, num_oov_indices=3),

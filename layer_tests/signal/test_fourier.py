@@ -30,8 +30,9 @@ def transforms(x, z, lengths):
     ]
 
 
+@pytest.mark.nightly
 @pytest.mark.static_at_night
-@pytest.mark.parametrize("length", [15, 256, 601, *map(nightly, [1, 2, 16, 400, 4096, 16000, 100003])])
+@pytest.mark.parametrize("length", [1, 2, 15, 16, 256, 400, 601, 4096, 16000, 100003])
 def test_one_dimension(check, rng, length):
     x, z = signal(rng, (2, length)), signal(rng, (2, length), "complex64")
     check(lambda x, z: transforms(x, z, [length]), x=x, z=z)
@@ -53,6 +54,7 @@ def test_double_precision(check, rng, length):
     check(lambda x, z: transforms(x, z, [length]), x=x, z=z)
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_lengths_that_change(check, rng):
     shapes = [(2, 9), (1, 64), (0, 5), (3, 1), (2, 0), (2, 9)]

@@ -59,6 +59,7 @@ def test_ordered(check, rng, shape, density):
     of_rank(check, len(shape))(build, **sparse(rng, shape, density))
 
 
+@pytest.mark.nightly
 def test_unordered(check, rng):
     def build(**x):
         return to_dense(**x, validate=False), fill_rows(**x), reorder(**x)
