@@ -203,5 +203,5 @@ FEATURES = [
     Workload("hashed_ranker", "26 hashed strings of about 14 bytes, batch 256", _save_ranker, _raw_ids),
     Workload("text_classifier", "TextVectorization of about 20 words, batch 256", _save_text_classifier, _reviews),
 ]
-CONVERSIONS = [DLRM, MOBILENET, table("table_256", 256)]
+CONVERSIONS = [DLRM, MOBILENET, table("table_100", 100)]
 SCALING = [(chain(2000), chain(20_000)), (table("table_100", 100), table("table_1000", 1000))]
