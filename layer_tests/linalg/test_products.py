@@ -91,7 +91,7 @@ def test_unknown_rank(check, rng):
 
 
 def test_sizes_that_do_not_fit(check, rng):
-    cause = "cannot be multiplied|MatMul dimension mismatch|Matmul input shapes are incompatible"
+    cause = "cannot be multiplied|inner dimensions|MatMul dimension mismatch|Matmul input shapes are incompatible"
     check.raises(cause, tf.raw_ops.MatMul, a=rng.tensor((2, 3)), b=rng.tensor((1, 2)))
     check.raises("batch dimensions", tf.raw_ops.BatchMatMul, x=rng.tensor((2, 2, 3)), y=rng.tensor((1, 3, 2)))
     check.raises("differ in length", tf.raw_ops.BiasAdd, value=rng.tensor((2, 3)), bias=rng.tensor((1,)))
