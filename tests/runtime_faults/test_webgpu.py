@@ -45,6 +45,11 @@ def test_nan_is_lost(on_both):
     assert (np.isnan(cpu[0]), np.isnan(gpu[0])) == (True, False)
 
 
+def test_a_denormal_is_flushed(on_both):
+    cpu, gpu = on_both("(float[1] x) => (float[1] y) {y = Mul(x, x)}", x=F32([1e-20]))
+    assert (cpu[0] > 0, gpu[0]) == (True, 0)
+
+
 def test_a_function_overflows(on_both):
     cpu, gpu = on_both("(float[1] x) => (float[1] y) {y = Asinh(x)}", x=F32([1e30]))
     assert (np.isfinite(cpu[0]), np.isfinite(gpu[0])) == (True, False)
