@@ -15,6 +15,7 @@ from graphferry.ir.primitives import (
     joined,
     lookups,
     ordering,
+    ragged,
     rearranging,
     reductions,
     strings,
@@ -24,7 +25,7 @@ _BY_INDEX = (p.gather, p.scatter, indexing.put)
 # Whatever data goes into these, what comes out is a size or a position that they found themselves.
 _FINDS_POSITIONS = (
     p.shape_of, p.arange, p.nonzero, rearranging.argwhere, ordering.unique, reductions.arg_extreme, detection.nms,
-    lookups.find, lookups.bucketize, strings.string_spans,
+    lookups.find, lookups.bucketize, strings.string_spans, ragged.segment_ids,
 )  # fmt: skip
 
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphferry.ir import Value
+from graphferry.ir import Symbol, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive
 from graphferry.ir.primitives import functions as f
@@ -27,6 +27,34 @@ def either_order(x: Value, *ops: Primitive[..., Any]) -> list[tuple[Value, ...]]
 
 def number_of(x: Value) -> float | None:
     return float(x.const) if x.const is not None and x.shape == () else None
+
+
+def same_numbers(x: Value) -> Value:
+    """The first tensor with these integers in this order."""
+    while inner := operands(x, p.after, p.convert, p.reshape, p.squeeze, p.unsqueeze):
+        if inner[0].dtype not in dtypes.INTEGERS or not inner[0].within(*dtypes.limits(x.dtype)):
+            break
+        x = inner[0]
+    return x
+
+
+def entry(vector: Value, position: int) -> Value | None:
+    """Where one element of a vector of single numbers was made."""
+    parts = operands(same_numbers(vector), p.concat)
+    if not parts or any(part.shape != (1,) for part in parts):
+        return None
+    x = same_numbers(parts[position])
+    whole, index = operands(x, p.gather) or (None, None)
+    if whole is not None and index is not None and index.shape == () and index.const is not None:
+        return entry(whole, int(index.const))
+    return x
+
+
+def one_less_than(x: Value) -> Symbol | None:
+    size, one = operands(same_numbers(x), p.sub) or (None, None)
+    if size is None or one is None or number_of(one) != 1 or size.elements is None or size.shape != ():
+        return None
+    return found if isinstance(found := size.elements.item(), Symbol) else None
 
 
 def _close(have: float | None, want: float) -> bool:

@@ -19,6 +19,7 @@ from graphferry.passes.fusions.rnn import fuse_recurrences
 from graphferry.passes.fusions.tensordot import unflatten_products
 from graphferry.passes.joins import check_unread_joins
 from graphferry.passes.layout import sink_transposes
+from graphferry.passes.lookups.bags import join_bags
 from graphferry.passes.lookups.joining import join_lookups
 from graphferry.passes.sizes import share_sizes
 from graphferry.passes.strings.batching import batch_features
@@ -44,6 +45,7 @@ PASSES: list[Pass] = [
     shorten_repeats,  # once equal sizes have one source
     share_tied_weights,  # late, since its transposes hide constants
     join_lookups,  # once it is known which tables have other readers
+    join_bags,  # likewise; it also spells out the segment ids that it does not join
 ]
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from graphferry.ir.builder import FIRST, Spec, current_scope, emit, primitive
-from graphferry.ir.composites.arrays import zeros
+from graphferry.ir.composites.arrays import dims, row_splits, zeros
 from graphferry.ir.dtypes import INT32
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.checks import enforce, passed
-from graphferry.ir.primitives.layout import shape_of
+from graphferry.ir.primitives.elementwise import cast, equal
+from graphferry.ir.primitives.indexing import gather
+from graphferry.ir.primitives.layout import END, shape_of, slice_, vector
 from graphferry.ir.primitives.reductions import reduce
 from graphferry.ir.tables import Table
 
@@ -30,6 +32,21 @@ def joined_origin(name: str, columns: Sequence[str], axis: int) -> JoinedOrigin:
 
 def all_by_column(ok: Value, axis: int) -> Value:
     return reduce(ok, kind="all", axes=[other for other in range(ok.rank) if other != axis % ok.rank])
+
+
+def lengths_of(parts: Sequence[Value]) -> Value:
+    return vector([dims(part, 0, 1) for part in parts])
+
+
+def splits_of(parts: Sequence[Value]) -> Value:
+    """Where these tensors begin and end, once they are laid end to end."""
+    return row_splits(cast(lengths_of(parts), INT32))
+
+
+def all_by_part(ok: Value, parts: Sequence[Value]) -> Value:
+    """For each of the vectors that were laid end to end, whether its stretch of `ok` is true throughout."""
+    failures = gather(row_splits(cast(~ok, INT32)), splits_of(parts))
+    return equal(slice_(failures, [1], [END]), slice_(failures, [0], [-1]))
 
 
 @primitive()

@@ -9,33 +9,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from graphferry.ir import Graph, Node, Symbol, Value, dtypes
+from graphferry.ir import Graph, Node, Symbol, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, INT64
 from graphferry.ir.primitives.checks import assume
-from graphferry.passes.matching import either_order, number_of, operands
+from graphferry.ir.primitives.ragged import checked_splits, lengths_between, segment_ids
+from graphferry.passes.matching import either_order, entry, one_less_than, operands, same_numbers
 from graphferry.passes.rewriter import Rewriter
-
-
-def _same_numbers(x: Value) -> Value:
-    """The first tensor with these integers in this order."""
-    while inner := operands(x, p.after, p.convert, p.reshape, p.squeeze, p.unsqueeze):
-        if inner[0].dtype not in dtypes.INTEGERS or not inner[0].within(*dtypes.limits(x.dtype)):
-            break
-        x = inner[0]
-    return x
-
-
-def _entry(vector: Value, position: int) -> Value | None:
-    """Where one element of a vector of single numbers was made."""
-    parts = operands(_same_numbers(vector), p.concat)
-    if not parts or any(part.shape != (1,) for part in parts):
-        return None
-    x = _same_numbers(parts[position])
-    whole, index = operands(x, p.gather) or (None, None)
-    if whole is not None and index is not None and index.shape == () and index.const is not None:
-        return _entry(whole, int(index.const))
-    return x
 
 
 def _column_of(x: Value) -> Value | None:
@@ -49,15 +29,8 @@ def _flattened(x: Value) -> Value | None:
     return inner[0] if inner and len(x.shape or ()) == 1 and len(inner[0].shape or ()) == 2 else None
 
 
-def _one_less_than(x: Value) -> Symbol | None:
-    size, one = operands(_same_numbers(x), p.sub) or (None, None)
-    if size is None or one is None or number_of(one) != 1 or size.elements is None or size.shape != ():
-        return None
-    return found if isinstance(found := size.elements.item(), Symbol) else None
-
-
-def _differences_of(x: Value) -> Symbol | None:
-    """The length of the vector, if `x` is `vector[1:] - vector[:-1]` in 32 or 64 bits."""
+def _differences_of(x: Value) -> Value | None:
+    """The vector, if `x` is `vector[1:] - vector[:-1]` in 32 or 64 bits."""
     parts = operands((operands(x, p.convert) or [x])[0], p.sub)
     ends = [operands(part, p.slice_) for part in parts]
     if not ends or not all(ends) or ends[0][0] is not ends[1][0] or len(x.shape or ()) != 1:
@@ -65,8 +38,7 @@ def _differences_of(x: Value) -> Symbol | None:
     steps = {part.node.attrs["steps"] for part in parts if part.node}
     spans = [None if bound.const is None else bound.const.tolist() for each in ends for bound in each[1:]]
     is_plain = steps == {(1,)} and spans == [[1], [p.END], [0], [-1]]
-    is_plain = is_plain and parts[0].dtype in (INT32, INT64)
-    return size if is_plain and isinstance(size := ends[0][0].dims[0], Symbol) else None
+    return ends[0][0] if is_plain and parts[0].dtype in (INT32, INT64) else None
 
 
 def _check_behind(x: Value) -> Node | None:
@@ -76,7 +48,7 @@ def _check_behind(x: Value) -> Node | None:
 
 def _covers(width: Value, counts: Value) -> bool:
     """Whether the width is at least each count."""
-    pairs = either_order(_same_numbers(width), p.maximum)
+    pairs = either_order(same_numbers(width), p.maximum)
     tops = (x.node for x, _ in pairs if x.node and x.shape == () and operands(x, p.reduce))
     return any(top.attrs["kind"] == "max" and top.inputs[0] is counts for top in tops)
 
@@ -91,7 +63,7 @@ class _Repeat:
 def _repeat(node: Node) -> _Repeat | None:
     if node.primitive is not p.gather or (tiled := _flattened(node.inputs[0])) is None:
         return None
-    positions = _same_numbers(node.inputs[1])
+    positions = same_numbers(node.inputs[1])
     flat, spread = operands(positions, p.nonzero), operands(tiled, p.broadcast_to)
     if not flat or not spread or (mask := _flattened(flat[0])) is None or not operands(mask, p.less):
         return None
@@ -100,7 +72,7 @@ def _repeat(node: Node) -> _Repeat | None:
     if data is None or counts is None or not operands(steps, p.arange) or len(node.inputs[1].shape or ()) != 1:
         return None
     (width,) = operands(steps, p.arange)
-    fits = data.dims[0] == tiled.dims[0] == counts.dims[0] and _entry(spread[1], 1) is _same_numbers(width)
+    fits = data.dims[0] == tiled.dims[0] == counts.dims[0] and entry(spread[1], 1) is same_numbers(width)
     return _Repeat(data, positions, counts) if fits and counts.dtype == INT32 and _covers(width, counts) else None
 
 
@@ -109,40 +81,39 @@ class _Repeats(Rewriter):
         super().__init__()
         self.repeats, self.counts = repeats, {found.positions: found.counts for found in repeats.values()}
         self.passing: set[Node | None] = set()
-        self.whole: set[Node | None] = set()  # broadcasts that change nothing
+        self.whole: dict[Value, Value] = {}  # counts whose broadcast changes nothing, and their splits
         self.splits: dict[Value, Symbol] = {}  # ids of rows, and the length of their splits
         for node, found in repeats.items():
             if (check := _check_behind(node.inputs[1])) and check.origin == node.origin:
                 self.passing.add(check)
-            if (count := operands(found.data, p.arange)) and (splits := _one_less_than(count[0])):
+            if (count := operands(found.data, p.arange)) and (splits := one_less_than(count[0])):
                 self.splits[node.outputs[0]] = splits
                 lengths, shape = operands(found.counts, p.broadcast_to) or (None, None)
-                if lengths is not None and shape is not None and _differences_of(lengths) is splits:
-                    self.whole.add(found.counts.node)
+                vector = None if lengths is None else _differences_of(lengths)
+                if vector is not None and shape is not None and vector.dims[0] is splits:
+                    self.whole[found.counts] = vector
                     if (check := _check_behind(shape)) and check.origin == found.counts.origin:
                         self.passing.add(check)
 
     def _are_rows_below_their_count(self, node: Node) -> bool:
         is_all = node.primitive is p.reduce and node.attrs["kind"] == "all" and node.outputs[0].shape == ()
         ids, count = (is_all and operands(node.inputs[0], p.less)) or (None, None)
-        if ids is None or count is None or (splits := self.splits.get(_same_numbers(ids))) is None:
+        if ids is None or count is None or (splits := self.splits.get(same_numbers(ids))) is None:
             return False
-        return _one_less_than(count) is splits
+        return one_less_than(count) is splits
 
     def _rows(self, counts: Value, origin: str) -> Value:
         """Each position of the vector, as often as its count says."""
         with p.originating(origin):
-            splits = p.row_splits(p.maximum(self.plain(counts), 0))
-            # The first sum that wraps is negative.
-            return p.row_ids(p.after(splits, p.enforce(splits >= 0, cause="the counts add up to 2**31 or more")))
+            if counts in self.whole:
+                return segment_ids(self.plain(self.whole[counts]))
+            return p.row_ids(checked_splits(self.plain(counts)))
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         if node in self.passing:
             return p.passed()
-        if node in self.whole:
-            # Subtracted in the narrower type, the differences are the same and need no guard on OpenVINO.
-            parts = operands((operands(node.inputs[0], p.convert) or node.inputs)[0], p.sub)
-            return p.sub(*(p.cast(self.plain(part), INT32) for part in parts))
+        if node.outputs[0] in self.whole:
+            return lengths_between(self.plain(self.whole[node.outputs[0]]))
         if self._are_rows_below_their_count(node):
             return p.constant(True)
         if node.primitive is p.shape_of and node.inputs[0] in self.counts:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -17,7 +17,7 @@ from graphferry.passes.matching import operands
 Readers: TypeAlias = dict[Value, list[Node | None]]
 
 PAST_ANY_TABLE = 2**30
-_FEWEST_FEATURES = 3  # two cost as much joined as apart
+FEWEST_FEATURES = 3  # two cost as much joined as apart
 _MOST_STEPS = 24
 # These give each element the same result beside a vector of constants as beside one of them.
 _STEPS = {
@@ -140,7 +140,7 @@ def _steps_to(ids: Value) -> tuple[Value, list[Node]]:
     return found
 
 
-def _own_check(ids: Value, readers: Readers) -> Node | None:
+def own_check(ids: Value, readers: Readers) -> Node | None:
     """The range check behind `ids`, if only lookups wait for it."""
     if not (held := operands(ids, p.after)) or not only_looked_up(readers[ids]) or len(readers[held[1]]) > 1:
         return None
@@ -156,12 +156,12 @@ def _recipe(feature: Feature) -> Hashable:
     return feature.source.dtype, feature.check and feature.check.primitive, *steps
 
 
-def depths_of(graph: Graph) -> dict[Node, int]:
+def depths_of(graph: Graph, counts: Callable[[Node], bool] = is_lookup) -> dict[Node, int]:
     """The number of lookups on the longest way to each node, itself included. Lookups of one depth are independent."""
     depths: dict[Node, int] = {}
     for node in graph.nodes:
         before = max((depths[x.node] for x in node.inputs if x.node is not None), default=0)
-        depths[node] = before + is_lookup(node)
+        depths[node] = before + counts(node)
     return depths
 
 
@@ -170,12 +170,12 @@ def like_features(graph: Graph, readers: Readers) -> list[Group]:
     alike: dict[Hashable, dict[Value, Feature]] = defaultdict(dict)
     for node, depth in depths_of(graph).items():
         if is_lookup(node) and (ids := node.inputs[1]).shape is not None and not ids.is_empty:
-            check = _own_check(ids, readers)
+            check = own_check(ids, readers)
             source, steps = _steps_to(operands(ids, p.after)[0] if check else ids)
             feature = Feature(ids, source, steps, check, (check or node).origin)
             alike[depth, sizes.of(ids.dims), _recipe(feature)].setdefault(ids, feature)
     groups = []
-    for features in (list(each.values()) for each in alike.values() if len(each) >= _FEWEST_FEATURES):
+    for features in (list(each.values()) for each in alike.values() if len(each) >= FEWEST_FEATURES):
         demands = (sizes.demanded_by[dim] for dim in sizes.of(features[0].ids.dims) if dim in sizes.demanded_by)
         groups.append(Group(features, next(demands, features[0].origin)))
     return groups

@@ -1,4 +1,4 @@
-"""64-bit inputs that are joined side by side share one guard, or none if a lookup's check does its work."""
+"""64-bit inputs that are joined into one tensor share one guard, or none if a lookup's check does its work."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64
-from graphferry.ir.primitives.joined import JoinedOrigin, enforce_columns
+from graphferry.ir.primitives.joined import JoinedOrigin, all_by_part, enforce_columns
 from graphferry.passes.analysis.liveness import unused_values
 from graphferry.passes.matching import operands
 
@@ -60,6 +60,10 @@ def _held_small(check: Node) -> Value | None:
     return ids if wraps and total[1].within(0, _EXACT_IN_FLOAT - 1) else None
 
 
+def _are_columns(concat: Node) -> bool:
+    return all(part.dims[concat.attrs["axis"]] == 1 for part in concat.inputs)
+
+
 @dataclass
 class JoinedPorts:
     concat: Node
@@ -76,20 +80,21 @@ class JoinedPorts:
         joined, origin = p.concat(*parts, axis=axis), self.concat.origin
         origins = origin.columns if isinstance(origin, JoinedOrigin) else [origin] * len(parts)
         checks = tuple(zip(origins, map(past_32_bits, self.names), strict=True))
-        enforce_columns(p.equal(whole, p.cast(joined, FLOAT32)), checks=checks, axis=axis)
+        ok = p.equal(whole, p.cast(joined, FLOAT32))
+        enforce_columns(ok if _are_columns(self.concat) else all_by_part(ok, parts), checks=checks, axis=axis)
         return joined
 
 
 def joined_ports(graph: Graph, names: Mapping[Value, str]) -> dict[Node, JoinedPorts]:
-    """Each concat of which every column is one of the named inputs."""
+    """Each concat of which every column, or every bag, is one of the named inputs."""
     small = {_held_small(node) for node in graph.nodes if node.primitive is enforce_columns}
     found = {}
     for node in graph.nodes:
         result = node.outputs[0]
         if node.primitive is p.concat and result.dtype == INT64 and all(part.shape for part in node.inputs):
             ports = [_port_behind(part) for part in node.inputs]
-            are_columns = all(part.dims[node.attrs["axis"]] == 1 for part in node.inputs)
-            if are_columns and not result.is_empty and all(port in names for port in ports):
+            are_bags = result.rank == 1 and isinstance(node.origin, JoinedOrigin)
+            if (are_bags or _are_columns(node)) and not result.is_empty and all(port in names for port in ports):
                 found[node] = JoinedPorts(node, ports, [names[port] for port in ports], result in small)
     unused = unused_values(graph) if found else set()
     return {node: each for node, each in found.items() if node.outputs[0] not in unused}

@@ -65,6 +65,8 @@ def unsorted_segment(data: Value, segment_ids: Value, num_segments: Value, *, no
     slots = count + int(spare)
     ids = p.where(ids < 0, count, ids) if spare else ids
     result = _combine(rows, ids, slots, _KINDS[_reduction(node)])
+    if rows is data and not spare:
+        return result
     return p.reshape(p.slice_(result, [0], [count]) if spare else result, [count, p.dims(data, rank)])
 
 
