@@ -55,3 +55,15 @@ def test_weights_in_every_place(tmp_path, rng, suffix, count):
     got = graphferry.load(tmp_path / f"model{suffix}")({"x": x})
     for name, want in build(tf.constant(x)).items():
         np.testing.assert_array_equal(got[f"{name}:0"], want, strict=True)
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".xml"])
+def test_coordinates_are_no_weights(tmp_path, suffix):
+    """Float16 has no odd numbers past 2048."""
+
+    def shifted(x):
+        return {"y": x + tf.cast(tf.range(3000), tf.float32)}
+
+    graphferry.convert(graph_of(shifted, x=([], tf.float32))).save(file := tmp_path / f"model{suffix}", fp16=True)
+    (got,) = graphferry.load(file)({"x": np.float32(1)}).values()
+    np.testing.assert_array_equal(got, shifted(tf.constant(1.0))["y"])

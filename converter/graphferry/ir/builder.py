@@ -28,6 +28,7 @@ Interceptor: TypeAlias = Callable[["Primitive[..., Any]", Sequence[Value], dict[
 FIRST, EVERY = slice(0, 1), slice(None)
 _SMALL = 64  # elements up to which a tensor may be a shape, or is worth looking up by content
 _FOLD_LIMIT = 1 << 16  # elements up to which folding may make a model larger
+SMALLEST_WEIGHT = 16  # smaller constants are scales, epsilons and masks
 MOST_ELEMENTS = 2**48
 _serials = itertools.count()
 
@@ -299,7 +300,7 @@ def _folded(
     with np.errstate(all="ignore"):
         results = op.fold(*arrays, **attrs)
         pairs = zip(results if len(specs) > 1 else [results], specs, strict=True)
-        return [
+        values = [
             constant(
                 np.asarray(result, object)
                 if spec.dtype == dtypes.STRING
@@ -307,3 +308,7 @@ def _folded(
             )
             for result, spec in pairs
         ]
+    if all(x.is_pattern or array.size < SMALLEST_WEIGHT for x, array in zip(inputs, arrays, strict=True)):
+        for value in values:
+            value.is_pattern = True
+    return values

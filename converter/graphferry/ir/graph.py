@@ -44,6 +44,7 @@ class Value:
     known_bounds: Bounds | None = None
     below: Symbol | None = None  # every element is less than this size
     holds_data: bool = False  # once a search has led from it to an input, so that the next one stops here
+    is_pattern: bool = False  # a constant that was computed from a few numbers, as a grid of coordinates is
 
     def __repr__(self) -> str:
         return f"{dtypes.name(self.dtype)}{shapes.describe(self.shape)}"

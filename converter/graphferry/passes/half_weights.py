@@ -10,12 +10,9 @@ import numpy as np
 from graphferry.errors import GraphferryWarning, printable
 from graphferry.ir import Array, Graph, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Spec, emit, primitive
+from graphferry.ir.builder import SMALLEST_WEIGHT, Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT16, FLOAT32
 from graphferry.passes.rewriter import Rewriter
-
-# Smaller constants are scales, epsilons and masks: rounding them costs accuracy and saves nothing.
-SMALLEST_WEIGHT = 16
 
 
 @primitive(elementwise=True)
@@ -49,7 +46,8 @@ class _HalfWeights(Rewriter):
         self.overflowing: list[str] = []
 
     def constant(self, old: Value) -> Value:
-        if old.dtype != FLOAT32 or old.const is None or old.const.size < SMALLEST_WEIGHT:
+        # Rounding what is no weight costs accuracy and saves little.
+        if old.dtype != FLOAT32 or old.const is None or old.const.size < SMALLEST_WEIGHT or old.is_pattern:
             return old
         if (half := halved(old.const)) is None:
             self.overflowing.append(old.origin)

@@ -11,8 +11,8 @@ import ml_dtypes
 import numpy as np
 
 from graphferry.ir import Array, dtypes
+from graphferry.ir.builder import SMALLEST_WEIGHT
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
-from graphferry.passes.half_weights import SMALLEST_WEIGHT
 from graphferry.passes.lookups.compression import LEVELS, NARROWEST_INT8_ROW
 from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.tensorflow_import import import_tensorflow

@@ -11,10 +11,11 @@ import numpy as np
 from graphferry.errors import GraphferryWarning, printable
 from graphferry.ir import Array, Graph, Node, Value, shapes
 from graphferry.ir import primitives as p
+from graphferry.ir.builder import SMALLEST_WEIGHT
 from graphferry.ir.dtypes import FLOAT16, FLOAT32
 from graphferry.ir.primitives.joined import embed
 from graphferry.ir.tables import Rows, Scales, Table
-from graphferry.passes.half_weights import SMALLEST_WEIGHT, halved, warn_of_overflow
+from graphferry.passes.half_weights import halved, warn_of_overflow
 from graphferry.passes.lookups.features import is_lookup, only_looked_up, readers_of
 from graphferry.passes.rewriter import Rewriter
 
