@@ -80,6 +80,11 @@ FAILURES = {
         "(float[N,2] x) => (float[N,1] y) <int64[1] k = {1}> {y, i = TopK(x, k)}",
         {"x": np.zeros((0, 2), F32)},
     ),
+    "softmax of nothing": ("(float[N,2] x) => (float[N,2] y) {y = Softmax(x)}", {"x": np.zeros((0, 2), F32)}),
+    "expanded bytes": (
+        "(uint8 x, int64[1] n) => (uint8[N] y) {y = Expand(x, n)}",
+        {"x": np.array(1, "uint8"), "n": np.int64([3])},
+    ),
     "empty batch": (
         "(float[N,1,2,2] x) => (float[N,1,1,1] y) {y = MaxPool<kernel_shape = [2, 2]>(x)}",
         {"x": np.zeros((0, 1, 2, 2), F32)},

@@ -15,6 +15,7 @@ from graphferry.targets.onnx.workarounds import (
     arithmetic,
     arrays,
     buckets,
+    bytes_on_gpus,
     channels,
     empty_on_gpus,
     empty_reductions,
@@ -87,6 +88,7 @@ def prepare(graph: Graph, opset: int, *, for_gpus: bool) -> Graph:
         hide_near_norms,
         partial(work_around, workarounds=WORKAROUNDS),
         *[partial(work_around, workarounds=[scatters.by_sorting(opset), *WORKAROUNDS])] * (opset < 18),
-        *[empty_on_gpus.skip_empty_kernels] * for_gpus,  # last, as the workarounds write such kernels too
+        # Last, as the workarounds write such kernels too.
+        *[empty_on_gpus.skip_empty_kernels, bytes_on_gpus.expand_bytes_as_int32] * for_gpus,
     ]
     return run_passes(graph, passes)

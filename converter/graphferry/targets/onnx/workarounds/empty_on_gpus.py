@@ -1,15 +1,16 @@
-"""Kernels of WebGPU that raise on an empty tensor. The CPU needs none of this, so only --check-output pays for it."""
+"""Kernels of WebGPU that fail on an empty tensor. The CPU needs none of this, so only --check-output pays for it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from graphferry.ir import Graph, Node, Value
+from graphferry.ir import Graph, Node, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, INT32, INT64
 from graphferry.ir.primitives import reductions, spatial
 from graphferry.ir.primitives.ordering import top_k
+from graphferry.ir.primitives.products import matmul
 from graphferry.passes.rewriter import Rewriter, as_list
 from graphferry.targets.common.empty_batches import fill_empty_batches
 from graphferry.targets.onnx.workarounds.empty_reductions import may_be_empty
@@ -22,6 +23,8 @@ def _stand_ins(node: Node, inputs: list[Value]) -> Callable[[], list[Value]] | N
     op, attrs, x = node.primitive, node.attrs, inputs[0]
     if op is top_k:
         return lambda: [p.zeros([p.dims(x, 0, -1), inputs[1]], dtype) for dtype in (x.dtype, INT64)]
+    if op in (reductions.softmax, reductions.log_softmax):
+        return lambda: [x]
     if op is reductions.arg_extreme:
         return lambda: [p.cast(p.reduce(p.cast(x, FLOAT32), kind="sum", axes=[attrs["axis"]]), INT64)]
     if op is p.reduce and attrs["kind"] in ("max", "min"):
@@ -30,8 +33,21 @@ def _stand_ins(node: Node, inputs: list[Value]) -> Callable[[], list[Value]] | N
     return None
 
 
+def _product(a: Value, b: Value) -> Value:
+    """MatMul crashes where it sums over nothing."""
+    if any(x.shape is None or shapes.conflict(x.shape[axis], 0) for x, axis in ((a, -1), (b, -2))):
+        return matmul(a, b)
+
+    def zeros() -> list[Value]:
+        return [p.reduce(a, kind="sum", axes=[-1], keepdims=True) + p.reduce(b, kind="sum", axes=[-2], keepdims=True)]
+
+    return p.cond(p.dim(a, -1) + p.dim(b, -2) <= 0, zeros, lambda: [matmul(a, b)])[0]
+
+
 class _SkipEmptyKernels(Rewriter):
     def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if node.primitive is matmul and inputs[0].dtype in _ON_THE_GPU:
+            return _product(*inputs)
         stand_ins = _stand_ins(node, inputs) if inputs and inputs[0].dtype in _ON_THE_GPU else None
         takes_none = node.primitive is top_k and inputs[1].bounds[0] <= 0
         if stand_ins is None or not (takes_none or may_be_empty(inputs[0])):
