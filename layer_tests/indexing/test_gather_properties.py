@@ -3,12 +3,15 @@
 from functools import partial
 
 import numpy as np
+import pytest
 import tensorflow as tf
 from common import ALL_TYPES
 from hypothesis import given
 from hypothesis import strategies as st
 
 from graphferry.testing import Rng
+
+pytestmark = pytest.mark.grid(precision="FP32")  # these graphs have no weights
 
 SIZES = st.sampled_from([2, 3, 1, 4, 2, 3, 5, 0])
 TYPES, INDEX_TYPES = st.sampled_from(ALL_TYPES), st.sampled_from(["int32", "int64"])
