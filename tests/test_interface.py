@@ -201,3 +201,14 @@ def test_models_list_their_inputs_and_outputs(tmp_path):
         assert [(port.name, port.dtype, port.shape) for port in each.outputs] == [("rows:0", np.float32, ["batch", 3])]
     foreign = graphferry.load(write_foreign_lookup(tmp_path / "foreign.onnx", TABLE))
     assert foreign.inputs == [("ids", np.int32, [None])]
+
+
+@pytest.mark.parametrize(("op", "imports_images"), [("GatherV2", False), ("RGBToHSV", True)])
+def test_rare_op_families_are_imported_on_demand(op, imports_images):
+    script = f"""
+import sys
+from graphferry.translators.registry import translator_for
+assert translator_for({op!r})
+assert ("graphferry.translators.ops.image.colour" in sys.modules) == {imports_images}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

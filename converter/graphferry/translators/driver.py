@@ -23,7 +23,7 @@ from graphferry.readers.v1_frames import BACK_EDGES
 from graphferry.translators import binding, custom, dropout, unread
 from graphferry.translators.blocked import Blocked, Cause, causes_of
 from graphferry.translators.memory import SHAPE_READERS, Earlier, Findings, Handle, Memory, Order
-from graphferry.translators.registry import Translator, initializers, translators
+from graphferry.translators.registry import Translator, initializer_for, translator_for
 
 _HANDS_ON = ("Identity", "IdentityN", "RefIdentity")
 # TensorFlow writes in place, so a later read would see such a write without taking its flow.
@@ -206,7 +206,7 @@ class Walk:
             self._custom_path.pop()
 
     def _translate(self, node: SourceNode, inputs: list[Any], known: dict[Tensor, Any]) -> Any:
-        translator = translators().get(node.op)
+        translator = translator_for(node.op)
         if node.op in PLACEHOLDERS and len(self._path) == 1:
             cause = f"a variable that the outputs read is computed from '{node.name}', which the cut leaves out."
             raise ConversionError(cause, advice=f"add {node.name} to --inputs")
@@ -260,12 +260,12 @@ class Walk:
                 filler.name,
                 "set the value before exporting, so that the checkpoint holds it",
             )
-        if filler.op not in initializers():
+        if not (initializer := initializer_for(filler.op)):
             return self._because("unsupported", filler)
         contents = [read(known, tensor) for tensor in filler.inputs[1:]]
         contents = [x.saved if isinstance(x, Handle) else x for x in contents]
         if not (causes := causes_of(contents)):
-            return self._call(initializers()[filler.op], filler, [*empty[:1], *contents])
+            return self._call(initializer, filler, [*empty[:1], *contents])
         for cause in causes:
             if cause.kind in ("random", "earlier"):
                 how = f"{cause.node.op} at node {cause.node.name}"

@@ -13,7 +13,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeVar
 
 from graphferry.discovery import import_submodules
@@ -35,6 +35,9 @@ class Translator:
 
 _TRANSLATORS: dict[str, Translator] = {}
 _INITIALIZERS: dict[str, Translator] = {}
+# Importing is most of a small conversion's time, so families are imported in this order until the op is found.
+_COMMON_FAMILIES = ("array", "resources", "math", "indexing", "linalg", "nn", "control_flow")
+_SEARCH_ORDER = (*(f"{__package__}.ops.{family}" for family in _COMMON_FAMILIES), __package__)
 
 
 def _registrar(table: dict[str, Translator], ops: Iterable[str], ignores: Iterable[str]) -> Callable[[F], F]:
@@ -60,7 +63,6 @@ def initializes(*ops: str, ignores: Iterable[str] = ()) -> Callable[[F], F]:
     return _registrar(_INITIALIZERS, ops, ignores)
 
 
-@cache
 def translators() -> dict[str, Translator]:
     import_submodules(__package__)
     return _TRANSLATORS
@@ -69,3 +71,19 @@ def translators() -> dict[str, Translator]:
 def initializers() -> dict[str, Translator]:
     translators()
     return _INITIALIZERS
+
+
+def _find(op: str, table: dict[str, Translator]) -> Translator | None:
+    for package in _SEARCH_ORDER:
+        if op in table:
+            break
+        import_submodules(package)
+    return table.get(op)
+
+
+def translator_for(op: str) -> Translator | None:
+    return _find(op, _TRANSLATORS)
+
+
+def initializer_for(op: str) -> Translator | None:
+    return _find(op, _INITIALIZERS)

@@ -9,7 +9,7 @@ from graphferry.errors import InputError
 from graphferry.readers import limits
 from graphferry.readers.functions import Library, functions_named
 from graphferry.readers.graph import WRITERS, SourceNode
-from graphferry.translators.registry import translators
+from graphferry.translators.registry import translator_for
 
 _ADVICE = {
     r"Fingerprint": "use tf.strings.to_hash_bucket_fast, or hash before the model",
@@ -42,7 +42,7 @@ def reachable(nodes: Iterable[SourceNode], library: Library) -> Iterator[SourceN
     for group, depth in pending:
         for node in group:
             yield node
-            for reference in functions_named(node.attrs) if node.op in translators() else ():
+            for reference in functions_named(node.attrs) if translator_for(node.op) else ():
                 if depth >= limits.CONTROL_FLOW_DEPTH:
                     raise InputError(f"control flow is nested more than {limits.CONTROL_FLOW_DEPTH} deep.", node.name)
                 if reference.name not in seen:
@@ -53,6 +53,6 @@ def reachable(nodes: Iterable[SourceNode], library: Library) -> Iterator[SourceN
 
 
 def hint_for(op: str) -> str | None:
-    if op in translators() and WRITERS.fullmatch(op):
+    if translator_for(op) and WRITERS.fullmatch(op):
         return "its variable is made or chosen inside a branch or loop; make it outside, and write it by name"
     return next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, op)), None)

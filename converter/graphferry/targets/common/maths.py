@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -35,8 +34,8 @@ def _erfc_exponent(degree: int, reach: float) -> list[float]:
         z = 4 / (u + 1) - 2
         return math.log(math.erfc(z) * (2 + z) / 2) + z * z
 
-    fit = Chebyshev.interpolate(np.vectorize(exponent), degree, [4 / (2 + reach) - 1, 1])
-    return [float(coefficient) for coefficient in fit.convert(kind=Polynomial).coef]
+    fit = np.polynomial.Chebyshev.interpolate(np.vectorize(exponent), degree, [4 / (2 + reach) - 1, 1])
+    return [float(coefficient) for coefficient in fit.convert(kind=np.polynomial.Polynomial).coef]
 
 
 def erfc(x: Value, *, double: bool) -> Value:

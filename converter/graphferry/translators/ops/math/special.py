@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from statistics import NormalDist
 
 import numpy as np
-from numpy.polynomial import Chebyshev, chebyshev
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -30,8 +29,10 @@ def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
 
 def _fitted(function: Callable[[float], float], low: float, high: float, x: Value) -> Value:
     """A smooth function, for an `x` between `low` and `high`."""
-    fit = Chebyshev.interpolate(np.vectorize(function), 36, [low, high]).trim(1e-14 if x.dtype == FLOAT64 else 1e-8)
-    return _polynomial((x - (low + high) / 2) * (2 / (high - low)), list(chebyshev.cheb2poly(fit.coef)))
+    fit = np.polynomial.Chebyshev.interpolate(np.vectorize(function), 36, [low, high]).trim(
+        1e-14 if x.dtype == FLOAT64 else 1e-8
+    )
+    return _polynomial((x - (low + high) / 2) * (2 / (high - low)), list(np.polynomial.chebyshev.cheb2poly(fit.coef)))
 
 
 def _shifted(x: Value) -> tuple[Value, list[Value], list[float]]:
