@@ -130,6 +130,13 @@ def test_index_that_wraps_to_a_valid_one(check, rng):
     check.raises("index is not in|past 32 bits", gather(0), params=rng.tensor((4,)), indices=np.int64([2**32 + 1]))
 
 
+@pytest.mark.parametrize("batch_dims", [0, 1])
+def test_index_with_bit_31_among_good_ones(check, rng, batch_dims):
+    indices = rng.integers(4, size=(2, 9))
+    indices[0, 4] = 2**31 + 1
+    check.raises("index is not in|past 32 bits", gather(1, batch_dims), params=rng.tensor((2, 4, 2)), indices=indices)
+
+
 def test_unequal_batch_sizes(check, rng):
     check.raises("batch dimensions", gather(1, 1), params=rng.tensor((2, 4)), indices=rng.indices((1, 3), below=4))
 

@@ -80,6 +80,14 @@ def test_channels_first(check, rng):
     )
 
 
+@pytest.mark.parametrize("channels", [3, 6, 15])
+def test_channels_that_divide_by_three(check, rng, channels):
+    shape, filters = (2, 6, 7, channels), weights(rng, 3, 3, channels, 8)
+    with_known_channels(check, x=shape)(
+        lambda x: [conv2d(x, filters), tf.nn.conv1d(x[:, 0], filters[0], 1, "SAME")], x=rng.tensor(shape)
+    )
+
+
 def test_grouped_and_depthwise(check, rng):
     shape = (2, 6, 7, 4)
     grouped, single, double = weights(rng, 3, 3, 2, 6), weights(rng, 3, 3, 4, 1), weights(rng, 2, 3, 4, 2)

@@ -128,6 +128,19 @@ def test_arithmetic_on_split_ports(check, rng, dtype):
 
 
 @DYNAMIC
+@pytest.mark.parametrize("base", [0, -(2**32), 400 * 2**32], ids=["small", "negative", "timestamps"])
+def test_extremes_within_one_high_word(check, rng, base):
+    def ops(x, y):
+        reductions = [[reduce(x, axis) for axis in (None, 0, 1)] for reduce in (tf.reduce_max, tf.reduce_min)]
+        singles = tf.maximum(x[0, 0], x[0, 1]), tf.minimum(x[0, :1], x[0, 1:2])
+        return tf.maximum(x, y), tf.minimum(x, y), tf.clip_by_value(x, x[0, 0], x[0, 1]), reductions, singles
+
+    x, y = base + rng.integers(2**32, size=(2, 5, 18))
+    x[0, :2] = base + 1, base + 2**31
+    check.options(split64=True)(ops, x=x, y=y)
+
+
+@DYNAMIC
 @BOTH_SIGNS
 def test_buckets_of_a_split_id(check, rng, dtype):
     table = rng.tensor((1000, 2))

@@ -66,6 +66,12 @@ def test_a_backward_slice_picks_another_element(on_both):
     assert (cpu.tolist(), gpu.tolist()) == ([1], [2])
 
 
+def test_a_convolution_of_six_channels_is_wrong(on_both, rng):
+    graph = "(float[2,6,8,8] x, float[4,6,3,3] w) => (float[2,4,6,6] y) {y = Conv(x, w)}"
+    cpu, gpu = on_both(graph, x=rng.tensor((2, 6, 8, 8)), w=rng.tensor((4, 6, 3, 3)))
+    assert not np.allclose(cpu, gpu, atol=0.01)
+
+
 def test_a_transposed_convolution_in_groups_is_wrong(on_both, rng):
     graph = "(float[2,8,3,3] x, float[8,1,3,2] w) => (float[2,4,5,6] y)"
     node = "y = ConvTranspose<group = 4, strides = [2, 2], pads = [1, 0, 1, 0]>(x, w)"

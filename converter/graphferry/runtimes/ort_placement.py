@@ -34,11 +34,28 @@ def _is_beyond_webgpu(node: onnx.NodeProto) -> bool:
     )
 
 
-def kept_on_cpu(model: Path) -> list[str]:
+def _convolutions_in_threes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
+    """WebGPU reads channels in threes if fours do not fit, which is right for three channels only."""
+    if not (nodes := [node for graph in _graphs(model.graph) for node in graph.node if node.op_type == "Conv"]):
+        return
+    sizes = {}
+    for graph in _graphs(onnx.shape_inference.infer_shapes(model).graph):
+        for value in (*graph.input, *graph.value_info):
+            sizes[value.name] = [dim.dim_value for dim in value.type.tensor_type.shape.dim]
+        sizes |= {tensor.name: list(tensor.dims) for tensor in graph.initializer}
+    for node in nodes:
+        filters, channels = (sizes.get(node.input[1]) or [0, 0])[:2]  # 0 is unknown
+        if filters % 4 == 0 and (not channels or (channels > 3 and channels % 3 == 0 and channels % 4)):
+            yield node
+
+
+def kept_on_cpu(file: Path) -> list[str]:
     """WebGPU's If crashes on a string, and a branch can read any string around it."""
-    graphs = list(_graphs(onnx.load(model, load_external_data=False).graph))
+    model = onnx.load(file, load_external_data=False)
+    graphs = list(_graphs(model.graph))
     branches = ("If",) if any(map(_has_strings, graphs)) else ()
-    return [node.name for graph in graphs for node in graph.node if node.op_type in branches or _is_beyond_webgpu(node)]
+    nodes = [node for graph in graphs for node in graph.node if node.op_type in branches or _is_beyond_webgpu(node)]
+    return [node.name for node in (*nodes, *_convolutions_in_threes(model))]
 
 
 def _makers(graph: onnx.GraphProto, name: str, outer: dict[str, onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
