@@ -100,3 +100,14 @@ def test_floor_of_three_steps(check):
 
 def test_floats_that_wrap_as_indices_do(check, rng):
     check(lambda x, y: tf.where(x < 0, x + y, x), x=rng.tensor([5]), y=rng.tensor([5]))
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (1, 1, 1), (2,)], ids=str)
+def test_swish_with_any_beta(check, rng, shape):
+    constant = rng.tensor(shape, low=1, high=2)
+
+    def swishes(x, beta):
+        gated = [(x * tf.sigmoid(x * b), x / (tf.exp(-(x * b)) + 1)) for b in (beta, constant)]
+        return gated, x / (tf.exp(-x) + tf.ones(shape))
+
+    check(swishes, x=rng.tensor((3, 2)), beta=rng.tensor(shape))

@@ -66,6 +66,12 @@ def test_a_backward_slice_picks_another_element(on_both):
     assert (cpu.tolist(), gpu.tolist()) == ([1], [2])
 
 
+def test_a_matrix_is_not_broadcast_to_an_empty_batch(on_both):
+    graph = "(float[3,4] a, float[N,4,2] b) => (float[N,3,2] y) {y = MatMul(a, b)}"
+    cpu, gpu = on_both(graph, a=np.ones((3, 4), F32), b=np.ones((0, 4, 2), F32))
+    assert (cpu.shape, "cannot broadcast" in str(gpu)) == ((0, 3, 2), True)
+
+
 def test_a_convolution_of_six_channels_is_wrong(on_both, rng):
     graph = "(float[2,6,8,8] x, float[4,6,3,3] w) => (float[2,4,6,6] y) {y = Conv(x, w)}"
     cpu, gpu = on_both(graph, x=rng.tensor((2, 6, 8, 8)), w=rng.tensor((4, 6, 3, 3)))

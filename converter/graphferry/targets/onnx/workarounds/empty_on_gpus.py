@@ -34,14 +34,19 @@ def _stand_ins(node: Node, inputs: list[Value]) -> Callable[[], list[Value]] | N
 
 
 def _product(a: Value, b: Value) -> Value:
-    """MatMul crashes where it sums over nothing."""
-    if any(x.shape is None or shapes.conflict(x.shape[axis], 0) for x, axis in ((a, -1), (b, -2))):
+    """MatMul crashes where it sums over nothing, and does not broadcast a matrix to an empty batch."""
+    if a.shape is None or b.shape is None:
+        return matmul(a, b)
+    spreads = a.rank < b.rank and may_be_empty(b)
+    if not spreads and (shapes.conflict(a.shape[-1], 0) or shapes.conflict(b.shape[-2], 0)):
         return matmul(a, b)
 
     def zeros() -> list[Value]:
         return [p.reduce(a, kind="sum", axes=[-1], keepdims=True) + p.reduce(b, kind="sum", axes=[-2], keepdims=True)]
 
-    return p.cond(p.dim(a, -1) + p.dim(b, -2) <= 0, zeros, lambda: [matmul(a, b)])[0]
+    columns, rows = p.dim(a, -1), p.dim(b, -2)
+    is_empty = p.equal(columns, rows) & (p.size(b) <= 0) if spreads else columns + rows <= 0
+    return p.cond(is_empty, zeros, lambda: [matmul(a, b)])[0]
 
 
 class _SkipEmptyKernels(Rewriter):

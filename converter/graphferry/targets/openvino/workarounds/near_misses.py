@@ -65,9 +65,25 @@ def _near_activations(node: Node) -> Iterator[Value]:
         yield from (factor for factor in product.factors if operands(factor, f.clamp))  # nearly a hard sigmoid
 
 
+def _has_tensor_beta(x: Value, scaled: Value) -> bool:
+    return any(factor is x and beta.shape != () for factor, beta in either_order(scaled, p.mul))
+
+
+def _near_swishes(result: Value) -> Iterator[Value]:
+    """Swish takes a scalar beta. With any other, the fused operator does not load, or loses the broadcast."""
+    for x, curve in either_order(result, p.mul):
+        if (inner := operands(curve, f.sigmoid)) and _has_tensor_beta(x, inner[0]):
+            yield curve
+    if quotient := operands(result, p.div):
+        for power, one in either_order(quotient[1], p.add):
+            negated = [x for exponent in operands(power, f.exp) for x in operands(exponent, p.neg)]
+            if negated and (one.shape != () or _has_tensor_beta(quotient[0], negated[0])):
+                yield power
+
+
 def hide_near_misses(graph: Graph) -> Graph:
     hidden: set[Value] = set()
     for node in graph.walk():
         if node.primitive in (p.add, p.sub, p.mul, p.div) and node.outputs[0].dtype in (FLOAT32, FLOAT64):
-            hidden.update(_merged_constants(node.outputs[0]), _near_activations(node))
+            hidden.update(_merged_constants(node.outputs[0]), _near_activations(node), _near_swishes(node.outputs[0]))
     return hide(graph, hidden)
