@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 from common.gates import nightly
 from common.images import each
+from common.trials import check_each
 
 PADDINGS = ["SAME", "VALID"]
 
@@ -100,3 +101,16 @@ def test_patches(check, rng, batch, dtype):
         lambda x: [patches(x, *geometry, padding) for geometry in geometries for padding in PADDINGS],
         x=rng.tensor((batch, 6, 7, 3), dtype),
     )
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("op", ["ExtractImagePatches", "Dilation2D"])
+def test_a_window_past_the_image_by_less_than_two_strides(check, rng, op):
+    def patches(x):
+        steps = {"strides": [1, 2, 2, 1], "rates": [1] * 4, "padding": "VALID"}
+        if op == "Dilation2D":
+            return tf.raw_ops.Dilation2D(input=x, filter=tf.ones([1, 5, 1]), **steps)
+        return tf.raw_ops.ExtractImagePatches(images=x, ksizes=[1, 1, 5, 1], **steps)
+
+    check = check.options(shapes={"x": [None, None, None, 1]}, bad_data=True)
+    check_each(check, patches, *({"x": rng.tensor((2, 2, columns, 1))} for columns in (5, 4, 2, 1)))

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import nightly
 
 import graphferry
 from tests.graphs import graph_of
@@ -103,7 +102,7 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("check_output", [False, nightly(True)])
+@pytest.mark.parametrize("check_output", [False, True])
 def test_near_misses(check, rng, variant, check_output):
     bad_data = check.options(bad_data=True, check_output=check_output)
     bad_data.model(model_of(rng, **VARIANTS[variant]), *SPLITS, *IDS[:4], outputs=["out"])

@@ -84,13 +84,15 @@ WORKAROUNDS = [
 
 
 def prepare(graph: Graph, opset: int, *, for_gpus: bool) -> Graph:
+    # WebGPU's GlobalAveragePool fails on an empty batch.
+    workarounds = [each for each in WORKAROUNDS if not (for_gpus and each is channels.mean)]
     passes: list[Pass] = [
         check_joined_parts,
         settle_empty_images,
         *[empty_on_gpus.fill_image_batches] * for_gpus,
         hide_near_norms,
-        partial(work_around, workarounds=WORKAROUNDS),
-        *[partial(work_around, workarounds=[scatters.by_sorting(opset), *WORKAROUNDS])] * (opset < 18),
+        partial(work_around, workarounds=workarounds),
+        *[partial(work_around, workarounds=[scatters.by_sorting(opset), *workarounds])] * (opset < 18),
         # Last, as the workarounds write such kernels too.
         *[empty_on_gpus.skip_empty_kernels, bytes_on_gpus.expand_bytes_as_int32] * for_gpus,
     ]

@@ -48,8 +48,9 @@ class Patches:
                 count = (size + (stride - 1)) // stride
                 before = p.maximum((count - 1) * stride + reach - size, 0) // 2
             else:
-                count, before = (size + (sum(pads[axis]) + stride) - reach) // stride, p.as_size(pads[axis][0])
-                p.check((count >= 0) & ((size > 0) | (count < 1)), "the window is larger than the image")
+                span = size + (sum(pads[axis]) + stride) - reach  # TensorFlow rounds the count towards 0
+                count, before = span // stride, p.as_size(pads[axis][0])
+                p.check((span > -stride) & ((size > 0) | (count < 1)), "the window is larger than the image")
             self.counts.append(count := p.where(size > 0, p.maximum(count, 0), 0))
             places = p.unsqueeze(p.arange(count) * stride - before, axes=[1]) + p.arange(taps) * dilation
             nearest = p.maximum(p.minimum(places, size - 1), 0)
