@@ -13,6 +13,7 @@ from common.numbers import floats, integers
 ops = tf.raw_ops
 
 
+@pytest.mark.static_at_night
 @pytest.mark.parametrize("dtype", ["float32", nightly("float64")])
 def test_special_functions(check, rng, dtype):
     def results(x, share, signed):

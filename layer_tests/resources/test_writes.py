@@ -21,6 +21,7 @@ def after(write, x, use_resource):
         return variable.read_value() * 1
 
 
+@pytest.mark.static_at_night
 @pytest.mark.parametrize("use_resource", [True, False])
 @pytest.mark.parametrize("dtype", ["float32", pytest.param("int64", marks=pytest.mark.nightly)])
 def test_each_kind_of_write(check, rng, use_resource, dtype):
@@ -52,6 +53,7 @@ def test_bad_writes(check, rng):
     check.raises("another shape than its own", add, x=x, y=x[:1])
 
 
+@pytest.mark.static_at_night
 @pytest.mark.parametrize("steps", [0, 3])
 def test_writes_in_branches_and_loops(check, rng, steps):
     def model(x, steps):
