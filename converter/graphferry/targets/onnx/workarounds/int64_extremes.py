@@ -40,7 +40,7 @@ def word_by_word(x: Value, *, kind: Reduction, axes: Sequence[int] | None, keepd
     unsigned = x & (_WORD - 1)
     high, low = p.cast((x - unsigned) // _WORD, INT32), p.cast(unsigned - _WORD // 2, INT32)
     best = p.reduce(high, kind=kind, axes=axes, keepdims=keepdims)
-    spread = best if keepdims or axes is None else p.reduce(high, kind=kind, axes=axes, keepdims=True)
+    spread = best if keepdims or axes is None else p.unsqueeze(best, axes=axes)
     rest = p.where(p.equal(high, spread), low, identity_of(kind, INT32))
     best_low = p.reduce(rest, kind=kind, axes=axes, keepdims=keepdims)
     return p.cast(best, INT64) * _WORD + (p.cast(best_low, INT64) + _WORD // 2)
