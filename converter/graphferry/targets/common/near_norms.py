@@ -32,6 +32,11 @@ def _under_the_root(root: Node) -> tuple[Value, Value | None] | None:
     return next(((_uncast(x), epsilon) for x, epsilon in pairs if _is_reduction(_uncast(x))), None)
 
 
+def is_padded_mean(x: Value) -> bool:
+    """Whether it is a mean and an epsilon, as under the root of a layer or RMS norm."""
+    return any(operands(_uncast(mean), reductions.mean) for mean, _ in either_order(_uncast(x), p.add))
+
+
 def _squared(x: Value) -> Value | None:
     if (parts := operands(x, f.power)) and number_of(parts[1]) == 2:
         return parts[0]

@@ -60,6 +60,9 @@ WORKAROUNDS = [
     arithmetic.scatter_extreme,
     # Floats.
     floats.in_float64,
+    floats.erf,
+    floats.sqrt,
+    floats.extreme_of_two,
     floats.extreme,
     floats.log_softmax,
     maths.log_of_sigmoid,

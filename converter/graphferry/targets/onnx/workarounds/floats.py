@@ -1,4 +1,4 @@
-"""Floats in onnxruntime: functions that it has for float32 only, and reductions that lose NaN."""
+"""Floats in onnxruntime: functions that it has for float32 only, and operators that lose NaN or infinity."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.composites.formulas import expm1, log1p
-from graphferry.ir.dtypes import FLOAT32, FLOAT64
+from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.targets.common import maths
+from graphferry.targets.common.near_norms import is_padded_mean
 from graphferry.targets.common.workarounds import works_around, works_around_each
 
 _ERF_SERIES = [2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(7)]
@@ -76,6 +79,48 @@ def in_float64(op: Primitive[..., Any], x: Value) -> Value | None:
 @works_around(f.erfc)
 def erfc(x: Value) -> Value:
     return maths.erfc(x, double=x.dtype == FLOAT64)
+
+
+def _with_nan_of(x: Value, result: Value) -> Value:
+    """Clipped to 0, only a NaN is left of `x`. That is quicker than Where."""
+    return result - f.clamp(x, low=0.0, high=0.0)
+
+
+@works_around(f.erf)
+def erf(x: Value) -> Value | None:
+    """onnxruntime 1.23 gives 1 for NaN."""
+    if x.dtype not in (FLOAT16, FLOAT32):
+        return None
+    with as_written():
+        plain = f.erf(x)
+    return _with_nan_of(x, plain)
+
+
+@works_around(f.sqrt)
+def sqrt(x: Value) -> Value | None:
+    """The vector code of onnxruntime 1.17 gives NaN for infinity. The root of a variance has to stay as it is fused."""
+    if x.dtype not in (FLOAT16, FLOAT32) or is_padded_mean(x):
+        return None
+    with as_written():
+        plain = f.sqrt(x)
+    return p.where(p.equal(x, math.inf), x, plain)
+
+
+@works_around_each(p.maximum, p.minimum)
+def extreme_of_two(op: Primitive[..., Any], x: Value, y: Value) -> Value | None:
+    """onnxruntime 1.17 keeps the NaN of one operand only, and their sizes decide which."""
+    if x.dtype not in (FLOAT16, FLOAT32, FLOAT64):
+        return None
+    for operand, other in ((x, y), (y, x)):
+        if other.shape == () and other.const is not None and math.isfinite(bound := float(other.const)):
+            low, high = (bound, math.inf) if op is p.maximum else (-math.inf, bound)
+            return f.clamp(operand, low=low, high=high)
+    with as_written():
+        result: Value = op(x, y)
+    for operand in (x, y):
+        if operand.const is None or np.isnan(operand.const).any():
+            result = _with_nan_of(operand, result)
+    return result
 
 
 @works_around(p.reduce)

@@ -1,0 +1,66 @@
+"""What older runtimes get wrong unless it is worked around. ci/old-runtimes replays these cases on them."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from common.trials import check_each
+
+dynamic = pytest.mark.grid(shapes="dynamic")
+on_the_cpu = pytest.mark.grid(device="CPU")  # shaders lose NaN and infinities
+
+
+@dynamic
+@pytest.mark.parametrize("longer", ["then", "else"])
+def test_branches_take_turns_at_one_shape(check, rng, longer):
+    def build(flag, x):
+        branches = [lambda: (tf.tanh(x) * 2 + 1, x > 0), lambda: (x, x < 0)]
+        return tf.cond(flag, *(branches if longer == "then" else branches[::-1]))
+
+    turns = [(True, 3), (False, 3), (False, 5), (True, 5), (True, 0), (False, 0), (True, 1), (False, 1), (True, 1)]
+    check_each(check, build, *({"flag": flag, "x": rng.tensor((rows, 2))} for flag, rows in turns))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_loop_variable_grows_by_an_open_count(check, rng, first):
+    def build(x, counts):
+        def step(i, rows):
+            return i + 1, tf.concat([rows, x[: counts[i]]], 0)
+
+        invariants = tf.TensorShape([]), tf.TensorShape([None, 2])
+        return tf.while_loop(lambda i, _: i < tf.size(counts), step, (0, tf.ones([first, 2])), invariants)[1]
+
+    check_each(check, build, *({"x": rng.tensor((4, 2)), "counts": np.int32(c)} for c in ([3, 0, 4], [0, 1, 0])))
+
+
+@dynamic
+@on_the_cpu
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_nan_in_either_operand_of_an_extreme(check, dtype):
+    def build(x, y):
+        two, row = tf.constant(2, dtype), tf.constant([1, 2, 3], dtype)
+        operands = (x, y), (x, two), (two, y), (x, row), (row, y)
+        return [op(*pair) for op in (tf.maximum, tf.minimum) for pair in operands]
+
+    sizes = [(1, 1), (1, 3), (3, 1), (3, 3)]
+    pairs = [(np.full(a, u, dtype), np.full(b, v, dtype)) for a, b in sizes for u, v in ((np.nan, 1), (1, np.nan))]
+    check_each(check, build, *({"x": x, "y": y} for x, y in pairs))
+
+
+@dynamic
+@on_the_cpu
+def test_nan_and_infinity_in_roots_and_erf(check):
+    x = np.tile(np.float32([np.inf, np.nan, 4, 0, -np.inf]), 8)
+    check(lambda x: (tf.sqrt(x), tf.math.rsqrt(x), tf.math.erf(x)), x=x)
+
+
+@dynamic
+@on_the_cpu
+def test_a_bound_after_a_layer_keeps_nan(check, rng):
+    filters, weights = rng.tensor((1, 1, 16, 16)), rng.tensor((16, 16))
+
+    def build(x):
+        return tf.maximum(tf.nn.conv2d(x, filters, 1, "VALID"), 0.5), tf.minimum(x[0, 0] @ weights + 1, 0.5)
+
+    x = rng.tensor((1, 2, 3, 16))
+    x[0, 0, 1, 2] = np.nan
+    check(build, x=x)
