@@ -63,7 +63,7 @@ def test_empty_batch(check, rng):
 @pytest.mark.grid(shapes="dynamic")
 def test_unknown_rank(check, rng):
     def everything(x, y, fill, mask):
-        return joined_and_split(x, y), padded_and_chosen(x, fill, mask)[:-1]
+        return joined_and_split(x, y), padded_and_chosen(x, fill, mask)
 
     feeds = {"x": rng.tensor((2, 6)), "y": rng.tensor((2, 6)), "mask": rng.tensor((2, 6), "bool")}
     check.options(shapes=dict.fromkeys(feeds))(everything, fill=2.5, **feeds)
@@ -140,3 +140,24 @@ def test_bad_sizes(check, rng, case):
 
 def test_an_axis_given_at_run_time_is_refused(check, rng):
     check.refuses("only at run time", lambda x, axis: tf.concat([x, x], axis), x=rng.tensor((2, 3)), axis=1)
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_where_of_unknown_rank(check, rng):
+    def coordinates(x):
+        return tf.raw_ops.Where(condition=x)
+
+    check = check.options(shapes={"x": None})
+    for shape in [(5,), (2, 3, 4), (2, 0, 3)]:
+        check(coordinates, x=rng.tensor(shape, "bool"))
+    check.raises("at least a vector", coordinates, x=np.bool_(True))
+
+
+@pytest.mark.grid(target="onnx", shapes="dynamic")
+def test_a_rank_that_the_data_decides_can_be_stated(check, rng):
+    def sums(table, ids, shape=None):
+        return tf.raw_ops.Einsum(inputs=[tf.ensure_shape(tf.gather_nd(table, ids), shape)], equation="...a->...")
+
+    feeds = {"table": rng.tensor((4, 3)), "ids": np.int32([[2], [0]])}
+    check.refuses("state it with tf.ensure_shape", sums, **feeds)
+    check(lambda table, ids: sums(table, ids, [None, None]), **feeds)

@@ -58,7 +58,8 @@ class Value:
         if self.shape is None:
             raise ConversionError(
                 "this op needs the rank of its input, which is unknown.",
-                advice="give the inputs' shapes, as in --inputs 'x[?,?]'",
+                advice="give the inputs' shapes, as in --inputs 'x[?,?]'; if the data decides the rank, "
+                "state it with tf.ensure_shape",
             )
         return self.shape
 

@@ -8,7 +8,7 @@ from graphferry.ir import shapes
 from graphferry.ir.builder import constant
 from graphferry.ir.dtypes import INT32, INT64, STRING, DType
 from graphferry.ir.graph import Value
-from graphferry.ir.primitives.elementwise import Operand, cast, where
+from graphferry.ir.primitives.elementwise import Operand, cast, maximum, where
 from graphferry.ir.primitives.indexing import gather, scatter
 from graphferry.ir.primitives.layout import (
     END,
@@ -50,6 +50,18 @@ def product(sizes: Value) -> Value:
 
 def size(x: Value) -> Value:
     return product(shape_of(x))
+
+
+def strides(sizes: Value) -> Value:
+    """In row-major order, for a vector of sizes of any length."""
+    axes = arange(dim(sizes, 0))
+    return reduce(where(unsqueeze(axes, axes=[1]) < axes, sizes, 1), kind="prod", axes=[1])
+
+
+def unravel(positions: Value, sizes: Value) -> Value:
+    """A row of coordinates for each of these row-major positions."""
+    filled = maximum(sizes, 1)
+    return unsqueeze(positions, axes=[1]) // strides(filled) % filled
 
 
 def flatten(x: Value) -> Value:

@@ -30,7 +30,10 @@ def select(condition: Value, if_true: Value, if_false: Value) -> Value:
 
 @translates("Where")
 def where(condition: Value) -> Value:
-    if condition.rank == 0:
+    if condition.shape == ():
         raise InvalidGraphError("the condition must be at least a vector.")
     mask = condition if condition.dtype == BOOL else p.not_equal(condition, 0)
-    return argwhere(mask)
+    if mask.shape is not None:
+        return argwhere(mask)
+    p.check(p.rank(mask) > 0, "the condition must be at least a vector")
+    return p.unravel(p.nonzero(p.flatten(mask)), p.shape_of(mask))

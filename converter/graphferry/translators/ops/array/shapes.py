@@ -138,15 +138,9 @@ def transpose(x: Value, perm: Value) -> Value:
     axes = p.after(axes, p.check(p.equal(p.dim(perm, 0), count) & p.all_(p.last_writer(axes, count) > 0), cause))
     axes = p.reshape(axes, [count])  # so that the result has a known rank wherever `x` has one
     shape = p.gather(p.shape_of(x), axes)
-    nonzero = p.maximum(shape, 1)
-    places = p.unsqueeze(p.arange(p.size(x)), axes=[1]) // _strides(nonzero) % nonzero
-    positions = p.reduce(places * p.gather(_strides(p.shape_of(x)), axes), kind="sum", axes=[1])
+    places = p.unravel(p.arange(p.size(x)), shape)
+    positions = p.reduce(places * p.gather(p.strides(p.shape_of(x)), axes), kind="sum", axes=[1])
     return p.reshape(p.gather(p.flatten(x), positions), shape)
-
-
-def _strides(shape: Value) -> Value:
-    axes = p.arange(p.dim(shape, 0))
-    return p.reduce(p.where(p.unsqueeze(axes, axes=[1]) < axes, shape, 1), kind="prod", axes=[1])
 
 
 @translates("EnsureShape")

@@ -20,9 +20,7 @@ def flat_positions(indices: Value, sizes: Value) -> Value:
     """The row that each of [count, depth] indices names, once dimensions of these `sizes` are merged."""
     depth = indices.dims[1]
     if not isinstance(depth, int):
-        axes = p.arange(p.dim(indices, 1))
-        strides = p.reduce(p.where(p.unsqueeze(axes, axes=[1]) < axes, sizes, 1), kind="prod", axes=[1])
-        return p.reduce(p.cast(indices, INT64) * strides, kind="sum", axes=[1])
+        return p.reduce(p.cast(indices, INT64) * p.strides(sizes), kind="sum", axes=[1])
     if depth == 0:
         return p.zeros([p.dim(indices, 0)], INT64)
     rows = p.as_size(0)

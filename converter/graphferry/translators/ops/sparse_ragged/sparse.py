@@ -132,19 +132,14 @@ def _reshaped(indices: Value, old: list[Value], new: list[Value]) -> list[Value]
     return [p.stack(unravelled(positions, new), 1) if new else p.zeros([p.dim(indices, 0), 0], INT64), p.vector(new)]
 
 
-def _strides(shape: Value) -> Value:
-    axes = p.arange(p.dim(shape, 0))
-    return p.reduce(p.where(axes > p.unsqueeze(axes, axes=[1]), shape, 1), kind="prod", axes=[1])
-
-
 def _reshaped_at_open_rank(indices: Value, old: Value, new: Value) -> list[Value]:
     unknown = p.equal(new, -1)
     total, known, count = p.product(old), p.product(p.where(unknown, 1, new)), p.reduce(p.as_size(unknown), kind="sum")
     new = p.where(unknown, _missing_size(indices, new, total, known, count), new)
     token = p.check_shape(p.dims(indices, 1), p.shape_of(old), "the indices must have a column for each dimension")
-    positions = p.reduce(indices * p.after(_strides(old), token), kind="sum", axes=[1], keepdims=True)
+    positions = p.reduce(indices * p.after(p.strides(old), token), kind="sum", axes=[1], keepdims=True)
     p.check(positions >= 0, "an index is negative")
-    quotients = positions // p.maximum(_strides(new), 1)
+    quotients = positions // p.maximum(p.strides(new), 1)
     return [p.where(p.equal(p.arange(p.dim(new, 0)), 0), quotients, quotients % p.maximum(new, 1)), new]
 
 
