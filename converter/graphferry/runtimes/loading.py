@@ -18,16 +18,12 @@ from graphferry.metadata import CHECK_OUTPUT, Check, Port, TensorSpec
 from graphferry.runtimes.carrying import CarriedState
 from graphferry.runtimes.examples import as_features
 from graphferry.runtimes.feeds import as_bytes, by_source_names, conform
-from graphferry.runtimes.session import Device, Session
+from graphferry.runtimes.session import Device, OldRuntime, Session
 from graphferry.targets import OPENVINO, target_of
 from graphferry.targets.base import Target
 
 # Each operator is named after its TensorFlow node, and both runtimes quote the one that failed.
 _FAILED_NODE = re.compile(r"(?:Name:|with (?:friendly_)?name )'([^']+)/[^/']+'")
-
-
-class OldRuntime(InputError):
-    """A release that is known to refuse our files, or to answer wrongly."""
 
 
 def _release(version: str) -> list[int]:

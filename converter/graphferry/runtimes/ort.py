@@ -13,10 +13,9 @@ import numpy as np
 import onnxruntime as ort
 
 from graphferry import metadata
-from graphferry.errors import InputError
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import Metadata, Port
-from graphferry.runtimes.session import Device
+from graphferry.runtimes.session import Device, OldRuntime
 from graphferry.targets import ONNX
 
 VERSION: str = ort.__version__
@@ -95,7 +94,7 @@ class OrtSession:
         self._outputs = declared[1]
         if not _TAKES_BFLOAT16 and any(port.dtype == "bfloat16" for ports in declared for port in ports):
             cause = f"the Python binding of onnxruntime {VERSION} passes no bfloat16."
-            raise InputError(cause, advice="pip install 'onnxruntime>=1.23'")
+            raise OldRuntime(cause, advice="pip install 'onnxruntime>=1.23'")
 
     def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
         names, options = list(names or (port.port for port in self._outputs)), ort.RunOptions()

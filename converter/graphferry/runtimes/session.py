@@ -6,8 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from graphferry.errors import InputError
 from graphferry.ir import Array
 from graphferry.metadata import Metadata
+
+
+class OldRuntime(InputError):
+    """A release that is known to refuse a file, or to answer wrongly."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from graphferry.errors import InputError
 from graphferry.ir import dtypes
 from graphferry.progress import tracked
 from graphferry.runtimes.isolation import Worker
-from graphferry.runtimes.loading import OldRuntime, find_device
+from graphferry.runtimes.loading import find_device
+from graphferry.runtimes.session import OldRuntime
 from graphferry.targets import target_of
 from graphferry.targets.base import Target
 from graphferry.verification.compare import TOLERANCES, Tolerance, tolerance_for
@@ -108,9 +109,15 @@ def replay(folder: Path, device: str, files: Sequence[Path] = ()) -> Replay:
                 if not trials:
                     reason = error.cause if (error := missing[target]) else "on a GPU, checks need --check-output."
                     found.skipped.append({"file": str(path), "reason": reason})
-                else:
+                    continue
+                try:
                     criteria = _criteria(worker, case, path, device, is_recorded=not files)
                     found.models.append(judge(worker, path, device, trials, criteria))
+                except OldRuntime as too_old:
+                    if len(manifests) == 1:
+                        raise
+                    # One such file must not hide the verdicts on the other cases.
+                    found.models.append(ModelFinding(str(path), target.name, error=str(too_old)))
     if not found.models:
         raise next(filter(None, missing.values()), InputError(f"{folder} holds nothing that can be checked here."))
     return found
