@@ -119,3 +119,17 @@ def test_older_runtimes_are_refused(cli, example, monkeypatch, suffix, module, o
     assert "is too old" in cli("replay", "case", status=2).stderr
     monkeypatch.setattr(module, "VERSION", oldest)
     assert "2 of 2 models match" in cli("replay", "case").stdout
+
+
+def test_a_file_that_needs_a_newer_runtime_hides_no_other_case(cli, tmp_path, monkeypatch):
+    for dtype in ("bfloat16", "float32"):
+        with tf.Graph().as_default() as graph:
+            tf.identity(tf.compat.v1.placeholder(dtype, [2], "x")[::-1], "y")
+        (tmp_path / f"{dtype}.pb").write_bytes(graph.as_graph_def().SerializeToString())
+        cli("verify", tmp_path / f"{dtype}.pb", "--record", f"cases/{dtype}")
+    monkeypatch.setattr(Worker, "call", lambda self, function, *arguments, timeout=None: function(*arguments))
+    monkeypatch.setattr(ort, "_TAKES_BFLOAT16", False)
+    assert "passes no bfloat16" in cli("replay", "cases/bfloat16", status=2).stderr
+    report = cli("replay", "cases", status=1).stdout
+    assert "passes no bfloat16" in report
+    assert "3 of 4 models match" in report

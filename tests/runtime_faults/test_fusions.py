@@ -144,3 +144,8 @@ def test_openvino_compiles_no_bias_for_open_columns():
 def test_openvino_tiles_one_channel_in_another_layout():
     image, counts = ROWS.flat[:27].reshape(3, 1, 3, 3), [1, 3, 2, 1]
     assert not np.array_equal(in_openvino(lambda x: ops.tile(x, counts), image), np.tile(image, counts))
+
+
+def test_openvino_fuses_a_swish_that_does_not_load():
+    with pytest.raises(RuntimeError, match="beta must be scalar"):
+        in_openvino(lambda x: ops.multiply(x, ops.sigmoid(ops.multiply(x, x))), F32([1.5]), static=True)

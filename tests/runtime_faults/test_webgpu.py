@@ -138,3 +138,9 @@ def test_a_branch_cannot_carry_strings(check, tmp_path):
     done = subprocess.run([sys.executable, "-c", script, file], capture_output=True, text=True)
     assert "loaded" in done.stdout
     assert done.returncode < 0 or "String tensors are not supported" in done.stderr
+
+
+def test_planes_of_an_empty_batch_are_not_averaged(on_both):
+    graph = "(float[N,3,2,2] x) => (float[N,3,1,1] y) {y = GlobalAveragePool(x)}"
+    cpu, gpu = on_both(graph, x=np.ones((0, 3, 2, 2), F32))
+    assert (cpu.shape, isinstance(gpu, RunError)) == ((0, 3, 1, 1), True)
