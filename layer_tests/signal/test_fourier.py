@@ -32,16 +32,10 @@ def transforms(x, z, lengths):
 
 @pytest.mark.nightly
 @pytest.mark.static_at_night
-@pytest.mark.parametrize("length", [1, 2, 15, 16, 256, 400, 601, 4096, 16000])
+@pytest.mark.parametrize("length", [1, 2, 15, 16, 256, 400, 601, 4096, 16000, 100003])
 def test_one_dimension(check, rng, length):
     x, z = signal(rng, (2, length)), signal(rng, (2, length), "complex64")
     check(lambda x, z: transforms(x, z, [length]), x=x, z=z)
-
-
-@pytest.mark.nightly
-@pytest.mark.grid(device="CPU")  # a software GPU takes minutes
-def test_a_long_prime_length(check, rng):
-    test_one_dimension(check, rng, 100003)
 
 
 @pytest.mark.static_at_night

@@ -144,3 +144,11 @@ def test_planes_of_an_empty_batch_are_not_averaged(on_both):
     graph = "(float[N,3,2,2] x) => (float[N,3,1,1] y) {y = GlobalAveragePool(x)}"
     cpu, gpu = on_both(graph, x=np.ones((0, 3, 2, 2), F32))
     assert (cpu.shape, isinstance(gpu, RunError)) == ((0, 3, 1, 1), True)
+
+
+def test_a_long_transform_loses_digits(on_both, rng):
+    x = rng.tensor((1, 8192, 2))
+    results = on_both("(float[1,8192,2] x) => (float[1,8192,2] y) {y = DFT(x)}", x=x)
+    exact = np.fft.fft(x[0].astype(float) @ [1, 1j])
+    cpu, gpu = (np.abs(y[0] @ [1, 1j] - exact).max() for y in results)
+    assert gpu > 3 * cpu

@@ -12,6 +12,11 @@ from graphferry.metadata import CHECK_OUTPUT
 
 # These pass a result on; the operator that made it is the one before them.
 _PLUMBING = ("Identity", "Reshape", "Squeeze", "Unsqueeze", "Cast")
+# WebGPU takes quadratic time for a long transform, and loses digits.
+_FOR_THE_CPU = ("DFT",)
+# Its If crashes on a string, and a branch can read any string around it. Its CumSum is quadratic too, and text is
+# scanned over all the bytes of a batch.
+_FOR_THE_CPU_WITH_STRINGS = ("If", "CumSum")
 
 
 def _graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
@@ -50,11 +55,10 @@ def _convolutions_in_threes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
 
 
 def kept_on_cpu(file: Path) -> list[str]:
-    """WebGPU's If crashes on a string, and a branch can read any string around it."""
     model = onnx.load(file, load_external_data=False)
     graphs = list(_graphs(model.graph))
-    branches = ("If",) if any(map(_has_strings, graphs)) else ()
-    nodes = [node for graph in graphs for node in graph.node if node.op_type in branches or _is_beyond_webgpu(node)]
+    kinds = _FOR_THE_CPU + _FOR_THE_CPU_WITH_STRINGS * any(map(_has_strings, graphs))
+    nodes = [node for graph in graphs for node in graph.node if node.op_type in kinds or _is_beyond_webgpu(node)]
     return [node.name for node in (*nodes, *_convolutions_in_threes(model))]
 
 
