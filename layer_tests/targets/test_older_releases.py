@@ -38,7 +38,7 @@ def test_a_loop_variable_grows_by_an_open_count(check, rng, first):
 def test_nan_in_either_operand_of_an_extreme(check, dtype):
     def build(x, y):
         two, row = tf.constant(2, dtype), tf.constant([1, 2, 3], dtype)
-        operands = (x, y), (x, two), (two, y), (x, row), (row, y)
+        operands = (x, y), (x, two), (two, y), (x, row), (row, y), (x + row, two), (two, y + row)
         return [op(*pair) for op in (tf.maximum, tf.minimum) for pair in operands]
 
     sizes = [(1, 1), (1, 3), (3, 1), (3, 3)]
@@ -49,7 +49,7 @@ def test_nan_in_either_operand_of_an_extreme(check, dtype):
 @dynamic
 @on_the_cpu
 def test_nan_and_infinity_in_roots_and_erf(check):
-    x = np.tile(np.float32([np.inf, np.nan, 4, 0, -np.inf]), 8)
+    x = np.tile(np.float32([np.inf, np.nan, 4, 0, -0.0, -np.inf]), 8)
     check(lambda x: (tf.sqrt(x), tf.math.rsqrt(x), tf.math.erf(x)), x=x)
 
 
@@ -64,3 +64,12 @@ def test_a_bound_after_a_layer_keeps_nan(check, rng):
     x = rng.tensor((1, 2, 3, 16))
     x[0, 0, 1, 2] = np.nan
     check(build, x=x)
+
+
+@dynamic
+def test_an_empty_history_weighs_nothing(check, rng):
+    def build(weights, rows):
+        return tf.einsum("bl,bld->bd", weights, rows), tf.matmul(weights, rows[0])
+
+    trials = ({"weights": rng.tensor((3, length)), "rows": rng.tensor((3, length, 4))} for length in (2, 0, 1, 0))
+    check_each(check, build, *trials)

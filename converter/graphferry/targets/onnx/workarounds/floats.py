@@ -98,27 +98,25 @@ def erf(x: Value) -> Value | None:
 
 @works_around(f.sqrt)
 def sqrt(x: Value) -> Value | None:
-    """The vector code of onnxruntime 1.17 gives NaN for infinity. The root of a variance has to stay as it is fused."""
+    """onnxruntime 1.17 gives NaN for infinity, and 0 for -0. The root of a variance stays as it is, to be fused."""
     if x.dtype not in (FLOAT16, FLOAT32) or is_padded_mean(x):
         return None
     with as_written():
         plain = f.sqrt(x)
-    return p.where(p.equal(x, math.inf), x, plain)
+    return p.where(x < f.abs_(x) * 2, plain, x)  # Where keeps the sign of a zero in its last operand only
 
 
 @works_around_each(p.maximum, p.minimum)
 def extreme_of_two(op: Primitive[..., Any], x: Value, y: Value) -> Value | None:
-    """onnxruntime 1.17 keeps the NaN of one operand only, and their sizes decide which."""
+    """onnxruntime 1.17 keeps the NaN of one operand only. Beside a scalar, it is that of several elements."""
     if x.dtype not in (FLOAT16, FLOAT32, FLOAT64):
         return None
-    for operand, other in ((x, y), (y, x)):
-        if other.shape == () and other.const is not None and math.isfinite(bound := float(other.const)):
-            low, high = (bound, math.inf) if op is p.maximum else (-math.inf, bound)
-            return f.clamp(operand, low=low, high=high)
     with as_written():
         result: Value = op(x, y)
-    for operand in (x, y):
-        if operand.const is None or np.isnan(operand.const).any():
+    for operand, other in ((x, y), (y, x)):
+        may_be_nan = operand.const is None or np.isnan(operand.const).any()
+        is_kept = other.shape == () and any(isinstance(dim, int) and dim > 1 for dim in operand.shape or ())
+        if may_be_nan and not is_kept:
             result = _with_nan_of(operand, result)
     return result
 

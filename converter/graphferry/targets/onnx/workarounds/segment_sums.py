@@ -81,7 +81,9 @@ def _in_chunks(base: Value, ids: Value, rows: _Rows) -> Value:
             p.cast(is_real, base.dtype) if rows.weights is None else p.gather(sorted_after_zero(rows.weights), places)
         )
         chunks = p.gather(rows.table, p.gather(picks, p.squeeze(places, axes=[1])))
-        return p.squeeze(matmul(weights, chunks), axes=[1])
+        with as_written():  # the width is never 0
+            totals = matmul(weights, chunks)
+        return p.squeeze(totals, axes=[1])
 
     further = p.row_splits(p.maximum(lengths - 1, 0) // p.maximum(width, 1))
     owners = p.row_ids(further)

@@ -1,0 +1,25 @@
+"""onnxruntime 1.17 leaves a matrix product unwritten if its inner size is 0."""
+
+from __future__ import annotations
+
+from graphferry.ir import Value
+from graphferry.ir import primitives as p
+from graphferry.ir.builder import as_written
+from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
+from graphferry.ir.primitives.products import matmul
+from graphferry.ir.primitives.reductions import is_never_empty
+from graphferry.targets.common.workarounds import works_around
+
+
+@works_around(matmul)
+def zeros_for_no_terms(a: Value, b: Value) -> Value | None:
+    if a.dtype not in (FLOAT16, FLOAT32, FLOAT64):
+        return None
+    operands = [(x, x.rank + axis) for x, axis in ((a, -1), (b, -2)) if x.shape is not None]
+    for x, inner in operands:
+        # In self-attention the inner size is an outer one too, so nothing is left to write.
+        if is_never_empty(x, inner) or x.dims.count(x.dims[inner]) > 1:
+            return None
+    with as_written():
+        product = matmul(a, b)
+    return p.where(p.dim(a, -1) > 0, product, 0)
