@@ -32,7 +32,7 @@ jobs:
           path: out/nightly
   old-runtimes:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
