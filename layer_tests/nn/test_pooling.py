@@ -115,3 +115,10 @@ def test_a_window_past_the_image_by_less_than_two_strides(check, rng, op):
 
     check = check.options(shapes={"x": [None, None, None, 1]}, bad_data=True)
     check_each(check, patches, *({"x": rng.tensor((2, 2, columns, 1))} for columns in (5, 4, 2, 1)))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="static")
+def test_max_pool_of_a_constant(check, rng):
+    image = rng.tensor((1, 4, 4, 2))
+    check(lambda x: x + tf.nn.max_pool2d(image, 2, 2, "VALID"), x=rng.tensor((2,)))

@@ -80,6 +80,8 @@ def pool_numbers(x: Value, **attrs: Any) -> Value | None:
 
 
 def _is_cleaned(x: Value) -> bool:
+    if x.const is not None:
+        return bool((x.const > -np.inf).all())
     if inner := operands(x, p.convert):
         return inner[0].dtype in INTEGERS
     choice = operands(x, p.where)
