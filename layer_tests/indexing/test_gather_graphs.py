@@ -1,5 +1,6 @@
 """The graphs that TensorFlow builds around a gather: gradients, sharded lookups and batched gather_nd."""
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from common.gates import nightly
@@ -108,3 +109,51 @@ def test_gather_nd_with_batch_dims(check, rng, case):
     shape, index_shape, batch_dims = case
     feeds = {"params": rng.tensor(shape), "indices": rng.indices(index_shape, below=3)}
     check(lambda params, indices: tf.gather_nd(params, indices, batch_dims=batch_dims), **feeds)
+
+
+@pytest.mark.static_at_night
+@pytest.mark.parametrize("known", [[None, None], None], ids=["ranked", "unranked"])
+def test_constant_indices_repeat_a_new_axis(check, rng, known):
+    def build(x):
+        # Each has a tensor of its own, since OpenVINO drops only an Unsqueeze with one reader.
+        forms = [([0, 0, 0], 1), ([0], 0), ([[0], [0]], -1), (0, 1), (tf.zeros(tf.shape(x)[1:], tf.int32), 2)]
+        results = [tf.gather(tf.expand_dims(x + i, axis), ids, axis=axis) for i, (ids, axis) in enumerate(forms)]
+        column = tf.reshape(x * 2, [-1, 3, 1])
+        return results, tf.gather(column, [0, 0], axis=2), tf.gather(tf.transpose(-x[None], [1, 0, 2]), [0, 0], axis=1)
+
+    shape = (2, 3) if known and check.shapes == "static" else known
+    check.options(shapes={"x": shape})(build, x=rng.tensor((2, 3)))
+
+
+MAKERS = {
+    "expand_dims": lambda x: x[:, None],
+    "two new axes": lambda x: x[None, :, :, None],
+    "stack": lambda x: tf.stack([x, -x], 1),
+    "stack of one": lambda x: tf.stack([x], 2),
+    "concat": lambda x: tf.concat([x, -x], 1),
+    "transpose": lambda x: tf.transpose(x[None], [2, 0, 1]),
+    "keepdims": lambda x: tf.reduce_max(x[..., None] * [1, -1], 2, keepdims=True),
+    "slice": lambda x: x[:1],
+    "tile": lambda x: tf.tile(x[:, None], [1, 2, 1]),
+    "gather": lambda x: tf.gather(x[None], [0]),
+    "shape": lambda x: tf.shape(tf.pad(x, [[1, 0], [0, 0]]))[None],
+}
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(precision="FP32", shapes="dynamic")
+@pytest.mark.parametrize("maker", MAKERS)
+def test_constant_indices_after_a_change_of_shape(check, rng, maker):
+    """Optimisers have many rules for a gather by constants, and each looks at the op before it."""
+
+    def build(x):
+        sample = MAKERS[maker](tf.zeros([2, 2]))
+        cases = [
+            (axis, ids)
+            for axis, size in enumerate(sample.shape)
+            for ids in (0, [0], [0, 0], [[0]], [0, 1], [1, 0], [1], [[0, 1]])
+            if np.max(ids) < size
+        ]
+        return [tf.gather(MAKERS[maker](x + i), ids, axis=axis) for i, (axis, ids) in enumerate(cases)]
+
+    check(build, x=rng.tensor((2, 3)))

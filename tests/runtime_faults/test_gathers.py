@@ -74,3 +74,9 @@ graphferry.load("m.xml")(feeds)
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout == "swallowed\n"
     assert "an index is not in [0, 5)" in done.stderr
+
+
+def test_openvino_drops_a_gather_by_constants_on_a_new_axis():
+    x = ops.parameter([-1, -1], np.float32)
+    model = ov.Model([ops.gather(ops.unsqueeze(x, [1]), np.int32([0, 0, 0]), 1)], [x])
+    assert ov.compile_model(model, "CPU")([TABLE])[0].shape == (2, 2)

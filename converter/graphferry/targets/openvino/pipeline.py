@@ -51,6 +51,7 @@ WORKAROUNDS = [
     arrays.reshape_empty,
     products.product_of_nothing,
     gathers.gather,
+    gathers.repeat_new_axis,
     # Forms that do not load, or lose their shape.
     products.product_of_sizes,
     products.outer_product,
