@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.trials import check_each
 
 DYNAMIC = pytest.mark.grid(shapes="dynamic")
@@ -137,6 +138,15 @@ def test_a_growing_loop_over_constants(check):
 
 def test_a_tile_of_one_channel(check, rng):
     check.options(shapes={"x": [None, 1, 3, 3]})(lambda x: tf.tile(x, [1, 3, 2, 1]), x=rng.tensor((3, 1, 3, 3)))
+
+
+@pytest.mark.static_at_night
+@pytest.mark.parametrize("rank", [4, nightly(5), nightly(7)])
+def test_open_counts_along_many_axes(check, rng, rank):
+    trials = [[1] + [2] * (rank - 1), [2] * rank, [3, 1] + [2] * (rank - 2), [2, 0] + [2] * (rank - 2)]
+    feeds = [{"x": rng.tensor((2,) * rank), "counts": np.int32(counts)} for counts in trials]
+    check_each(check, lambda x, counts: tf.tile(x, counts), *feeds)
+    check.options(shapes={"x": None})(lambda x, counts: tf.tile(x, counts), **feeds[0])
 
 
 @DYNAMIC

@@ -146,6 +146,11 @@ def test_openvino_tiles_one_channel_in_another_layout():
     assert not np.array_equal(in_openvino(lambda x: ops.tile(x, counts), image), np.tile(image, counts))
 
 
+def test_openvino_does_not_tile_three_axes_by_open_counts():
+    x, counts = ROWS.flat[:16].reshape(2, 2, 2, 2), np.int32([1, 2, 2, 2])
+    assert not np.array_equal(in_openvino(ops.tile, x, counts, static=True), np.tile(x, counts))
+
+
 def test_openvino_fuses_a_swish_that_does_not_load():
     with pytest.raises(RuntimeError, match="beta must be scalar"):
         in_openvino(lambda x: ops.multiply(x, ops.sigmoid(ops.multiply(x, x))), F32([1.5]), static=True)

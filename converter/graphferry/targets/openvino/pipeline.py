@@ -93,6 +93,7 @@ WORKAROUNDS = [
     arrays.slice_between_both_ends,
     rearranging.slice_backwards,
     arrays.pad_exactly,
+    arrays.tile_two_axes_at_a_time,
     arrays.tile_one_channel,
     arrays.arange_of_nothing,
     arrays.squeeze_known_ones,

@@ -79,6 +79,24 @@ def rank_from_a_constant(op: Primitive[..., Value], a: Value, b: Value) -> Value
 
 
 @works_around(tile)
+def tile_two_axes_at_a_time(x: Value, counts: Value) -> Value | None:
+    """Past three dimensions, a Tile by open counts along three axes or more leaves its result unwritten."""
+    if counts.const is not None or (x.shape is not None and x.rank <= 3):
+        return None
+    if x.shape is None:
+        sizes = p.shape_of(x)
+        shape = sizes * counts
+        places = p.unravel(p.arange(p.product(shape)), shape) % p.maximum(sizes, 1)
+        return p.reshape(p.gather(p.flatten(x), p.reduce(places * p.strides(sizes), kind="sum", axes=[1])), shape)
+    axes = [axis for axis, count in enumerate(as_dims(counts) or [None] * x.rank) if count != 1]
+    if len(axes) <= 2:
+        return None
+    for pair in (axes[start : start + 2] for start in range(0, len(axes), 2)):
+        x = tile(x, [p.gather(counts, axis) if axis in pair else 1 for axis in range(x.rank)])
+    return x
+
+
+@works_around(tile)
 def tile_one_channel(x: Value, counts: Value) -> Value | None:
     """With open sizes and one channel, Tile takes the channels to be last. It has no other layout at rank 6."""
     if x.shape is None or x.rank not in (4, 5) or shapes.conflict(x.dims[1], 1):
