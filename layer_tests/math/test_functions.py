@@ -118,3 +118,11 @@ def test_complex_edges(check):
 @pytest.mark.grid(shapes="static")
 def test_unsupported_complex_function_is_refused(check, rng):
     check.refuses("'asin' of complex numbers", tf.raw_ops.Asin, x=rng.tensor((2,), "complex64"))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+def test_a_fine_sweep(check):
+    """Random values seldom meet the places where an approximation is worst."""
+    names = ["Asin", "Acos", "Atan", "Sin", "Cos", "Tan", "Sinh", "Cosh", "Tanh", "Asinh", "Atanh", "Erf", "Exp"]
+    check(lambda x: named(names, x=x), x=np.linspace(-0.999, 0.999, 4001, dtype="float32"))

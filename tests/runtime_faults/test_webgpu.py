@@ -152,3 +152,9 @@ def test_a_long_transform_loses_digits(on_both, rng):
     exact = np.fft.fft(x[0].astype(float) @ [1, 1j])
     cpu, gpu = (np.abs(y[0] @ [1, 1j] - exact).max() for y in results)
     assert gpu > 3 * cpu
+
+
+@pytest.mark.parametrize("op", ["Asin", "Acos"])
+def test_inverse_sine_and_cosine_lose_digits(on_both, op):
+    cpu, gpu = on_both(f"(float[N] x) => (float[N] y) {{y = {op}(x)}}", x=np.linspace(-1, 1, 2001, dtype=F32))
+    assert np.abs(gpu - cpu).max() > 2e-5

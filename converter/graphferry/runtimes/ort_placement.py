@@ -12,8 +12,8 @@ from graphferry.metadata import CHECK_OUTPUT
 
 # These pass a result on; the operator that made it is the one before them.
 _PLUMBING = ("Identity", "Reshape", "Squeeze", "Unsqueeze", "Cast")
-# WebGPU takes quadratic time for a long transform, and loses digits.
-_FOR_THE_CPU = ("DFT",)
+# WebGPU loses digits in these, and takes quadratic time for a long transform.
+_FOR_THE_CPU = ("Acos", "Asin", "DFT")
 # Its If crashes on a string, and a branch can read any string around it. Its CumSum is quadratic too, and text is
 # scanned over all the bytes of a batch.
 _FOR_THE_CPU_WITH_STRINGS = ("If", "CumSum")
