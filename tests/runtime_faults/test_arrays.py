@@ -52,7 +52,7 @@ def test_openvino_rounds_the_fill_of_a_pad():
 
 
 def test_openvino_ignores_an_integer_fill_that_is_not_constant():
-    assert run_ov(lambda x, fill: ops.pad(x, [1], [0], "constant", fill), np.int32([1]), np.array(7, "int32"))[0] == 0
+    assert run_ov(lambda x, fill: ops.pad(x, [1], [0], "constant", fill), np.int32([1]), np.array(7, "int32"))[0] != 7
 
 
 def test_openvino_loses_a_size_beside_a_zero():

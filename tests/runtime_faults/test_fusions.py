@@ -135,10 +135,12 @@ def test_openvino_compiles_no_two_products_of_one_number():
         in_openvino(build, ROWS[:, :1].copy(), static=True)
 
 
-def test_openvino_compiles_no_bias_for_open_columns():
+def test_openvino_fuses_a_bias_into_open_columns():
+    """Some CPUs do not compile it, and the others cannot broadcast one column."""
     x, y = (ops.parameter([-1, -1], F32) for _ in range(2))
+    model = ov.Model([ops.add(ops.matmul(x, y, False, False), F32([1, 2, 3]))], [x, y])
     with pytest.raises(RuntimeError):
-        ov.compile_model(ov.Model([ops.add(ops.matmul(x, y, False, False), F32([1, 2, 3]))], [x, y]), "CPU")
+        ov.compile_model(model, "CPU")([ROWS, np.ones((8, 1), F32)])
 
 
 def test_openvino_tiles_one_channel_in_another_layout():

@@ -20,7 +20,7 @@ _EXACT_IN_FLOAT = 2**24
 
 @works_around(pad)
 def pad_exactly(x: Value, widths: Value, fill: Value) -> Value | None:
-    """Pad keeps its fill in a float32, and uses 0 for an integer that is not constant."""
+    """Pad keeps its fill in a float32, and uses any number for an integer that is not constant."""
     if fill.const is None or (fill.dtype in INTEGERS and not fill.within(-_EXACT_IN_FLOAT, _EXACT_IN_FLOAT)):
         return pad_by_joining(x, widths, fill)
     return None

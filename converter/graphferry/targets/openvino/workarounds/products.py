@@ -41,7 +41,7 @@ def outer_product(a: Value, b: Value) -> Value | None:
 
 @works_around_each(p.add, p.sub, p.mul, p.div)
 def bias_for_open_columns(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
-    """A constant for each column is fused into a product even if its columns are open, and then does not compile."""
+    """A constant for each column is fused into a product even if its columns are open, and then fails."""
     for x, bias in ((a, b), (b, a)):
         is_open = bool(x.shape) and isinstance(x.dims[-1], Symbol)
         if is_open and (array := stored(bias)) is not None and array.size > 1 and layer_behind(x) is matmul:
