@@ -52,6 +52,7 @@ _SUMS |= _ops("""Cross BiasAddGrad MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad Conv2
 _QUOTIENTS |= _ops("""LeakyReluGrad SoftsignGrad SqrtGrad RsqrtGrad InvGrad ReciprocalGrad SparseDenseCwiseMul
     SparseDenseCwiseDiv""")
 _ROUNDING = _PRODUCTS | _SUMS | _QUOTIENTS | _APPROXIMATIONS
+_BATCH_NORMS = _ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 
 
 def _is_float(value):
@@ -112,7 +113,11 @@ class Probe:
             # A partial sum may outgrow 32 bits although the result does not.
             integers = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]
             self.is_wide |= any(np.abs(np.asarray(x, float)).sum() >= 2**31 for x in integers)
-        return self._disturb(op, getattr(tf.raw_ops, op)(**arguments), arguments)
+        result = getattr(tf.raw_ops, op)(**arguments)
+        if op in _BATCH_NORMS and not arguments["is_training"]:
+            # Only oneDNN's kernel writes these, and stale memory would make one seed give different programs.
+            result = result._replace(reserve_space_1=result.batch_mean, reserve_space_2=result.batch_variance)
+        return self._disturb(op, result, arguments)
 
     def _disturb(self, op, tensor, arguments):
         if isinstance(tensor, list | tuple):

@@ -8,6 +8,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from graphferry.inspection import supported_ops
 from graphferry.targets import TARGETS
@@ -16,7 +17,7 @@ from programs.generator import generate, reaches
 from programs.judge import Failure
 from programs.program import Placeholder, Program, Statement
 from programs.recipes import RECIPES, WITHOUT_RECIPE
-from programs.rounding import run_eagerly
+from programs.rounding import Probe, run_eagerly
 from programs.shrinker import shrink
 
 PRECOMMIT_SEEDS = range(50, 66)
@@ -80,6 +81,16 @@ def test_each_op_has_a_recipe_or_a_reason():
 
 def test_a_seed_gives_one_program():
     assert generate(3)[0].source(".onnx") == generate(3)[0].source(".onnx") != generate(4)[0].source(".onnx")
+
+
+def reserved_by_batch_norm():
+    x, one = tf.ones([1, 2, 2, 1]), tf.ones([1])
+    outputs = Probe().FusedBatchNormV3(x=x, scale=one, offset=one, mean=2 * one, variance=3 * one, is_training=False)
+    return [output.numpy().item() for output in outputs[3:5]]
+
+
+def test_unwritten_outputs_do_not_steer_a_seed(campaign):
+    assert campaign.call(reserved_by_batch_norm) == [2, 3]
 
 
 def chain(*calls, data):
