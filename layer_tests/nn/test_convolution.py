@@ -275,6 +275,7 @@ def test_refusals(check, rng):
     x, filters = rng.tensor((1, 4, 4, 4)), weights(rng, 3, 3, 4, 2)
     check(lambda x: conv2d(x, filters[:, :, :2]), x=x)
     check.raises("do not match the filter", lambda x: conv2d(x, filters[:, :, :3]), x=x)
+    check.refuses("do not match the filter", lambda x: conv2d(x, filters.astype("float64")), x=np.zeros((1, 4, 4, 0)))
     check.refuses("cast to float32", lambda x: conv2d(x, np.ones((1, 1, 4, 1), "int32")), x=x.astype("int32"))
 
 

@@ -71,6 +71,8 @@ _RULES = [
     ("LowerBound UpperBound", _is_unsorted),
     ("CombinedNonMaxSuppression", _scores_tie),
     ("AvgPool AvgPool3D MaxPool MaxPoolV2 MaxPool3D Conv Conv2D Conv3D DepthwiseConv2dNative", _window_is_larger),
+    # oneDNN's kernels raise for an image with no channels, and TensorFlow's own may give zeros.
+    ("Conv Conv2D Conv3D", lambda input, filter, **_: input.shape[-1] == 0 < filter.shape[-2]),
     # These kernels do not check, and may read past the end of a buffer.
     ("RaggedBincount", _weights_do_not_match),
     ("RaggedBincount RaggedCountSparseOutput RaggedTensorToTensor", _splits_are_invalid),
