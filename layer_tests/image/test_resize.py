@@ -85,6 +85,10 @@ def test_crop_and_resize(check, rng, count):
     check(crops, images=rng.tensor((3, 8, 6, 2)), boxes=boxes, owners=rng.indices((count,), below=3))
 
 
+def test_crops_of_no_channels(check, rng):
+    check(crops, images=rng.tensor((3, 8, 6, 0)), boxes=rng.tensor((2, 4), low=0, high=1), owners=np.int32([2, 0]))
+
+
 def test_bad_boxes(check, rng):
     def crop(**inputs):
         return crops(**inputs, sizes=[(2, 2)])[0]

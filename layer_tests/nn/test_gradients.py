@@ -126,6 +126,26 @@ def test_resizing(check, rng, options):
     check(results, x=rng.tensor((2, 3, 7, 2)), dy=rng.tensor((2, 8, 4, 2)))
 
 
+@pytest.mark.parametrize("shape", [(2, 0, 4, 2), nightly((2, 8, 0, 2)), nightly((2, 8, 4, 0))])
+def test_resizing_to_no_pixels(check, rng, shape):
+    def results(x, dy):
+        return [
+            ops.ResizeNearestNeighborGrad(grads=dy, size=tf.shape(x)[1:3]),
+            ops.ScaleAndTranslateGrad(grads=dy, original_image=x, scale=[2.0, 0.5], translation=[0.0, 1.0]),
+        ]
+
+    check(results, x=rng.tensor((2, 3, 7, shape[3])), dy=rng.tensor(shape))
+
+
+@pytest.mark.parametrize("op", ["ResizeBilinearGrad", nightly("ResizeBicubicGrad")])
+def test_interpolation_needs_pixels_but_no_channels(check, rng, op):
+    def result(x, dy):
+        return getattr(ops, op)(grads=dy, original_image=x)
+
+    check(result, x=rng.tensor((2, 3, 7, 0)), dy=rng.tensor((2, 8, 4, 0)))
+    check.raises("the image is empty", result, x=rng.tensor((2, 3, 7, 2)), dy=rng.tensor((2, 0, 4, 2)))
+
+
 @pytest.mark.parametrize("mode", ["REFLECT", "SYMMETRIC"])
 def test_mirrored_edges(check, rng, mode):
     def result(dy):

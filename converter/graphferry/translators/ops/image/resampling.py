@@ -118,7 +118,7 @@ def scale_and_translate(
 def scale_and_translate_grad(
     dy: Value, x: Value, scale: Value, translation: Value, *, kernel_type: str, antialias: bool
 ) -> Value:
-    dx, old = checked_sizes(dy, p.dims(ranked(x, 4, "the original image"), 1, 3))
+    dx, old = checked_sizes(dy, p.dims(ranked(x, 4, "the original image"), 1, 3), nonempty=0)
     new, shape = [p.dim(dx, 1), p.dim(dx, 2)], [p.dim(dx, 0), *old, p.dim(dx, 3)]
     for axis, places, weights in _spans(old, new, scale, translation, kernel_type, antialias):
         perm = [axis, *(each for each in range(4) if each != axis)]

@@ -33,14 +33,19 @@ def _lerp(low: Value, high: Value, share: Value) -> Value:
     return low + (high - low) * share
 
 
-def checked_sizes(images: Value, size: Value) -> tuple[Value, list[Value]]:
-    """The images with a known rank, and the new height and width."""
+def checked_sizes(images: Value, size: Value, *, nonempty: int = 3) -> tuple[Value, list[Value]]:
+    """The images with a known rank, and the new height and width.
+
+    The op's kernel refuses a 0 among the first `nonempty` of height, width and channels.
+    """
     p.check(p.equal(p.rank(images), 4), "the images must have 4 dimensions")
     p.check_shape(p.shape_of(size), [2], "the size must be a height and a width")
     if images.shape is None:
         images = p.reshape(images, [p.dim(images, axis) for axis in range(4)])
     size = p.reshape(p.as_size(size), [2])
-    token = p.check(size > 0, "the new size must be positive") + p.check(p.dims(images, 1) > 0, "the image is empty")
+    token = p.check(size > 0, "the new size must be positive")
+    if nonempty:
+        token += p.check(p.dims(images, 1, 1 + nonempty) > 0, "the image is empty")
     return images, [p.gather(p.after(size, token), axis) for axis in range(2)]
 
 
@@ -162,16 +167,18 @@ def resize_bicubic(images: Value, size: Value, *, align_corners: bool, half_pixe
     return _resize(p.cast(images, FLOAT32), size, _cubic, align_corners, half_pixel_centers)
 
 
-def _axes_of_gradient(dy: Value, size: Value, align_corners: bool, half_pixel: bool) -> tuple[Value, list[_Axis]]:
+def _axes_of_gradient(
+    dy: Value, size: Value, align_corners: bool, half_pixel: bool, *, nonempty: int
+) -> tuple[Value, list[_Axis]]:
     if align_corners and half_pixel:
         raise InvalidGraphError("align_corners and half_pixel_centers exclude each other.")
-    dy, sizes = checked_sizes(dy, size)
+    dy, sizes = checked_sizes(dy, size, nonempty=nonempty)
     return dy, [_Axis(a, sizes[a - 1], p.dim(dy, a), align_corners, half_pixel) for a in (1, 2)]
 
 
 @translates("ResizeNearestNeighborGrad")
 def resize_nearest_grad(dy: Value, size: Value, *, align_corners: bool, half_pixel_centers: bool) -> Value:
-    dx, axes = _axes_of_gradient(widened(dy), size, align_corners, half_pixel_centers)
+    dx, axes = _axes_of_gradient(widened(dy), size, align_corners, half_pixel_centers, nonempty=0)
     for axis in axes:
         dx = axis.spread(dx, axis.nearest())
     return p.cast(dx, dy.dtype)
@@ -192,7 +199,7 @@ def _interpolation_grad(
     half_pixel_centers: bool,
 ) -> Value:
     x = ranked(x, 4, "the original image")
-    dx, axes = _axes_of_gradient(dy, p.dims(x, 1, 3), align_corners, half_pixel_centers)
+    dx, axes = _axes_of_gradient(dy, p.dims(x, 1, 3), align_corners, half_pixel_centers, nonempty=2)
     p.check_shape([p.dim(x, 0), p.dim(x, 3)], [p.dim(dx, 0), p.dim(dx, 3)], "the gradient does not fit the image")
     for axis in axes:
         dx = functools.reduce(p.add, [axis.spread(dx * weights, places) for places, weights in taps(axis)])
@@ -217,7 +224,7 @@ def _samples(start: Value, stop: Value, size: Value, count: Value) -> tuple[Valu
 def crop_and_resize(
     images: Value, boxes: Value, owners: Value, size: Value, *, method: str, extrapolation_value: float
 ) -> Value:
-    images, counts = checked_sizes(p.cast(images, FLOAT32), size)
+    images, counts = checked_sizes(p.cast(images, FLOAT32), size, nonempty=2)
     # TensorFlow takes boxes of any shape if there are none.
     given, count = p.shape_of(boxes), p.size(owners)
     p.check(p.equal(p.rank(owners), 1) | p.equal(count, 0), "box_ind must be a vector")
