@@ -137,7 +137,7 @@ def test_resizing_to_no_pixels(check, rng, shape):
     check(results, x=rng.tensor((2, 3, 7, shape[3])), dy=rng.tensor(shape))
 
 
-@pytest.mark.parametrize("op", ["ResizeBilinearGrad", nightly("ResizeBicubicGrad")])
+@pytest.mark.parametrize("op", ["ResizeBilinearGrad", "ResizeBicubicGrad"])
 def test_interpolation_needs_pixels_but_no_channels(check, rng, op):
     def result(x, dy):
         return getattr(ops, op)(grads=dy, original_image=x)
