@@ -1,7 +1,11 @@
 """Random ops. Each model returns whether its numbers have the right statistics, as TensorFlow's do."""
 
+import numpy as np
 import pytest
 import tensorflow as tf
+
+import graphferry
+from graphferry.testing.tracing import trace
 
 raw = tf.raw_ops
 COUNT = 40_000
@@ -85,6 +89,34 @@ def test_draws_are_independent_across_nodes_turns_and_branches(check):
         return near(tf.matmul(rows, rows, transpose_b=True) / COUNT, tf.eye(7), 0.05)
 
     check.options(allow_random=True)(model, count=COUNT, flag=True)
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.25])
+def test_constant_shapes_over_several_requests(check, rate):
+    """A runtime may take a draw for a constant when nothing that is fed goes into it."""
+
+    def model(x):
+        kept = tf.floor(1 - x[0] + tf.random.uniform([COUNT]))
+        digits = tf.random.uniform([COUNT], 0, 10, tf.int32)
+        return [
+            moments(tf.random.uniform([COUNT]), 0.5, 12**-0.5, 0, 1),
+            moments(tf.random.normal([COUNT]), 0, 1, -7, 7),
+            moments(digits, 4.5, 8.25**0.5, 0, 10),
+            near(tf.reduce_mean(kept), 1 - x[0], 0.02),
+            tf.reduce_min(tf.nn.dropout(tf.ones([COUNT]), x[0])) > 0,
+        ]
+
+    graph_def, outputs = trace(model, feeds := {"x": np.float32([rate])}, {"x": [1]}, may_be_invalid=False)
+    check.options(allow_random=True).model(graph_def, *[feeds] * 5, outputs=outputs)
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".xml"])
+def test_each_load_and_each_call_draws_anew(tmp_path, suffix):
+    model = tf.function(lambda x: x + tf.random.uniform([8]), [tf.TensorSpec([8])], autograph=False)
+    graphferry.convert(model, allow_random=True).save(file := tmp_path / f"model{suffix}")
+    loaded = [graphferry.load(file) for _ in range(3)]
+    drawn = {each({"x": np.zeros(8)})["output_0"].tobytes() for each in loaded for _ in range(2)}
+    assert len(drawn) == 6
 
 
 def test_they_are_refused_by_default(check):

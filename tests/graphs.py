@@ -52,6 +52,8 @@ def spoil_row(path, row):
     weights = path.with_suffix(".bin") if path.suffix == ".xml" else path
     assert TABLE.tobytes() in weights.read_bytes()
     weights.write_bytes(weights.read_bytes().replace(TABLE.tobytes(), spoilt.tobytes()))
+    if path.suffix == ".xml":  # or else it would not load
+        path.write_bytes(path.read_bytes().partition(b"<!-- graphferry weights")[0])
 
 
 def write_foreign_lookup(path, table, output="rows"):

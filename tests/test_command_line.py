@@ -81,8 +81,10 @@ def test_a_missing_file(cli, command):
 
 
 def test_a_warning_is_printed_once(cli, tmp_path):
-    write_graph(tmp_path / "m.pb", lambda x: {"y": x * x, "z": x + x}, x=([2], tf.float64))
-    assert cli("convert", "m.pb").stderr.count("warning: ") == 1
+    write_graph(
+        tmp_path / "m.pb", lambda x: {"y": x * tf.constant([1e9 + 64 * i for i in range(16)])}, x=([16], tf.float32)
+    )
+    assert cli("convert", "m.pb", "--fp16").stderr.count("warning: ") == 1
 
 
 def test_names_cannot_steer_the_terminal(cli):

@@ -146,13 +146,13 @@ def test_external_data(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_fp16(tmp_path, suffix):
-    fitting = LARGE.copy()
+    fitting = LARGE / 3
     fitting[0, :3] = np.inf, np.nan, 65504
     model = lookups(fits=fitting, huge=TABLE * 1e5)
     with warnings.catch_warnings():
         warnings.simplefilter("error", GraphferryWarning)
         model.save(whole := tmp_path / "whole" / f"model{suffix}")
-    with pytest.warns(GraphferryWarning, match="overflow float16 and stay float32: huge_table$"):
+    with pytest.warns(GraphferryWarning, match="too small for float16, and stay float32: huge_table$"):
         model.save(half := tmp_path / "half" / f"model{suffix}", fp16=True)
     for file, table in ((whole, fitting), (half, fitting.astype(np.float16).astype(np.float32))):
         np.testing.assert_equal(

@@ -177,6 +177,7 @@ def inspect_model(
     allow_random: bool = False,
     custom_ops: CustomOpsRequest = None,
     nodes: bool = False,
+    allow_float32: bool = False,
 ) -> Inspection:
     """Every signature, unless the arguments choose or cut one."""
     source = open_source(model, split_names(tags) or None, custom_ops)
@@ -191,7 +192,8 @@ def inspect_model(
     groups = [needed_nodes(saved, interface) for interface in interfaces]
     main = dict.fromkeys(node for group in groups for node in group)
     everything = list(reachable(main, source.library))
-    signatures = [_describe(source, interface, SaveOptions(split64=split64)) for interface in interfaces]
+    options = SaveOptions(split64=split64, allow_float32=allow_float32)
+    signatures = [_describe(source, interface, options) for interface in interfaces]
     refused = dict.fromkeys(node for each in signatures for node in each.refused_nodes if node.reason == "unsupported")
     return Inspection(
         source.kind,

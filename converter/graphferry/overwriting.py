@@ -17,6 +17,7 @@ class File(NamedTuple):
     path: Path
     role: str  # as a message calls it
     copy_of: Path | None = None  # a file loses nothing by being replaced with a copy of itself
+    weights_of: Path | None = None  # the user has named that file, and not this one
 
 
 def _entry(path: Path) -> Path:
@@ -53,8 +54,17 @@ def output_files(paths: Iterable[Path]) -> list[File]:
     """What converting to these paths may write. One output may be named twice."""
     files = []
     for path in {_entry(path): path for path in paths}.values():
-        files += [File(path, f"the output {path}"), File(target_of(path).weights_file(path), f"the weights of {path}")]
+        weights = File(target_of(path).weights_file(path), f"the weights of {path}", weights_of=path)
+        files += [File(path, f"the output {path}"), weights]
     return files
+
+
+def _is_a_stranger(file: File) -> bool:
+    """Whether a file has the name that the weights need, without being the weights of an earlier output."""
+    if file.weights_of is None or not os.path.lexists(file.path):
+        return False
+    model = file.weights_of
+    return not (model.is_file() and target_of(model).may_have_weights(model))
 
 
 def refuse_overwriting(written: Sequence[File], read: Sequence[File]) -> None:
@@ -72,3 +82,6 @@ def refuse_overwriting(written: Sequence[File], read: Sequence[File]) -> None:
     for a, b in permutations(written, 2):
         if _is_at_or_in(_entry(b.path), _entry(a.path)):
             raise InputError(f"{a.role} and {b.role} both need the name {a.path}.", advice="write one to another name")
+    for file in filter(_is_a_stranger, written):
+        cause = f"{file.role} would overwrite {file.path}, which belongs to no earlier model of that name."
+        raise InputError(cause, advice="write to another name, or delete that file")

@@ -14,7 +14,8 @@ from tests.graphs import graph_of
     [
         (15, "float32", 1, False),
         (16, "float32", 1, True),
-        (16, "float32", 65519, True),
+        (16, "float32", 2048, True),
+        (16, "float32", 3001, False),
         (16, "float32", 65520, False),
         (16, "float64", 1, False),
         (16, "int32", 4097, False),
@@ -67,3 +68,16 @@ def test_coordinates_are_no_weights(tmp_path, suffix):
     graphferry.convert(graph_of(shifted, x=([], tf.float32))).save(file := tmp_path / f"model{suffix}", fp16=True)
     (got,) = graphferry.load(file)({"x": np.float32(1)}).values()
     np.testing.assert_array_equal(got, shifted(tf.constant(1.0))["y"])
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".xml"])
+@pytest.mark.parametrize("faint", [np.s_[:], np.s_[2], np.s_[:, 1]])
+def test_weights_that_would_vanish_stay_whole(tmp_path, rng, suffix, faint):
+    weights, x = rng.tensor((8, 4)), np.eye(8, dtype="float32")
+    weights[faint] *= 2e-8
+    graph = graph_of(lambda x: {"out": x @ weights}, x=([None, 8], tf.float32))
+    with pytest.warns(graphferry.GraphferryWarning, match="stay float32"):
+        graphferry.convert(graph).save(tmp_path / f"model{suffix}", fp16=True)
+    np.testing.assert_array_equal(
+        graphferry.load(tmp_path / f"model{suffix}")({"x": x})["out:0"], tf.matmul(x, weights)
+    )

@@ -27,6 +27,7 @@ _DOCUMENTED = {
         "known only at run time, and this op needs it at conversion",
         "the image has no rows, columns or channels",
         "a -1 beside a size of 0",
+        "NaN, infinity or a number past 1e15 enters a convolution",
     ],
 }
 _DOCUMENTED["openvino"] = [

@@ -90,6 +90,10 @@ def draw_requests(rng, feeds, fixed):
         sizes = {**dict(sizes), **fixed}
         return {name: draw(rng, feed, sizes, "bad" if name == bad else mood) for name, feed in feeds.items()}
 
+    def with_own_size(name, size):
+        """One input disagrees with the rest. That is valid if it broadcasts, or if only an idle branch joins them."""
+        return request() | {name: draw(rng, feeds[name], {**dict.fromkeys(free, size), **fixed}, "ordinary")}
+
     unusual = []
     if free:
         unusual += [request(sizes={size: 0}) for size in free]
@@ -102,4 +106,8 @@ def draw_requests(rng, feeds, fixed):
     if any("float" in dtype for dtype in types):
         unusual.append(request("nonfinite"))
     unusual += [request(bad=bounded[i]) for i in rng.integers(len(bounded) or 1, size=2 if bounded else 0)]
-    return (request("quarters"), *(unusual[i] for i in rng.permutation(len(unusual))), request())
+    requests = [request("quarters"), *(unusual[i] for i in rng.permutation(len(unusual))), request()]
+    open_data = [name for name, feed in feeds.items() if feed.kind == "data" and set(feed.shape).intersection(free)]
+    if len(open_data) > 1:
+        requests += [with_own_size(name, size) for name in open_data[:4] for size in (1, 3)]
+    return tuple(requests)

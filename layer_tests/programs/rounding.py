@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from .program import evaluate, namespace
-from .undefined import Undefined, require_defined, require_exact_after
+from .undefined import Undefined, require_defined
 
 ULPS = 3
 
@@ -87,7 +87,6 @@ class Probe:
 
     def __init__(self, direction=0):
         self._direction, self._rng = direction, np.random.default_rng(0)
-        self._ran = set()
         self.rounded = set()  # the float types that have been rounded
         self.is_wide = False  # whether some value does not fit in 32 bits
 
@@ -103,8 +102,6 @@ class Probe:
 
     def _call(self, op, /, **arguments):
         require_defined(op, arguments)
-        require_exact_after(self._ran, op, arguments)
-        self._ran.add(op)
         if op.endswith(("Prod", "ProdV2", "prod")):
             # A product may wrap around 64 bits, to a result that looks small.
             factors = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]

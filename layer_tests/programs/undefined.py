@@ -118,10 +118,3 @@ def require_defined(op, arguments):
         operands = {name: np.asarray(argument) for name, argument in arguments.items()}
         if any(rule(**operands) for rule in rules):
             raise Undefined(op)
-
-
-def require_exact_after(earlier_ops, op, arguments):
-    """docs/exactness.md lists ReLU after a convolution as not exact for NaN."""
-    is_fused = op in ("Relu", "Relu6") and any("Conv" in each for each in earlier_ops)
-    if is_fused and _has_nan(features=np.asarray(arguments["features"])):
-        raise Undefined(op)

@@ -1,15 +1,10 @@
 """64-bit values, which OpenVINO has no arithmetic for: exact or loud. ONNX is held to the same answers."""
 
-import warnings
-
 import numpy as np
 import pytest
 import tensorflow as tf
 from common import numbers
 from common.gates import nightly
-
-import graphferry
-from graphferry.errors import GraphferryWarning
 
 ON_OPENVINO = pytest.mark.grid(target="openvino", shapes="dynamic")
 DYNAMIC = pytest.mark.grid(shapes="dynamic")
@@ -203,21 +198,3 @@ def test_float64_infinity(check):
     x = np.float64([1, np.inf, -np.inf, np.nan])
     check(lambda x: (tf.math.is_inf(x), 1 / x, tf.cast(x, tf.float32)), x=x)
     check.refuses("is infinite in float32", lambda x: -x, x=x)
-
-
-def warnings_of(function, **options):
-    model = graphferry.convert(tf.function(function).get_concrete_function(tf.TensorSpec([None], tf.float64, "x")))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        model.to_onnx()
-        model.to_openvino(**options)
-    return [str(warning.message) for warning in caught if warning.category is GraphferryWarning]
-
-
-def test_float64_warns_once():
-    (message,) = warnings_of(lambda x: (tf.exp(x) + 0.1, x * x))
-    assert "float64 values are rounded to float32" in message
-
-
-def test_split_float64_does_not_warn():
-    assert warnings_of(lambda x: tf.equal(x, 0.1), split64=["x"]) == []

@@ -128,9 +128,9 @@ def test_a_branch_cannot_carry_strings(check, tmp_path):
     graphferry.convert(graph).save(file := tmp_path / "m.onnx", check_output=True)
     script = (
         "import sys, numpy as np, onnxruntime as ort\n"
-        "from graphferry.runtimes.ort import _webgpu_devices\n"
+        "from graphferry.runtimes.ort_gpus import webgpu_devices\n"
         "options = ort.SessionOptions()\n"
-        "options.add_provider_for_devices(_webgpu_devices()[:1], {})\n"
+        "options.add_provider_for_devices(webgpu_devices()[:1], {})\n"
         "session = ort.InferenceSession(sys.argv[1], options)\n"
         "print('loaded', flush=True)\n"
         "session.run(None, {'x:0': np.array(['a', 'b'], object), 'ids:0': np.int32([1])})"

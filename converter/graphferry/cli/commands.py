@@ -46,6 +46,7 @@ def convert(
     allow_random: bool,
     custom_ops: Path | None,
     split64: Sequence[str],
+    allow_float32: bool,
     opset: int,
     fp16: bool,
     int8_tables: bool,
@@ -61,7 +62,7 @@ def convert(
         from graphferry.cli.files import default_outputs, describe_written
         from graphferry.model import Conversion
         from graphferry.overwriting import output_files, refuse_overwriting, source_files
-        from graphferry.readers.interface import choose_interface, split_names
+        from graphferry.readers.interface import choose_interface, split_names, warn_of_other_signatures
         from graphferry.readers.opening import open_source
         from graphferry.targets import OPENVINO, target_of
         from graphferry.targets.base import SaveOptions
@@ -76,10 +77,21 @@ def convert(
         interface = choose_interface(
             source, inputs, outputs, signature, freeze=freeze, state=state, allow_random=allow_random
         )
+        warn_of_other_signatures(source, interface, signature)
         conversion = Conversion(source, interface, index_checks=not no_index_checks)
+        writing = SaveOptions(opset, fp16, split64, check_output, int8_tables, rename, channels_first, allow_float32)
+        report = None
         if verify:
             import_tensorflow("--verify")
-        conversion.save(paths, SaveOptions(opset, fp16, split64, check_output, int8_tables, rename, channels_first))
+            from graphferry.verification.api import save_verified
+
+            report, is_written = save_verified(str(model), conversion, paths, writing)
+            if not is_written:
+                lines = [*str(report).splitlines(), "nothing is written, so that the earlier files stay"]
+                show(lines, {"ok": False, "written": [], "verification": report.to_dict()}, as_json)
+                sys.exit(1)
+        else:
+            conversion.save(paths, writing)
         written = [describe_written(path) for path in paths]
         lines = [f"wrote {' and '.join(file['files'])} ({byte_count(file['bytes'])})" for file in written]
         facts: dict[str, Any] = {"ok": True, "written": written}
@@ -88,13 +100,8 @@ def convert(
         if conversion.metadata.examples:
             lines += feature_lines(conversion.metadata)
             facts["inputs"] = [asdict(port) for port in conversion.metadata.inputs]
-        if verify:
-            from graphferry.verification.api import Request, verify_files
-
-            if not as_json:
-                show(lines, facts, as_json)
-            report = verify_files(str(model), source, interface, paths, Request())
-            lines = str(report).splitlines()
+        if report is not None:
+            lines += str(report).splitlines()
             facts.update(ok=report.ok, verification=report.to_dict())
     show(lines, facts, as_json)
     sys.exit(0 if facts["ok"] else 1)

@@ -41,6 +41,7 @@ interface = _together(
         "--custom-ops", type=PATH, metavar="FILE.py", help="Functions that say what ops do, in TensorFlow ops."
     ),
     click.option("--split64", multiple=True, help="IR only: carry these 64-bit inputs and outputs as int32 pairs."),
+    click.option("--allow-float32", is_flag=True, help="IR only: let float64 be rounded to float32."),
 )
 writing = _together(
     click.option("--opset", default=18, show_default=True, help="The ONNX opset."),

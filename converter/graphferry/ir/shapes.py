@@ -118,6 +118,16 @@ def broadcast(*shapes: PartialShape) -> PartialShape:
     return result
 
 
+def surely_broadcast(*shapes: PartialShape) -> bool:
+    """Whether no request can make them clash, so that an operand may be dropped without losing an error."""
+    tensors = [shape for shape in shapes if shape is None or len(shape)]
+    ranked = [shape for shape in tensors if shape is not None]
+    if len(ranked) < len(tensors):
+        return len(tensors) == 1
+    columns = itertools.zip_longest(*map(reversed, ranked), fillvalue=1)
+    return all(len(set(column) - {1}) <= 1 for column in columns)
+
+
 def _covering(dims: set[Dim | None]) -> Symbol | None:
     """The same sizes always give the same symbol, so adding one mask in every layer makes no new ones."""
     if None in dims:

@@ -8,6 +8,7 @@ from typing import Any
 from graphferry.ir import Dim, Graph, Node
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Scope, current_scope
+from graphferry.passes.analysis.liveness import only_measured
 from graphferry.passes.analysis.sizes import unproven_sizes
 from graphferry.passes.rewriter import Rewriter
 
@@ -41,8 +42,4 @@ def check_joins(graph: Graph, nodes: Iterable[Node]) -> Graph:
 
 def check_unread_joins(graph: Graph) -> Graph:
     """A concat that is needed only for its shape will not be run."""
-    read = {*graph.results, *graph.checks}
-    for node in reversed(nodes := list(graph.walk())):
-        if node.primitive is not p.shape_of and not read.isdisjoint(node.outputs):
-            read.update(node.inputs, *(subgraph.results for subgraph in node.subgraphs))
-    return check_joins(graph, (node for node in nodes if read.isdisjoint(node.outputs)))
+    return check_joins(graph, only_measured(graph))

@@ -25,6 +25,7 @@ class SaveOptions:
     int8_tables: bool = False
     rename: str | Sequence[str] | Mapping[str, str] = ()
     channels_first: str | Sequence[str] = ()
+    allow_float32: bool = False
 
 
 class Target(Protocol):
@@ -38,6 +39,9 @@ class Target(Protocol):
 
     def weights_file(self, path: Path) -> Path:
         """Where the weights go if they are not in the file itself."""
+
+    def may_have_weights(self, path: Path) -> bool:
+        """Whether this existing file is a model that reads `weights_file`."""
 
     def export(self, graph: Graph, metadata: Metadata, options: SaveOptions) -> Any:
         """The model in memory."""

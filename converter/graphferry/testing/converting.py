@@ -77,7 +77,9 @@ def convert_for_test(
     split = [] if target_of(file).has_64_bits else split
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", GraphferryWarning)
-        conversion.save([file], SaveOptions(opset, fp16=fp16, split64=split, check_output=check_output))
+        conversion.save(
+            [file], SaveOptions(opset, fp16=fp16, split64=split, check_output=check_output, allow_float32=True)
+        )
     if os.environ.get("GRAPHFERRY_VERIFY_IR") and target_of(file) is ONNX:
         _check_onnx(file, ports)
     return Converted(_copied_outputs(conversion.graph, list(conversion.interface.outputs)), set(split))

@@ -32,6 +32,7 @@ from graphferry.readers.source import Source
 from graphferry.runtimes.isolation import Worker
 from graphferry.runtimes.loading import find_device
 from graphferry.runtimes.reference import Reference
+from graphferry.staging import staged
 from graphferry.targets import OPENVINO, TARGETS, target_of
 from graphferry.targets.base import DEFAULT_OPSET, SaveOptions
 from graphferry.tensorflow_import import import_tensorflow
@@ -45,9 +46,8 @@ from graphferry.verification.inputs.choosing import as_given, steered
 from graphferry.verification.inputs.examples import example_trials
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.inputs.user_data import Sample, as_samples, given_trials
-from graphferry.verification.localize.repro import save_excerpt
+from graphferry.verification.localize.repro import FAILURES, save_excerpt
 from graphferry.verification.localize.search import Locator
-from graphferry.verification.nonfinite import nonfinite_notes
 from graphferry.verification.own_choices import accept_own_choices
 from graphferry.verification.recording import record as recording
 from graphferry.verification.recording.cases import Case, Trial, for_arithmetic
@@ -158,8 +158,11 @@ def _locate(
         if choices := tolerances.selections_behind(interface.outputs[wrong.name]):
             found.detail += f"; a fusion's rounding may also have turned a near tie, as at {choices[0].name}"
         return
+    if request.data is not None and request.record is None:
+        found.advice = "pass --record FOLDER to keep this node with its inputs, which come from your data"
+        return
     with suppress(InputError):  # a folder that cannot be written does not hide the finding
-        if folder := save_excerpt(locator, node):
+        if folder := save_excerpt(locator, node, request.record / "failures" if request.record else FAILURES):
             found.case = str(folder)
             found.advice = f"{_RERUN} {shlex.quote(found.case)}"
 
@@ -176,8 +179,10 @@ def verify_files(
     paths: Sequence[Path],
     request: Request,
     *,
-    temporary: bool = False,
+    titles: Sequence[str] = (),
 ) -> Report:
+    """`titles` are what the report calls the files, if not by their paths."""
+    title_of = dict(zip(paths, titles or map(str, paths), strict=True))
     stand_in_notes = stand_in(source, interface)
     with closing(Worker()) as worker:
         opened = {path: opened_in(worker, path, request.device) for path in paths}
@@ -214,7 +219,7 @@ def verify_files(
                 if accept_own_choices(worker, models[-1], request.device, interface, trials, own):
                     models[-1] = judged()
                 _locate(worker, source, interface, models[-1], trials, request, own)
-            models[-1].file = path.name if temporary else str(path)
+            models[-1].file = title_of[path]
             if target_of(path) is OPENVINO and models[-1].ok:
                 note = default_settings_note(
                     worker, path, models[-1].file, request.device, served, own.criteria(), started
@@ -233,7 +238,6 @@ def verify_files(
             *_drowned(models),
             *_cost_of_int8(model for model, path in zip(models, paths, strict=True) if arithmetics[path].int8_tables),
             *filter(None, notes),
-            *nonfinite_notes(source, interface, map(target_of, paths)),
         ],
         {"graphferry": __version__, "tensorflow": import_tensorflow("verify").__version__},
         coverage=chosen.coverage,
@@ -250,6 +254,26 @@ def verify_files(
         findings.tensorflow_milliseconds = median_milliseconds(lambda: reference.run(trials[-1].inputs))
         write_page("verification.html", request.page, found=findings)
     return Report(findings)
+
+
+class _KeepEarlierFiles(Exception):
+    """Leaves `staged` without writing."""
+
+
+def save_verified(
+    title: str, conversion: Conversion, paths: Sequence[Path], options: SaveOptions
+) -> tuple[Report, bool]:
+    """The report, and whether the files are written: if they differ from TensorFlow, they replace none."""
+    try:
+        with staged() as place:
+            conversion.write(paths, options, place)
+            new, titles = list(map(place, paths)), list(map(str, paths))
+            report = verify_files(title, conversion.source, conversion.interface, new, Request(), titles=titles)
+            if not report.ok and any(map(os.path.lexists, paths)):
+                raise _KeepEarlierFiles
+    except _KeepEarlierFiles:
+        return report, False
+    return report, True
 
 
 def verify(
@@ -279,6 +303,7 @@ def verify(
     int8_tables: bool = False,
     rename: str | Sequence[str] | Mapping[str, str] = (),
     channels_first: str | Sequence[str] = (),
+    allow_float32: bool = False,
 ) -> Report:
     """Compare converted files, from any converter, with TensorFlow. Given none, convert `source` to both targets.
 
@@ -313,6 +338,6 @@ def verify(
         for note in notes:
             warnings.warn(f"one target is not verified: {note.cause}", GraphferryWarning, stacklevel=2)
         split64 = () if all(target_of(path).has_64_bits for path in paths) else split64
-        options = SaveOptions(opset, fp16, split64, check_output, int8_tables, rename, channels_first)
+        options = SaveOptions(opset, fp16, split64, check_output, int8_tables, rename, channels_first, allow_float32)
         Conversion(opened, interface, index_checks=index_checks).save(paths, options)
-        return verify_files(title, opened, interface, paths, request, temporary=True)
+        return verify_files(title, opened, interface, paths, request, titles=[path.name for path in paths])

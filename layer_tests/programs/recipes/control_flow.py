@@ -30,6 +30,20 @@ def cond(g, x):
     return g.let(f"tf.cond({condition(g, x)}, {branch(g, x)}, {branch(g, x)})")
 
 
+def joined_inside(g, x):
+    """Only a branch or a loop joins two tensors, so their sizes may differ when it does not run. Both are measured."""
+    y = g.input(x.dtype, x.shape)
+    forms = [f"tf.concat([{x}, {y}], -1)", f"tf.stack([{x}, {y}])", f"tf.reshape({y}, tf.shape({x}))", f"{x} * {y}"]
+    total = f"tf.reduce_max({g.pick(*forms, f'tf.matmul({x}, {y}, transpose_a=True)')})"
+    zero = f"tf.zeros([], tf.{x.dtype})"
+    if g.flip():
+        result = g.let(f"tf.cond({g.tensor('bool', ())}, lambda: {total}, lambda: {zero})")
+    else:
+        turns = g.input("int32", (), "size", 2)
+        result = g.let(f"tf.while_loop(lambda i, _: i < {turns}, lambda i, _: (i + 1, {total}), (0, {zero}))[1]")
+    return [result, *(g.let(f"tf.range(tf.shape(-{each})[0])") for each in (x, y))]
+
+
 def case(g, x):
     branches = ", ".join(branch(g, x) for _ in range(g.between(2, 3)))
     return g.let(f"tf.switch_case({g.bounded(3, (), dtype=tf.int32)}, [{branches}])")
@@ -135,6 +149,7 @@ def on_lists(ops, build):
 
 RECIPES = [
     Recipe("StatelessIf", CARRIED, UP_TO_4D, cond, 5),
+    Recipe("StatelessIf", ["float32", "int32"], (2, 3), joined_inside, 2, nests=False),
     Recipe("If", CARRIED, UP_TO_4D, cond, 0.5),
     Recipe("StatelessCase Case", CARRIED, UP_TO_4D, case),
     Recipe("StatelessWhile", CARRIED, UP_TO_4D, while_, 5),

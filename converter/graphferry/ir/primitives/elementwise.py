@@ -140,6 +140,8 @@ def _comparison_rule(compare: Callable[[Any, Any], bool]) -> Rule:
         shape = shapes.static(spec.shape)
         if a.dtype not in INTEGERS or shape is None or math.prod(shape) > 64:
             return None
+        if not shapes.surely_broadcast(a.shape, b.shape):
+            return None
         apart = a.bounds[1] < b.bounds[0] or b.bounds[1] < a.bounds[0]
         answers = set(itertools.starmap(compare, itertools.product(a.bounds, b.bounds)))
         if len(answers) == 1 and (apart or compare is not operator.eq):
@@ -246,6 +248,8 @@ def _never_less(condition: Value) -> bool:
 def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     a, b = operands(if_true, if_false)
     spec = Spec(a.dtype, shapes.broadcast(condition.shape, a.shape, b.shape))
+    if not shapes.surely_broadcast(condition.shape, a.shape, b.shape):
+        return emit(where, [condition, a, b], spec)
     if condition.const is not None and condition.const.all() == condition.const.any():
         chosen, other = (a, b) if condition.const.all() else (b, a)
         if other.shape == condition.shape == () or (chosen.shape is not None and list(chosen.shape) == spec.shape):

@@ -9,7 +9,9 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.products import matmul
+from graphferry.ir.primitives.reductions import layer_norm
 from graphferry.ir.primitives.spatial import convolve, convolve_transposed
+from graphferry.passes.half_weights import stored
 
 _DEEPEST = 8  # a bias, a normalisation and a shortcut, with the changes of layout between them
 
@@ -26,5 +28,17 @@ def layer_behind(x: Value, depth: int = _DEEPEST) -> Primitive[..., Any] | None:
 
 
 def follows_a_convolution(x: Value) -> bool:
-    """There, keeping NaN as TensorFlow does costs too much: docs/exactness.md has the figures."""
+    """There, keeping NaN as TensorFlow does costs too much, so the convolution's input is checked instead."""
     return layer_behind(x) in (convolve, convolve_transposed)
+
+
+def follows_a_norm(x: Value, depth: int = _DEEPEST) -> bool:
+    """Whether only constants have been applied since a layer norm, so that `x` is far from infinite."""
+    if x.node is None or not depth:
+        return False
+    op = x.node.primitive
+    if op is layer_norm:
+        return True
+    varying = [each for each in x.node.inputs[op.moves or slice(None)] if stored(each) is None]
+    is_linear = op in (matmul, convolve, p.add, p.sub, p.mul) or op.moves is not None
+    return is_linear and len(varying) == 1 and follows_a_norm(varying[0], depth - 1)

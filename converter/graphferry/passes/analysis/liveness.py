@@ -1,8 +1,8 @@
-"""Which results of branches and loops nothing needs."""
+"""Which values nothing needs, or needs only for their shape."""
 
 from __future__ import annotations
 
-from graphferry.ir import Graph, Value
+from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 
 
@@ -27,3 +27,12 @@ def unused_values(graph: Graph) -> set[Value]:
     while pending:
         pending.extend(needs.pop(pending.pop(), ()))
     return set(needs)
+
+
+def only_measured(graph: Graph) -> set[Node]:
+    """The nodes that are needed only for their shapes, and that a runtime may therefore not run."""
+    read = {*graph.results, *graph.checks}
+    for node in reversed(nodes := list(graph.walk())):
+        if node.primitive is not p.shape_of and not read.isdisjoint(node.outputs):
+            read.update(node.inputs, *(subgraph.results for subgraph in node.subgraphs))
+    return {node for node in nodes if read.isdisjoint(node.outputs)}

@@ -9,6 +9,7 @@ from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
+from graphferry.passes.analysis.small_results import hidden_activations
 from graphferry.passes.matching import DEEPEST_PRODUCT, either_order, number_of, operands, product_of
 from graphferry.passes.rewriter import Rewriter
 
@@ -37,15 +38,21 @@ def _gelu_of(step: Value) -> tuple[Value, bool] | None:
 
 
 class _Gelu(Rewriter):
+    def __init__(self, hidden: set[Value]) -> None:
+        super().__init__()
+        self.hidden = hidden
+
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         result = node.outputs[0]
         if result.dtype == FLOAT32 and node.primitive in (p.mul, p.div):
             for x, approximate, step in ((*m, s) for s in product_of(result).factors if (m := _gelu_of(s))):
-                if product_of(result, x).is_(0.5, x, step):
+                # Written with erfc, it keeps the digits of its tail. The kernels do not.
+                keeps_tail = bool(operands(step, f.erfc)) and result not in self.hidden
+                if product_of(result, x).is_(0.5, x, step) and not keeps_tail:
                     return f.gelu(self.plain(x), approximate=approximate)
         return super().visit(node, inputs)
 
 
 def fuse_gelu(graph: Graph) -> Graph:
     steps = (x for node in graph.walk() if node.primitive in (p.add, f.erfc) for x in node.outputs)
-    return _Gelu().run(graph) if any(map(_gelu_of, steps)) else graph
+    return _Gelu(hidden_activations(graph)).run(graph) if any(map(_gelu_of, steps)) else graph

@@ -15,7 +15,7 @@ from graphferry.ir.builder import SMALLEST_WEIGHT
 from graphferry.ir.dtypes import FLOAT16, FLOAT32
 from graphferry.ir.primitives.joined import embed
 from graphferry.ir.tables import Rows, Scales, Table
-from graphferry.passes.half_weights import halved, warn_of_overflow
+from graphferry.passes.half_weights import halved, warn_of_whole_weights
 from graphferry.passes.lookups.features import is_lookup, only_looked_up, readers_of
 from graphferry.passes.rewriter import Rewriter
 
@@ -84,7 +84,7 @@ def _warn(text: str) -> None:
 
 def compress_tables(graph: Graph, *, int8: bool, fp16: bool) -> Graph:
     compressed: dict[Value | Table, Table] = {}
-    overflowing: list[str] = []
+    kept_whole: list[str] = []
     for key, table in _tables(graph).items():
         count, width = table.rows.shape
         new = None
@@ -93,10 +93,10 @@ def compress_tables(graph: Graph, *, int8: bool, fp16: bool) -> Graph:
             _warn(f"these tables are not stored as int8, for a NaN or a value past 1e38: {', '.join(table.names)}")
         if not new and fp16 and table.dtype == FLOAT32 and count * width >= SMALLEST_WEIGHT:
             new = _in_float16(table)
-            overflowing += table.names if not new and key is table else ()  # halve_weights names plain constants
+            kept_whole += table.names if not new and key is table else ()  # halve_weights names plain constants
         if new:
             compressed[key] = new
-    warn_of_overflow(overflowing)
+    warn_of_whole_weights(kept_whole)
     if int8 and not any(table.scales for table in compressed.values()):
         _warn(
             f"--int8-tables changes nothing: it takes float tables that are only gathered from, with rows of "

@@ -5,9 +5,13 @@ from __future__ import annotations
 from functools import partial
 
 from graphferry.ir import Graph
+from graphferry.ir.dtypes import FLOAT32
+from graphferry.passes.half_steps import round_half_steps
 from graphferry.passes.pipeline import Pass, run_passes
 from graphferry.targets.common import expansions, maths, rearranging
+from graphferry.targets.common.finite_images import check_finite_images
 from graphferry.targets.common.images import settle_empty_images
+from graphferry.targets.common.long_sums import block_long_sums
 from graphferry.targets.common.near_norms import hide_near_norms
 from graphferry.targets.common.workarounds import work_around
 from graphferry.targets.onnx.legalize import kernels, scatters, string_bytes, string_outputs, strings, words
@@ -29,6 +33,8 @@ from graphferry.targets.onnx.workarounds import (
     spatial,
 )
 from graphferry.targets.onnx.workarounds.concat import check_joined_parts
+from graphferry.targets.onnx.workarounds.sigmoids import spell_out_sigmoids
+from graphferry.targets.onnx.workarounds.signed_zeros import keep_signed_zeros
 
 WORKAROUNDS = [
     # What ONNX has no operator for.
@@ -61,13 +67,13 @@ WORKAROUNDS = [
     arithmetic.scatter_extreme,
     # Floats.
     floats.in_float64,
+    floats.leaky_relu,
     floats.erf,
     floats.sqrt,
     floats.extreme_of_two,
     floats.extreme,
     empty_products.zeros_for_no_terms,
     floats.log_softmax,
-    maths.log_of_sigmoid,
     recurrent.keep_nan,
     quantized.keep_nan,
     # Moving and sorting.
@@ -92,10 +98,15 @@ def prepare(graph: Graph, opset: int, *, for_gpus: bool) -> Graph:
     # WebGPU's GlobalAveragePool fails on an empty batch.
     workarounds = [each for each in WORKAROUNDS if not (for_gpus and each is channels.mean)]
     passes: list[Pass] = [
+        round_half_steps,
+        keep_signed_zeros,
+        spell_out_sigmoids,
         check_joined_parts,
         settle_empty_images,
         *[empty_on_gpus.fill_image_batches] * for_gpus,
         hide_near_norms,
+        partial(block_long_sums, types=[FLOAT32]),
+        partial(check_finite_images, hides_nan=spatial.hides_nan),
         partial(work_around, workarounds=workarounds),
         *[partial(work_around, workarounds=[scatters.by_sorting(opset), *workarounds])] * (opset < 18),
         # Last, as the workarounds write such kernels too.

@@ -5,14 +5,21 @@ from __future__ import annotations
 from functools import partial
 
 from graphferry.ir import Graph
+from graphferry.ir.dtypes import FLOAT32, FLOAT64
 from graphferry.metadata import Metadata
+from graphferry.passes.half_steps import round_half_steps
 from graphferry.passes.pipeline import Pass, run_passes
 from graphferry.targets.common import expansions, maths, rearranging
+from graphferry.targets.common.finite_images import check_finite_images
 from graphferry.targets.common.images import settle_empty_images
+from graphferry.targets.common.long_sums import block_long_sums
 from graphferry.targets.common.near_norms import hide_near_norms
 from graphferry.targets.common.workarounds import work_around
+from graphferry.targets.openvino.legalize.float64 import refuse_lost_digits
 from graphferry.targets.openvino.legalize.int64 import bound_sizes, fit_to_32_bits
 from graphferry.targets.openvino.legalize.lookups import hash_integer_lookups
+from graphferry.targets.openvino.legalize.size_limit import limit_sizes
+from graphferry.targets.openvino.legalize.size_ratios import divide_sizes_as_integers
 from graphferry.targets.openvino.legalize.strings import strings_to_positions
 from graphferry.targets.openvino.workarounds import (
     arrays,
@@ -26,6 +33,7 @@ from graphferry.targets.openvino.workarounds import (
     rounding,
     shifts,
     sorting,
+    symbols,
     unique,
 )
 from graphferry.targets.openvino.workarounds.checked_sizes import protect_size_checks
@@ -49,6 +57,8 @@ WORKAROUNDS = [
     arrays.unsqueeze_empty,
     arrays.squeeze_empty,
     arrays.reshape_empty,
+    arrays.reshape_to_a_zero,
+    arrays.transpose_of_ones,
     products.product_of_nothing,
     gathers.gather,
     gathers.repeat_new_axis,
@@ -74,6 +84,7 @@ WORKAROUNDS = [
     comparisons.with_zero,
     fused_integers.where,
     fused_integers.unclamped,
+    symbols.whole_condition,
     # NaN, infinities and tails.
     floats.on_rows,
     floats.extreme_of_two,
@@ -105,21 +116,28 @@ WORKAROUNDS = [
 ]
 
 
-def prepare(graph: Graph, metadata: Metadata) -> Graph:
+def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
+    graph = run_passes(graph, [divide_sizes_as_integers])
+    if not allow_float32:
+        refuse_lost_digits(graph, metadata)
     passes: list[Pass] = [
+        round_half_steps,
         strings_to_positions,  # strings become int32 positions and bytes
         hash_integer_lookups,  # the lookups that are left; their keys may be wide
         multiply_levels_as_floats,  # before the passes that look at layers
         hide_near_norms,
         hide_near_misses,
         keep_last_digits,  # before the guards, whose comparisons are coarse on purpose
+        partial(block_long_sums, types=[FLOAT32, FLOAT64]),
         bound_sizes,
+        limit_sizes,  # once it is known which sizes are within the limit anyway
         partial(fit_to_32_bits, metadata=metadata),  # from here on, every integer fits in 32 bits
         settle_empty_images,
         fill_pooled_batches,
         untie_multiplied_weights,
         products.unfuse_open_sums,
         copy_joined_outputs,
+        partial(check_finite_images, hides_nan=floats.hides_nan),
         protect_size_checks,  # once the guards have added theirs
         partial(work_around, workarounds=WORKAROUNDS),
         limit_fused_kernels,  # the workarounds lengthen them

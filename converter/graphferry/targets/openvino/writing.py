@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import re
 from dataclasses import dataclass
@@ -14,8 +15,12 @@ import openvino as ov
 from graphferry.errors import InputError
 from graphferry.ir import Array
 from graphferry.ir.tables import Rows
+from graphferry.targets.common.weights_files import fingerprint
 
 _BLANK = re.compile(rb'<layer [^>]*name="([^"]*)" type="Const"[^>]*>\s*<data [^>]*offset="(\d+)"')
+
+# A comment, so that it goes when OpenVINO saves the model again with other weights.
+_FINGERPRINT = re.compile(rb"<!-- graphferry weights: ([0-9]+ bytes, CRC32C [0-9a-f]{8}) -->")
 
 
 class Blanks:
@@ -65,3 +70,13 @@ def write(exported: Exported, path: Path, weights: Path) -> None:
     path.with_suffix(".xml").rename(path)
     if exported.blanks.named:
         _fill(exported.blanks, path, weights)
+    with path.open("ab") as file:
+        file.write(f"<!-- graphferry weights: {fingerprint(weights)} -->\n".encode())
+
+
+def stored_fingerprint(path: Path) -> str | None:
+    """What `write` noted of the weights, in the last line."""
+    with path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 256, 0))
+        found = _FINGERPRINT.search(file.read())
+    return found[1].decode() if found else None

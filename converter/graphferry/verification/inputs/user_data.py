@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import os
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from graphferry.errors import InputError
 from graphferry.ir import dtypes
@@ -16,6 +12,7 @@ from graphferry.metadata import Port
 from graphferry.readers.interface import Interface
 from graphferry.runtimes.feeds import conform
 from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.verification.npz import read_npz
 from graphferry.verification.recording.cases import Trial
 
 Sample: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -23,13 +20,7 @@ Sample: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 def _read_npz(path: str | os.PathLike[str]) -> dict[str, Any]:
     advice = "write it with numpy.savez(file, name=array, ...), with text as str or bytes arrays and not as objects"
-    try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            return dict(arrays)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}.") from error
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is no .npz file of plain arrays: {error}.", advice=advice) from error
+    return read_npz(path, advice)
 
 
 def names_in(sample: Sample) -> list[str]:

@@ -14,7 +14,7 @@ from graphferry.verification.localize.search import Locator
 from graphferry.verification.recording import cases
 from graphferry.verification.recording.cases import Case, Trial
 
-FOLDER = Path(".graphferry", "failures")
+FAILURES = Path(".graphferry", "failures")
 _LARGEST_GRAPH = 2**30
 
 
@@ -29,7 +29,7 @@ def _nearest_values(locator: Locator, node: SourceNode) -> list[Tensor]:
     return cut
 
 
-def save_excerpt(locator: Locator, node: SourceNode) -> Path | None:
+def save_excerpt(locator: Locator, node: SourceNode, parent: Path) -> Path | None:
     """None if the node's weights do not fit in a GraphDef, or it has no result to compare."""
     tf = import_tensorflow("saving a case")
     inputs, outputs = _nearest_values(locator, node), [t for t in locator.values if t.node == node.name]
@@ -49,7 +49,7 @@ def save_excerpt(locator: Locator, node: SourceNode) -> Path | None:
             # A GraphDef's reader knows a variable's initializer by this name.
             node_def.name = f"{node_def.input[0].partition(':')[0]}/Assign"
     graph = flat.proto.SerializeToString(deterministic=True)
-    folder = FOLDER / f"{re.sub(r'[^A-Za-z0-9_]+', '-', node.name)[-60:]}-{hashlib.sha256(graph).hexdigest()[:8]}"
+    folder = parent / f"{re.sub(r'[^A-Za-z0-9_]+', '-', node.name)[-60:]}-{hashlib.sha256(graph).hexdigest()[:8]}"
     trial = Trial(feeds, {flat.name_of(tensor): locator.values[tensor] for tensor in outputs})
     with staged() as place:
         place(folder / cases.GRAPH).write_bytes(graph)

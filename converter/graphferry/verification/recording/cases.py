@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import zipfile
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
@@ -17,6 +16,7 @@ from graphferry.progress import tracked
 from graphferry.readers.tensors import cut_strings
 from graphferry.verification.compare import Tolerance
 from graphferry.verification.criteria import Answer, Arithmetic, Criteria, Leeway
+from graphferry.verification.npz import read_npz
 from graphferry.verification.ties import Ties
 
 FORMAT = 2  # the newest that is read; a case is written as 1 unless a reader of 1 would misjudge it
@@ -155,27 +155,24 @@ def read_case(folder: Path) -> Case:
             raise InputError(f"graphferry {manifest['version']} recorded {folder}.", advice="upgrade graphferry")
         if any(PurePath(file).name != file for file in manifest["models"]):
             raise ValueError("a model lies outside the folder")
-        with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
+        arrays = read_npz(folder / ARRAYS, "record the case again")
 
-            def restored(named: dict[str, Any]) -> dict[str, Array]:
-                return {name: _restore(entry, arrays) for name, entry in named.items()}
+        def restored(named: dict[str, Any]) -> dict[str, Array]:
+            return {name: _restore(entry, arrays) for name, entry in named.items()}
 
-            trials = [
-                Trial(
-                    restored(trial["inputs"]),
-                    None if trial["expected"] is None else restored(trial["expected"]),
-                )
-                for trial in manifest["trials"]
-            ]
-            criteria = {
-                Arithmetic(**entry["arithmetic"]): _restore_criteria(entry, trials, arrays)
-                for entry in manifest.get("criteria", ())
-            }
-            if criteria and not {Arithmetic(False, True), Arithmetic(True, True)} <= criteria.keys():
-                raise ValueError("some of its criteria are missing")
+        trials = [
+            Trial(restored(trial["inputs"]), None if trial["expected"] is None else restored(trial["expected"]))
+            for trial in manifest["trials"]
+        ]
+        criteria = {
+            Arithmetic(**entry["arithmetic"]): _restore_criteria(entry, trials, arrays)
+            for entry in manifest.get("criteria", ())
+        }
+        if criteria and not {Arithmetic(False, True), Arithmetic(True, True)} <= criteria.keys():
+            raise ValueError("some of its criteria are missing")
         models = {
             file: {name: Tolerance(**t) for name, t in outputs.items()} for file, outputs in manifest["models"].items()
         }
         return Case(manifest["title"], models, trials, criteria)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"the case in {folder} is damaged: {error}.", advice="record it again") from error

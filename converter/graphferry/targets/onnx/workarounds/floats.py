@@ -65,15 +65,20 @@ _IN_FLOAT64: dict[Primitive[..., Any], Callable[[Value], Value]] = {
     f.asinh: _asinh,
     f.acosh: _acosh,
     f.atanh: lambda x: (log1p(x) - log1p(-x)) * 0.5,
-    # It has these, but they overflow or lose their tail.
+    # It has this one, but loses its tail.
     f.softplus: lambda x: f.relu(x) + log1p(f.exp(-f.abs_(x))),
-    f.sigmoid: lambda x: 1 / (f.exp(-x) + 1),
 }
 
 
 @works_around_each(*_IN_FLOAT64)
 def in_float64(op: Primitive[..., Any], x: Value) -> Value | None:
     return _IN_FLOAT64[op](x) if x.dtype == FLOAT64 else None
+
+
+@works_around(f.leaky_relu)
+def leaky_relu(x: Value, *, alpha: float) -> Value | None:
+    """Its float64 kernel is missing in some opsets."""
+    return p.where(x > 0, x, x * alpha) if x.dtype == FLOAT64 else None
 
 
 @works_around(f.erfc)

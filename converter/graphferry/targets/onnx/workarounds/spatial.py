@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphferry.ir import Value, shapes
+from graphferry.ir import Node, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import FLOAT64, INTEGERS
@@ -68,6 +68,11 @@ def pool_once_it_fits(op: Primitive[..., Value], x: Value, **attrs: Any) -> Valu
         return None
     with as_written():
         return op(tie(x, token), **attrs)
+
+
+def hides_nan(node: Node) -> bool:
+    """The poolings that stay in a convolution's layout."""
+    return node.primitive is spatial.max_pool and follows_a_convolution(node.inputs[0])
 
 
 @works_around(spatial.max_pool)

@@ -7,13 +7,12 @@ type in the IR, is stored in 32 bits, and a run-time check guards each step that
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from graphferry.errors import ConversionError, GraphferryWarning
+from graphferry.errors import ConversionError
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, parameter, primitive
@@ -325,8 +324,4 @@ def bound_sizes(graph: Graph) -> Graph:
 
 
 def fit_to_32_bits(graph: Graph, metadata: Metadata) -> Graph:
-    result = _Narrowing(graph, metadata).run(graph)
-    if any(value.dtype == FLOAT64 for value in result.values()):
-        message = f"float64 values are rounded to float32: {NARROW}. --split64 keeps those that are only moved"
-        warnings.warn(message, GraphferryWarning, stacklevel=2)
-    return result
+    return _Narrowing(graph, metadata).run(graph)

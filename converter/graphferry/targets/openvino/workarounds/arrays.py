@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphferry.ir import Value, shapes
+from graphferry.ir import Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive, as_written, largest_size
 from graphferry.ir.dtypes import INT32, INTEGERS, limits
 from graphferry.ir.primitives import functions
 from graphferry.ir.primitives.layout import as_dims, squeeze_ones
 from graphferry.ir.primitives.rearranging import pad, tile
+from graphferry.targets.common.opaque import opaque
 from graphferry.targets.common.rearranging import pad_by_joining
 from graphferry.targets.common.workarounds import works_around, works_around_each
 
@@ -44,6 +45,35 @@ def squeeze_empty(x: Value, *, axes: Sequence[int]) -> Value | None:
 def reshape_empty(x: Value, shape: Value) -> Value | None:
     dims = as_dims(shape) or []
     return p.zeros(shape, x.dtype) if 0 in dims and -1 not in dims else None
+
+
+@works_around(p.reshape)
+def reshape_to_a_zero(x: Value, shape: Value) -> Value | None:
+    """A size that keeps its place is written as 0, for "the same". Any other size of 0 then means that too."""
+    dims = as_dims(shape)
+    if dims is None or x.shape is None or shape.node is None or shape.node.primitive is opaque:
+        return None
+    kept = [isinstance(dim, Symbol) and dim is own for dim, own in zip(dims, x.shape, strict=False)]
+    own_factors = [shapes.factorize([own])[1] for own in x.shape] + [[]] * len(dims)
+    at_risk = [
+        dim is None or shapes.factorize([dim])[1] not in ([], own) for dim, own in zip(dims, own_factors, strict=False)
+    ]
+    if not any(kept) or not any(at_risk):
+        return None
+    with as_written():
+        return p.reshape(x, opaque(shape))
+
+
+@works_around(p.transpose)
+def transpose_of_ones(x: Value, *, perm: Sequence[int]) -> Value | None:
+    """A Transpose that moves only sizes of 1 becomes a Reshape with -1 and 0, which both misread a size of 0."""
+    if x.shape is None:
+        return None
+    others = [axis for axis in perm if x.dims[axis] != 1]
+    may_be_zero = sum(not shapes.conflict(dim, 0) for dim in x.dims)
+    if others != sorted(others) or may_be_zero < 2:
+        return None
+    return p.reshape(x, [p.dim(x, axis) for axis in perm])
 
 
 @works_around(p.arange)

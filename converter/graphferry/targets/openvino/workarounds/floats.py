@@ -6,13 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from graphferry.ir import Value
+from graphferry.ir import Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions, spatial
-from graphferry.passes.analysis.layers import follows_a_convolution, layer_behind
+from graphferry.passes.analysis.layers import follows_a_convolution, follows_a_norm, layer_behind
 from graphferry.passes.matching import operands
 from graphferry.targets.common import maths
 from graphferry.targets.common.workarounds import works_around, works_around_each
@@ -32,6 +32,12 @@ def extreme_of_two(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
         a, b = b, a
     beats = b > a if op is p.maximum else b < a
     return p.where(beats if _is_number(b) else beats | p.not_equal(b, b), b, a)
+
+
+def hides_nan(node: Node) -> bool:
+    """The activations that stay fused into a convolution."""
+    is_relu6 = node.primitive is f.clamp and (node.attrs["low"], node.attrs["high"]) == (0, 6)
+    return (node.primitive is f.relu or is_relu6) and follows_a_convolution(node.inputs[0])
 
 
 @works_around(f.relu)
@@ -60,8 +66,8 @@ def leaky_relu(x: Value, *, alpha: float) -> Value | None:
 
 @works_around(f.gelu)
 def gelu(x: Value, *, approximate: bool) -> Value | None:
-    """With AVX-512, Gelu overflows early and turns infinity into NaN. It stays fused into a layer all the same."""
-    if approximate or layer_behind(x):
+    """With AVX-512, Gelu overflows early and turns infinity into NaN."""
+    if approximate or follows_a_norm(x):
         return None
     with as_written():
         curve = f.gelu(x, approximate=False)

@@ -1,0 +1,62 @@
+"""onnxruntime's Where turns a -0 of its first choice into 0. That shows in a divisor, and in moved data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphferry.ir import Graph, Node, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import FLOATS
+from graphferry.ir.primitives import functions as f
+from graphferry.passes.analysis.copying import copied_into, copy_sources
+from graphferry.passes.rewriter import Rewriter
+
+_KEEP_THE_SIGN = (p.neg, p.mul, p.convert, f.sqrt)
+
+
+def _may_lose_a_sign(node: Node) -> bool:
+    if node.primitive is not p.where or node.outputs[0].dtype not in FLOATS:
+        return False
+    first = node.inputs[1].const
+    return first is None or bool(np.signbit(first[first == 0]).any())
+
+
+def _where_signs_show(graph: Graph, choices: list[Node]) -> set[Node]:
+    sources = copy_sources(graph)
+    returned = copied_into(graph.results, sources)
+    moved = {
+        node
+        for node in choices
+        if node.outputs[0] in returned and any(x.node is None for x in copied_into([node.inputs[1]], sources))
+    }
+    divisors: list[Value] = []
+    for node in graph.walk():
+        if node.primitive in _KEEP_THE_SIGN:
+            sources[node.outputs[0]] = list(node.inputs)
+        elif node.primitive is p.div:
+            divisors.append(node.inputs[1])
+        elif node.primitive is f.power:
+            divisors.append(node.inputs[0])  # the exponent may be negative
+    divided_by = copied_into(divisors, sources)
+    return moved | {node for node in choices if node.outputs[0] in divided_by}
+
+
+class _SignedChoices(Rewriter):
+    def __init__(self, choices: set[Node]) -> None:
+        super().__init__()
+        self.choices = choices
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if node not in self.choices:
+            return super().visit(node, inputs)
+        condition, first, second = inputs
+        # Each comes second in a Where of its own. onnxruntime would remove a Not, by swapping the choices back.
+        return p.where(condition ^ True, 1, first) * p.where(condition, 1, second)
+
+
+def keep_signed_zeros(graph: Graph) -> Graph:
+    choices = list(filter(_may_lose_a_sign, graph.walk()))
+    showing = _where_signs_show(graph, choices) if choices else set()
+    return _SignedChoices(showing).run(graph) if showing else graph
