@@ -147,7 +147,7 @@ def write(prefix, arrays, slices=None):
     tf.raw_ops.SaveV2(
         prefix=str(prefix), tensor_names=names, shape_and_slices=slices or [""] * len(names), tensors=tensors
     )
-    return Checkpoint(prefix)
+    return Checkpoint(str(prefix))
 
 
 @pytest.mark.parametrize("dtype", sorted(map(dtypes.name, dtypes.ALL)))
@@ -195,7 +195,7 @@ def test_missing_part(tmp_path):
 
 
 def test_weights_are_mapped_and_not_copied(tmp_path):
-    array = Checkpoint(save_lookup(tmp_path) / "variables" / "variables").read(b"table/.ATTRIBUTES/VARIABLE_VALUE")
+    array = Checkpoint(f"{save_lookup(tmp_path)}/variables/variables").read(b"table/.ATTRIBUTES/VARIABLE_VALUE")
     np.testing.assert_array_equal(array, TABLE)
     while isinstance(array, np.ndarray):
         array = array.base

@@ -255,3 +255,12 @@ def test_examples_that_are_read_in_another_way_are_refused_with_advice():
     for function in (one_by_one, measured):
         with pytest.raises(ConversionError, match=r"parse_example on the whole batch"):
             graphferry.convert(serving(function))
+
+
+@pytest.mark.parametrize("batched", [True, False])
+def test_a_last_copy_without_a_type(tmp_path, batched):
+    parse = io.parse_example if batched else io.parse_single_example
+    function = serving(lambda examples: flat(parse(examples, SPEC)), [None] * batched)
+    joined = FULL + example(**dict.fromkeys(SPEC))
+    data = [joined, FULL] if batched else joined
+    assert_same(loaded(function, tmp_path)({"examples": data}), function(tf.constant(data)))

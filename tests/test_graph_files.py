@@ -61,12 +61,16 @@ def test_output_with_a_non_ascii_path(tmp_path):
 
 
 @pytest.mark.parametrize("use_resource", [False, True])
-def test_initializers_savers_and_summaries_are_no_outputs(use_resource):
+@pytest.mark.parametrize("has_saver", [False, True])
+def test_initializers_savers_and_summaries_are_no_outputs(use_resource, has_saver):
     def build():
         table = v1.Variable(TABLE, use_resource=use_resource)
         v1.Variable(0, name="unused", use_resource=use_resource)
-        v1.summary.histogram("summary", tf.identity(tf.gather(table, ids_placeholder()), "rows"))
-        v1.global_variables_initializer(), v1.summary.merge_all(), v1.train.Saver(sharded=True)
+        rows = tf.gather(TABLE if has_saver else table, ids_placeholder())
+        v1.summary.histogram("summary", tf.identity(rows, "rows"))
+        v1.global_variables_initializer(), v1.summary.merge_all()
+        if has_saver:
+            v1.train.Saver(sharded=True)
 
     assert_converts(graph_def(build), FEEDS, ROWS)
 

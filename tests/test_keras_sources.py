@@ -206,3 +206,57 @@ def test_model_that_tf_saved_model_save_wrote(tmp_path):
     tf.saved_model.save(module, tmp_path, tf.function(lambda x: {"y": model(x)}, [tf.TensorSpec([None, 3])]))
     x = np.float32([[1, 2, 3]])
     assert_converts(tmp_path, {"x": x}, {"y": model(x).numpy()}, tolerance=1e-5)
+
+
+def test_a_folder_that_is_not_zipped(model, tmp_path):
+    model.save(tmp_path / "model", zipped=False)
+    assert_is(tmp_path / "model", model)
+
+
+def test_inputs_keep_their_order():
+    inputs = [keras.Input((1,), name=name) for name in ("user", "Item_10", "age")]
+    model = keras.Model(inputs, inputs[0] - 2 * inputs[1] + 5 * inputs[2])
+    feeds = {tensor.name: np.float32([[number]]) for number, tensor in enumerate(inputs, 1)}
+    assert_converts(model, feeds, {"output_0": model(list(feeds.values()))})
+
+
+class Subclassed(keras.Model):
+    def __init__(self, step):
+        super().__init__()
+        self.step, self.dense = step, keras.layers.Dense(2)
+
+    def call(self, x, training=None):
+        return self.dense(self.step(x))
+
+
+class Masked(keras.Model):
+    def call(self, x, attention_mask=None):
+        x = keras.ops.cast(x, "float32")
+        return x if attention_mask is None else x * attention_mask
+
+
+LARGE_IDS = np.int64([[2**24 + 1, 3]])
+
+
+def test_a_subclassed_model_of_floats():
+    model, x = Subclassed(keras.layers.Flatten()), TABLE.reshape(2, 3, 3)
+    want = model(x)
+    assert_converts(model, {"args_0": x}, {"output_0": want}, tolerance=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("make", "more"),
+    [
+        (lambda: Subclassed(lambda ids: ids % 7), {}),
+        (lambda: Subclassed(keras.layers.IntegerLookup(vocabulary=[2**24, 2**24 + 1], output_mode="multi_hot")), {}),
+        (Masked, {"attention_mask": np.float32([[0, 1]])}),
+    ],
+)
+def test_a_signature_that_is_not_known_is_asked_for(make, more):
+    model = make()
+    want = model(LARGE_IDS, **more)
+    with pytest.raises(ConversionError, match=r"(?s)signature .* is unknown.*input_signature"):
+        graphferry.convert(model)
+    specs = [tf.TensorSpec([None, 2], array.dtype, name) for name, array in {"ids": LARGE_IDS, **more}.items()]
+    served = tf.function(lambda *inputs: model(*inputs, training=False), specs, autograph=False)
+    assert_converts(served, {"ids": LARGE_IDS, **more}, {"output_0": want}, tolerance=1e-5)

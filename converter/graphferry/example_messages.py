@@ -49,12 +49,12 @@ def _strictly(name: str, data: bytes) -> Any:
     return message if message.IsInitialized() and message.ByteSize() == len(data) else None
 
 
-def read_features(example: bytes) -> dict[bytes, bytes]:
-    """Each key's Feature. Examples that were concatenated are one, in which the last of a key counts."""
+def read_features(example: bytes) -> list[tuple[bytes, bytes]]:
+    """Each key with its Feature. Examples that were concatenated are one, so a key may come several times."""
     parts = [_strictly("Features", part) for part in _messages()["Example"].FromString(example).parts]
     if any(part is None for part in parts):
         raise DecodeError
-    return {entry.key: entry.value for part in parts for entry in part.entries}
+    return [(entry.key, entry.value) for part in parts for entry in part.entries]
 
 
 def type_of(feature: bytes) -> str:

@@ -53,8 +53,9 @@ def _chunks(stored: Array) -> Iterator[bytes]:
 
 
 class Checkpoint:
-    def __init__(self, prefix: Path) -> None:
-        self._prefix, self._index_path = prefix, prefix.with_name(f"{prefix.name}.index")
+    def __init__(self, prefix: str) -> None:
+        """`prefix` is what its files' names start with. It may end in a slash, which a Path would drop."""
+        self._prefix, self._index_path = prefix, Path(f"{prefix}.index")
         self._shards: dict[Path, mmap.mmap] = {}
 
     def _damaged(self, cause: str) -> InputError:
@@ -83,7 +84,7 @@ class Checkpoint:
             raise self._damaged("an entry cannot be read") from None
 
     def _stored_bytes(self, entry: Message) -> tuple[Path, Array]:
-        path = self._prefix.with_name(f"{self._prefix.name}.data-{entry.shard_id:05}-of-{self._shard_count:05}")
+        path = Path(f"{self._prefix}.data-{entry.shard_id:05}-of-{self._shard_count:05}")
         if entry.size == 0:
             return path, np.zeros(0, np.uint8)
         if path not in self._shards:

@@ -34,6 +34,6 @@ def files_beside(source: Source) -> list[Path]:
         names.append("checkpoint")
     files = [(source.folder or Path()) / name for name in names]
     if prefix := source.checkpoint:
-        files += [prefix.with_name(prefix.name + ending) for ending in (".meta", ".index")]
-        files += prefix.parent.glob(f"{glob.escape(prefix.name)}.data-*-of-*[0-9]")
+        files += [Path(prefix + ending) for ending in (".meta", ".index")]
+        files += map(Path, glob.glob(f"{glob.escape(prefix)}.data-*-of-*[0-9]"))
     return files

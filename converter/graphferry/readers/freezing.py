@@ -11,6 +11,7 @@ import numpy as np
 from graphferry.errors import InputError
 from graphferry.ir import Array, dtypes, shapes
 from graphferry.ir.dtypes import DType
+from graphferry.ir.given_data import in_type
 from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.readers.source import Source
 
@@ -44,29 +45,11 @@ def _decoded(text: str, dtype: DType) -> Any:
         return float(text)
 
 
-def _in_type(value: Any, dtype: DType) -> Array:
-    """Integers and booleans have to survive as they are; floats may round."""
-    if dtype == dtypes.STRING:
-        given = np.asarray(value, object)
-        return np.array([s if isinstance(s, bytes) else s.encode() for s in given.flat], object).reshape(given.shape)
-    given = np.asarray(value)
-    if given.dtype.kind in "OSUT" or (given.dtype.kind == "c" and dtype.kind != "c"):
-        raise ValueError
-    with np.errstate(all="ignore"):
-        array = given.astype(dtype)
-    is_whole = dtype.kind in "iub"
-    if not np.all(
-        array.astype(object) == given.astype(object) if is_whole else np.isfinite(array) == np.isfinite(given)
-    ):
-        raise ValueError
-    return array
-
-
 def frozen_value(name: str, value: Any, dtype: DType, shape: Sequence[int | None] | None) -> Array:
     """One number stands for all the elements of an input whose shape is known."""
     try:
-        array = _in_type(_decoded(value, dtype) if isinstance(value, _Text) else value, dtype)
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        array = in_type(_decoded(value, dtype) if isinstance(value, _Text) else value, dtype)
+    except (ValueError, RecursionError):
         example = "false" if dtype == dtypes.BOOL else "1"
         cause = f"'{name}' is {dtypes.name(dtype)}, which cannot hold the value that --freeze gives it."
         raise InputError(cause, advice=f"give one value for each --freeze, as in --freeze {name}={example}") from None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from graphferry.errors import ConversionError, InputError, nearest
+from graphferry.errors import ConversionError, GraphferryWarning, InputError, nearest, printable
 from graphferry.example_rules import Examples
 from graphferry.ir import shapes
 from graphferry.ir.dtypes import DType
@@ -26,6 +27,7 @@ DeclaredShape: TypeAlias = Sequence[int | str | None] | None
 Names: TypeAlias = str | Sequence[str] | None
 InputRequest: TypeAlias = Names | Mapping[str, DeclaredShape]
 
+_USUAL_SIGNATURES = ("serving_default", "default")  # the second is TF Hub's
 _LAST_AMBIGUOUS_VERSION = 21  # up to here, a placeholder of unknown shape was saved as a scalar
 _FROM_FREEZING = re.compile(r"(.*/)?unused_control_flow_input(_[0-9]+)?")
 _INPUT = re.compile(r"\s*([^\[\],]+?)\s*(?:\[([^\[\]]*)\])?\s*(?:,|$)")
@@ -92,8 +94,10 @@ def _choose_signature(source: Source, key: str | None, cut: bool) -> str | None:
     keys = list(source.signatures)
     if key in keys or (key is None and source.kind != "SavedModel" and not keys):
         return key
-    if key is None and (len(keys) == 1 or "serving_default" in keys):
-        return keys[0] if len(keys) == 1 else "serving_default"
+    if key is None and len(keys) == 1:
+        return keys[0]
+    if key is None and (usual := [each for each in _USUAL_SIGNATURES if each in keys]):
+        return usual[0]
     if key is None and cut:
         return None
     if not keys:
@@ -251,3 +255,20 @@ def choose_interface(
     ports.update({Tensor(node.name): str(Tensor(node.name)) for node in needed if node.op in PLACEHOLDERS})
     described = [_describe_input(source, n, t, named[t][1] if t in named else None) for t, n in ports.items()]
     return cut_behind_parsers(graph, Interface(described, results, key, effects, state, allow_random, asked, wanted))
+
+
+def _computation(graph: SourceGraph, signature: Signature) -> tuple[object, ...]:
+    """Signatures that call one function each have a copy of its nodes, which share their attributes."""
+    roots = [tensor.node for tensor in signature.outputs.values() if tensor.node in graph.nodes]
+    steps = {id(node.attrs) for node in graph.needed(roots) if node.op not in (*PLACEHOLDERS, "Identity", "NoOp")}
+    return signature.inputs.keys(), signature.outputs.keys(), steps
+
+
+def warn_of_other_signatures(source: Source, interface: Interface, asked: str | None) -> None:
+    """Keras exports one function under two keys, which is no loss."""
+    if asked or interface.signature is None or len(source.signatures) == 1:
+        return
+    own = _computation(source.graph, source.signatures[interface.signature])
+    if others := [key for key, each in source.signatures.items() if _computation(source.graph, each) != own]:
+        text = f"only the signature '{interface.signature}' is converted; --signature chooses {', '.join(others)}"
+        warnings.warn(printable(text), GraphferryWarning, stacklevel=3)

@@ -7,17 +7,22 @@ import shutil
 import tempfile
 import textwrap
 import weakref
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from graphferry.errors import ConversionError, GraphferryError, InputError
 from graphferry.readers import keras_2, messages
+from graphferry.readers.keras_signatures import GIVE_A_SIGNATURE, keras_2_signature, keras_3_signature
 from graphferry.readers.meta_graphs import read_saved_model
 from graphferry.readers.source import Source
 from graphferry.tensorflow_import import import_tensorflow, silenced
 
 _SAFE_KERAS = (3, 12)  # earlier releases have ways around safe mode, in .h5 files above all
 _KERAS_STARTS = (b"PK\x03\x04", b"\x89HDF")
+_IN_A_KERAS_FILE = ("metadata.json", "config.json", "model.weights.h5", "assets")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _CONFIG_DUMP = re.compile(r"(Full object config|Received: config|\bconfig)[:=] ?\{.*")
 _MOST_CHARACTERS = 600
@@ -58,19 +63,12 @@ def _load_keras_2(path: Path, title: Path, version: str) -> Any:
     return tf_keras.models.load_model(str(path.absolute()), compile=False, safe_mode=True)
 
 
-def read_keras_file(path: Path) -> Source:
-    if not (head := messages.read_head(path)).startswith(_KERAS_STARTS):
-        raise InputError(f"{path} is not a Keras file.", advice="save it with model.save, or copy it again")
-    if path.name.lower().endswith(".weights.h5"):
-        raise InputError(f"{path} holds weights only.", advice="save the whole model with model.save('model.keras')")
+@contextmanager
+def _loading(path: Path) -> Iterator[None]:
     import_tensorflow("reading a Keras file")
     try:
-        with silenced(), tempfile.TemporaryDirectory() as folder:
-            # Keras goes by the suffix, and knows only the lower-case one. Before 2.13, a .keras file was HDF5.
-            suffix = ".keras" if head.startswith(b"PK") else ".hdf5" if path.suffix == ".hdf5" else ".h5"
-            known = path if path.suffix == suffix else shutil.copyfile(path, Path(folder, f"model{suffix}"))
-            version = keras_2.saved_version(known)
-            model = _load_keras_2(known, path, version) if version.startswith(("1.", "2.")) else _load_keras_3(known)
+        with silenced():
+            yield
     except GraphferryError:
         raise
     except Exception as error:
@@ -79,41 +77,55 @@ def read_keras_file(path: Path) -> Source:
             advice="if it has custom layers or a Lambda, load it in Python and pass the model to graphferry.convert",
             details=_what_keras_says(error),
         ) from error
+
+
+def read_keras_folder(folder: Path) -> Source:
+    """It holds what a .keras file holds."""
+    files = [file for file in sorted(folder.rglob("*")) if file.relative_to(folder).parts[0] in _IN_A_KERAS_FILE]
+    with tempfile.TemporaryDirectory() as temporary:
+        with zipfile.ZipFile(archive := Path(temporary, "model.keras"), "w", strict_timestamps=False) as zipped:
+            for file in files:
+                zipped.write(file, file.relative_to(folder))
+        with _loading(folder):
+            model = _load(archive, folder)
+    source = read_keras_model(model)
+    source.files += files
+    return source
+
+
+def _load(path: Path, title: Path) -> Any:
+    version = keras_2.saved_version(path)
+    return _load_keras_2(path, title, version) if version.startswith(("1.", "2.")) else _load_keras_3(path)
+
+
+def read_keras_file(path: Path) -> Source:
+    if not (head := messages.read_head(path)).startswith(_KERAS_STARTS):
+        raise InputError(f"{path} is not a Keras file.", advice="save it with model.save, or copy it again")
+    if path.name.lower().endswith(".weights.h5"):
+        raise InputError(f"{path} holds weights only.", advice="save the whole model with model.save('model.keras')")
+    with _loading(path), tempfile.TemporaryDirectory() as folder:
+        # Keras goes by the suffix, and knows only the lower-case one. Before 2.13, a .keras file was HDF5.
+        suffix = ".keras" if head.startswith(b"PK") else ".hdf5" if path.suffix == ".hdf5" else ".h5"
+        model = _load(path if path.suffix == suffix else shutil.copyfile(path, Path(folder, f"model{suffix}")), path)
     return read_keras_model(model)
 
 
-def _keep_batch_size(model: Any, signature: Any) -> None:
-    """Keras exports any batch size, but a stateful layer has one row of state for each row of its batch."""
-    import keras
-
-    states = [getattr(layer, "states", None) for layer in model._flatten_layers() if getattr(layer, "stateful", False)]
-    sizes = {state.shape[0] for state in keras.tree.flatten(states) if state is not None}
-    specs = keras.tree.flatten(signature)
-    if sizes and (inputs := getattr(model, "inputs", None)):
-        for spec, tensor in zip(specs, inputs, strict=True):
-            spec.shape = tensor.shape
-    elif len(sizes) == 1:
-        for spec in specs:
-            spec.shape = (*sizes, *spec.shape[1:])
-
-
-def _export(model: Any, folder: str) -> None:
-    """`model.export` leaves `training` unset, which the augmentation layers take for true."""
+def _export(model: Any, folder: str) -> list[str]:
+    """Gives the names of the inputs, in the model's own order."""
     if any(base.__module__.startswith("tf_keras.") for base in type(model).__mro__):
         import tf_keras
 
-        if (spec := model.save_spec(dynamic_batch=not model.inputs)) is None:
-            raise ValueError("The model has never been called.")
-        archive, signature = tf_keras.export.ExportArchive(), spec[0]
+        archive, signature = tf_keras.export.ExportArchive(), keras_2_signature(model)
     else:
         import keras
-        from keras.src.export.export_utils import get_input_signature
 
-        archive, signature = keras.export.ExportArchive(), get_input_signature(model)
-        _keep_batch_size(model, signature)
+        archive, signature = keras.export.ExportArchive(), keras_3_signature(model)
     archive.track(model)
-    archive.add_endpoint("serve", lambda *args: model(*args, training=False), signature)
+    # `model.export` leaves `training` unset, which the augmentation layers take for true.
+    endpoint = archive.add_endpoint("serve", lambda *args: model(*args, training=False), signature)
     archive.write_out(folder)
+    endpoint = endpoint or archive.serve  # tf-keras returns none
+    return list(endpoint.get_concrete_function()._arg_keywords)
 
 
 def read_keras_model(model: Any) -> Source:
@@ -121,15 +133,21 @@ def read_keras_model(model: Any) -> Source:
     try:
         try:
             with silenced():
-                _export(model, folder)
+                names = _export(model, folder)
+        except GraphferryError:
+            raise
         except Exception as error:
             advice = "build the model, or call it once, before converting"
             if getattr(model, "built", False):
-                advice = "call it in a tf.function with an input_signature, and convert that"
+                advice = GIVE_A_SIGNATURE
             raise ConversionError("Keras cannot export the model.", None, advice, _what_keras_says(error)) from error
         source = read_saved_model(Path(folder, "saved_model.pb"), None)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
+    for signature in source.signatures.values():
+        # A SavedModel keeps no order.
+        in_order = {name: signature.inputs[name] for name in names if name in signature.inputs}
+        signature.inputs = in_order | signature.inputs
     weakref.finalize(source, shutil.rmtree, folder, ignore_errors=True)
     return source

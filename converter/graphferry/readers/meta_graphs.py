@@ -49,12 +49,25 @@ def _existing(graph: SourceGraph, tensor_name: str) -> str:
     return name
 
 
+def _variables(meta: Message, collection: str) -> list[Message]:
+    stored = meta.collection_def[collection].bytes_list.value if collection in meta.collection_def else []
+    try:
+        return list(map(schema.message_type("VariableDef").FromString, stored))
+    except DecodeError:
+        raise InputError("the model's list of variables is damaged.", advice="export it again") from None
+
+
 def init_ops(meta: Message) -> list[str]:
     """What TensorFlow runs after restoring a SavedModel."""
     if _INIT_SIGNATURE in meta.signature_def:
         return sorted(info.name for info in meta.signature_def[_INIT_SIGNATURE].outputs.values())
     keys = [key for key in ("saved_model_main_op", "legacy_init_op") if key in meta.collection_def]
-    return list(meta.collection_def[keys[0]].node_list.value) if keys else []
+    if keys:
+        return list(meta.collection_def[keys[0]].node_list.value)
+    # Without such an op, tf.saved_model.load initialises the local variables and the tables.
+    tables = meta.collection_def.get("table_initializer")
+    local = [variable.initializer_name for variable in _variables(meta, "local_variables")]
+    return [*local, *(tables.node_list.value if tables else ())]
 
 
 def assets(meta: Message) -> dict[str, str]:
@@ -79,8 +92,12 @@ def _open(source: Source) -> Source:
         roots = [_existing(graph, name) for name in (saver.restore_op_name, saver.save_tensor_name) if name]
         source.housekeeping = {node.name for node in graph.needed(roots)}
         state.restore_from(graph, roots[0], Checkpoint(source.checkpoint))
+    elif source.checkpoint and Path(f"{source.checkpoint}.index").exists() and not meta.HasField("object_graph_def"):
+        # TF Hub's first format has no saver.
+        state.restore_by_name(graph, _variables(meta, "variables"), Checkpoint(source.checkpoint))
+        source.saver_falls_short = True
     if source.checkpoint:
-        source.saver_falls_short = restore_objects(graph, meta, Checkpoint(source.checkpoint))
+        source.saver_falls_short |= restore_objects(graph, meta, Checkpoint(source.checkpoint))
     if source.kind == "SavedModel":
         for tensor, path in assets(meta).items():
             name = _existing(graph, tensor)
@@ -100,11 +117,13 @@ def _choose_meta_graph(metas: Sequence[Message], tags: Sequence[str] | None) -> 
     tag_sets = [frozenset(meta.meta_info_def.tags) for meta in metas]
     if tags is None and len(metas) == 1:
         return metas[0]
+    if tags is None and frozenset(["serve"]) not in tag_sets and frozenset() in tag_sets:
+        return metas[tag_sets.index(frozenset())]  # TF Hub's first format tags only the graph for training
     wanted = frozenset(tags or ["serve"])
     if wanted not in tag_sets:
         raise InputError(
             f"the SavedModel has no graph tagged {','.join(sorted(wanted))}.",
-            advice=" or ".join(f"--tags {','.join(sorted(each))}" for each in tag_sets),
+            advice=" or ".join(f"--tags {','.join(sorted(each))}" if each else "leave out --tags" for each in tag_sets),
         )
     return metas[tag_sets.index(wanted)]
 
@@ -117,14 +136,14 @@ def read_saved_model(file: Path, tags: Sequence[str] | None) -> Source:
     library = Library(meta.graph_def.library, meta.meta_info_def.stripped_op_list.op)
     served = meta.signature_def["serving_default"].outputs if "serving_default" in meta.signature_def else {}
     graph = library.flatten(meta.graph_def.node, {Tensor.parse(info.name).node for info in served.values()})
-    prefix = file.parent / "variables" / "variables"
+    prefix = str(file.parent / "variables" / "variables")
     tags = list(meta.meta_info_def.tags)
     return _open(Source("SavedModel", graph, library, meta, file.parent, prefix, tags=tags, files=[file]))
 
 
-def read_checkpoint(prefix: Path) -> Source:
-    file = prefix.with_name(f"{prefix.name}.meta")
-    if not file.exists() and not file.with_suffix(".index").exists():
+def read_checkpoint(prefix: str) -> Source:
+    file = Path(f"{prefix}.meta")
+    if not file.exists() and not Path(f"{prefix}.index").exists():
         raise InputError(f"the checkpoint {prefix} does not exist.", advice="name a checkpoint's .meta file")
     if not file.exists():
         raise InputError(
@@ -136,4 +155,4 @@ def read_checkpoint(prefix: Path) -> Source:
     if not meta.graph_def.node:
         raise InputError(f"{file} holds no graph.", advice="save the checkpoint again")
     library = Library(meta.graph_def.library, meta.meta_info_def.stripped_op_list.op)
-    return _open(Source("checkpoint", library.flatten(meta.graph_def.node), library, meta, prefix.parent, prefix))
+    return _open(Source("checkpoint", library.flatten(meta.graph_def.node), library, meta, file.parent, prefix))

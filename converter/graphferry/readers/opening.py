@@ -6,7 +6,7 @@ import os
 import re
 import warnings
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from graphferry.errors import GraphferryWarning, InputError
@@ -15,13 +15,17 @@ from graphferry.readers.custom_ops import CustomOpsRequest, read_custom_ops
 from graphferry.readers.files import files_beside
 from graphferry.readers.frozen import read_frozen_graph
 from graphferry.readers.functions import Library
+from graphferry.readers.latest_checkpoint import latest_checkpoint
 from graphferry.readers.meta_graphs import read_checkpoint, read_saved_model
+from graphferry.readers.results import is_trained
 from graphferry.readers.schema import Message
 from graphferry.readers.source import Source
 
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _TEXT_SUFFIXES = (".pbtxt", ".prototxt", ".textproto", ".txt")
 _KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
+_KERAS_FOLDER = {"config.json", "model.weights.h5"}  # what model.save writes with zipped=False
+_CHECKPOINT_FILE = re.compile(r"(.*)\.(meta|index|data-[^./]*)", re.IGNORECASE | re.DOTALL)
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", *_KERAS_SUFFIXES)
 _SAVED_MODEL_START = b"\x08\x01\x12"  # its version; a GraphDef has no number in that field
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")
@@ -34,7 +38,9 @@ def _from_graph_def(proto: Message, folder: Path | None, what: str) -> Source:
     library = Library(proto.library)
     graph = library.flatten(proto.node)
     housekeeping = state.saver_nodes(graph)
-    state.attach_initializers(graph, state.declared_initializers(graph, variables=True))
+    # A variable's initializer gives its value before training. After it, the value is in a checkpoint.
+    has_checkpoint = bool(housekeeping) or is_trained(graph)
+    state.attach_initializers(graph, state.declared_initializers(graph, variables=not has_checkpoint))
     state.share_by_name(graph)
     return Source("GraphDef", graph, library, proto, folder, housekeeping=housekeeping)
 
@@ -46,12 +52,14 @@ def _open_folder(folder: Path, tags: Sequence[str] | None) -> Source:
         if name in files:
             return read_saved_model(files[name], tags)
     if "checkpoint" in files and files["checkpoint"].is_file():
-        latest = messages.read_message(files["checkpoint"], "CheckpointState", text=True).model_checkpoint_path
-        # The saved path is often absolute, and the folder has often been moved since.
-        return read_checkpoint(folder / (PureWindowsPath(latest).name.replace("\0", "") or "checkpoint"))
-    metas = [file for file in files.values() if file.suffix == ".meta"]
+        return read_checkpoint(latest_checkpoint(files["checkpoint"]))
+    if files.keys() >= _KERAS_FOLDER:
+        from graphferry.readers.keras_models import read_keras_folder
+
+        return read_keras_folder(folder)
+    metas = [file for file in files.values() if file.name.endswith(".meta")]
     if len(metas) == 1:
-        return read_checkpoint(metas[0].with_suffix(""))
+        return read_checkpoint(str(metas[0]).removesuffix(".meta"))
     if metas:
         raise InputError(f"{folder} holds several checkpoints.", advice=f"name one: {', '.join(map(str, metas))}")
     # TensorFlow Serving keeps each version in a folder of its own, and serves the highest.
@@ -76,12 +84,12 @@ def _open_path(path: Path, tags: Sequence[str] | None) -> Source:
         return _open_folder(path, tags)
     if not path.exists():
         if any(Path(f"{path}{ending}").exists() for ending in (".meta", ".index")):
-            return read_checkpoint(path)
+            return read_checkpoint(str(path))
         raise InputError(f"{path} does not exist.", advice=_KINDS)
     if path.name.lower() in _SAVED_MODEL_FILES:
         return read_saved_model(path, tags)
-    if suffix in (".meta", ".index") or suffix.startswith(".data-"):
-        return read_checkpoint(path.with_suffix(""))
+    if of_a_checkpoint := _CHECKPOINT_FILE.fullmatch(str(path)):
+        return read_checkpoint(of_a_checkpoint[1])
     if suffix in _KERAS_SUFFIXES:
         from graphferry.readers.keras_models import read_keras_file
 

@@ -6,7 +6,7 @@ import re
 
 from graphferry.errors import InputError
 from graphferry.readers import schema, state, v1_frames
-from graphferry.readers.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
+from graphferry.readers.graph import PLACEHOLDERS, WRITERS, SourceGraph, SourceNode, Tensor
 from graphferry.readers.source import Source
 
 _NEVER_OUTPUTS = {*PLACEHOLDERS, *state.VARIABLES, *state.ASSIGNMENTS, "VarIsInitializedOp", "IsVariableInitialized"}
@@ -57,6 +57,12 @@ def _unread(source: Source, nodes: list[SourceNode]) -> list[str]:
 
 def trains(node: SourceNode) -> bool:
     return bool(_OPTIMIZER.fullmatch(node.op) or _GRADIENTS.search(node.name))
+
+
+def is_trained(graph: SourceGraph) -> bool:
+    """Whether an optimizer, or any step that follows a gradient, writes a variable."""
+    training = graph.downstream(graph.nodes.values(), trains)
+    return any(WRITERS.fullmatch(graph.nodes[name].op) for name in training)
 
 
 def final_tensors(source: Source) -> dict[str, Tensor]:

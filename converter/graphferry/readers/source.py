@@ -30,7 +30,7 @@ class Source:
     # What TensorFlow needs to run the original: a GraphDef, a MetaGraphDef or a concrete function.
     original: Any
     folder: Path | None = None  # where its assets may be
-    checkpoint: Path | None = None
+    checkpoint: str | None = None  # what the names of its files start with
     signatures: dict[str, Signature] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     housekeeping: set[str] = field(default_factory=set)  # the nodes that save and restore

@@ -11,6 +11,7 @@ from graphferry.readers import schema
 from graphferry.readers.checkpoint import Checkpoint, Extents
 from graphferry.readers.functions import Library
 from graphferry.readers.graph import PLACEHOLDERS, READERS, WRITERS, SourceGraph, SourceNode, Tensor
+from graphferry.readers.schema import Message
 
 VARIABLES = frozenset({"VarHandleOp", "VariableV2", "Variable"})
 ASSIGNMENTS = frozenset({"AssignVariableOp", "Assign"})
@@ -19,6 +20,7 @@ TABLE_FILLERS = frozenset(
     for name in ("InitializeTable", "InitializeTableFromTextFile", "LookupTableImport")
     for version in ("", "V2")
 )
+_STATIC_TABLES = frozenset({"HashTable", "HashTableV2", "AnonymousHashTable"})
 _SAVER_OPS = frozenset({"Save", "SaveV2", "SaveSlices", "Restore", "RestoreV2", "RestoreSlice", "MergeV2Checkpoints"})
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # the shared name of a resource that is not shared
 _EXTENTS = re.compile(rb"(\d+ )+((-|\d{1,18},\d{1,18})(:(-|\d{1,18},\d{1,18}))*)")
@@ -68,13 +70,30 @@ def restore_from(graph: SourceGraph, restore_op: str, checkpoint: Checkpoint) ->
     attach_initializers(graph, nodes)
 
 
+def restore_by_name(graph: SourceGraph, variables: Iterable[Message], checkpoint: Checkpoint) -> None:
+    """As the saver that TensorFlow makes for a graph without one. `variables` are VariableDefs."""
+    for variable in variables:
+        node = graph.nodes.get(Tensor.parse(variable.variable_name).node)
+        if node is None or node.op not in VARIABLES:
+            raise InputError(f"the variable '{variable.variable_name}' is not in the graph.", advice="export it again")
+        part = variable.save_slice_info_def
+        extents = list(zip(part.var_offset, part.var_shape, strict=False))
+        load = partial(checkpoint.read, (part.full_name or node.name).encode(), extents)
+        inputs = [Tensor(node.name), graph.add_constant(f"{node.name}/saved", load)]
+        node.initializer = SourceNode(node.name, "AssignVariableOp", inputs, attrs={"dtype": node.attr("dtype")})
+
+
 def attach_initializers(graph: SourceGraph, nodes: Iterable[SourceNode]) -> None:
-    """Of the writers among `nodes`, the last one for each variable or table gives its value."""
+    """The last writer among `nodes` gives a variable or a mutable table its value. A static table keeps its first."""
     done = set()
+    first_fillers: dict[object, SourceNode] = {}
     for node in nodes:
         if _fills(node):
             node.inputs[1:] = map(graph.producer, node.inputs[1:])
-            _resource(graph, node).initializer = node
+            resource = _resource(graph, node)
+            resource.initializer = node
+            if resource.op in _STATIC_TABLES:
+                resource.initializer = first_fillers.setdefault(resource_key(resource) or resource, node)
             done.add(node.name)
     # Nothing has to wait for what is done before serving starts.
     for node in graph.nodes.values() if done else ():

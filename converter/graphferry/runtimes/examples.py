@@ -20,11 +20,15 @@ _DAMAGED = "serialize it again; pass Examples as a list or an object array, sinc
 
 
 class _Batch:
-    def __init__(self, name: str, serialized: Array) -> None:
-        self.name, self.examples = name, list[dict[bytes, bytes]]()
+    def __init__(self, name: str, serialized: Array, *, batched: bool) -> None:
+        self.name, self.batched = name, batched
+        self.examples: list[dict[bytes, bytes]] = []  # the last copy of each key
+        self.with_a_type: list[dict[bytes, bytes]] = []  # the last copy that has a type
         try:
             for example in serialized.ravel().tolist():
-                self.examples.append(read_features(example))
+                self.examples.append(last := dict(entries := read_features(example)))
+                has_copies = len(last) < len(entries)
+                self.with_a_type.append({key: value for key, value in entries if value} if has_copies else last)
         except DecodeError:
             raise RunError(f"Example {len(self.examples)} of '{name}' is damaged.", advice=_DAMAGED) from None
 
@@ -34,8 +38,10 @@ class _Batch:
     def rows(self, feature: Feature) -> list[Sequence[Any] | None]:
         """None where an Example lacks the feature, or has it without a type."""
         key, rows = feature.key.encode(errors="surrogateescape"), list[Sequence[Any] | None]()
+        # TensorFlow passes over a copy without a type, except for the sparse and ragged features of a batch.
+        examples = self.examples if self.batched and feature.kind != "dense" else self.with_a_type
         try:
-            for example in self.examples:
+            for example in examples:
                 if (stored := example.get(key)) and (dtype := type_of(stored)) != feature.dtype:
                     raise self.error(feature, len(rows), f"is {dtype}, but the model parses it as {feature.dtype}")
                 rows.append(read_values(stored, feature.dtype) if stored else None)
@@ -87,7 +93,8 @@ def _parse(rules: Examples, data: Any) -> dict[str, Array]:
     if (rules.shape is None and serialized.ndim != rules.batched) or not (rules.batched or serialized.size == 1):
         wanted = "a vector of Examples" if rules.batched else "one Example"
         raise InputError(f"the input '{rules.name}' takes {wanted}, but the shape {list(serialized.shape)} is given.")
-    batch, inputs = _Batch(rules.name, serialized), dict.fromkeys(rules.shape_inputs, np.array(serialized.shape, int))
+    batch = _Batch(rules.name, serialized, batched=rules.batched)
+    inputs = dict.fromkeys(rules.shape_inputs, np.array(serialized.shape, int))
     for feature in rules.features:
         parts = batch.parts(feature) if rules.batched else _without_batch(feature, batch.parts(feature))
         inputs.update({name: parts[part] for part, name in feature.inputs.items()})

@@ -10,13 +10,9 @@ import numpy as np
 
 from graphferry.errors import InputError, nearest
 from graphferry.ir import Array, dtypes, shapes
+from graphferry.ir.given_data import DoesNotFit, in_type
 from graphferry.metadata import Port
 from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS
-
-
-def as_bytes(array: Array) -> Array:
-    items = [text if isinstance(text, bytes) else str(text).encode() for text in array.ravel().tolist()]
-    return np.array(items, object).reshape(array.shape)
 
 
 def _refuse_past_32_bits(port: Port, shape: tuple[int, ...]) -> None:
@@ -32,26 +28,15 @@ def _refuse_past_32_bits(port: Port, shape: tuple[int, ...]) -> None:
 
 
 def _in_type(port: Port, data: Any, in_32_bits: bool) -> Array:
-    """Integers and booleans are converted if every value survives; floats may round."""
-    dtype = dtypes.named(port.dtype)
-    array = np.asarray(data, object if dtype == dtypes.STRING and not isinstance(data, np.ndarray) else None)
-    if in_32_bits:
-        _refuse_past_32_bits(port, array.shape)  # before anything is copied
-    is_text = array.dtype.kind in "OSUT"
-    if dtype == dtypes.STRING and all(isinstance(item, str | bytes) for item in array.flat):
-        return as_bytes(array)
-    if array.dtype == dtype != dtypes.STRING:
-        return array
-    if not is_text and dtype != dtypes.STRING and (array.dtype.kind != "c" or dtype.kind == "c"):
-        with np.errstate(all="ignore"):
-            converted = array.astype(dtype)
-        if dtype.kind in "iub":
-            survives = np.array_equal(converted.astype(object), array.astype(object))
-        else:
-            survives = np.array_equal(np.isfinite(converted), np.isfinite(array))
-        if survives:
-            return converted
-    raise InputError(f"the input '{port.name}' is {port.dtype}, which cannot hold the {array.dtype.name} values given.")
+    if in_32_bits and isinstance(data, np.ndarray):
+        _refuse_past_32_bits(port, data.shape)  # before anything is copied
+    try:
+        array = in_type(data, dtypes.named(port.dtype))
+    except DoesNotFit as error:
+        raise InputError(f"the input '{port.name}' is {port.dtype}, which cannot hold {error}.") from None
+    if in_32_bits and array is not data:
+        _refuse_past_32_bits(port, array.shape)
+    return array
 
 
 def by_source_names(ports: Sequence[Port], data: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -14,20 +14,17 @@ import numpy as np
 
 from graphferry.errors import GraphferryError, GraphferryWarning, InputError, RunError
 from graphferry.ir import Array, dtypes
+from graphferry.ir.given_data import as_bytes
 from graphferry.metadata import CHECK_OUTPUT, Check, Port, TensorSpec
 from graphferry.runtimes.carrying import CarriedState
 from graphferry.runtimes.examples import as_features
-from graphferry.runtimes.feeds import as_bytes, by_source_names, conform
-from graphferry.runtimes.session import Device, OldRuntime, Session
+from graphferry.runtimes.feeds import by_source_names, conform
+from graphferry.runtimes.session import Device, OldRuntime, Session, is_older
 from graphferry.targets import OPENVINO, target_of
 from graphferry.targets.base import Target
 
 # Each operator is named after its TensorFlow node, and both runtimes quote the one that failed.
 _FAILED_NODE = re.compile(r"(?:Name:|with (?:friendly_)?name )'([^']+)/[^/']+'")
-
-
-def _release(version: str) -> list[int]:
-    return [int(number) for number in version.split(".")[:2]]
 
 
 def runtime(target: Target) -> Any:
@@ -36,7 +33,7 @@ def runtime(target: Target) -> Any:
         module = importlib.import_module(f"graphferry.runtimes.{target.runtime_module}")
     except ImportError as error:
         raise InputError(f"{name} is not installed.", advice=f"pip install {name.lower()}") from error
-    if _release(module.VERSION) < _release(module.OLDEST):
+    if is_older(module.VERSION, module.OLDEST):
         cause = f"{name} {module.VERSION} is too old: converted models need {module.OLDEST} or later."
         raise OldRuntime(cause, advice=f"pip install '{name.lower()}>={module.OLDEST}'")
     return module
@@ -148,6 +145,8 @@ class LoadedModel:
         metadata, feeds = self._session.metadata, self._to_feeds(inputs)
         try:
             results = self._session.run(feeds)
+        except GraphferryError:
+            raise
         except Exception as error:
             if metadata.check_output and isinstance(error, UnicodeDecodeError):
                 self._raise_if_failed(self._session.run(feeds, [CHECK_OUTPUT]))  # it would explain the bad string

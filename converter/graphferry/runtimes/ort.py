@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import tempfile
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,32 +14,19 @@ import onnxruntime as ort
 from graphferry import metadata
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import Metadata, Port
+from graphferry.runtimes.ort_gpus import CUDA, CUDA_OPTIONS, SILENT, find_gpu, webgpu_devices
 from graphferry.runtimes.session import Device, OldRuntime
 from graphferry.targets import ONNX
 
 VERSION: str = ort.__version__
 OLDEST = "1.17"
-CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+CPU = "CPUExecutionProvider"
 _BFLOAT16_CODE = 16
 _TAKES_BFLOAT16 = hasattr(ort.OrtValue, "tensor_size_in_bytes")
-_SILENT = 4
-
-
-@cache
-def _webgpu_devices() -> list[Any]:
-    try:
-        import onnxruntime_ep_webgpu as plugin
-    except ImportError:
-        return []
-    ort.set_default_logger_severity(_SILENT)
-    ort.register_execution_provider_library("webgpu", plugin.get_library_path())
-    return [device for device in ort.get_ep_devices() if device.ep_name == plugin.get_ep_name()]
 
 
 def devices() -> list[Device]:
-    gpu = _CUDA if _CUDA in ort.get_available_providers() else next((d.ep_name for d in _webgpu_devices()), None)
-    advice = "pip install onnxruntime-gpu for CUDA, or onnxruntime-ep-webgpu and a Vulkan driver for WebGPU"
-    return [Device(ONNX.name, "cpu", CPU), Device(ONNX.name, "gpu", gpu, "" if gpu else advice)]
+    return [Device(ONNX.name, "cpu", CPU), find_gpu()]
 
 
 def _declared(argument: Any) -> Port:
@@ -70,21 +56,27 @@ def _from_value(value: Any) -> Array:
 class OrtSession:
     def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
         options, self._path, self._provider = ort.SessionOptions(), path, str(device.name)
-        options.log_severity_level = _SILENT
+        options.log_severity_level = SILENT
+        self._weights = None
+        if (weights := ONNX.weights_file(path)).is_file():
+            from graphferry.runtimes.ort_weights import MappedWeights
+
+            self._weights = MappedWeights(path, weights)
         if profile:
             self._profile_folder = tempfile.TemporaryDirectory()
             options.enable_profiling, options.profile_file_prefix = (
                 True,
                 f"{self._profile_folder.name}/profile",
             )
-        plugged_in = device.name not in (CPU, _CUDA)
+        plugged_in = device.name not in (CPU, CUDA)
         if plugged_in:
             from graphferry.runtimes.ort_placement import kept_on_cpu
 
             # Its enableInt64 option would keep more on the GPU, but only the low word of each number.
-            options.add_provider_for_devices(_webgpu_devices()[:1], {"forceCpuNodeNames": "\n".join(kept_on_cpu(path))})
-        providers = None if plugged_in else [device.name]
+            options.add_provider_for_devices(webgpu_devices()[:1], {"forceCpuNodeNames": "\n".join(kept_on_cpu(path))})
+        providers = None if plugged_in else [(CUDA, CUDA_OPTIONS) if device.name == CUDA else CPU]
         self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
+        self._session.disable_fallback()  # before 1.19, the argument is not read
         if device.name not in self._session.get_providers():
             raise RuntimeError(f"{device.name} did not start")
         stored = self._session.get_modelmeta().custom_metadata_map.get(metadata.KEY)
@@ -97,8 +89,16 @@ class OrtSession:
             raise OldRuntime(cause, advice="pip install 'onnxruntime>=1.23'")
 
     def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
+        if self._weights is None:
+            return self._run(feeds, names)
+        self._weights.refuse_changes()
+        results = self._run(feeds, names)
+        self._weights.refuse_changes()
+        return results
+
+    def _run(self, feeds: dict[str, Array], names: Sequence[str] | None) -> dict[str, Array]:
         names, options = list(names or (port.port for port in self._outputs)), ort.RunOptions()
-        options.log_severity_level = _SILENT
+        options.log_severity_level = SILENT
         values = {name: _to_value(array) for name, array in feeds.items()}
         if all(port.dtype != "bfloat16" for port in self._outputs):
             return dict(zip(names, self._session.run(names, values, options), strict=True))

@@ -12,11 +12,11 @@ from graphferry.metadata import CHECK_OUTPUT
 
 # These pass a result on; the operator that made it is the one before them.
 _PLUMBING = ("Identity", "Reshape", "Squeeze", "Unsqueeze", "Cast")
-# WebGPU loses digits in these, and takes quadratic time for a long transform.
-_FOR_THE_CPU = ("Acos", "Asin", "DFT")
-# Its If crashes on a string, and a branch can read any string around it. Its CumSum is quadratic too, and text is
-# scanned over all the bytes of a batch.
-_FOR_THE_CPU_WITH_STRINGS = ("If", "CumSum")
+# WebGPU loses digits in the first three, and takes quadratic time for a long transform. Its own If and Loop pass
+# stale values to their bodies, and crash on a string; the operators inside them still run on the GPU.
+_FOR_THE_CPU = ("Acos", "Asin", "DFT", "If", "Loop")
+# Its CumSum is quadratic too, and text is scanned over all the bytes of a batch.
+_FOR_THE_CPU_WITH_STRINGS = ("CumSum",)
 
 
 def _graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:

@@ -12,12 +12,16 @@ import numpy as np
 import openvino as ov
 
 from graphferry import metadata
+from graphferry.errors import InputError, RunError
 from graphferry.ir import Array, dtypes
 from graphferry.metadata import Metadata, Port
 from graphferry.runtimes.ov_strings import string_tensor, strings_of
 from graphferry.runtimes.pool import Pool, usable_cores
 from graphferry.runtimes.session import Device
 from graphferry.targets import OPENVINO
+from graphferry.targets.common.weights_files import refuse_other_weights
+from graphferry.targets.openvino.ranks import FIX_THE_RANK, RANK_BY_DATA, first_unranked, with_sizes
+from graphferry.targets.openvino.writing import stored_fingerprint
 
 VERSION: str = ov.__version__.partition("-")[0]
 OLDEST = "2025.4"
@@ -33,8 +37,25 @@ def _core() -> Any:
     return ov.Core()
 
 
+def _starts(name: str) -> bool:
+    x = ov.op.Parameter(ov.Type.f32, ov.Shape([1]))
+    try:
+        _core().compile_model(ov.Model([x + x], [x]), name)(np.ones(1, np.float32))
+    except RuntimeError:
+        return False
+    return True
+
+
+def _best_gpu() -> str | None:
+    """The plug-in lists any vendor's OpenCL device, integrated ones first, but is made for Intel's."""
+    listed = [name for name in _core().available_devices if name.startswith("GPU")]
+    intel = [name for name in listed if "intel" in _core().get_property(name, "FULL_DEVICE_NAME").lower()]
+    intel.sort(key=lambda name: "DISCRETE" not in str(_core().get_property(name, "DEVICE_TYPE")))
+    return next(filter(_starts, intel), None)
+
+
 def devices() -> list[Device]:
-    gpu = next((name for name in _core().available_devices if name.startswith("GPU")), None)
+    gpu = _best_gpu()
     advice = "OpenVINO's GPU plug-in needs an Intel GPU and its compute runtime (intel-opencl-icd)"
     return [Device(OPENVINO.name, "cpu", CPU), Device(OPENVINO.name, "gpu", gpu, "" if gpu else advice)]
 
@@ -63,8 +84,8 @@ def _from_tensor(tensor: Any) -> Array:
     return array.view(dtypes.BFLOAT16) if tensor.element_type == ov.Type.bf16 else array
 
 
-def _is_ranked(model: Any) -> bool:
-    return all(output.partial_shape.rank.is_static for node in model.get_ops() for output in node.outputs())
+def _has_strings(model: Any) -> bool:
+    return any(output.element_type == ov.Type.string for node in model.get_ops() for output in node.outputs())
 
 
 def _is_static(model: Any) -> bool:
@@ -78,21 +99,13 @@ def _greatest_rank(model: Any) -> int:
     return max((rank.get_length() for rank in ranks if rank.is_static), default=0)
 
 
-def _narrowed(declared: Any, sizes: tuple[int, ...]) -> Any:
-    if declared.rank.is_dynamic:
-        return ov.PartialShape(list(sizes))
-    return ov.PartialShape(
-        [dim.get_length() if dim.is_static else size for dim, size in zip(declared, sizes, strict=True)]
-    )
-
-
 class OvSession:
     def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
         weights = OPENVINO.weights_file(path)
-        self._model, self._device = (
-            _core().read_model(path, weights if weights.exists() else ""),
-            str(device.name),
-        )
+        refuse_other_weights(path, weights, stored_fingerprint(path))
+        # A mapped file would show whatever is copied over it later.
+        self._model = _core().read_model(path, weights if weights.exists() else "", {"ENABLE_MMAP": False})
+        self._device = str(device.name)
         self._precision = "f16" if half and device.kind == "gpu" else "f32"
         declared = [
             [_declared(p, i) for i, p in enumerate(ports)] for ports in (self._model.inputs, self._model.outputs)
@@ -100,7 +113,9 @@ class OvSession:
         self.is_ours = self._model.has_rt_info(metadata.KEY)
         stored = self._model.get_rt_info(metadata.KEY).astype(str) if self.is_ours else None
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
-        self._ranked, self._is_static = _is_ranked(self._model), _is_static(self._model)
+        self._ranked, self._is_static = first_unranked(self._model) is None, _is_static(self._model)
+        if device.kind == "gpu" and _has_strings(self._model):
+            raise InputError("OpenVINO's GPU plug-in has no operators for strings.", advice="load it on the cpu")
         self._returns_strings = any(port.dtype == "string" for port in declared[1])
         self._single_threaded = False
         self._compiling = threading.Lock()  # the lanes are compiled from one model
@@ -136,12 +151,11 @@ class OvSession:
         for fixed in (ranks, last_sizes, sizes):
             if fixed not in lane:
                 with self._compiling:
-                    model = self._model.clone()
-                    model.reshape({i: _narrowed(model.input(i).partial_shape, shape) for i, shape in enumerate(fixed)})
-                    lane[fixed] = self._compile(model) if fixed is sizes or _is_ranked(model) else None
+                    model = with_sizes(self._model, fixed)
+                    lane[fixed] = self._compile(model) if first_unranked(model) is None else None
             if lane[fixed] is not None:
-                break
-        return lane[fixed]
+                return lane[fixed]
+        raise RunError(RANK_BY_DATA, first_unranked(with_sizes(self._model, sizes)), FIX_THE_RANK)
 
     def _infer(self, request: Any, tensors: dict[str, Any]) -> None:
         if self._single_threaded or self._returns_strings:

@@ -15,6 +15,11 @@ class OldRuntime(InputError):
     """A release that is known to refuse a file, or to answer wrongly."""
 
 
+def is_older(version: str, oldest: str) -> bool:
+    """By the first two numbers."""
+    return [int(number) for number in version.split(".")[:2]] < [int(number) for number in oldest.split(".")]
+
+
 @dataclass(frozen=True)
 class Device:
     target: str  # onnx or openvino

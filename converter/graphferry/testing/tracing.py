@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphferry.ir import Array
-from graphferry.runtimes.feeds import as_bytes
+from graphferry.ir.given_data import as_bytes
 from graphferry.tensorflow_import import import_tensorflow
 
 Shapes = Mapping[str, Sequence[int | None] | None]

@@ -17,7 +17,7 @@ def variable(*, dtype: DType, shape: shapes.PartialShape, node: SourceNode) -> V
     """The type and shape that the initializer has to match."""
     if node.initializer is None:
         raise ConversionError(
-            "this variable has no stored value.",
+            "this variable has no stored value: a GraphDef holds no trained weights.",
             advice="convert the SavedModel or checkpoint, which has the weights",
         )
     return Value(dtype, shapes.complete(shape))

@@ -63,4 +63,6 @@ def read_vocabulary(
                 short = next(number for number, line in enumerate(lines, 1) if line.count(delimiter) < index)
                 raise InvalidGraphError(f"line {short} of {name} has no column {index}.", advice="correct the file")
             arrays.append(_parse(name, fields, dtype))
+        if dtype == INT32:  # of the columns that it parses, TensorFlow shifts only these, keys too
+            arrays[-1] = (arrays[-1].astype(INT64) + offset).astype(INT32)
     return arrays
