@@ -33,8 +33,9 @@ def cond(g, x):
 def joined_inside(g, x):
     """Only a branch or a loop joins two tensors, so their sizes may differ when it does not run. Both are measured."""
     y = g.input(x.dtype, x.shape)
-    forms = [f"tf.concat([{x}, {y}], -1)", f"tf.stack([{x}, {y}])", f"tf.reshape({y}, tf.shape({x}))", f"{x} * {y}"]
-    total = f"tf.reduce_max({g.pick(*forms, f'tf.matmul({x}, {y}, transpose_a=True)')})"
+    joins = [f"tf.concat([{x}, {y}], -1)", f"tf.stack([{x}, {y}])", f"tf.reshape({y}, tf.shape({x}))"]
+    products = [f"ops.Mul(x={x}, y={y})", f"ops.BatchMatMulV2(x={x}, y={y}, adj_x=True)"]
+    total = f"tf.reduce_max({g.pick(*joins, *products)})"
     zero = f"tf.zeros([], tf.{x.dtype})"
     if g.flip():
         result = g.let(f"tf.cond({g.tensor('bool', ())}, lambda: {total}, lambda: {zero})")
