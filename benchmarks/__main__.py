@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import chart
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX, UNCHECKED_IR, UNCHECKED_ONNX, Cost
-from graphferry.tensorflow_import import import_tensorflow
+from graphferry.frontends.tensorflow.importing import import_tensorflow
 
 PARTS = ("conversion", "scaling", "ranking", "kernels", "models", "features")
 

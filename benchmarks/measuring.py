@@ -13,8 +13,8 @@ from pathlib import Path
 from benchmarks import features, runners
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX, Converter, Cost
 from benchmarks.workloads import Feeds, Workload
-from graphferry.runtimes.isolation import Crash, Worker
-from graphferry.verification.compare import compare, tolerance_for
+from graphferry.support.isolation import Crash, Worker
+from graphferry.verification.compare.arrays import compare, tolerance_for
 
 _LAUNCHES = 5  # one file can take half as long again in one process as in the next
 _ROUNDS, _ROUND_SECONDS = 2, 0.2

@@ -9,7 +9,7 @@ from google.protobuf import descriptor, descriptor_pb2
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.client import pywrap_tf_session
 
-READERS = Path(__file__).parents[1] / "converter" / "graphferry" / "readers"
+READERS = Path(__file__).parents[1] / "converter" / "graphferry" / "frontends" / "tensorflow" / "reading"
 ROOTS = [
     "tensorflow.core.protobuf.saved_model_pb2",
     "tensorflow.core.protobuf.tensor_bundle_pb2",

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-DATA = Path(__file__).parents[1] / "converter" / "graphferry" / "ir" / "strings" / "unicode.json"
+DATA = Path(__file__).parents[1] / "converter" / "graphferry" / "oplib" / "strings" / "unicode.json"
 CATEGORIES = "Cc Cf Co Ll Lm Lo Lt Lu Mc Me Mn Nd Nl No Pc Pd Pe Pf Pi Po Ps Sc Sk Sm So Zl Zp Zs"
 CODES = np.r_[0:0xD800, 0xE000:0x110000]
 CHARACTERS = tf.strings.unicode_encode(CODES[:, None].astype(np.int32), "UTF-8")

@@ -2,7 +2,7 @@
 
 import struct
 
-from graphferry.readers import checkpoint_index
+from graphferry.frontends.tensorflow.reading import checkpoint_index
 
 INDEX, DATA, GRAPH = "variables/variables.index", "variables/variables.data-00000-of-00001", "saved_model.pb"
 KEY = b"table/.ATTRIBUTES/VARIABLE_VALUE"

@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 import graphferry
-from graphferry.readers.interface import choose_interface
-from graphferry.readers.opening import open_source
-from graphferry.runtimes.reference import Reference
+from graphferry.frontends.tensorflow.oracle.reference import Reference
+from graphferry.frontends.tensorflow.preparing.interface import choose_interface
+from graphferry.frontends.tensorflow.reading.opening import open_source
 
 v1 = tf.compat.v1
 TABLE = np.arange(18, dtype=np.float32).reshape(6, 3) / 7

@@ -9,9 +9,9 @@ import tensorflow as tf
 
 import graphferry
 from graphferry import ConversionError, InputError
+from graphferry.frontends.tensorflow.reading import checkpoint
+from graphferry.frontends.tensorflow.reading.checkpoint import Checkpoint
 from graphferry.ir import dtypes
-from graphferry.readers import checkpoint
-from graphferry.readers.checkpoint import Checkpoint
 from tests.sources import IDS, TABLE, assert_converts, ids_placeholder, save_lookup, v1
 
 FEEDS, ROWS = {"ids:0": IDS}, {"rows:0": TABLE[IDS]}

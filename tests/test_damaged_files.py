@@ -13,8 +13,8 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import graphferry
 from graphferry import InputError
-from graphferry.readers import limits, schema
-from graphferry.readers.checkpoint_index import read_index
+from graphferry.frontends.tensorflow.reading import limits, schema
+from graphferry.frontends.tensorflow.reading.checkpoint_index import read_index
 from tests.forging import DATA, GRAPH, INDEX, varint, with_entry, write_index
 from tests.sources import IDS, TABLE, assert_converts, graph_def, ids_placeholder, lookup_graph, save_lookup, v1
 

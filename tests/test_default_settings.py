@@ -11,10 +11,10 @@ import pytest
 import tensorflow as tf
 
 import graphferry
-from graphferry.errors import RunError
-from graphferry.runtimes.isolation import Worker
-from graphferry.runtimes.ov import OvSession
-from graphferry.verification import default_settings
+from graphferry.runtime.backends.ov import OvSession
+from graphferry.support.errors import RunError
+from graphferry.support.isolation import Worker
+from graphferry.verification.report import default_settings
 from tests.graphs import graph_of, lookup_then_maths, write_graph
 
 W, X = np.random.default_rng(0).standard_normal((2, 64, 64)).astype("float32")

@@ -6,8 +6,8 @@ import onnxruntime as ort
 import pytest
 
 import graphferry
-from graphferry.runtimes import ort_gpus, ov
-from graphferry.runtimes.ort_gpus import CUDA
+from graphferry.runtime.backends import ort_gpus, ov
+from graphferry.runtime.backends.ort_gpus import CUDA
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from google.protobuf import text_format
 
 import graphferry
 from graphferry import ConversionError, InputError
-from graphferry.readers import tensors
-from graphferry.readers.opening import open_source
+from graphferry.frontends.tensorflow.reading import tensors
+from graphferry.frontends.tensorflow.reading.opening import open_source
 from tests.sources import IDS, TABLE, assert_converts, graph_def, ids_placeholder, lookup_graph, v1
 
 FEEDS, ROWS = {"ids:0": IDS}, {"rows:0": TABLE[IDS]}

@@ -15,9 +15,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from graphferry.errors import RunError
-from graphferry.runtimes import ort, ov  # noqa: F401 (these load only once, and pytester forgets what it has imported)
-from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.support.errors import RunError
+from graphferry.support.isolation import Crash, Worker
 from graphferry.verification.execution import Execution, execute
 from tests.graphs import graph_of, lookup_then_maths, spoil_row
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 import graphferry
 from fixtures.models import save_function
-from graphferry.passes.lookups import placement
+from graphferry.passes.optimizing.lookups import placement
 from tests.graphs import graph_of
 from tests.sources import SUFFIXES
 from tests.test_scale import PEAK_OF_CONVERSION, on_linux

@@ -6,9 +6,9 @@ import tensorflow as tf
 
 import graphferry
 from graphferry import RunError
-from graphferry.readers.interface import choose_interface
-from graphferry.readers.opening import open_source
-from graphferry.runtimes.reference import Reference
+from graphferry.frontends.tensorflow.oracle.reference import Reference
+from graphferry.frontends.tensorflow.preparing.interface import choose_interface
+from graphferry.frontends.tensorflow.reading.opening import open_source
 from graphferry.verification.inputs.trials import InputMaker
 from tests.graphs import graph_of
 

@@ -13,7 +13,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import graphferry
 from graphferry import GraphferryError, InputError
-from graphferry.readers import checkpoint_index, frozen
+from graphferry.frontends.tensorflow.reading import checkpoint_index, frozen
 from tests.forging import DATA, GRAPH, INDEX, KEY, with_entry
 from tests.sources import TABLE, Lookup, graph_def, ids_placeholder, save_lookup
 

@@ -29,7 +29,7 @@ def convert_with(installed, example):
 def test_the_wheel(example, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")
-    assert {"graphferry/py.typed", "graphferry/templates/page.html"} < set(zipfile.ZipFile(wheel).namelist())
+    assert {"graphferry/py.typed", "graphferry/support/templates/page.html"} < set(zipfile.ZipFile(wheel).namelist())
     run(*PIP_INSTALL, "--no-compile", "--target", tmp_path / "installed", wheel)
     assert "wrote gather_v2.xml" in convert_with(tmp_path / "installed", example)
 

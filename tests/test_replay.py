@@ -13,8 +13,8 @@ import tensorflow as tf
 
 import graphferry
 from graphferry.ir import dtypes
-from graphferry.runtimes import ort, ov
-from graphferry.runtimes.isolation import Worker
+from graphferry.runtime.backends import ort, ov
+from graphferry.support.isolation import Worker
 from graphferry.testing import Rng
 from graphferry.verification.recording.cases import Case, Trial, read_case, write_case
 from tests.graphs import lookup_then_maths, spoil_row, write_graph

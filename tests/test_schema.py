@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 
-from graphferry.readers import schema
+from graphferry.frontends.tensorflow.reading import schema
 
 
 @pytest.fixture(scope="module")

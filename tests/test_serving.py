@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 import graphferry
-from graphferry.errors import RunError
+from graphferry.support.errors import RunError
 from tests.graphs import TABLE, graph_of
 
 
@@ -90,7 +90,7 @@ def test_an_input_too_large_for_32_bits_is_refused_before_it_is_copied(tmp_path,
 
 
 def test_the_advice_on_a_large_input_works(tmp_path, monkeypatch):
-    monkeypatch.setattr("graphferry.runtimes.feeds.MOST_ELEMENTS_IN_32_BITS", 9)
+    monkeypatch.setattr("graphferry.formats.feeds.MOST_ELEMENTS_IN_32_BITS", 9)
     model = doubled(tmp_path / "model.xml", [None, 3])
     np.testing.assert_array_equal(model({"x": TABLE[:3]})["out:0"], tf.multiply(TABLE[:3], 2))
     with pytest.raises(graphferry.InputError, match="too large") as refusal:

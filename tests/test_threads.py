@@ -8,8 +8,8 @@ import pytest
 import tensorflow as tf
 
 import graphferry
-from graphferry.runtimes import ov
-from graphferry.runtimes.pool import Pool
+from graphferry.runtime.backends import ov
+from graphferry.runtime.backends.pool import Pool
 from tests.graphs import TABLE, graph_of
 from tests.test_serving import request, rows_and_more, saved
 

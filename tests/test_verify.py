@@ -13,8 +13,8 @@ import pytest
 import tensorflow as tf
 
 import graphferry
-from graphferry.verification import evaluate as judging
-from graphferry.verification.compare import EXACT, Tolerance, compare
+from graphferry.verification.compare import evaluate as judging
+from graphferry.verification.compare.arrays import EXACT, Tolerance, compare
 from tests.graphs import TABLE, graph_of, lookup_then_maths, spoil_row, write_foreign_lookup, write_graph
 
 IDS = ([None], tf.int32)

@@ -13,7 +13,8 @@ import pytest
 import tensorflow as tf
 
 import graphferry
-from graphferry import ConversionError, GraphferryWarning, InputError, progress
+from graphferry import ConversionError, GraphferryWarning, InputError
+from graphferry.support import progress
 from graphferry.targets.base import SaveOptions
 from graphferry.targets.onnx import writing
 from tests.sources import IDS, SUFFIXES, TABLE, contents, graph_def, ids_placeholder, lookup_graph

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.support.isolation import Crash, Worker
 from graphferry.targets import TARGETS
 
 

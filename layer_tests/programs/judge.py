@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphferry.errors import ConversionError, GraphferryError, RunError
-from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.support.errors import ConversionError, GraphferryError, RunError
+from graphferry.support.isolation import Crash, Worker
 from graphferry.targets import TARGETS
 from graphferry.testing.converting import convert_for_test
-from graphferry.verification.compare import compare
+from graphferry.verification.compare.arrays import compare
 from graphferry.verification.execution import execute
 
 from .oracle import expectations

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphferry.readers.interface import choose_interface
-from graphferry.readers.opening import open_source
-from graphferry.runtimes.reference import Reference, Rejected
-from graphferry.verification.compare import EXACT, Tolerance, compare, tolerance_for
+from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.preparing.interface import choose_interface
+from graphferry.frontends.tensorflow.reading.opening import open_source
+from graphferry.verification.compare.arrays import EXACT, Tolerance, compare, tolerance_for
 
 from .rounding import run_eagerly
 from .undefined import Undefined

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from graphferry.inspection import supported_ops
+from graphferry.api.inspection import supported_ops
 from graphferry.targets import TARGETS
 from programs.campaign import Campaign
 from programs.generator import generate, reaches

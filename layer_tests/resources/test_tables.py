@@ -6,7 +6,7 @@ import tensorflow as tf
 from common.gates import nightly
 
 import graphferry
-from graphferry.errors import ConversionError
+from graphferry.support.errors import ConversionError
 
 ops, v1 = tf.raw_ops, tf.compat.v1
 dynamic = pytest.mark.grid(shapes="dynamic")

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import Symbol, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Scope, building, parameter
@@ -16,6 +15,7 @@ from graphferry.ir.composites.sortedness import is_sorted
 from graphferry.ir.dtypes import INT8, INT32, INT64, UINT8, UINT32
 from graphferry.ir.primitives import functions, ordering, rearranging, reductions
 from graphferry.ir.primitives.elementwise import shift_right
+from graphferry.support.errors import InvalidGraphError
 
 NUMBERS = [0, 1, -1, 2, 3, -3, 7, 100, -128, 127, 65537, 2**30, 2**31 - 1, -(2**31), 10**9 + 7, 2**40, 2**63 - 1]
 

@@ -19,8 +19,8 @@ import tensorflow as tf
 
 import graphferry
 from fixtures import models
-from graphferry.runtimes.isolation import Worker
-from graphferry.verification import api
+from graphferry.support.isolation import Worker
+from graphferry.verification import run as api
 from graphferry.verification.execution import execute
 from tests.mutation.mutants import KINDS, write_mutants
 

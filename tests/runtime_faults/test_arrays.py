@@ -11,7 +11,7 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_features__
 from onnx import helper
 
-from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.support.isolation import Crash, Worker
 
 FOUR = np.arange(4, dtype="float32")
 

@@ -13,7 +13,7 @@ import pytest
 from onnx import helper
 
 import graphferry
-from graphferry.runtimes.isolation import Crash, Worker
+from graphferry.support.isolation import Crash, Worker
 
 TABLE = np.array([[1, 2], [3, 4]], "float32")
 

@@ -11,8 +11,8 @@ import tensorflow as tf
 from onnx import parser
 
 import graphferry
-from graphferry.errors import RunError
-from graphferry.runtimes.isolation import Worker
+from graphferry.support.errors import RunError
+from graphferry.support.isolation import Worker
 from graphferry.verification.execution import execute
 from tests.graphs import graph_of
 
@@ -128,7 +128,7 @@ def test_a_branch_cannot_carry_strings(check, tmp_path):
     graphferry.convert(graph).save(file := tmp_path / "m.onnx", check_output=True)
     script = (
         "import sys, numpy as np, onnxruntime as ort\n"
-        "from graphferry.runtimes.ort_gpus import webgpu_devices\n"
+        "from graphferry.runtime.backends.ort_gpus import webgpu_devices\n"
         "options = ort.SessionOptions()\n"
         "options.add_provider_for_devices(webgpu_devices()[:1], {})\n"
         "session = ort.InferenceSession(sys.argv[1], options)\n"

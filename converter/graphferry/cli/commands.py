@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
-from graphferry._version import __version__
 from graphferry.cli import options
 from graphferry.cli.console import byte_count, command, show, table
 from graphferry.cli.options import MODEL_HELP, PATH
+from graphferry.support.version import __version__
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -58,16 +58,20 @@ def convert(
 ) -> None:
     """Write a model as ONNX and OpenVINO IR."""
     with command(as_json):
+        from graphferry.api.model import Conversion
         from graphferry.cli.features import feature_lines
         from graphferry.cli.files import default_outputs, describe_written
-        from graphferry.model import Conversion
-        from graphferry.overwriting import output_files, refuse_overwriting, source_files
-        from graphferry.readers.interface import choose_interface, split_names, warn_of_other_signatures
-        from graphferry.readers.opening import open_source
+        from graphferry.frontends.tensorflow.importing import import_tensorflow
+        from graphferry.frontends.tensorflow.preparing.interface import (
+            choose_interface,
+            split_names,
+            warn_of_other_signatures,
+        )
+        from graphferry.frontends.tensorflow.reading.opening import open_source
         from graphferry.targets import OPENVINO, target_of
         from graphferry.targets.base import SaveOptions
         from graphferry.targets.openvino import COMPILE_SETTINGS
-        from graphferry.tensorflow_import import import_tensorflow
+        from graphferry.targets.overwriting import output_files, refuse_overwriting, source_files
 
         paths = list(dict.fromkeys(output or default_outputs(model)))
         for path in paths:
@@ -83,7 +87,7 @@ def convert(
         report = None
         if verify:
             import_tensorflow("--verify")
-            from graphferry.verification.api import save_verified
+            from graphferry.verification.run import save_verified
 
             report, is_written = save_verified(str(model), conversion, paths, writing)
             if not is_written:
@@ -128,7 +132,7 @@ def verify(
     CONVERTED are .onnx and .xml files from any converter. Given none, MODEL is converted to both.
     """
     with command(as_json):
-        from graphferry.verification.api import verify
+        from graphferry.verification.run import verify
 
         report = verify(model, converted, data or None, index_checks=not no_index_checks, **flags)
     show(str(report).splitlines(), report.to_dict(), as_json)
@@ -161,8 +165,8 @@ def replay(folder: Path, files: Sequence[Path], device: str, as_json: bool) -> N
 def inspect(model: Path, as_json: bool, **flags: Any) -> None:
     """Show a model's interface, weights and ops, and what each target cannot take."""
     with command(as_json):
+        from graphferry.api.inspection import inspect_model
         from graphferry.cli.listings import inspection_lines
-        from graphferry.inspection import inspect_model
 
         found = inspect_model(model, **flags)
     show(inspection_lines(found), asdict(found), as_json)
@@ -173,8 +177,8 @@ def inspect(model: Path, as_json: bool, **flags: Any) -> None:
 @options.as_json
 def ops(markdown: bool, as_json: bool) -> None:
     """List the TensorFlow ops that can be converted."""
+    from graphferry.api.inspection import supported_ops
     from graphferry.cli.listings import ops_lines, ops_page
-    from graphferry.inspection import supported_ops
 
     families = supported_ops()
     facts = {"ops": sorted(op for members in families.values() for op in members), "families": families}
@@ -185,9 +189,9 @@ def ops(markdown: bool, as_json: bool) -> None:
 @options.as_json
 def devices(as_json: bool) -> None:
     """List where models can run here, and how to get the rest."""
-    from graphferry.runtimes.loading import devices_of
+    from graphferry.frontends.tensorflow.importing import silenced
+    from graphferry.runtime.loading import devices_of
     from graphferry.targets import TARGETS
-    from graphferry.tensorflow_import import silenced
 
     with silenced():
         found = [device for target in TARGETS.values() for device in devices_of(target)]

@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from graphferry import progress
-from graphferry.errors import GraphferryError, GraphferryWarning, printable
+from graphferry.support import progress
+from graphferry.support.errors import GraphferryError, GraphferryWarning, printable
 
 _QUIET_SECONDS = 1.0
 

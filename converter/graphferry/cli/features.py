@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from graphferry.cli.console import table
-from graphferry.example_rules import Feature
-from graphferry.metadata import Metadata
+from graphferry.formats.metadata import Metadata
+from graphferry.host.examples.rules import Feature
 
 _SHOWN = 4  # values of a default
 

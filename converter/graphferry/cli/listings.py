@@ -5,8 +5,8 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator
 
+from graphferry.api.inspection import Inspection, SignatureInfo, TensorInfo
 from graphferry.cli.console import byte_count, table
-from graphferry.inspection import Inspection, SignatureInfo, TensorInfo
 
 _LARGEST_WEIGHTS = 10
 

@@ -12,11 +12,11 @@ from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
-from graphferry.errors import GraphferryError
 from graphferry.ir import dtypes, shapes
 from graphferry.ir.dtypes import DType
 from graphferry.ir.graph import PRIMITIVES, Array, Bounds, Graph, Node, Value
 from graphferry.ir.shapes import PartialShape, Symbol
+from graphferry.support.errors import GraphferryError
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from graphferry.errors import ConversionError
 from graphferry.ir import dtypes, shapes
 from graphferry.ir.dtypes import DType
 from graphferry.ir.shapes import Dim, Shape, Symbol
+from graphferry.support.errors import ConversionError
 
 if TYPE_CHECKING:
     from graphferry.ir.builder import Primitive, Scope

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from graphferry.errors import printable
 from graphferry.ir import dtypes, shapes
 from graphferry.ir.graph import Graph, Value
 from graphferry.ir.shapes import Symbol
+from graphferry.support.errors import printable
 
 _SHOWN_ELEMENTS = 8
 

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from graphferry.errors import InvalidGraphError
+from graphferry.support.errors import InvalidGraphError
 
 
 @dataclass(eq=False, slots=True)

@@ -8,23 +8,23 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from graphferry.ir import Graph
-from graphferry.passes.complex_numbers import split_complex
-from graphferry.passes.fusions.deduplication import skip_deduplication
-from graphferry.passes.fusions.dilated_convolution import fuse_dilated_convolutions
-from graphferry.passes.fusions.gelu import fuse_gelu
-from graphferry.passes.fusions.layer_norm import fuse_layer_norm
-from graphferry.passes.fusions.quantized import fuse_quantized_products
-from graphferry.passes.fusions.repeats import shorten_repeats
-from graphferry.passes.fusions.rnn import fuse_recurrences
-from graphferry.passes.fusions.tensordot import unflatten_products
-from graphferry.passes.joins import check_unread_joins
-from graphferry.passes.layout import sink_transposes
-from graphferry.passes.lookups.bags import join_bags
-from graphferry.passes.lookups.joining import join_lookups
-from graphferry.passes.sizes import share_sizes
-from graphferry.passes.strings.batching import batch_features
-from graphferry.passes.strings.spelling import spell_out_strings
-from graphferry.passes.tied_weights import share_tied_weights
+from graphferry.passes.lowering.complex_numbers import split_complex
+from graphferry.passes.lowering.joins import check_unread_joins
+from graphferry.passes.lowering.strings.spelling import spell_out_strings
+from graphferry.passes.optimizing.fusions.deduplication import skip_deduplication
+from graphferry.passes.optimizing.fusions.dilated_convolution import fuse_dilated_convolutions
+from graphferry.passes.optimizing.fusions.gelu import fuse_gelu
+from graphferry.passes.optimizing.fusions.layer_norm import fuse_layer_norm
+from graphferry.passes.optimizing.fusions.quantized import fuse_quantized_products
+from graphferry.passes.optimizing.fusions.repeats import shorten_repeats
+from graphferry.passes.optimizing.fusions.rnn import fuse_recurrences
+from graphferry.passes.optimizing.fusions.tensordot import unflatten_products
+from graphferry.passes.optimizing.layout import sink_transposes
+from graphferry.passes.optimizing.lookups.bags import join_bags
+from graphferry.passes.optimizing.lookups.joining import join_lookups
+from graphferry.passes.optimizing.sizes import share_sizes
+from graphferry.passes.optimizing.string_batches import batch_features
+from graphferry.passes.optimizing.tied_weights import share_tied_weights
 
 Pass: TypeAlias = Callable[[Graph], Graph]
 

@@ -11,7 +11,7 @@ from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Interceptor, Scope, building, originating, parameter
 from graphferry.ir.primitives.control import iterate
-from graphferry.passes.analysis.liveness import unused_values
+from graphferry.passes.analyses.liveness import unused_values
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from graphferry.formats.metadata import Metadata
     from graphferry.ir import Graph
-    from graphferry.metadata import Metadata
 
 DEFAULT_OPSET = 18
 # A target without 64 bits assumes this of every tensor with an open dimension, so that sums of sizes cannot overflow.
@@ -34,7 +34,7 @@ class Target(Protocol):
     name: str  # as in JSON and in the plug-in's --target
     suffix: str
     runtime_name: str
-    runtime_module: str  # its module in graphferry.runtimes
+    runtime_module: str  # its module in graphferry.runtime
     has_64_bits: bool  # without them, wide integers need --split64 and float64 is rounded
 
     def weights_file(self, path: Path) -> Path:

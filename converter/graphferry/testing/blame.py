@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from graphferry.errors import GraphferryError
-from graphferry.readers.graph import SourceNode
-from graphferry.readers.interface import Interface
-from graphferry.readers.source import Source
-from graphferry.runtimes.isolation import Worker
+from graphferry.frontends.tensorflow.preparing.interface import Interface
+from graphferry.frontends.tensorflow.reading.graph import SourceNode
+from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.support.errors import GraphferryError
+from graphferry.support.isolation import Worker
 from graphferry.targets import target_of
-from graphferry.verification.compare import Tolerance, compare
-from graphferry.verification.criteria import Arithmetic
+from graphferry.verification.compare.arrays import Tolerance, compare
+from graphferry.verification.compare.criteria import Arithmetic
+from graphferry.verification.compare.tolerances import Tolerances
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.execution import opened_in
 from graphferry.verification.localize.search import Locator
 from graphferry.verification.recording.cases import Trial
-from graphferry.verification.tolerances import Tolerances
 
 
 def blamed_node(

@@ -16,22 +16,22 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graphferry.errors import ConversionError, GraphferryError, RunError, printable
+from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.preparing.interface import Interface, choose_interface
+from graphferry.frontends.tensorflow.reading.opening import open_source
+from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.translating.driver import needed_nodes
+from graphferry.frontends.tensorflow.translating.refusals import Refusal
+from graphferry.frontends.tensorflow.translating.unsupported import reachable
 from graphferry.ir import Array, dtypes, shapes
-from graphferry.readers.interface import Interface, choose_interface
-from graphferry.readers.opening import open_source
-from graphferry.readers.source import Source
-from graphferry.runtimes.isolation import Crash, Worker
-from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.support.errors import ConversionError, GraphferryError, RunError, printable
+from graphferry.support.isolation import Crash, Worker
 from graphferry.targets import TARGETS
 from graphferry.targets.base import DEFAULT_OPSET
 from graphferry.testing.blame import blamed_node
 from graphferry.testing.converting import Converted, convert_for_test
 from graphferry.testing.tracing import Shapes, as_feed, is_keras_layer, trace, trace_with_state
-from graphferry.translators.driver import needed_nodes
-from graphferry.translators.refusals import Refusal
-from graphferry.translators.unsupported import reachable
-from graphferry.verification.compare import EXACT, Tolerance, compare, tolerance_for
+from graphferry.verification.compare.arrays import EXACT, Tolerance, compare, tolerance_for
 from graphferry.verification.execution import Execution, execute
 from graphferry.verification.recording import cases
 from graphferry.verification.recording.cases import Case, Trial

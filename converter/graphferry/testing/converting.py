@@ -11,15 +11,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphferry.errors import GraphferryWarning
+from graphferry.api.model import Conversion
+from graphferry.api.port_options import WIDE_TYPES
+from graphferry.formats.metadata import Port
+from graphferry.frontends.tensorflow.preparing.interface import choose_interface
+from graphferry.frontends.tensorflow.reading.opening import open_source
+from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
-from graphferry.metadata import Port
-from graphferry.model import Conversion
-from graphferry.port_options import WIDE_TYPES
-from graphferry.readers.interface import choose_interface
-from graphferry.readers.opening import open_source
-from graphferry.readers.source import Source
+from graphferry.support.errors import GraphferryWarning
 from graphferry.targets import ONNX, target_of
 from graphferry.targets.base import DEFAULT_OPSET, SaveOptions
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from graphferry.runtimes.isolation import Worker
-from graphferry.runtimes.loading import devices_of
-from graphferry.runtimes.session import Device
+from graphferry.runtime.backends.base import Device
+from graphferry.runtime.loading import devices_of
+from graphferry.support.isolation import Worker
 from graphferry.targets import TARGETS
 from graphferry.targets.base import DEFAULT_OPSET
 from graphferry.testing.checker import Check, Setting

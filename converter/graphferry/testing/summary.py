@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 
-from graphferry.inspection import supported_ops
+from graphferry.api.inspection import supported_ops
 from graphferry.targets import TARGETS
 
 _PLUMBING = ("Placeholder", "Const", "Identity", "NoOp", "ReadVariableOp", "VarHandleOp", "AssignVariableOp")
@@ -128,7 +128,7 @@ class _Summary:
             if self._untested and session.exitstatus == pytest.ExitCode.OK:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if page := self._config.getoption("matrix"):
-            from graphferry.pages import write_page
+            from graphferry.support.pages import write_page
 
             write_page("matrix.html", Path(page), **self._page_facts())
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from graphferry.frontends.tensorflow.importing import import_tensorflow
 from graphferry.ir import Array
 from graphferry.ir.given_data import as_bytes
-from graphferry.tensorflow_import import import_tensorflow
 
 Shapes = Mapping[str, Sequence[int | None] | None]
 

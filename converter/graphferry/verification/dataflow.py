@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from graphferry.frontends.tensorflow.preparing.interface import Interface
+from graphferry.frontends.tensorflow.reading import tensors
+from graphferry.frontends.tensorflow.reading.functions import FunctionBody, functions_named
+from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.ir import dtypes
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, DType
-from graphferry.readers import tensors
-from graphferry.readers.functions import FunctionBody, functions_named
-from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
-from graphferry.readers.interface import Interface
-from graphferry.readers.source import Source
-from graphferry.verification.compare import INEXACT
+from graphferry.verification.compare.arrays import INEXACT
 
 PRODUCTS = re.compile(r"(Batch|SparseTensorDense)?MatMul(V\d)?|Einsum|(Depthwise)?Conv(\d[Dd].*)?")
 SELECTIONS = ("TopKV2", "ArgMax", "ArgMin")

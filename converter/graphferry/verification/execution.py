@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from graphferry.errors import GraphferryError, RunError
+from graphferry.formats.metadata import Metadata
 from graphferry.ir import Array
-from graphferry.metadata import Metadata
-from graphferry.runtimes.isolation import Worker
-from graphferry.runtimes.loading import LoadedModel, runtime
+from graphferry.runtime.loading import LoadedModel, runtime
+from graphferry.support.errors import GraphferryError, RunError
+from graphferry.support.isolation import Worker
 from graphferry.targets import target_of
 
 Feeds = dict[str, Array]

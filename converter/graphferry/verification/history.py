@@ -6,22 +6,22 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from graphferry.errors import GraphferryError
+from graphferry.formats.metadata import Metadata
+from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.preparing.interface import Interface
+from graphferry.frontends.tensorflow.reading.graph import WRITERS
+from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.registry import translators
+from graphferry.frontends.tensorflow.translating.driver import needed_nodes
+from graphferry.frontends.tensorflow.translating.translation import survey
+from graphferry.frontends.tensorflow.translating.unsupported import reachable
 from graphferry.ir import Graph, Value
 from graphferry.ir.primitives.random import random_uniform
-from graphferry.metadata import Metadata
-from graphferry.passes.analysis.liveness import unused_values
-from graphferry.readers.graph import WRITERS
-from graphferry.readers.interface import Interface
-from graphferry.readers.source import Source
-from graphferry.runtimes.reference import Reference, Rejected
-from graphferry.translators.driver import needed_nodes
-from graphferry.translators.registry import translators
-from graphferry.translators.translation import survey
-from graphferry.translators.unsupported import reachable
+from graphferry.passes.analyses.liveness import unused_values
+from graphferry.support.errors import GraphferryError
 from graphferry.verification.inputs.choosing import Chosen
 from graphferry.verification.recording.cases import Trial
-from graphferry.verification.report import ModelFinding
+from graphferry.verification.report.findings import ModelFinding
 
 _FEWEST_REQUESTS = 3
 

@@ -6,8 +6,8 @@ import os
 
 import numpy as np
 
-from graphferry.errors import InputError
 from graphferry.ir import Array
+from graphferry.support.errors import InputError
 
 
 def read_npz(path: str | os.PathLike[str], advice: str) -> dict[str, Array]:

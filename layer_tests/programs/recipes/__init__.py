@@ -1,6 +1,6 @@
 """How to use each op validly, by family."""
 
-from graphferry.inspection import supported_ops
+from graphferry.api.inspection import supported_ops
 
 from . import (
     array,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
 from graphferry.ir.builder import FIRST, Spec, constant, current_scope, elements_of, emit, primitive
 from graphferry.ir.composites.arrays import as_size, dim, size
@@ -16,6 +15,7 @@ from graphferry.ir.primitives.layout import Vector, shape_of, vector
 from graphferry.ir.primitives.reductions import all_
 from graphferry.ir.shapes import Symbol
 from graphferry.ir.sizes import tightest
+from graphferry.support.errors import InvalidGraphError
 
 
 def passed() -> Value:

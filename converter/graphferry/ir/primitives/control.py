@@ -9,7 +9,6 @@ import functools
 import operator
 from collections.abc import Callable, Sequence
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import dtypes, shapes
 from graphferry.ir.builder import (
     Spec,
@@ -26,6 +25,7 @@ from graphferry.ir.dtypes import BOOL, INT32, INT64
 from graphferry.ir.graph import Graph, Value
 from graphferry.ir.primitives.checks import check, enforce, passed
 from graphferry.ir.shapes import Dim, PartialShape, Symbol
+from graphferry.support.errors import InvalidGraphError
 
 _MOST_ITERATIONS = dtypes.limits(INT32)[1]  # TensorFlow counts them in an int32
 

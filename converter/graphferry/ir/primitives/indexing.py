@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes, sizes
 from graphferry.ir.builder import FIRST, Spec, constant, emit, largest_size, primitive
 from graphferry.ir.dtypes import INT32, INT64
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.elementwise import cast
 from graphferry.ir.shapes import Symbol
+from graphferry.support.errors import InvalidGraphError
 
 _SECOND = slice(1, 2)
 _COMBINE: dict[str, np.ufunc] = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}

@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
 from graphferry.ir.builder import (
     EVERY,
@@ -27,6 +26,7 @@ from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.elementwise import cast
 from graphferry.ir.shapes import Dim, PartialShape, Symbol
 from graphferry.ir.sizes import size_bounds
+from graphferry.support.errors import InvalidGraphError
 
 # A vector of integers: one value, or a list of numbers, scalars and vectors to be joined.
 Vector: TypeAlias = Value | Sequence[Value | int]

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import dtypes, shapes
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.graph import Array, Value
+from graphferry.support.errors import InvalidGraphError
 
 
 def _fold_matmul(a: Array, b: Array) -> Any:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes, sizes
 from graphferry.ir.builder import FIRST, Spec, constant, emit, primitive
 from graphferry.ir.composites.arrays import zero
@@ -15,6 +14,7 @@ from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.indexing import nonzero
 from graphferry.ir.primitives.layout import Vector, as_dims, unsqueeze, vector
 from graphferry.ir.shapes import Dim
+from graphferry.support.errors import InvalidGraphError
 
 _SECOND = slice(1, 2)
 

@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
-from graphferry.errors import InvalidGraphError
 from graphferry.ir import shapes
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.composites.arrays import as_size, dim
@@ -15,6 +14,7 @@ from graphferry.ir.primitives.elementwise import maximum
 from graphferry.ir.primitives.layout import END, slice_, transpose
 from graphferry.ir.primitives.rearranging import pad
 from graphferry.ir.shapes import Dim
+from graphferry.support.errors import InvalidGraphError
 
 Sizes: TypeAlias = tuple[int, ...]
 Widths: TypeAlias = tuple[tuple[int, int], ...]  # before and after, for each spatial axis

@@ -10,16 +10,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from graphferry.errors import ConversionError, InputError
+from graphferry.formats.metadata import CHECK_OUTPUT, Check, Metadata
 from graphferry.ir import Graph, Node, Symbol, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Scope, current_scope, intercepted_by, originating
 from graphferry.ir.dtypes import INT32, STRING
 from graphferry.ir.primitives.control import iterate
 from graphferry.ir.primitives.joined import all_by_column, enforce_columns
-from graphferry.metadata import CHECK_OUTPUT, Check, Metadata
 from graphferry.passes.pipeline import run_passes
 from graphferry.passes.rewriter import Rewriter, as_list
+from graphferry.support.errors import ConversionError, InputError
 from graphferry.targets.common.check_stages import Stage, stages_of, tokens_of
 from graphferry.targets.common.effects import tie
 from graphferry.targets.common.workarounds import Workaround, interceptor

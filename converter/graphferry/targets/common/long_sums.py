@@ -20,7 +20,7 @@ from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.rearranging import pad
 from graphferry.ir.primitives.reductions import Reduction
-from graphferry.passes.analysis.layers import layer_behind
+from graphferry.passes.analyses.layers import layer_behind
 from graphferry.passes.matching import operands
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.opaque import opaque

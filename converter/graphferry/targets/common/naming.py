@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from graphferry.errors import printable
-from graphferry.metadata import Check, Metadata
+from graphferry.formats.metadata import Check, Metadata
+from graphferry.support.errors import printable
 
 
 class Names:

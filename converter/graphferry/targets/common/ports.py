@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from graphferry.formats.metadata import Metadata
 from graphferry.ir import Graph
-from graphferry.metadata import Metadata
 from graphferry.passes.pipeline import run_passes
 from graphferry.targets.common.check_output import report_checks
 from graphferry.targets.common.column_checks import name_columns_on_failure

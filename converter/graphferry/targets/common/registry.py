@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from graphferry.errors import ConversionError
 from graphferry.ir import Node
 from graphferry.ir.builder import Primitive
 from graphferry.passes.rewriter import as_list
+from graphferry.support.errors import ConversionError
 
 F = TypeVar("F", bound=Callable[..., Any])
 

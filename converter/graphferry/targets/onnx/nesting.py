@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphferry.errors import ConversionError
+from graphferry.support.errors import ConversionError
 
 # Protobuf reads 100 nested messages. A level takes three, and the main graph and a tensor's shape take six.
 MOST_LEVELS = 31

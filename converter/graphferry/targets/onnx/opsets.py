@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from graphferry.errors import ConversionError, InputError
 from graphferry.ir import dtypes
 from graphferry.ir.dtypes import DType
+from graphferry.support.errors import ConversionError, InputError
 
 # The lowest IR version of each opset. A runtime refuses a file whose IR version is newer than itself.
 _IR_VERSIONS = {13: 7, 14: 7, 15: 8, 16: 8, 17: 8, 18: 8, 19: 9, 20: 9, 21: 10, 22: 10, 23: 11}

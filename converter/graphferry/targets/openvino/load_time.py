@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import warnings
 
-from graphferry.errors import GraphferryWarning, printable
 from graphferry.ir import Graph, Node
 from graphferry.ir import primitives as p
+from graphferry.support.errors import GraphferryWarning, printable
 
 # These take a second and about ten. The time doubles with each further level, and grows with the nodes.
 MOST_NESTED_BRANCHES, MOST_NODES = 16, 10_000

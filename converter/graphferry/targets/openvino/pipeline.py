@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
+from graphferry.formats.metadata import Metadata
 from graphferry.ir import Graph
 from graphferry.ir.dtypes import FLOAT32, FLOAT64
-from graphferry.metadata import Metadata
-from graphferry.passes.half_steps import round_half_steps
+from graphferry.passes.lowering.half_steps import round_half_steps
 from graphferry.passes.pipeline import Pass, run_passes
 from graphferry.targets.common import expansions, maths, rearranging
 from graphferry.targets.common.finite_images import check_finite_images

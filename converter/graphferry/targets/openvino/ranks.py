@@ -8,7 +8,7 @@ from typing import Any
 
 import openvino as ov
 
-from graphferry.errors import ConversionError, GraphferryWarning, printable
+from graphferry.support.errors import ConversionError, GraphferryWarning, printable
 
 RANK_BY_DATA = "the rank of this result depends on the data, and OpenVINO needs to know it."
 FIX_THE_RANK = "fix the length of its shape with tf.ensure_shape, give tf.squeeze an axis, or convert to ONNX"

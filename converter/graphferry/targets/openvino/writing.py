@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import openvino as ov
 
-from graphferry.errors import InputError
+from graphferry.formats.weights_files import fingerprint
 from graphferry.ir import Array
 from graphferry.ir.tables import Rows
-from graphferry.targets.common.weights_files import fingerprint
+from graphferry.support.errors import InputError
 
 _BLANK = re.compile(rb'<layer [^>]*name="([^"]*)" type="Const"[^>]*>\s*<data [^>]*offset="(\d+)"')
 

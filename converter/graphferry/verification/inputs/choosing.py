@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from graphferry.progress import tracked
-from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.support.progress import tracked
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.inputs.coverage import Tally
+from graphferry.verification.inputs.coverage_search import Steering
 from graphferry.verification.inputs.observer import Observer
 from graphferry.verification.inputs.ranges import id_ranges
-from graphferry.verification.inputs.steering import Steering
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.recording.cases import Trial
-from graphferry.verification.report import Coverage
+from graphferry.verification.report.findings import Coverage
 
 _MOST_NAMED = 3
 _UNWATCHED = "TensorFlow cannot show the values inside this model, so what the trials cover is not known"

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphferry.ir import Array, dtypes
 from graphferry.verification.inputs.decisions import ABOVE, BELOW, Column, Decision, Kind
-from graphferry.verification.report import Coverage, Gap
+from graphferry.verification.report.findings import Coverage, Gap
 
 _FAR = 0.1  # of the bound's size: past a clip by less, a missing clip could be within tolerance
 _NEAR = 0.005

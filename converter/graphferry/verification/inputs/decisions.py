@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphferry.frontends.tensorflow.reading import tensors
+from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
 from graphferry.ir import Array, dtypes
-from graphferry.readers import tensors
-from graphferry.readers.graph import SourceNode, Tensor
 from graphferry.verification.dataflow import Flow, Flows, coarsest
 
 BELOW, AT, ABOVE = -1, 0, 1

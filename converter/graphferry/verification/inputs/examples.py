@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from graphferry.errors import RunError
-from graphferry.example_messages import write_example
-from graphferry.example_rules import Examples, Feature
+from graphferry.formats.metadata import Metadata
+from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
+from graphferry.frontends.tensorflow.reading import schema, tensors
+from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.host.examples.messages import write_example
+from graphferry.host.examples.rules import Examples, Feature
 from graphferry.ir import Array, dtypes
-from graphferry.metadata import Metadata
-from graphferry.readers import schema, tensors
-from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
-from graphferry.readers.interface import Input, Interface
-from graphferry.readers.source import Source
-from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.support.errors import RunError
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.inputs.choosing import Chosen, as_given, steered
 from graphferry.verification.inputs.trials import InputMaker

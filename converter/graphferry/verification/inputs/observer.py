@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from graphferry.frontends.tensorflow.importing import import_tensorflow
+from graphferry.frontends.tensorflow.oracle.probe import Probe
+from graphferry.frontends.tensorflow.oracle.reference import Rejected
+from graphferry.frontends.tensorflow.reading import schema
+from graphferry.frontends.tensorflow.reading.graph import Tensor
+from graphferry.frontends.tensorflow.reading.schema import Message
 from graphferry.ir import Array, dtypes
-from graphferry.readers import schema
-from graphferry.readers.graph import Tensor
-from graphferry.readers.schema import Message
-from graphferry.runtimes.reference import Rejected
-from graphferry.tensorflow_import import import_tensorflow
 from graphferry.verification.dataflow import ORDERINGS, PRODUCTS, SELECTIONS, Dataflow
 from graphferry.verification.inputs.decisions import Column, Decision, find_decisions
-from graphferry.verification.probe import Probe
 
 _WITH_A_DOMAIN = re.compile(r"Log(1p)?|R?[Ss]qrt|Pow|Acosh?|Asin|Atanh|(Real)?Div|Reciprocal|Exp(m1)?|Lgamma|Xlog.*")
 # These hide a NaN from the outputs, and what they make of it is not the same in any two runtimes.

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.preparing.interface import Input
+from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.ir import Array, dtypes
-from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
-from graphferry.readers.interface import Input
-from graphferry.readers.source import Source
-from graphferry.runtimes.reference import Reference, Rejected
 from graphferry.verification.inputs import generators
 from graphferry.verification.inputs.texts import kinds_of_text
 from graphferry.verification.inputs.uses import Role, Uses

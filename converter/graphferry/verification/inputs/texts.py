@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphferry.frontends.tensorflow.reading import tensors
+from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.ir import Array, dtypes
-from graphferry.readers import tensors
-from graphferry.readers.graph import SourceNode
 from graphferry.verification.inputs.generators import Choices, Sizes, Values
 
 _READS_BYTES = re.compile("String.*|Substr|ReduceJoin|.*Regex.*|Unicode.*|(Sparse|Ragged)Cross.*")

@@ -13,14 +13,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from graphferry.errors import RunError
+from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
+from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode
+from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.translating.driver import needed_nodes
 from graphferry.ir import Array, dtypes
-from graphferry.progress import tracked
-from graphferry.readers.graph import SourceGraph, SourceNode
-from graphferry.readers.interface import Input, Interface
-from graphferry.readers.source import Source
-from graphferry.runtimes.reference import Reference, Rejected
-from graphferry.translators.driver import needed_nodes
+from graphferry.support.errors import RunError
+from graphferry.support.progress import tracked
 from graphferry.verification.inputs.generators import Partition, Ranged, Values
 from graphferry.verification.inputs.strategies import LARGEST_DRAWN, kinds_for
 from graphferry.verification.inputs.uses import Role, UseFinder

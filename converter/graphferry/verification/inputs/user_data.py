@@ -6,12 +6,12 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from graphferry.errors import InputError
+from graphferry.formats.feeds import conform
+from graphferry.formats.metadata import Port
+from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.ir import dtypes
-from graphferry.metadata import Port
-from graphferry.readers.interface import Interface
-from graphferry.runtimes.feeds import conform
-from graphferry.runtimes.reference import Reference, Rejected
+from graphferry.support.errors import InputError
 from graphferry.verification.npz import read_npz
 from graphferry.verification.recording.cases import Trial
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 
+from graphferry.frontends.tensorflow.reading import tensors
+from graphferry.frontends.tensorflow.reading.functions import functions_named
+from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.ir import dtypes
-from graphferry.readers import tensors
-from graphferry.readers.functions import functions_named
-from graphferry.readers.graph import SourceGraph, SourceNode, Tensor
-from graphferry.readers.source import Source
 
 
 class Role(Enum):

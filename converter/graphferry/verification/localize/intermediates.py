@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from graphferry.errors import RunError
 from graphferry.ir import Array
-from graphferry.runtimes.loading import LoadedModel, _from_file_form
+from graphferry.runtime.loading import LoadedModel, _from_file_form
+from graphferry.support.errors import RunError
 from graphferry.targets import ONNX, files_of, target_of
 
 

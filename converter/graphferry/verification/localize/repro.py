@@ -6,10 +6,10 @@ import hashlib
 import re
 from pathlib import Path
 
-from graphferry.readers.graph import SourceNode, Tensor
-from graphferry.runtimes.flat_graph import FlatGraph
-from graphferry.staging import staged
-from graphferry.tensorflow_import import import_tensorflow
+from graphferry.frontends.tensorflow.importing import import_tensorflow
+from graphferry.frontends.tensorflow.oracle.flat_graph import FlatGraph
+from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
+from graphferry.support.staging import staged
 from graphferry.verification.localize.search import Locator
 from graphferry.verification.recording import cases
 from graphferry.verification.recording.cases import Case, Trial

@@ -10,19 +10,19 @@ from pathlib import Path
 
 import numpy as np
 
-from graphferry.errors import RunError, printable
+from graphferry.frontends.tensorflow.oracle.reference import Reference
+from graphferry.frontends.tensorflow.preparing.interface import Interface
+from graphferry.frontends.tensorflow.reading import tensors
+from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.ir import Array, dtypes
-from graphferry.readers import tensors
-from graphferry.readers.graph import SourceNode, Tensor
-from graphferry.readers.interface import Interface
-from graphferry.readers.source import Source
-from graphferry.runtimes.isolation import Worker
-from graphferry.runtimes.reference import Reference
-from graphferry.verification.compare import Comparison, compare
-from graphferry.verification.criteria import Leeway, with_leeway
+from graphferry.support.errors import RunError, printable
+from graphferry.support.isolation import Worker
+from graphferry.verification.compare.arrays import Comparison, compare
+from graphferry.verification.compare.criteria import Leeway, with_leeway
+from graphferry.verification.compare.tolerances import Tolerances
 from graphferry.verification.localize.intermediates import Inside, values_inside
 from graphferry.verification.recording.cases import Trial
-from graphferry.verification.tolerances import Tolerances
 
 _PASS_THROUGH = ("Identity", "IdentityN", "NoOp")
 _MOST_HALVINGS = 4

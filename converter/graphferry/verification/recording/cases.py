@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from graphferry._version import __version__
-from graphferry.errors import InputError
+from graphferry.frontends.tensorflow.reading.tensors import cut_strings
 from graphferry.ir import Array, dtypes
-from graphferry.progress import tracked
-from graphferry.readers.tensors import cut_strings
-from graphferry.verification.compare import Tolerance
-from graphferry.verification.criteria import Answer, Arithmetic, Criteria, Leeway
+from graphferry.support.errors import InputError
+from graphferry.support.progress import tracked
+from graphferry.support.version import __version__
+from graphferry.verification.compare.arrays import Tolerance
+from graphferry.verification.compare.criteria import Answer, Arithmetic, Criteria, Leeway
+from graphferry.verification.compare.ties import Ties
 from graphferry.verification.npz import read_npz
-from graphferry.verification.ties import Ties
 
 FORMAT = 2  # the newest that is read; a case is written as 1 unless a reader of 1 would misjudge it
 MANIFEST = "case.json"

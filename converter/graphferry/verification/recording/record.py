@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from graphferry.errors import InputError
-from graphferry.overwriting import File, output_files
-from graphferry.staging import staged
+from graphferry.support.errors import InputError
+from graphferry.support.staging import staged
 from graphferry.targets import ONNX, TARGETS, files_of, target_of
+from graphferry.targets.overwriting import File, output_files
 from graphferry.verification.recording.cases import ARRAYS, MANIFEST, Case, write_case
 
 OWN_STEM = "model"  # of the files that `verify` converts itself

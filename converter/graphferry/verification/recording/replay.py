@@ -8,20 +8,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from graphferry.errors import InputError
 from graphferry.ir import dtypes
-from graphferry.progress import tracked
-from graphferry.runtimes.isolation import Worker
-from graphferry.runtimes.loading import find_device
-from graphferry.runtimes.session import OldRuntime
+from graphferry.runtime.backends.base import OldRuntime
+from graphferry.runtime.loading import find_device
+from graphferry.support.errors import InputError
+from graphferry.support.isolation import Worker
+from graphferry.support.progress import tracked
 from graphferry.targets import target_of
 from graphferry.targets.base import Target
-from graphferry.verification.compare import TOLERANCES, Tolerance, tolerance_for
-from graphferry.verification.criteria import Arithmetic, Criteria
-from graphferry.verification.evaluate import judge
+from graphferry.verification.compare.arrays import TOLERANCES, Tolerance, tolerance_for
+from graphferry.verification.compare.criteria import Arithmetic, Criteria
+from graphferry.verification.compare.evaluate import judge
 from graphferry.verification.execution import opened_in
 from graphferry.verification.recording.cases import MANIFEST, Case, Trial, for_arithmetic, read_case
-from graphferry.verification.report import ModelFinding
+from graphferry.verification.report.findings import ModelFinding
 
 
 @dataclass

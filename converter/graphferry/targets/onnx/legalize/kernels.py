@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from graphferry.errors import ConversionError
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Primitive
@@ -33,6 +32,7 @@ from graphferry.ir.primitives.ordering import has_nan, top_k, unique
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.rearranging import pad, tile
 from graphferry.passes.rewriter import as_list
+from graphferry.support.errors import ConversionError
 from graphferry.targets.common.opaque import opaque
 from graphferry.targets.common.workarounds import works_around_each
 

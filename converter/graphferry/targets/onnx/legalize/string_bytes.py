@@ -15,7 +15,7 @@ from graphferry.ir.dtypes import INT32, STRING, UINT32
 from graphferry.ir.primitives.elementwise import shift_left, shift_right
 from graphferry.ir.primitives.indexing import put
 from graphferry.ir.primitives.strings import string_spans
-from graphferry.ir.strings import vectors as v
+from graphferry.oplib.strings import vectors as v
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.registry import lowers

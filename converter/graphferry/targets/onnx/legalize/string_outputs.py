@@ -6,14 +6,14 @@ import warnings
 
 import numpy as np
 
-from graphferry.errors import ConversionError, GraphferryWarning
 from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import STRING
 from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.ir.primitives.strings import make_strings
-from graphferry.ir.strings import vectors as v
+from graphferry.oplib.strings import vectors as v
+from graphferry.support.errors import ConversionError, GraphferryWarning
 from graphferry.targets.base import DEFAULT_OPSET
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.onnx.builder import Builder

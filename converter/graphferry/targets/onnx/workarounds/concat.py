@@ -7,11 +7,11 @@ from typing import Any
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INTEGERS
-from graphferry.passes.analysis.sizes import unproven_sizes
-from graphferry.passes.joins import UNEQUAL_PARTS, check_joins
+from graphferry.passes.analyses.sizes import unproven_sizes
+from graphferry.passes.lowering.joins import UNEQUAL_PARTS, check_joins
 from graphferry.passes.matching import operands
+from graphferry.passes.optimizing.sizes import share_sizes
 from graphferry.passes.rewriter import Rewriter
-from graphferry.passes.sizes import share_sizes
 
 _FEWEST_COUNTED = 8
 

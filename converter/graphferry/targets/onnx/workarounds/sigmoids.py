@@ -7,7 +7,7 @@ from typing import Any
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives import functions as f
-from graphferry.passes.analysis.small_results import hidden_activations
+from graphferry.passes.analyses.small_results import hidden_activations
 from graphferry.passes.matching import either_order, operands
 from graphferry.passes.rewriter import Rewriter
 

@@ -10,7 +10,7 @@ from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOATS
 from graphferry.ir.primitives import functions as f
-from graphferry.passes.analysis.copying import copied_into, copy_sources
+from graphferry.passes.analyses.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Rewriter
 
 _KEEP_THE_SIGN = (p.neg, p.mul, p.convert, f.sqrt)

@@ -15,7 +15,7 @@ from graphferry.ir.dtypes import FLOAT64, INTEGERS
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes
-from graphferry.passes.analysis.layers import follows_a_convolution
+from graphferry.passes.analyses.layers import follows_a_convolution
 from graphferry.passes.matching import operands
 from graphferry.targets.common.effects import tie
 from graphferry.targets.common.workarounds import works_around, works_around_each

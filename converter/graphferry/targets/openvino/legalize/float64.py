@@ -7,14 +7,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from graphferry.errors import ConversionError
+from graphferry.formats.metadata import Metadata, Port
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, FLOAT64, FLOATS, INTEGERS
 from graphferry.ir.primitives import functions as f
-from graphferry.metadata import Metadata, Port
-from graphferry.passes.analysis.copying import Sources, copied_into, copy_sources
-from graphferry.passes.analysis.sizes import comes_from_sizes
+from graphferry.passes.analyses.copying import Sources, copied_into, copy_sources
+from graphferry.passes.analyses.sizes import comes_from_sizes
+from graphferry.support.errors import ConversionError
 from graphferry.targets.openvino.legalize.overflow import NARROW
 from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT
 

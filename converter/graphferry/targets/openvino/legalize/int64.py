@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from graphferry.errors import ConversionError
+from graphferry.formats.metadata import Metadata
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, parameter, primitive
@@ -21,9 +21,9 @@ from graphferry.ir.primitives.elementwise import shift_left, shift_right
 from graphferry.ir.primitives.functions import abs_
 from graphferry.ir.primitives.ordering import unique
 from graphferry.ir.primitives.words import join_words, rotate_right
-from graphferry.metadata import Metadata
-from graphferry.passes.analysis.copying import copied_into, copy_sources
+from graphferry.passes.analyses.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten, as_list
+from graphferry.support.errors import ConversionError
 from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS
 from graphferry.targets.openvino.legalize import int64_emulation as emulation
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST

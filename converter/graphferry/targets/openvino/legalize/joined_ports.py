@@ -10,7 +10,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64
 from graphferry.ir.primitives.joined import JoinedOrigin, all_by_part, enforce_columns
-from graphferry.passes.analysis.liveness import unused_values
+from graphferry.passes.analyses.liveness import unused_values
 from graphferry.passes.matching import operands
 
 _EXACT_IN_FLOAT = 2**24

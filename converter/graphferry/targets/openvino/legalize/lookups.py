@@ -16,10 +16,10 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, INT64
 from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.ir.primitives.lookups import Keys, find
-from graphferry.ir.strings.spans import Spans, same_strings
+from graphferry.oplib.strings.spans import Spans, same_strings
+from graphferry.passes.lowering.strings.index import StringIndex
+from graphferry.passes.lowering.strings.perfect_hash import PerfectHash, first_success, try_to_build
 from graphferry.passes.rewriter import Rewriter
-from graphferry.passes.strings.index import StringIndex
-from graphferry.passes.strings.perfect_hash import PerfectHash, first_success, try_to_build
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST, high_word
 from graphferry.targets.openvino.legalize.strings import Strings, lengths_and_bytes, on_strings, outside_control_flow
 

@@ -11,7 +11,7 @@ from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT64, INT64, INTEGERS
 from graphferry.ir.primitives import functions as f
-from graphferry.passes.analysis.sizes import comes_from_sizes
+from graphferry.passes.analyses.sizes import comes_from_sizes
 from graphferry.passes.rewriter import Rewriter
 
 _LARGEST_TERM = 2**20  # of a constant's fraction

@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphferry.errors import ConversionError
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import (
@@ -30,9 +29,10 @@ from graphferry.ir.builder import (
 )
 from graphferry.ir.dtypes import INT32, STRING, UINT8
 from graphferry.ir.primitives.strings import make_strings, string_spans
-from graphferry.ir.strings import vectors as v
-from graphferry.passes.analysis.copying import copied_into, copy_sources
+from graphferry.oplib.strings import vectors as v
+from graphferry.passes.analyses.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Rewriter, Rewritten
+from graphferry.support.errors import ConversionError
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 _RULES: dict[Primitive[..., Any], Callable[..., Any]] = {}

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives.detection import nms
-from graphferry.passes.analysis.sizes import comes_from_sizes
+from graphferry.passes.analyses.sizes import comes_from_sizes
 from graphferry.targets.openvino.builder import Builder, Output
 from graphferry.targets.openvino.registry import lowers
 

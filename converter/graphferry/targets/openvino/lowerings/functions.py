@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import products
-from graphferry.passes.analysis.layers import follows_a_convolution
+from graphferry.passes.analyses.layers import follows_a_convolution
 from graphferry.targets.openvino.builder import Builder, Output
 from graphferry.targets.openvino.lowerings.elementwise import lower_directly
 from graphferry.targets.openvino.registry import lowers

@@ -11,7 +11,7 @@ from typing import Any
 from graphferry.ir import Graph, Node, Symbol, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.layout import as_dims
-from graphferry.passes.analysis.sizes import sizes_read
+from graphferry.passes.analyses.sizes import sizes_read
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.opaque import opaque
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from graphferry.ir import Graph
 from graphferry.ir import primitives as p
-from graphferry.passes.analysis.sizes import unproven_sizes
+from graphferry.passes.analyses.sizes import unproven_sizes
 from graphferry.passes.matching import operands
 from graphferry.targets.common.opaque import hide
 

@@ -12,7 +12,7 @@ from graphferry.ir.builder import Primitive, as_written
 from graphferry.ir.dtypes import FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions, spatial
-from graphferry.passes.analysis.layers import follows_a_convolution, follows_a_norm, layer_behind
+from graphferry.passes.analyses.layers import follows_a_convolution, follows_a_norm, layer_behind
 from graphferry.passes.matching import operands
 from graphferry.targets.common import maths
 from graphferry.targets.common.workarounds import works_around, works_around_each

@@ -8,7 +8,7 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import FIRST, Primitive, as_written
 from graphferry.ir.dtypes import BOOL, INT32, INTEGERS
-from graphferry.passes.analysis.sizes import comes_from_sizes
+from graphferry.passes.analyses.sizes import comes_from_sizes
 from graphferry.targets.common.workarounds import works_around, works_around_each
 from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT
 

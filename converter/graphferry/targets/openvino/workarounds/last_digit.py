@@ -15,8 +15,8 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import ieee, lookups, reductions
-from graphferry.passes.analysis.copying import copied_into, copy_sources
-from graphferry.passes.analysis.layers import layer_behind
+from graphferry.passes.analyses.copying import copied_into, copy_sources
+from graphferry.passes.analyses.layers import layer_behind
 from graphferry.passes.matching import operands
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.opaque import opaque

@@ -9,9 +9,9 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import FIRST, Primitive
 from graphferry.ir.dtypes import FLOATS
 from graphferry.ir.primitives.products import matmul
-from graphferry.passes.analysis.layers import layer_behind
-from graphferry.passes.analysis.sizes import comes_from_sizes
-from graphferry.passes.half_weights import stored
+from graphferry.passes.analyses.layers import layer_behind
+from graphferry.passes.analyses.sizes import comes_from_sizes
+from graphferry.passes.lowering.half_weights import stored
 from graphferry.passes.matching import operands
 from graphferry.targets.common.opaque import hide, opaque
 from graphferry.targets.common.workarounds import works_around, works_around_each

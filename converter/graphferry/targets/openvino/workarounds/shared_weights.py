@@ -12,9 +12,9 @@ import numpy as np
 from graphferry.ir import Graph, Node
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.products import matmul
-from graphferry.passes.half_weights import decompress, stored
+from graphferry.passes.lowering.half_weights import decompress, stored
+from graphferry.passes.optimizing.tied_weights import transpose_at_load
 from graphferry.passes.rewriter import Rewriter
-from graphferry.passes.tied_weights import transpose_at_load
 
 
 class _Untied(Rewriter):

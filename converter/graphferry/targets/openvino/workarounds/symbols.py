@@ -15,7 +15,7 @@ from graphferry.ir.dtypes import BOOL, STRING
 from graphferry.ir.primitives.layout import as_dims, surely_fits
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.recurrent import rnn
-from graphferry.passes.analysis.sizes import unproven_sizes
+from graphferry.passes.analyses.sizes import unproven_sizes
 from graphferry.targets.common.workarounds import works_around
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""What the command line, the Python calls and the test harness share."""

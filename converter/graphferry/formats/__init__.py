@@ -1,0 +1,1 @@
+"""What a converted file says about itself, and the arrays that its ports take."""

@@ -1,0 +1,146 @@
+"""What a converted file says about itself. docs/formats.md describes the stored form."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphferry.host.examples.rules import Examples
+from graphferry.ir import Array, dtypes
+from graphferry.ir.dtypes import DType
+from graphferry.support.errors import InputError
+from graphferry.support.version import __version__
+
+KEY = "graphferry"
+FORMAT = 2
+CHECK_OUTPUT = "graphferry_check"
+# A file that uses none of these is written as version 1, which earlier releases read.
+_SINCE_VERSION_2 = (
+    "channels_first",
+    "check_output",
+    "examples",
+    "int8_tables",
+    "state",
+)
+
+
+def _without_unused(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value or key not in _SINCE_VERSION_2}
+
+
+class TensorSpec(NamedTuple):
+    """What `inputs` and `outputs` list. A dimension is a size, a name or None, and so may the whole shape be None."""
+
+    name: str
+    dtype: DType | None  # object for strings; None where another converter's file has a type that NumPy lacks
+    shape: list[int | str | None] | None
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output, in TensorFlow's terms."""
+
+    name: str
+    dtype: str
+    shape: list[int | str | None] | None
+    port: str  # its name in the file, which differs after --rename, or where an output is named like an input
+    split64: bool = False
+    channels_first: bool = False  # in the file; `shape` has them last
+
+    def spec(self) -> TensorSpec:
+        dtype = next((each for each in dtypes.ALL if dtypes.name(each) == self.dtype), None)
+        return TensorSpec(self.name, dtype, None if self.shape is None else list(self.shape))
+
+
+@dataclass(frozen=True)
+class Check:
+    """A run-time check. `id` is part of the name of the node that fails."""
+
+    id: str
+    node: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class State:
+    """An input, and the output that is its value in the next request. Each is a port's `name`."""
+
+    input: str
+    output: str
+    shape: list[int]  # of its first value
+    data: str | None  # the bytes of its first value in base64, or None for zeros
+
+    @classmethod
+    def starting_at(cls, first: Array, input: str, output: str) -> State:
+        data = first.tobytes()
+        return cls(input, output, list(first.shape), base64.b64encode(data).decode() if data.strip(b"\0") else None)
+
+    def first_value(self, dtype: str) -> Array:
+        try:
+            if self.data is None:
+                return np.zeros(self.shape, dtypes.named(dtype))
+            return np.frombuffer(bytearray(base64.b64decode(self.data)), dtypes.named(dtype)).reshape(self.shape)
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError("the model's saved state is damaged.", advice="convert it again") from error
+
+
+@dataclass
+class Metadata:
+    inputs: list[Port]
+    outputs: list[Port]
+    checks: list[Check] = field(default_factory=list)
+    index_checks: bool = True
+    fp16: bool = False
+    version: str = __version__
+    state: list[State] = field(default_factory=list)
+    check_output: bool = False
+    examples: list[Examples] = field(default_factory=list)
+    int8_tables: bool = False
+
+    @property
+    def has_rounded_weights(self) -> bool:
+        return self.fp16 or self.int8_tables
+
+    @property
+    def file_outputs(self) -> list[Port]:
+        """The model's outputs, and the one that --check-output adds."""
+        return [*self.outputs, Port(CHECK_OUTPUT, "int32", [], CHECK_OUTPUT)] if self.check_output else self.outputs
+
+    def with_distinct_ports(self, parameters: Sequence[object], results: Sequence[object]) -> Metadata:
+        """Both formats have one namespace, so an output is renamed if another tensor is the input of its name."""
+        fed = {port.port: value for port, value in zip(self.inputs, parameters, strict=True)}
+        taken, outputs = {port.port for port in (*self.inputs, *self.outputs)}, []
+        for port, value in zip(self.outputs, results, strict=True):
+            stored = port.port
+            while stored in taken and fed.get(port.port, value) is not value:
+                stored += "_output"
+            taken.add(stored)
+            outputs.append(replace(port, port=stored))
+        return replace(self, outputs=outputs)
+
+    def to_json(self) -> str:
+        stored = _without_unused(asdict(self))
+        stored.update({side: list(map(_without_unused, stored[side])) for side in ("inputs", "outputs")})
+        keys = set(stored).union(*stored["inputs"], *stored["outputs"])
+        return json.dumps({"format": 1 if keys.isdisjoint(_SINCE_VERSION_2) else 2, **stored})
+
+    @classmethod
+    def from_json(cls, text: str) -> Metadata:
+        try:
+            stored = json.loads(text)
+            if stored.pop("format") > FORMAT:
+                raise InputError(f"graphferry {stored['version']} wrote this model.", advice="upgrade graphferry")
+            for key, kind in (("inputs", Port), ("outputs", Port), ("checks", Check)):
+                stored[key] = [kind(**entry) for entry in stored[key]]
+            stored["examples"] = list(map(Examples.from_stored, stored.get("examples", ())))
+            stored["state"] = [State(**entry) for entry in stored.get("state", ())]
+            if not {each.output for each in stored["state"]} <= {port.name for port in stored["outputs"]}:
+                raise ValueError("a state has no output")
+            return cls(**stored)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError("the model's graphferry metadata is damaged.", advice="convert it again") from error

@@ -1,0 +1,1 @@
+"""TensorFlow: files are read, then prepared, then translated by the functions in `ops`."""

@@ -1,0 +1,1 @@
+"""TensorFlow itself, running the source."""

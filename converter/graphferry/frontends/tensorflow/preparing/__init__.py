@@ -1,0 +1,1 @@
+"""Choose the ports, and rewrite what has no translation as it stands."""

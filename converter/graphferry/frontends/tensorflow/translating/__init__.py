@@ -1,0 +1,1 @@
+"""Walk a prepared graph, and say what stands in the way."""

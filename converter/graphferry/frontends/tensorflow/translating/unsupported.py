@@ -1,0 +1,58 @@
+"""The ops that a model holds, and what to say of those that cannot be converted."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from graphferry.frontends.tensorflow.reading import limits
+from graphferry.frontends.tensorflow.reading.functions import Library, functions_named
+from graphferry.frontends.tensorflow.reading.graph import WRITERS, SourceNode
+from graphferry.frontends.tensorflow.registry import translator_for
+from graphferry.support.errors import InputError
+
+_ADVICE = {
+    r"Fingerprint": "use tf.strings.to_hash_bucket_fast, or hash before the model",
+    r"(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond|_SwitchN|TensorArray(?!.*V3).*|TensorArrayGrad.*": (
+        "this TensorFlow 1 control flow is no plain branch or loop; "
+        "export again after tf.compat.v1.enable_control_flow_v2(), or freeze with lower_control_flow=False"
+    ),
+    r"LookupTable(Insert|Remove|Import).*": "it changes a table that an output reads; fill the table before exporting",
+    WRITERS.pattern: "it changes a variable that an output reads; write that step with assign",
+    r".*Random.*": "only uniform, normal, truncated normal and multinomial numbers can be drawn",
+    r"(Save|Restore)(V2|Slices?)?|(Read|Write)File": "it uses files while serving; do that outside the model",
+    r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
+    r"AnonymousMutable.*": "TensorFlow serves such a table empty; make it without experimental_is_anonymous",
+    r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
+    r"CTCBeamSearchDecoder": "TensorFlow's heap decides between equal beams; decode after the model, or greedily",
+    r"Decode(And.*|Jpeg|Png|Gif|Bmp|Image|WebP)": "decode the images before the model",
+    r"StringFormat": "write it with tf.as_string and tf.strings.join",
+    r"Unicode.*|.*Tokenize.*": "tokenize before the model",
+    r"Parse(Single)?Example(V2)?": (
+        "it converts where it parses an input that nothing else reads, with constant keys and defaults; "
+        "call tf.io.parse_example on the whole batch"
+    ),
+    r"Parse(Single)?SequenceExample.*|Decode.*": "parse before the model",
+}
+
+
+def reachable(nodes: Iterable[SourceNode], library: Library) -> Iterator[SourceNode]:
+    """The nodes, and those of the branches and loops among them."""
+    pending, seen = [(nodes, 0)], set()
+    for group, depth in pending:
+        for node in group:
+            yield node
+            for reference in functions_named(node.attrs) if translator_for(node.op) else ():
+                if depth >= limits.CONTROL_FLOW_DEPTH:
+                    raise InputError(f"control flow is nested more than {limits.CONTROL_FLOW_DEPTH} deep.", node.name)
+                if reference.name not in seen:
+                    seen.add(reference.name)
+                    body = library.body(reference, node.name)
+                    roots = [*(t.node for t in body.results if t not in body.parameters), *body.effects]
+                    pending.append((body.graph.needed(roots, set(body.parameters)), depth + 1))
+
+
+def hint_for(op: str) -> str | None:
+    if translator_for(op) and WRITERS.fullmatch(op):
+        return "its variable is made or chosen inside a branch or loop; make it outside, and write it by name"
+    return next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, op)), None)

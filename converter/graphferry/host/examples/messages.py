@@ -1,0 +1,84 @@
+"""tf.Example's wire format, without TensorFlow.
+
+The messages are declared as TensorFlow's parser reads them: a feature stays bytes until it is asked for, so damage
+to another does no harm, and a key need not be UTF-8.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from google.protobuf.message import DecodeError
+
+from graphferry.support.wire_format import field_start
+
+# The field of a Feature that holds each type.
+_FIELDS = {"string": 1, "float32": 2, "int64": 3}
+_TYPE_BY_TAG = {number << 3 | 2: dtype for dtype, number in _FIELDS.items()}
+
+
+def _field(name: str, number: int, label: str, kind: str, more: str = "") -> str:
+    typed = f"type: TYPE_{kind}" if kind.isupper() else f"type: TYPE_MESSAGE type_name: '.{kind}'"
+    return f"field {{ name: '{name}' number: {number} label: LABEL_{label} {typed} {more} }}"
+
+
+@cache
+def _messages() -> dict[str, Any]:
+    fields = {
+        "Entry": _field("key", 1, "REQUIRED", "BYTES") + _field("value", 2, "REQUIRED", "BYTES"),
+        "Features": _field("entries", 1, "REPEATED", "Entry"),
+        "Example": _field("parts", 1, "REPEATED", "BYTES"),
+    }
+    for dtype, kind in (("string", "BYTES"), ("float32", "FLOAT"), ("int64", "INT64")):
+        for name, options in ((dtype, "options { packed: true }" * (kind != "BYTES")), (f"unpacked_{dtype}", "")):
+            fields[f"{name}_list"] = _field("values", 1, "REPEATED", kind, options)
+            fields[name] = _field("list", _FIELDS[dtype], "REQUIRED", f"{name}_list")
+    text = "name: 'example.proto' " + " ".join(f"message_type {{ name: '{n}' {each} }}" for n, each in fields.items())
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(text_format.Parse(text, descriptor_pb2.FileDescriptorProto()))
+    return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in fields}
+
+
+def _strictly(name: str, data: bytes) -> Any:
+    """None unless the message is as a protobuf library writes it. TensorFlow rejects or misreads much else."""
+    message = _messages()[name].FromString(data)
+    message.DiscardUnknownFields()
+    return message if message.IsInitialized() and message.ByteSize() == len(data) else None
+
+
+def read_features(example: bytes) -> list[tuple[bytes, bytes]]:
+    """Each key with its Feature. Examples that were concatenated are one, so a key may come several times."""
+    parts = [_strictly("Features", part) for part in _messages()["Example"].FromString(example).parts]
+    if any(part is None for part in parts):
+        raise DecodeError
+    return [(entry.key, entry.value) for part in parts for entry in part.entries]
+
+
+def type_of(feature: bytes) -> str:
+    """For a Feature that is not empty."""
+    if feature[0] not in _TYPE_BY_TAG:
+        raise DecodeError
+    return _TYPE_BY_TAG[feature[0]]
+
+
+def read_values(feature: bytes, dtype: str) -> Sequence[Any]:
+    for name in (dtype, f"unpacked_{dtype}"):
+        if (message := _strictly(name, feature)) is not None:
+            return message.list.values  # type: ignore[no-any-return]
+    raise DecodeError
+
+
+def write_example(features: Mapping[str, tuple[str, Sequence[Any]]]) -> bytes:
+    """`features` has the type and the values for each key."""
+    entries = [
+        {
+            "key": key.encode(errors="surrogateescape"),
+            "value": _messages()[dtype](list={"values": values}).SerializeToString(),
+        }
+        for key, (dtype, values) in features.items()
+    ]
+    content: bytes = _messages()["Features"](entries=entries).SerializeToString()
+    return field_start(1, len(content)) + content

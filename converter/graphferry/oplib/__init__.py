@@ -1,0 +1,1 @@
+"""What ops compute, for the translators of any dialect."""

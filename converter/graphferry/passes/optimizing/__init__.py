@@ -1,0 +1,1 @@
+"""Passes that only save time or space. --skip-pass leaves them out."""

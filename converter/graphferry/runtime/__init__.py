@@ -1,0 +1,1 @@
+"""Run a converted file with the names and types of its source."""

@@ -1,0 +1,115 @@
+"""onnxruntime."""
+
+from __future__ import annotations
+
+import ctypes
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+
+from graphferry.formats import metadata
+from graphferry.formats.metadata import Metadata, Port
+from graphferry.ir import Array, dtypes
+from graphferry.runtime.backends.base import Device, OldRuntime
+from graphferry.runtime.backends.ort_gpus import CUDA, CUDA_OPTIONS, SILENT, find_gpu, webgpu_devices
+from graphferry.targets import ONNX
+
+VERSION: str = ort.__version__
+OLDEST = "1.17"
+CPU = "CPUExecutionProvider"
+_BFLOAT16_CODE = 16
+_TAKES_BFLOAT16 = hasattr(ort.OrtValue, "tensor_size_in_bytes")
+
+
+def devices() -> list[Device]:
+    return [Device(ONNX.name, "cpu", CPU), find_gpu()]
+
+
+def _declared(argument: Any) -> Port:
+    dtype = argument.type.removeprefix("tensor(").removesuffix(")")
+    return Port(
+        argument.name,
+        {"float": "float32", "double": "float64"}.get(dtype, dtype),
+        argument.shape,
+        argument.name,
+    )
+
+
+def _to_value(array: Array) -> Any:
+    """NumPy's own types do not include bfloat16, so the bindings take it only as raw words."""
+    if array.dtype != dtypes.BFLOAT16:
+        return array
+    return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(array.copy().view(np.uint16), _BFLOAT16_CODE)
+
+
+def _from_value(value: Any) -> Array:
+    if value.element_type() != _BFLOAT16_CODE:
+        return np.array(value.numpy())
+    raw = ctypes.string_at(value.data_ptr(), size) if (size := value.tensor_size_in_bytes()) else b""
+    return np.frombuffer(raw, dtypes.BFLOAT16).reshape(value.shape())
+
+
+class OrtSession:
+    def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
+        options, self._path, self._provider = ort.SessionOptions(), path, str(device.name)
+        options.log_severity_level = SILENT
+        self._weights = None
+        if (weights := ONNX.weights_file(path)).is_file():
+            from graphferry.runtime.backends.ort_weights import MappedWeights
+
+            self._weights = MappedWeights(path, weights)
+        if profile:
+            self._profile_folder = tempfile.TemporaryDirectory()
+            options.enable_profiling, options.profile_file_prefix = (
+                True,
+                f"{self._profile_folder.name}/profile",
+            )
+        plugged_in = device.name not in (CPU, CUDA)
+        if plugged_in:
+            from graphferry.runtime.backends.ort_placement import kept_on_cpu
+
+            # Its enableInt64 option would keep more on the GPU, but only the low word of each number.
+            options.add_provider_for_devices(webgpu_devices()[:1], {"forceCpuNodeNames": "\n".join(kept_on_cpu(path))})
+        providers = None if plugged_in else [(CUDA, CUDA_OPTIONS) if device.name == CUDA else CPU]
+        self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
+        self._session.disable_fallback()  # before 1.19, the argument is not read
+        if device.name not in self._session.get_providers():
+            raise RuntimeError(f"{device.name} did not start")
+        stored = self._session.get_modelmeta().custom_metadata_map.get(metadata.KEY)
+        declared = [list(map(_declared, ports)) for ports in (self._session.get_inputs(), self._session.get_outputs())]
+        self.is_ours = stored is not None
+        self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
+        self._outputs = declared[1]
+        if not _TAKES_BFLOAT16 and any(port.dtype == "bfloat16" for ports in declared for port in ports):
+            cause = f"the Python binding of onnxruntime {VERSION} passes no bfloat16."
+            raise OldRuntime(cause, advice="pip install 'onnxruntime>=1.23'")
+
+    def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
+        if self._weights is None:
+            return self._run(feeds, names)
+        self._weights.refuse_changes()
+        results = self._run(feeds, names)
+        self._weights.refuse_changes()
+        return results
+
+    def _run(self, feeds: dict[str, Array], names: Sequence[str] | None) -> dict[str, Array]:
+        names, options = list(names or (port.port for port in self._outputs)), ort.RunOptions()
+        options.log_severity_level = SILENT
+        values = {name: _to_value(array) for name, array in feeds.items()}
+        if all(port.dtype != "bfloat16" for port in self._outputs):
+            return dict(zip(names, self._session.run(names, values, options), strict=True))
+        values = {n: ort.OrtValue.ortvalue_from_numpy(v) if isinstance(v, np.ndarray) else v for n, v in values.items()}
+        results = self._session.run_with_ort_values(names, values, options)
+        return dict(zip(names, map(_from_value, results), strict=True))
+
+    def off_device(self) -> list[str]:
+        from graphferry.runtime.backends.ort_placement import strays
+
+        return strays(self._path, Path(self._session.end_profiling()), self._provider)
+
+
+open_session = OrtSession

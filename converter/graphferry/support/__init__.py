@@ -1,0 +1,1 @@
+"""What any layer may use: errors, warnings, progress, files and child processes."""

@@ -1,1 +1,0 @@
-"""Checks of arguments and row splits that several families share."""
