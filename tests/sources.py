@@ -7,9 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 import graphferry
-from graphferry.frontends.tensorflow.oracle.reference import Reference
-from graphferry.frontends.tensorflow.preparing.interface import choose_interface
-from graphferry.frontends.tensorflow.reading.opening import open_source
+from graphferry.api.conversion import open_program
+from graphferry.support.options import SourceOptions
 
 v1 = tf.compat.v1
 TABLE = np.arange(18, dtype=np.float32).reshape(6, 3) / 7
@@ -19,10 +18,9 @@ SUFFIXES = (".onnx", ".xml")
 
 def assert_converts(source, feeds, expected, *, tolerance=0.0, **flags):
     """Both targets, and our way of running the original, give `expected`, under its names and in its order."""
-    opened = open_source(source, flags.get("tags"))
-    interface = choose_interface(opened, flags.get("inputs"), flags.get("outputs"), flags.get("signature"))
-    assert [port.name for port in interface.inputs] == list(feeds)
-    results = [Reference(opened, {port.name: port.tensor for port in interface.inputs}, interface.outputs).run(feeds)]
+    program = open_program(source, SourceOptions(**flags))
+    assert [port.name for port in program.declared_ports()[0]] == list(feeds)
+    results = [program.oracle().run(feeds)]
     model = graphferry.convert(source, **flags)
     with tempfile.TemporaryDirectory() as folder:
         for suffix in SUFFIXES:

@@ -208,7 +208,7 @@ def test_rare_op_families_are_imported_on_demand(op, imports_images):
     script = f"""
 import sys
 from graphferry.translators.registry import translator_for
-assert translator_for({op!r})
+assert OPS.find({op!r})
 assert ("graphferry.frontends.tensorflow.ops.image.colour" in sys.modules) == {imports_images}
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,8 +7,9 @@ import tensorflow as tf
 import graphferry
 from graphferry import RunError
 from graphferry.frontends.tensorflow.oracle.reference import Reference
-from graphferry.frontends.tensorflow.preparing.interface import choose_interface
+from graphferry.frontends.tensorflow.preparing.ports import prepare
 from graphferry.frontends.tensorflow.reading.opening import open_source
+from graphferry.support.options import SourceOptions
 from graphferry.verification.inputs.trials import InputMaker
 from tests.graphs import graph_of
 
@@ -18,7 +19,7 @@ INTS, ROWS = ([None], tf.int64), ([None, 2], tf.float32)
 def made(function, seed=0, **specs):
     """For each input, its array in each trial."""
     source = open_source(graph_of(lambda **inputs: {"out": function(**inputs)}, **specs))
-    interface = choose_interface(source, None, "out", None)
+    source, interface = prepare(source, SourceOptions(outputs="out"))
     reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
     trials = InputMaker(source, interface, reference, seed).trials()
     return {name: [trial.inputs[f"{name}:0"] for trial in trials] for name in specs}

@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 import graphferry
-from graphferry.api.model import Conversion
+from graphferry.api.conversion import Conversion
 from graphferry.targets import overwriting
 from tests.graphs import write_foreign_lookup
 from tests.sources import IDS, TABLE, contents, graph_def, ids_placeholder, lookup_graph, save_lookup, v1
@@ -102,7 +102,7 @@ COLLISIONS = [
 @pytest.mark.parametrize("command", OVERWRITES + COLLISIONS)
 def test_refused_before_any_work(cli, folder, monkeypatch, command):
     monkeypatch.delattr(Conversion, "__init__")
-    monkeypatch.delattr("graphferry.verification.run.verify_files")
+    monkeypatch.delattr("graphferry.api.verifying.verify_files")
     before, message = contents(folder), cli(*command.split(), status=2).stderr
     assert ("would overwrite" if command in OVERWRITES else "both need the name") in message
     assert "another name" in message

@@ -15,7 +15,7 @@ import tensorflow as tf
 import graphferry
 from graphferry import ConversionError, GraphferryWarning, InputError
 from graphferry.support import progress
-from graphferry.targets.base import SaveOptions
+from graphferry.support.options import SaveOptions
 from graphferry.targets.onnx import writing
 from tests.sources import IDS, SUFFIXES, TABLE, contents, graph_def, ids_placeholder, lookup_graph
 

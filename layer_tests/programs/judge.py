@@ -8,6 +8,7 @@ from pathlib import Path
 
 from graphferry.support.errors import ConversionError, GraphferryError, RunError
 from graphferry.support.isolation import Crash, Worker
+from graphferry.support.options import SaveOptions, SourceOptions
 from graphferry.targets import TARGETS
 from graphferry.testing.converting import convert_for_test
 from graphferry.verification.compare.arrays import compare
@@ -73,8 +74,9 @@ def _judge_target(target, program, graph, split, expected, tally):
     file = graph.with_name(f"model{TARGETS[target].suffix}")
     requests, stage = [each.request for each in expected.values()], "refused"
     try:
-        arguments = graph, program.output_ports, file, False, split, True, program.check_output
-        _RUNTIMES.call(convert_for_test, *arguments, timeout=HANG_AFTER)
+        reading = SourceOptions(outputs=program.output_ports, skip_pass=program.skip_pass)
+        writing = SaveOptions(split64=split, check_output=program.check_output)
+        _RUNTIMES.call(convert_for_test, graph, file, reading, writing, timeout=HANG_AFTER)
         stage = "does not load"
         results = _RUNTIMES.call(execute, file, "CPU", requests, timeout=HANG_AFTER).results
     except (Crash, RuntimeError) as error:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
-from graphferry.frontends.tensorflow.preparing.interface import choose_interface
-from graphferry.frontends.tensorflow.reading.opening import open_source
+from graphferry.api.conversion import open_program
+from graphferry.frontends.base import Rejected
+from graphferry.support.options import SourceOptions
 from graphferry.verification.compare.arrays import EXACT, Tolerance, compare, tolerance_for
 
 from .rounding import run_eagerly
@@ -60,9 +60,8 @@ def _expect(program, request, reference, ports):
 
 def expectations(program, path):
     """One for each request, but for those that have no defined outcome. `path` holds the program's GraphDef."""
-    source = open_source(path)
-    interface = choose_interface(source, None, program.output_ports, None)
-    reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
+    opened = open_program(path, SourceOptions(outputs=program.output_ports))
+    interface, reference = opened.interface, opened.oracle()
     ports = {port.tensor.node: port.name for port in interface.inputs if port.tensor.node in program.requests[0]}
     found = {}
     for position, request in enumerate(program.requests):

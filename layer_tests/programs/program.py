@@ -75,6 +75,7 @@ class Program:
     requests: tuple[dict, ...]  # all go through one loaded model, in this order
     split64: bool = False
     check_output: bool = False
+    skip_pass: str | None = None
 
     def pruned(self):
         """Without what no output needs."""
@@ -124,7 +125,8 @@ class Program:
         tensors = self.build()[1]
         split = self.split_ports(tensors) if suffix == ".xml" else []
         flags = f", split64={split}" * bool(split) + ", check_output=True" * self.check_output
-        save = f"save('model{suffix}'{flags})"
+        save = f"save('model{suffix}', allow_float32=True{flags})"
+        skipped = f", skip_pass={self.skip_pass!r}" if self.skip_pass else ""
         names = self._needed_inputs(tensors)
         feeds = [", ".join(f"'{name}': {array_source(each[name])}" for name in names) for each in self.requests]
         lines = [
@@ -132,7 +134,7 @@ class Program:
             "ops = tf.raw_ops",
             "with tf.Graph().as_default() as graph:",
             *(f"    {line}" for line in self._graph_lines()),
-            f"graphferry.convert(graph.as_graph_def(), outputs={self.output_ports}).{save}",
+            f"graphferry.convert(graph.as_graph_def(), outputs={self.output_ports}{skipped}).{save}",
             f"model = graphferry.load('model{suffix}')",
             *(f"print(model({{{each}}}))" for each in feeds),
         ]

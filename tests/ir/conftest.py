@@ -1,6 +1,7 @@
 import pytest
 
-from graphferry.ir.builder import Scope, building
+from graphferry.ir.builder import building
+from graphferry.ir.graph import Scope
 
 
 @pytest.fixture

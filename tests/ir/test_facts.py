@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from graphferry.ir import Symbol, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Scope, building, parameter
+from graphferry.ir.builder import building, parameter
 from graphferry.ir.composites.sortedness import is_sorted
 from graphferry.ir.dtypes import INT8, INT32, INT64, UINT8, UINT32
+from graphferry.ir.graph import Scope
 from graphferry.ir.primitives import functions, ordering, rearranging, reductions
 from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.support.errors import InvalidGraphError

@@ -5,8 +5,8 @@ import pytest
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import parameter
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64
+from graphferry.ir.dtypes import MOST_ELEMENTS_IN_32_BITS as MOST
 from graphferry.oplib.row_partitions import checked_splits, occurrences, row_lengths
-from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS as MOST
 
 FITS = {
     "a size and a little": lambda x, ids: p.dim(x, 0) + 1,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
 from graphferry.formats.metadata import Metadata, Port
-from graphferry.frontends.tensorflow.preparing.interface import split_names
 from graphferry.support.errors import InputError, nearest
+from graphferry.support.options import Names, split_names
 
 WIDE_TYPES = ("int64", "uint64", "float64", "complex128")
 # At rank 3, an image without a batch cannot be told from a batch of sequences.
@@ -32,7 +32,7 @@ def _with_partners(metadata: Metadata, names: list[str]) -> list[str]:
     return [*names, *(name for pair in pairs if not set(pair).isdisjoint(names) for name in pair)]
 
 
-def with_split_ports(metadata: Metadata, names: str | Sequence[str]) -> Metadata:
+def with_split_ports(metadata: Metadata, names: Names) -> Metadata:
     wide = [port.name for port in (*metadata.inputs, *metadata.outputs) if port.dtype in WIDE_TYPES]
     split = [_known(name, wide, "--split64", "64-bit input or output") for name in split_names(names)]
     split = _with_partners(metadata, split)
@@ -43,7 +43,7 @@ def _is_image(port: Port) -> bool:
     return len(port.shape or ()) in _IMAGE_RANKS
 
 
-def with_channels_first(metadata: Metadata, names: str | Sequence[str]) -> Metadata:
+def with_channels_first(metadata: Metadata, names: Names) -> Metadata:
     ports = [*metadata.inputs, *metadata.outputs]
     moved = [_known(name, [port.name for port in ports], "--channels-first") for name in split_names(names)]
     moved = _with_partners(metadata, moved)
@@ -59,7 +59,7 @@ def with_channels_first(metadata: Metadata, names: str | Sequence[str]) -> Metad
     return _with_ports(metadata, lambda port: replace(port, channels_first=port.name in moved and _is_image(port)))
 
 
-def _pairs(rename: str | Sequence[str] | Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def _pairs(rename: Names | Mapping[str, str]) -> Iterator[tuple[str, str]]:
     if isinstance(rename, Mapping):
         yield from rename.items()
         return
@@ -70,7 +70,7 @@ def _pairs(rename: str | Sequence[str] | Mapping[str, str]) -> Iterator[tuple[st
         yield old.strip(), new.strip()
 
 
-def with_renamed_ports(metadata: Metadata, rename: str | Sequence[str] | Mapping[str, str]) -> Metadata:
+def with_renamed_ports(metadata: Metadata, rename: Names | Mapping[str, str]) -> Metadata:
     """An output that is named like an input goes by its name in the file, which ends in _output."""
     names = dict.fromkeys(port.port for port in (*metadata.inputs, *metadata.outputs))
     chosen: dict[str, str] = {}

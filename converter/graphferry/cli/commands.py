@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -12,8 +11,9 @@ from typing import Any
 import click
 
 from graphferry.cli import options
-from graphferry.cli.console import byte_count, command, show, table
-from graphferry.cli.options import MODEL_HELP, PATH
+from graphferry.cli.console import command, show, table
+from graphferry.cli.options import MODEL_HELP, PATH, flags_of
+from graphferry.support.options import SaveOptions, SourceOptions, VerifyOptions, take_options
 from graphferry.support.version import __version__
 
 
@@ -30,111 +30,50 @@ def app() -> None:
 @options.model
 @click.option("-o", "--output", multiple=True, type=PATH, help="A .onnx or .xml file; by default both, named as MODEL.")
 @click.option("--verify", is_flag=True, help="Then compare the files with TensorFlow.")
-@options.interface
-@options.writing
+@flags_of(SourceOptions)
+@flags_of(SaveOptions)
 @options.as_json
-def convert(
-    model: Path,
-    output: Sequence[Path],
-    verify: bool,
-    inputs: Sequence[str],
-    outputs: Sequence[str],
-    signature: str | None,
-    tags: str | None,
-    freeze: Sequence[str],
-    state: bool,
-    allow_random: bool,
-    custom_ops: Path | None,
-    split64: Sequence[str],
-    allow_float32: bool,
-    opset: int,
-    fp16: bool,
-    int8_tables: bool,
-    rename: Sequence[str],
-    channels_first: Sequence[str],
-    check_output: bool,
-    no_index_checks: bool,
-    as_json: bool,
-) -> None:
+def convert(model: Path, output: Sequence[Path], verify: bool, as_json: bool, **flags: Any) -> None:
     """Write a model as ONNX and OpenVINO IR."""
-    with command(as_json):
-        from graphferry.api.model import Conversion
-        from graphferry.cli.features import feature_lines
-        from graphferry.cli.files import default_outputs, describe_written
-        from graphferry.frontends.tensorflow.importing import import_tensorflow
-        from graphferry.frontends.tensorflow.preparing.interface import (
-            choose_interface,
-            split_names,
-            warn_of_other_signatures,
-        )
-        from graphferry.frontends.tensorflow.reading.opening import open_source
-        from graphferry.targets import OPENVINO, target_of
-        from graphferry.targets.base import SaveOptions
-        from graphferry.targets.openvino import COMPILE_SETTINGS
-        from graphferry.targets.overwriting import output_files, refuse_overwriting, source_files
+    with command(as_json) as warnings:
+        from graphferry.api.conversion import convert_for
+        from graphferry.cli.written import default_outputs, what_was_written
 
         paths = list(dict.fromkeys(output or default_outputs(model)))
-        for path in paths:
-            target_of(path)
-        source = open_source(model, split_names(tags) or None, custom_ops)
-        refuse_overwriting(output_files(paths), source_files(source.files))
-        interface = choose_interface(
-            source, inputs, outputs, signature, freeze=freeze, state=state, allow_random=allow_random
-        )
-        warn_of_other_signatures(source, interface, signature)
-        conversion = Conversion(source, interface, index_checks=not no_index_checks)
-        writing = SaveOptions(opset, fp16, split64, check_output, int8_tables, rename, channels_first, allow_float32)
-        report = None
+        conversion = convert_for(paths, model, take_options(SourceOptions, flags))
+        report, is_written = None, True
         if verify:
-            import_tensorflow("--verify")
-            from graphferry.verification.run import save_verified
+            from graphferry.api.verifying import save_verified
+            from graphferry.frontends.tensorflow.importing import import_tensorflow
 
-            report, is_written = save_verified(str(model), conversion, paths, writing)
-            if not is_written:
-                lines = [*str(report).splitlines(), "nothing is written, so that the earlier files stay"]
-                show(lines, {"ok": False, "written": [], "verification": report.to_dict()}, as_json)
-                sys.exit(1)
+            import_tensorflow("--verify")
+            report, is_written = save_verified(str(model), conversion, paths, SaveOptions(**flags))
         else:
-            conversion.save(paths, writing)
-        written = [describe_written(path) for path in paths]
-        lines = [f"wrote {' and '.join(file['files'])} ({byte_count(file['bytes'])})" for file in written]
-        facts: dict[str, Any] = {"ok": True, "written": written}
-        if OPENVINO in map(target_of, paths):
-            lines.append(f"under plain OpenVINO, compile with {json.dumps(COMPILE_SETTINGS)}")
-        if conversion.metadata.examples:
-            lines += feature_lines(conversion.metadata)
-            facts["inputs"] = [asdict(port) for port in conversion.metadata.inputs]
+            conversion.save(paths, SaveOptions(**flags))
+        lines, facts = what_was_written(paths if is_written else [], conversion)
         if report is not None:
             lines += str(report).splitlines()
             facts.update(ok=report.ok, verification=report.to_dict())
-    show(lines, facts, as_json)
+    show(lines, {**facts, "warnings": warnings}, as_json)
     sys.exit(0 if facts["ok"] else 1)
 
 
 @app.command(epilog=MODEL_HELP)
 @options.model
 @click.argument("converted", nargs=-1, type=PATH)
-@click.option("--data", multiple=True, type=PATH, help="A .npz file of inputs, used in place of made ones.")
-@options.device
-@click.option("--rtol", type=float, help="The relative tolerance for floats; by default that of their precision.")
-@click.option("--atol", type=float, help="The absolute tolerance for floats; by default it follows the output.")
-@click.option("--seed", default=0, help="The seed of the made inputs.")
-@click.option("--report", type=PATH, help="Write the findings to this HTML page.")
-@click.option("--record", type=PATH, help="Keep the models, inputs and answers in this folder, for replay.")
-@options.interface
-@options.writing
+@flags_of(VerifyOptions)
+@flags_of(SourceOptions)
+@flags_of(SaveOptions)
 @options.as_json
-def verify(
-    model: Path, converted: Sequence[Path], data: Sequence[Path], no_index_checks: bool, as_json: bool, **flags: Any
-) -> None:
+def verify(model: Path, converted: Sequence[Path], as_json: bool, **flags: Any) -> None:
     """Compare converted models with TensorFlow, which runs MODEL.
 
     CONVERTED are .onnx and .xml files from any converter. Given none, MODEL is converted to both.
     """
     with command(as_json):
-        from graphferry.verification.run import verify
+        from graphferry.api.verifying import verify
 
-        report = verify(model, converted, data or None, index_checks=not no_index_checks, **flags)
+        report = verify(model, converted, **flags)
     show(str(report).splitlines(), report.to_dict(), as_json)
     sys.exit(0 if report.ok else 1)
 
@@ -142,7 +81,7 @@ def verify(
 @app.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=PATH)
-@options.device
+@flags_of(VerifyOptions, "device")
 @options.as_json
 def replay(folder: Path, files: Sequence[Path], device: str, as_json: bool) -> None:
     """Check a recorded case, or a folder of them, without TensorFlow.
@@ -160,15 +99,17 @@ def replay(folder: Path, files: Sequence[Path], device: str, as_json: bool) -> N
 @app.command(epilog=MODEL_HELP)
 @options.model
 @click.option("--nodes", is_flag=True, help="List the nodes too, with the names that --inputs and --outputs take.")
-@options.interface
+@flags_of(SourceOptions)
+@flags_of(SaveOptions)
 @options.as_json
-def inspect(model: Path, as_json: bool, **flags: Any) -> None:
+def inspect(model: Path, nodes: bool, as_json: bool, **flags: Any) -> None:
     """Show a model's interface, weights and ops, and what each target cannot take."""
     with command(as_json):
         from graphferry.api.inspection import inspect_model
         from graphferry.cli.listings import inspection_lines
 
-        found = inspect_model(model, **flags)
+        reading = take_options(SourceOptions, flags)
+        found = inspect_model(model, reading, SaveOptions(**flags), list_nodes=nodes)
     show(inspection_lines(found), asdict(found), as_json)
 
 
@@ -189,8 +130,8 @@ def ops(markdown: bool, as_json: bool) -> None:
 @options.as_json
 def devices(as_json: bool) -> None:
     """List where models can run here, and how to get the rest."""
-    from graphferry.frontends.tensorflow.importing import silenced
     from graphferry.runtime.loading import devices_of
+    from graphferry.support.silence import silenced
     from graphferry.targets import TARGETS
 
     with silenced():

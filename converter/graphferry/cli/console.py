@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from graphferry.support import progress
-from graphferry.support.errors import GraphferryError, GraphferryWarning, printable
+from graphferry.support.diagnostics import collecting
+from graphferry.support.errors import GraphferryError, printable
 
 _QUIET_SECONDS = 1.0
 
@@ -76,14 +77,12 @@ def _fail(error: GraphferryError, as_json: bool) -> SystemExit:
 
 
 @contextmanager
-def command(as_json: bool) -> Iterator[None]:
+def command(as_json: bool) -> Iterator[list[str]]:
     """Turns an error into its message and exit status, and prints each warning once."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("ignore")
-        warnings.simplefilter("always", GraphferryWarning)
+    with warnings.catch_warnings(action="ignore"), collecting() as collected:  # those of libraries are not the user's
         try:
             with _progress_bar():
-                yield
+                yield collected
         except GraphferryError as error:
             raise _fail(error, as_json) from None
         except KeyboardInterrupt:
@@ -91,6 +90,5 @@ def command(as_json: bool) -> Iterator[None]:
         except MemoryError:
             raise _fail(GraphferryError("there is not enough memory for this model."), as_json) from None
         finally:
-            ours = (str(warning.message) for warning in caught if warning.category is GraphferryWarning)
-            for message in dict.fromkeys(ours):
-                print(f"warning: {printable(message)}", file=sys.stderr)
+            for message in collected:
+                print(f"warning: {message}", file=sys.stderr)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator
 
-from graphferry.api.inspection import Inspection, SignatureInfo, TensorInfo
+from graphferry.api.inspection import Inspection, SignatureInfo
 from graphferry.cli.console import byte_count, table
+from graphferry.frontends.contents import TensorInfo
 
 _LARGEST_WEIGHTS = 10
 

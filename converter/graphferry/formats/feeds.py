@@ -10,9 +10,9 @@ import numpy as np
 
 from graphferry.formats.metadata import Port
 from graphferry.ir import Array, dtypes, shapes
+from graphferry.ir.dtypes import MOST_ELEMENTS_IN_32_BITS
 from graphferry.ir.given_data import DoesNotFit, in_type
 from graphferry.support.errors import InputError, nearest
-from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS
 
 
 def _refuse_past_32_bits(port: Port, shape: tuple[int, ...]) -> None:
@@ -48,11 +48,15 @@ def by_source_names(ports: Sequence[Port], data: Mapping[str, Any]) -> Mapping[s
     return {sources.get(key, key): array for key, array in data.items()}
 
 
-def conform(ports: Sequence[Port], data: Mapping[str, Any], *, in_32_bits: bool = False) -> dict[str, Array]:
+def key_for(name: str, data: Mapping[str, Any]) -> str | None:
     """Keys are matched with or without ':0'."""
+    return next((key for key in (name, name.removesuffix(":0"), f"{name}:0") if key in data), None)
+
+
+def conform(ports: Sequence[Port], data: Mapping[str, Any], *, in_32_bits: bool = False) -> dict[str, Array]:
     feeds, unused = {}, dict(data)
     for port in ports:
-        key = next((k for k in (port.name, port.name.removesuffix(":0"), f"{port.name}:0") if k in unused), None)
+        key = key_for(port.name, unused)
         if key is None:
             close = nearest(port.name, unused.keys() - {other.name for other in ports})
             advice = f"rename '{close}'" if close else f"give {', '.join(other.name for other in ports)}"

@@ -6,11 +6,10 @@ import base64
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from graphferry.host.examples.rules import Examples
 from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import DType
 from graphferry.support.errors import InputError
@@ -27,6 +26,13 @@ _SINCE_VERSION_2 = (
     "int8_tables",
     "state",
 )
+_HOST_STEPS = ("examples",)  # the fields that list steps for `load` to run before the file
+
+StoredSteps: TypeAlias = dict[str, list[dict[str, Any]]]
+
+
+def damaged_metadata() -> InputError:
+    return InputError("the model's graphferry metadata is damaged.", advice="convert it again")
 
 
 def _without_unused(fields: dict[str, Any]) -> dict[str, Any]:
@@ -99,7 +105,7 @@ class Metadata:
     version: str = __version__
     state: list[State] = field(default_factory=list)
     check_output: bool = False
-    examples: list[Examples] = field(default_factory=list)
+    host_steps: StoredSteps = field(default_factory=dict)
     int8_tables: bool = False
 
     @property
@@ -124,7 +130,10 @@ class Metadata:
         return replace(self, outputs=outputs)
 
     def to_json(self) -> str:
-        stored = _without_unused(asdict(self))
+        stored: dict[str, Any] = {}
+        for key, value in asdict(self).items():
+            stored |= value if key == "host_steps" else {key: value}
+        stored = _without_unused(stored)
         stored.update({side: list(map(_without_unused, stored[side])) for side in ("inputs", "outputs")})
         keys = set(stored).union(*stored["inputs"], *stored["outputs"])
         return json.dumps({"format": 1 if keys.isdisjoint(_SINCE_VERSION_2) else 2, **stored})
@@ -137,10 +146,10 @@ class Metadata:
                 raise InputError(f"graphferry {stored['version']} wrote this model.", advice="upgrade graphferry")
             for key, kind in (("inputs", Port), ("outputs", Port), ("checks", Check)):
                 stored[key] = [kind(**entry) for entry in stored[key]]
-            stored["examples"] = list(map(Examples.from_stored, stored.get("examples", ())))
+            stored["host_steps"] = {key: stored.pop(key) for key in _HOST_STEPS if key in stored}
             stored["state"] = [State(**entry) for entry in stored.get("state", ())]
             if not {each.output for each in stored["state"]} <= {port.name for port in stored["outputs"]}:
                 raise ValueError("a state has no output")
             return cls(**stored)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError("the model's graphferry metadata is damaged.", advice="convert it again") from error
+            raise damaged_metadata() from error

@@ -4,56 +4,39 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
 from graphferry.ir import dtypes, shapes
 from graphferry.ir.dtypes import DType
-from graphferry.ir.graph import PRIMITIVES, Array, Bounds, Graph, Node, Value
+from graphferry.ir.graph import (
+    Array,
+    Bounds,
+    Graph,
+    Interceptor,
+    Node,
+    P,
+    Primitive,
+    R,
+    Scope,
+    Value,
+)
 from graphferry.ir.shapes import PartialShape, Symbol
 from graphferry.support.errors import GraphferryError
 
-P = ParamSpec("P")
-R = TypeVar("R", covariant=True)
 T = TypeVar("T")
 
-# Sees each node before it is made, and may return other values for it.
-Interceptor: TypeAlias = Callable[["Primitive[..., Any]", Sequence[Value], dict[str, Any]], "list[Value] | None"]
 
 FIRST, EVERY = slice(0, 1), slice(None)
 _SMALL = 64  # elements up to which a tensor may be a shape, or is worth looking up by content
 _FOLD_LIMIT = 1 << 16  # elements up to which folding may make a model larger
 SMALLEST_WEIGHT = 16  # smaller constants are scales, epsilons and masks
-MOST_ELEMENTS = 2**48
 _serials = itertools.count()
-
-
-@dataclass(eq=False, repr=False)
-class Primitive(Generic[P, R]):
-    """An operation that both targets have. Tensors are positional and attributes keyword-only."""
-
-    name: str
-    build: Callable[P, R]
-    fold: Callable[..., Any] | None = None  # the same operation on NumPy arrays
-    moves: slice | None = None  # the operands whose elements it copies without reading them
-    elementwise: bool = False
-    # The operands that hold positions or sizes: to them, any number past 32 bits means what the nearest int32 does.
-    indexes: slice | None = None
-
-    def __post_init__(self) -> None:
-        if PRIMITIVES.setdefault(self.name, self) is not self:
-            raise ValueError(f"two primitives are named {self.name}")
-
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self.build(*args, **kwargs)
-
-    def __repr__(self) -> str:
-        return self.name
 
 
 def primitive(
@@ -76,28 +59,6 @@ class Spec:
     bounds: Bounds | None = None
     below: Symbol | None = None
     elements: Array | None = None
-
-
-@dataclass(eq=False)
-class Scope:
-    """A graph under construction."""
-
-    parent: Scope | None = None
-    index_checks: bool = True
-    intercept: Interceptor | None = None
-    origin: str = ""
-    most_elements: int = MOST_ELEMENTS  # in a tensor with an open dimension; the bounds of all sizes follow from it
-    repeats: bool = False  # a loop's body, which leaves what is the same in every iteration to its parent
-    checks: dict[Value, None] = field(default_factory=dict)
-    made: dict[Hashable, Any] = field(default_factory=dict)
-
-    def find(self, key: Hashable) -> Any:
-        found = self.made.get(key)
-        return self.parent.find(key) if found is None and self.parent else found
-
-    def finish(self, parameters: Sequence[Value], results: Sequence[Value]) -> Graph:
-        self.made = {}
-        return Graph(self, list(parameters), list(results), list(self.checks))
 
 
 _current: ContextVar[Scope] = ContextVar("scope")

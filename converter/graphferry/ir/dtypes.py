@@ -23,6 +23,9 @@ ALL: frozenset[DType] = INTEGERS | FLOATS | COMPLEXES | {BOOL, STRING}
 
 _LIMITS = {dtype: (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) for dtype in INTEGERS} | {BOOL: (0, 1)}
 
+# A target without 64 bits holds every tensor with an open dimension to this, so that sums of sizes cannot overflow.
+MOST_ELEMENTS_IN_32_BITS = 2**30 - 1
+
 
 def name(dtype: DType) -> str:
     """TensorFlow's name for the type."""

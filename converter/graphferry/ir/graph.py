@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,13 +14,15 @@ from graphferry.ir.dtypes import DType
 from graphferry.ir.shapes import Dim, Shape, Symbol
 from graphferry.support.errors import ConversionError
 
-if TYPE_CHECKING:
-    from graphferry.ir.builder import Primitive, Scope
-
 Array: TypeAlias = np.ndarray[Any, Any]
 Bounds: TypeAlias = tuple[int, int]
+P = ParamSpec("P")
+R = TypeVar("R", covariant=True)
+MOST_ELEMENTS = 2**48
+# Sees each node before it is made, and may return other values for it.
+Interceptor: TypeAlias = Callable[["Primitive[..., Any]", Sequence["Value"], dict[str, Any]], "list[Value] | None"]
 
-# Filled as primitives are defined; operators look theirs up here to avoid an import cycle.
+# Filled as primitives are defined; operators look theirs up here, since primitives are built on Value.
 PRIMITIVES: dict[str, Primitive[..., Any]] = {}
 
 
@@ -197,3 +199,48 @@ class Graph:
             yield from node.inputs
             for subgraph in node.subgraphs:
                 yield from subgraph.values()
+
+
+@dataclass(eq=False, repr=False)
+class Primitive(Generic[P, R]):
+    """An operation that both targets have. Tensors are positional and attributes keyword-only."""
+
+    name: str
+    build: Callable[P, R]
+    fold: Callable[..., Any] | None = None  # the same operation on NumPy arrays
+    moves: slice | None = None  # the operands whose elements it copies without reading them
+    elementwise: bool = False
+    # The operands that hold positions or sizes: to them, any number past 32 bits means what the nearest int32 does.
+    indexes: slice | None = None
+
+    def __post_init__(self) -> None:
+        if PRIMITIVES.setdefault(self.name, self) is not self:
+            raise ValueError(f"two primitives are named {self.name}")
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.build(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False)
+class Scope:
+    """A graph under construction."""
+
+    parent: Scope | None = None
+    index_checks: bool = True
+    intercept: Interceptor | None = None
+    origin: str = ""
+    most_elements: int = MOST_ELEMENTS  # in a tensor with an open dimension; the bounds of all sizes follow from it
+    repeats: bool = False  # a loop's body, which leaves what is the same in every iteration to its parent
+    checks: dict[Value, None] = field(default_factory=dict)
+    made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def find(self, key: Hashable) -> Any:
+        found = self.made.get(key)
+        return self.parent.find(key) if found is None and self.parent else found
+
+    def finish(self, parameters: Sequence[Value], results: Sequence[Value]) -> Graph:
+        self.made = {}
+        return Graph(self, list(parameters), list(results), list(self.checks))

@@ -8,7 +8,7 @@ from typing import Any
 
 from graphferry.ir import Symbol, Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions as f
 
 DEEPEST_PRODUCT = 4  # no spelling nests its products deeper

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from graphferry.ir import Graph
 from graphferry.passes.lowering.complex_numbers import split_complex
+from graphferry.passes.lowering.expansions import expand_blocks, expand_dequantization, expand_segment_ids
 from graphferry.passes.lowering.joins import check_unread_joins
 from graphferry.passes.lowering.strings.spelling import spell_out_strings
+from graphferry.passes.optimizing.dense_weights import reorder_dense_weights
 from graphferry.passes.optimizing.fusions.deduplication import skip_deduplication
 from graphferry.passes.optimizing.fusions.dilated_convolution import fuse_dilated_convolutions
 from graphferry.passes.optimizing.fusions.gelu import fuse_gelu
@@ -19,7 +22,7 @@ from graphferry.passes.optimizing.fusions.quantized import fuse_quantized_produc
 from graphferry.passes.optimizing.fusions.repeats import shorten_repeats
 from graphferry.passes.optimizing.fusions.rnn import fuse_recurrences
 from graphferry.passes.optimizing.fusions.tensordot import unflatten_products
-from graphferry.passes.optimizing.layout import sink_transposes
+from graphferry.passes.optimizing.layout import sink_every_transpose, sink_transposes
 from graphferry.passes.optimizing.lookups.bags import join_bags
 from graphferry.passes.optimizing.lookups.joining import join_lookups
 from graphferry.passes.optimizing.sizes import share_sizes
@@ -28,25 +31,44 @@ from graphferry.passes.optimizing.tied_weights import share_tied_weights
 
 Pass: TypeAlias = Callable[[Graph], Graph]
 
-PASSES: list[Pass] = [
-    fuse_dilated_convolutions,  # first, since it also spells out the block primitives that it does not fuse
-    fuse_quantized_products,  # likewise; the weights that it leaves as floats become constants
-    skip_deduplication,  # while each gather is still one node
-    batch_features,  # while each hash is still one node
+
+@dataclass(frozen=True)
+class Optimization:
+    """A pass that can be left out, with the same results."""
+
+    name: str  # as --skip-pass takes it
+    run: Pass
+
+
+PASSES: list[Pass | Optimization] = [
+    Optimization("dilated_convolutions", fuse_dilated_convolutions),
+    expand_blocks,
+    Optimization("quantized_products", fuse_quantized_products),
+    expand_dequantization,  # weights that are still floats become constants
+    Optimization("deduplication", skip_deduplication),  # while each gather is still one node
+    Optimization("string_batches", batch_features),  # while each hash is still one node
     spell_out_strings,
     split_complex,  # so that the rest see real numbers only
-    fuse_recurrences,  # before anything changes the arithmetic of a cell
-    fuse_gelu,
-    fuse_layer_norm,  # before the channels move from the last axis
-    unflatten_products,
-    sink_transposes,
+    Optimization("recurrences", fuse_recurrences),  # before anything changes the arithmetic of a cell
+    Optimization("gelu", fuse_gelu),
+    Optimization("layer_norm", fuse_layer_norm),  # before the channels move from the last axis
+    Optimization("tensordot", unflatten_products),
+    Optimization("transposes", sink_transposes),
     check_unread_joins,  # before their shapes are read from elsewhere
-    share_sizes,  # after the passes that ask for shapes
-    shorten_repeats,  # once equal sizes have one source
-    share_tied_weights,  # late, since its transposes hide constants
-    join_lookups,  # once it is known which tables have other readers
-    join_bags,  # likewise; it also spells out the segment ids that it does not join
+    Optimization("sizes", share_sizes),  # after the passes that ask for shapes
+    Optimization("repeats", shorten_repeats),  # once equal sizes have one source
+    Optimization("tied_weights", share_tied_weights),  # late, since its transposes hide constants
+    Optimization("lookups", join_lookups),  # once it is known which tables have other readers
+    Optimization("bags", join_bags),  # likewise
+    expand_segment_ids,
 ]
+# After those, for a model with --channels-first.
+PORT_PASSES = [
+    Optimization("transposes", sink_every_transpose),
+    Optimization("dense_weights", reorder_dense_weights),
+    Optimization("sizes", share_sizes),
+]
+OPTIMIZATIONS = list(dict.fromkeys(step.name for step in (*PASSES, *PORT_PASSES) if isinstance(step, Optimization)))
 
 
 def _inspect(graph: Graph, stage: str, *, indices: bool) -> None:
@@ -66,15 +88,20 @@ def _inspect(graph: Graph, stage: str, *, indices: bool) -> None:
             raise verifier.InvalidIr(f"after {stage}, {error}") from None
 
 
-def run_passes(graph: Graph, passes: Sequence[Pass], *, indices: bool = False) -> Graph:
+def run_passes(
+    graph: Graph, passes: Sequence[Pass | Optimization], skipped: Collection[str] = (), *, indices: bool = False
+) -> Graph:
     """`indices` has the verifier look for their checks, which a target spells in its own way or leaves out."""
     for step in passes:
-        before, graph = graph, step(graph)
+        if isinstance(step, Optimization) and step.name in skipped:
+            continue
+        run = step.run if isinstance(step, Optimization) else step
+        before, graph = graph, run(graph)
         if graph is not before:
-            _inspect(graph, getattr(step, "func", step).__name__, indices=indices)
+            _inspect(graph, getattr(run, "func", run).__name__, indices=indices)
     return graph
 
 
-def simplify(graph: Graph) -> Graph:
+def simplify(graph: Graph, skipped: Collection[str] = ()) -> Graph:
     _inspect(graph, "translate", indices=True)
-    return run_passes(graph, PASSES, indices=True)
+    return run_passes(graph, PASSES, skipped, indices=True)

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Interceptor, Scope, building, originating, parameter
+from graphferry.ir.builder import building, originating, parameter
+from graphferry.ir.graph import Interceptor, Scope
 from graphferry.ir.primitives.control import iterate
 from graphferry.passes.analyses.liveness import unused_values
 

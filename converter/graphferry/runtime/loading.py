@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import os
 import re
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,13 @@ import numpy as np
 
 from graphferry.formats.feeds import by_source_names, conform
 from graphferry.formats.metadata import CHECK_OUTPUT, Check, Port, TensorSpec
-from graphferry.host.examples.parsing import as_features
+from graphferry.host.steps import steps_of
 from graphferry.ir import Array, dtypes
 from graphferry.ir.given_data import as_bytes
 from graphferry.runtime.backends.base import Device, OldRuntime, Session, is_older
 from graphferry.runtime.state import CarriedState
-from graphferry.support.errors import GraphferryError, GraphferryWarning, InputError, RunError
+from graphferry.support.diagnostics import warn
+from graphferry.support.errors import GraphferryError, InputError, RunError
 from graphferry.targets import OPENVINO, target_of
 from graphferry.targets.base import Target
 
@@ -109,7 +109,7 @@ class LoadedModel:
             raise RunError(
                 f"{self._target.runtime_name} cannot load {path.name}.", details=_last_words(error)
             ) from error
-        self._state = CarriedState(self._session.metadata)
+        self._state, self._host_steps = CarriedState(self._session.metadata), steps_of(self._session.metadata)
 
     def reset(self) -> None:
         """Put the state, if the model has any, back to its saved values."""
@@ -129,7 +129,9 @@ class LoadedModel:
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         ports = self._session.metadata.inputs
-        inputs = as_features(self._session.metadata.examples, ports, by_source_names(ports, inputs))
+        inputs = by_source_names(ports, inputs)
+        for step in self._host_steps:
+            inputs = step.apply(inputs, ports)
         inputs = self._state.added_to(inputs)
         arrays = conform(ports, inputs, in_32_bits=self._session.is_ours and not self._target.has_64_bits)
         return {port.port: _to_file_form(port, arrays[port.name], self._target) for port in ports}
@@ -166,5 +168,5 @@ def load(path: str | os.PathLike[str], device: str = "cpu") -> LoadedModel:
     model = LoadedModel(Path(path), device)
     if model._device.kind == "gpu" and (metadata := model._session.metadata).checks and not metadata.check_output:
         text = f"the checks in {Path(path).name} may not raise on a GPU; convert it with --check-output"
-        warnings.warn(text, GraphferryWarning, stacklevel=2)
+        warn(text)
     return model

@@ -10,24 +10,25 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytest
 
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
-from graphferry.frontends.tensorflow.preparing.interface import Interface, choose_interface
-from graphferry.frontends.tensorflow.reading.opening import open_source
+from graphferry.frontends.base import Program, Refusal, Rejected
+from graphferry.frontends.tensorflow.frontend import TensorFlowFrontend
+from graphferry.frontends.tensorflow.oracle.reference import Reference
+from graphferry.frontends.tensorflow.preparing.interface import Interface, needed_nodes
 from graphferry.frontends.tensorflow.reading.source import Source
-from graphferry.frontends.tensorflow.translating.driver import needed_nodes
-from graphferry.frontends.tensorflow.translating.refusals import Refusal
 from graphferry.frontends.tensorflow.translating.unsupported import reachable
 from graphferry.ir import Array, dtypes, shapes
+from graphferry.support.diagnostics import collecting
 from graphferry.support.errors import ConversionError, GraphferryError, RunError, printable
 from graphferry.support.isolation import Crash, Worker
+from graphferry.support.options import DEFAULT_OPSET, Names, SaveOptions, SourceOptions
 from graphferry.targets import TARGETS
-from graphferry.targets.base import DEFAULT_OPSET
 from graphferry.testing.blame import blamed_node
 from graphferry.testing.converting import Converted, convert_for_test
 from graphferry.testing.tracing import Shapes, as_feed, is_keras_layer, trace, trace_with_state
@@ -55,6 +56,7 @@ class Setting:
     ops: set[str] = field(default_factory=set)  # filled with the ops of the graphs that were checked
     calls: int = 0
     opset: int = DEFAULT_OPSET
+    skip_pass: str | None = None
     fallbacks: list[str] = field(default_factory=list)  # the operators that made an output, but not on the GPU
     blamed: str = ""  # the op at which the last check failed, if that is known
 
@@ -70,6 +72,7 @@ class _Options:
     bad_data: bool = False
     allow_random: bool = False
     check_output: bool = False
+    skip_pass: Names = None
 
 
 @dataclass(frozen=True)
@@ -155,12 +158,20 @@ class Check:
             if hasattr(source, "SerializeToString"):
                 (folder / cases.GRAPH).write_bytes(source.SerializeToString())
                 source = folder / cases.GRAPH
-            opened = open_source(source)
-            interface = choose_interface(opened, None, outputs, None)
+            options = self._options
+            reading = SourceOptions(
+                outputs=outputs,
+                index_checks=options.index_checks,
+                allow_random=options.allow_random,
+                skip_pass=options.skip_pass or setting.skip_pass,
+            )
+            with collecting():
+                program = TensorFlowFrontend().open(source, reading)
+            opened, interface = program.source, program.interface
             try:
                 self._ask_tensorflow(opened, interface, feeds, failure, case)
-                converted = Path(source) if isinstance(source, str | os.PathLike) else opened
-                self._judge(converted, outputs, list(interface.outputs), folder, failure, case)
+                converted = Path(source) if isinstance(source, str | os.PathLike) else program
+                self._judge(converted, reading, list(interface.outputs), folder, failure, case)
             except _Mismatch as mismatch:
                 node = opened.graph.nodes.get(mismatch.node or "")
                 if mismatch.wrong and interface.fed_by(feeds[0]) is interface:
@@ -216,8 +227,8 @@ class Check:
 
     def _judge(
         self,
-        source: Path | Source,
-        outputs: Sequence[str] | None,
+        source: Path | Program,
+        reading: SourceOptions,
         names: list[str],
         folder: Path,
         failure: _Failure | None,
@@ -227,13 +238,11 @@ class Check:
         file = folder / f"model{TARGETS[self.target].suffix}"
         timeout, opset = options.timeout or self._setting.timeout, self._setting.opset
         as_data = options.check_output or self._setting.check_output or self.device == "GPU"
+        split = None if isinstance(options.split64, bool) else options.split64
+        writing = SaveOptions(opset=opset, fp16=half, split64=split, check_output=as_data)
+        convert = partial(convert_for_test, source, file, reading, writing, split_all=options.split64 is True)
         try:
-            checks = options.index_checks, as_data
-            arguments = (source, outputs, file, half, options.split64, *checks, options.allow_random, opset)
-            if isinstance(source, Path):
-                converted = worker.call(convert_for_test, *arguments, timeout=timeout)
-            else:
-                converted = convert_for_test(*arguments)
+            converted = worker.call(convert, timeout=timeout) if isinstance(source, Path) else convert()
             if failure is None or failure.in_tensorflow_too:
                 expected = next((trial.expected for trial in case.trials if trial.expected), {})
                 case.models[file.name] = {n: self._tolerance(n, want.dtype, converted) for n, want in expected.items()}

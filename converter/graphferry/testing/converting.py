@@ -6,22 +6,19 @@ A live TensorFlow object cannot be sent there, and is converted in the test's ow
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from graphferry.api.model import Conversion
+from graphferry.api.conversion import Conversion, open_program
 from graphferry.api.port_options import WIDE_TYPES
 from graphferry.formats.metadata import Port
-from graphferry.frontends.tensorflow.preparing.interface import choose_interface
-from graphferry.frontends.tensorflow.reading.opening import open_source
-from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.base import Program
 from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
-from graphferry.support.errors import GraphferryWarning
+from graphferry.support.diagnostics import collecting
+from graphferry.support.options import SaveOptions, SourceOptions, split_names
 from graphferry.targets import ONNX, target_of
-from graphferry.targets.base import DEFAULT_OPSET, SaveOptions
 
 
 @dataclass
@@ -59,27 +56,15 @@ def _check_onnx(file: Path, ports: Sequence[Port]) -> None:
 
 
 def convert_for_test(
-    source: Path | Source,
-    outputs: Sequence[str] | None,
-    file: Path,
-    fp16: bool,
-    split64: bool | Sequence[str],
-    index_checks: bool,
-    check_output: bool = False,
-    allow_random: bool = False,
-    opset: int = DEFAULT_OPSET,
+    source: Path | Program, file: Path, reading: SourceOptions, writing: SaveOptions, *, split_all: bool = False
 ) -> Converted:
-    opened = open_source(source) if isinstance(source, Path) else source
-    interface = choose_interface(opened, None, outputs, None, allow_random=allow_random)
-    conversion = Conversion(opened, interface, index_checks=index_checks)
-    ports = [*conversion.metadata.inputs, *conversion.metadata.outputs]
-    split = [port.name for port in ports if port.dtype in WIDE_TYPES] if split64 is True else list(split64 or ())
-    split = [] if target_of(file).has_64_bits else split
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", GraphferryWarning)
-        conversion.save(
-            [file], SaveOptions(opset, fp16=fp16, split64=split, check_output=check_output, allow_float32=True)
-        )
+    """`split_all` splits every 64-bit port. float64 is always allowed, and held to float32's tolerance."""
+    with collecting():
+        conversion = Conversion(open_program(source, reading) if isinstance(source, Path) else source, reading)
+        ports = [*conversion.metadata.inputs, *conversion.metadata.outputs]
+        split = [port.name for port in ports if port.dtype in WIDE_TYPES] if split_all else split_names(writing.split64)
+        split = [] if target_of(file).has_64_bits else split
+        conversion.save([file], replace(writing, split64=split, allow_float32=True))
     if os.environ.get("GRAPHFERRY_VERIFY_IR") and target_of(file) is ONNX:
         _check_onnx(file, ports)
-    return Converted(_copied_outputs(conversion.graph, list(conversion.interface.outputs)), set(split))
+    return Converted(_copied_outputs(conversion.translated.graph, conversion.translated.outputs), set(split))

@@ -16,8 +16,8 @@ import pytest
 from graphferry.runtime.backends.base import Device
 from graphferry.runtime.loading import devices_of
 from graphferry.support.isolation import Worker
+from graphferry.support.options import DEFAULT_OPSET
 from graphferry.targets import TARGETS
-from graphferry.targets.base import DEFAULT_OPSET
 from graphferry.testing.checker import Check, Setting
 from graphferry.testing.random_data import Rng
 
@@ -42,6 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--case", help="the folder that graphferry.testing.rerun checks")
     group.addoption("--check-output", action="store_true", help="convert with --check-output, as for a GPU")
     group.addoption("--opset", type=int, default=DEFAULT_OPSET, help="the ONNX opset (default: %(default)s)")
+    group.addoption("--skip-pass", help="leave out these optimisations, or all")
     group.addoption("--hang-after", type=float, default=120, help="seconds after which a runtime counts as hung")
 
 
@@ -114,11 +115,13 @@ def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]
     choices = " ".join(f"--{axis} {choice}" for axis, choice in zip(_AXES, _grid_point, strict=True))
     choices += " --check-output" * (check_output := config.getoption("check_output"))
     choices += f" --opset {opset}" if (opset := config.getoption("opset")) != DEFAULT_OPSET else ""
+    choices += f" --skip-pass {skip_pass}" if (skip_pass := config.getoption("skip_pass")) else ""
     test = shlex.quote(os.path.relpath(request.node.path) + title[title.index("::") :])
     repeat = f"seed:   {seed}\nrepeat: pytest {test} {choices} --seed {seed}"
     folders = Path(config.getoption("keep")), Path(record) if record else None
     timeout = config.getoption("hang_after")
     setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, timeout, check_output, opset=opset)
+    setting.skip_pass = skip_pass
     yield Check(setting)
     request.node.user_properties.append(("ops", " ".join(sorted(setting.ops))))
     request.node.user_properties.append(("blamed", setting.blamed))

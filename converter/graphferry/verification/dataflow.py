@@ -12,6 +12,7 @@ from graphferry.frontends.tensorflow.reading import tensors
 from graphferry.frontends.tensorflow.reading.functions import FunctionBody, functions_named
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.registry import measures
 from graphferry.ir import dtypes
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, DType
 from graphferry.verification.compare.arrays import INEXACT
@@ -21,7 +22,6 @@ SELECTIONS = ("TopKV2", "ArgMax", "ArgMin")
 ORDERINGS = ("Less", "LessEqual", "Greater", "GreaterEqual")
 
 _COARSEST_FIRST = (BFLOAT16, FLOAT16, FLOAT32, FLOAT64)
-_SIZES = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike")
 # The elements of the first input, in other places.
 _MOVES_FIRST = re.compile(
     r"Identity|Snapshot|(Stop|Prevent)Gradient|CheckNumerics(V2)?|EnsureShape|PlaceholderWithDefault|Reshape|Squeeze"
@@ -120,7 +120,7 @@ class Flows:
     def _through(self, node: SourceNode) -> Flow:
         flows = [self[tensor] for tensor in node.inputs]
         flow = Flow(_union(each.inputs for each in flows))
-        if node.op in _SIZES:
+        if measures(node.op):
             return flow
         inner = [each for body in bodies_inside(self.source, node) for each in body.graph.nodes.values()]
         own = [dtype for each in (node, *inner) if rounds(each) for dtype in result_types(each)]

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from graphferry.formats.metadata import Metadata
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
-from graphferry.frontends.tensorflow.preparing.interface import Interface
-from graphferry.frontends.tensorflow.reading.graph import WRITERS
+from graphferry.frontends.base import Rejected
+from graphferry.frontends.registry import Effect
+from graphferry.frontends.tensorflow.oracle.reference import Reference
+from graphferry.frontends.tensorflow.preparing.interface import Interface, needed_nodes
 from graphferry.frontends.tensorflow.reading.source import Source
-from graphferry.frontends.tensorflow.registry import translators
-from graphferry.frontends.tensorflow.translating.driver import needed_nodes
+from graphferry.frontends.tensorflow.registry import (
+    has_effect,
+    is_writer,
+)
 from graphferry.frontends.tensorflow.translating.translation import survey
 from graphferry.frontends.tensorflow.translating.unsupported import reachable
 from graphferry.ir import Graph, Value
 from graphferry.ir.primitives.random import random_uniform
 from graphferry.passes.analyses.liveness import unused_values
+from graphferry.support.diagnostics import collecting
 from graphferry.support.errors import GraphferryError
 from graphferry.verification.inputs.choosing import Chosen
 from graphferry.verification.recording.cases import Trial
@@ -50,11 +53,10 @@ class History:
     @classmethod
     def of(cls, source: Source, interface: Interface, *, may_be_random: bool) -> History:
         ops = {node.op for node in reachable(needed_nodes(source, interface), source.library)}
-        draws = may_be_random and any("stream" in translators()[op].keywords for op in ops & translators().keys())
-        found = cls(any(map(WRITERS.fullmatch, ops)))
+        draws = may_be_random and any(has_effect(op, Effect.DRAWS) for op in ops)
+        found = cls(any(map(is_writer, ops)))
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            with collecting():
                 opened_up = replace(interface, carries_state=True, allows_random=True)
                 outcome = survey(source, opened_up) if found.writes or draws else None
         except GraphferryError:  # another converter may have made the file

@@ -1,25 +1,23 @@
-"""Parse serialized tf.Examples into a file's inputs, by the rules in its metadata."""
+"""Parse the features of serialized tf.Examples, as TensorFlow does."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from graphferry.formats.feeds import conform
-from graphferry.formats.metadata import Port
 from graphferry.host.examples.messages import read_features, read_values, type_of
-from graphferry.host.examples.rules import Examples, Feature
+from graphferry.host.examples.rules import Feature
 from graphferry.ir import Array, dtypes
-from graphferry.support.errors import InputError, RunError
+from graphferry.support.errors import RunError
 
 _DAMAGED = "serialize it again; pass Examples as a list or an object array, since NumPy's bytes drop trailing zeros"
 
 
-class _Batch:
+class Batch:
     def __init__(self, name: str, serialized: Array, *, batched: bool) -> None:
         self.name, self.batched = name, batched
         self.examples: list[dict[bytes, bytes]] = []  # the last copy of each key
@@ -81,63 +79,7 @@ class _Batch:
         return {"values": padded.reshape(len(rows), longest // step, *feature.fixed_shape)}
 
 
-def _without_batch(feature: Feature, parts: dict[str, Array]) -> dict[str, Array]:
+def without_batch(feature: Feature, parts: dict[str, Array]) -> dict[str, Array]:
     if feature.kind == "sparse":
         return {**parts, "indices": parts["indices"][:, 1:], "dense_shape": parts["dense_shape"][1:]}
     return {"values": parts["values"][0, ...]} if feature.kind == "dense" else parts
-
-
-def _parse(rules: Examples, data: Any) -> dict[str, Array]:
-    """A feature that the model does not read is parsed too, as it may be required."""
-    serialized = conform([Port(rules.name, "string", rules.shape, "")], {rules.name: data})[rules.name]
-    if (rules.shape is None and serialized.ndim != rules.batched) or not (rules.batched or serialized.size == 1):
-        wanted = "a vector of Examples" if rules.batched else "one Example"
-        raise InputError(f"the input '{rules.name}' takes {wanted}, but the shape {list(serialized.shape)} is given.")
-    batch = _Batch(rules.name, serialized, batched=rules.batched)
-    inputs = dict.fromkeys(rules.shape_inputs, np.array(serialized.shape, int))
-    for feature in rules.features:
-        parts = batch.parts(feature) if rules.batched else _without_batch(feature, batch.parts(feature))
-        inputs.update({name: parts[part] for part, name in feature.inputs.items()})
-    return inputs
-
-
-def _batch_size(rules: Examples, given: Mapping[str, Any]) -> int | None:
-    for feature in rules.features:
-        for part, name in feature.inputs.items():
-            if name in given and (feature.kind == "dense" or part in ("dense_shape", "row_splits")):
-                array = np.asarray(given[name], object)
-                if array.ndim and (array.size or feature.kind == "dense"):
-                    return int(array[0]) if part == "dense_shape" else len(array) - (part == "row_splits")
-    return None
-
-
-def _completed(rules: Examples, given: dict[str, Any], ports: Sequence[Port]) -> dict[str, Any]:
-    """Features that are left out get their defaults, and those that the model does not read are dropped."""
-    unread = {feature.key for feature in rules.features if not feature.inputs} - {port.name for port in ports}
-    inputs = {name: data for name, data in given.items() if name not in unread}
-    size = _batch_size(rules, given) if rules.batched else 1
-    for feature in rules.features:
-        name = feature.inputs.get("values")
-        if name and name not in given and feature.default and not feature.is_padded and size is not None:
-            shape = [size] * rules.batched + feature.fixed_shape
-            inputs[name] = np.broadcast_to(feature.default_values().reshape(feature.fixed_shape), shape).copy()
-    return inputs
-
-
-def as_features(examples: Sequence[Examples], ports: Sequence[Port], data: Mapping[str, Any]) -> dict[str, Any]:
-    """The file's own inputs, from data that has either those or the serialized Examples."""
-    inputs = dict(data)
-    for rules in examples:
-        key = next((k for k in (rules.name, rules.name.removesuffix(":0"), f"{rules.name}:0") if k in inputs), None)
-        own = [name for name in rules.inputs if name in inputs]
-        if key is not None and own:
-            raise InputError(f"both '{key}' and its feature '{own[0]}' are given.", advice="leave out one of them")
-        if key is None and not own and rules.inputs:
-            advice = f"give serialized Examples as '{rules.name}', or their features: {', '.join(rules.inputs)}"
-            raise InputError(f"the input '{rules.name}' is missing.", advice=advice)
-        if key is None:
-            inputs = _completed(rules, inputs, ports)
-        else:
-            parsed = _parse(rules, inputs.pop(key))
-            inputs.update(parsed)
-    return inputs

@@ -1,14 +1,16 @@
-"""How serialized tf.Examples become a file's inputs. The metadata stores these, as docs/formats.md describes."""
+"""How one feature of a tf.Example is parsed. The metadata stores these, as docs/formats.md describes."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from graphferry.ir import Array, dtypes
+
+_SHOWN = 4  # values of a default
 
 
 @dataclass(frozen=True)
@@ -34,28 +36,18 @@ class Feature:
             return np.array([str(each).encode(errors="surrogateescape") for each in self.default], object)
         return np.array([float(each) if isinstance(each, str) else each for each in self.default], self.dtype)
 
+    def rule(self) -> str:
+        """In a few words."""
+        values = ", ".join(map(repr, self.default[:_SHOWN])) + (", ..." if len(self.default) > _SHOWN else "")
+        if self.kind != "dense":
+            return self.kind
+        if self.is_padded:
+            return f"padded with {values}"
+        return f"default {values}" if values else "required"
+
 
 def stored_default(values: Array) -> list[int | float | str]:
     """JSON has no bytes, NaN or infinity."""
     if values.dtype == dtypes.STRING:
         return [each.decode(errors="surrogateescape") for each in values.flat]
     return [each if math.isfinite(each) else str(each) for each in values.ravel().tolist()]
-
-
-@dataclass(frozen=True)
-class Examples:
-    """An input of the source that holds serialized Examples."""
-
-    name: str
-    shape: list[int | str | None] | None
-    batched: bool  # otherwise there is one Example, and its features have no batch dimension
-    features: list[Feature]
-    shape_inputs: list[str]  # those that take the shape of the serialized Examples, where the model reads it
-
-    @property
-    def inputs(self) -> list[str]:
-        return [*(name for feature in self.features for name in feature.inputs.values()), *self.shape_inputs]
-
-    @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> Examples:
-        return cls(**{**stored, "features": [Feature(**each) for each in stored["features"]]})

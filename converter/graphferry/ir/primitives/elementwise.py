@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from graphferry.ir import dtypes, shapes
-from graphferry.ir.builder import Primitive, Spec, constant, elements_of, emit, primitive
+from graphferry.ir.builder import Spec, constant, elements_of, emit, primitive
 from graphferry.ir.dtypes import BOOL, INTEGERS, DType
-from graphferry.ir.graph import Array, Value
+from graphferry.ir.graph import Array, Primitive, Value
 from graphferry.ir.shapes import Symbol
 from graphferry.ir.sizes import fitting, is_size, size_bounds, tightest
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphferry.ir import dtypes
-from graphferry.ir.builder import Primitive, Spec, emit, primitive
+from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import BOOL, COMPLEXES, INTEGERS
-from graphferry.ir.graph import Array, Value
+from graphferry.ir.graph import Array, Primitive, Value
 from graphferry.ir.primitives.elementwise import binary, maximum, unary
 
 GELU_CUBIC, GELU_SLOPE = 0.044715, math.sqrt(2 / math.pi)

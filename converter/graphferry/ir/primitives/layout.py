@@ -10,19 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from graphferry.ir import shapes
-from graphferry.ir.builder import (
-    EVERY,
-    FIRST,
-    MOST_ELEMENTS,
-    Spec,
-    constant,
-    elements_of,
-    emit,
-    largest_size,
-    primitive,
-)
+from graphferry.ir.builder import EVERY, FIRST, Spec, constant, elements_of, emit, largest_size, primitive
 from graphferry.ir.dtypes import INT64
-from graphferry.ir.graph import Array, Value
+from graphferry.ir.graph import MOST_ELEMENTS, Array, Value
 from graphferry.ir.primitives.elementwise import cast
 from graphferry.ir.shapes import Dim, PartialShape, Symbol
 from graphferry.ir.sizes import size_bounds

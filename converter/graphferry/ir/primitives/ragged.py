@@ -13,7 +13,7 @@ from graphferry.ir.primitives.layout import END, slice_
 
 @primitive()
 def segment_ids(splits: Value) -> Value:
-    """The row of each value. `join_bags` spells it out."""
+    """The row of each value. It lasts only until bags have been joined."""
     return emit(segment_ids, [splits], Spec(INT32, [None]))
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.reductions import layer_norm
 from graphferry.ir.primitives.spatial import convolve, convolve_transposed
-from graphferry.passes.lowering.half_weights import stored
+from graphferry.ir.primitives.weights import stored
 
 _DEEPEST = 8  # a bias, a normalisation and a shortcut, with the changes of layout between them
 

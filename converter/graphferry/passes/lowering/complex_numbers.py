@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, parameter
+from graphferry.ir.builder import parameter
 from graphferry.ir.composites.formulas import atan2, has_sign_bit, hypot
 from graphferry.ir.dtypes import COMPLEXES, DType
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.reductions import mean

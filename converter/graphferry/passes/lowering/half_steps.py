@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from graphferry.ir import Graph, Node
+from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import ordering, spatial
 from graphferry.ir.primitives.joined import embed
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import rebuilt, replace_nodes
 
 # Their results need no rounding.
 _EXACT = (
@@ -25,13 +23,10 @@ def _rounds(node: Node) -> bool:
     return is_half and op.moves is None and op not in _EXACT and not node.subgraphs
 
 
-class _RoundedSteps(Rewriter):
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if not _rounds(node):
-            return super().visit(node, inputs)
-        half = node.outputs[0].dtype
-        return p.cast(super().visit(node, [p.cast(x, FLOAT32) if x.dtype == half else x for x in inputs]), half)
+def _in_float32(node: Node, *inputs: Value) -> Value:
+    half = node.outputs[0].dtype
+    return p.cast(rebuilt(node, *(p.cast(x, FLOAT32) if x.dtype == half else x for x in inputs)), half)
 
 
 def round_half_steps(graph: Graph) -> Graph:
-    return _RoundedSteps().run(graph) if any(map(_rounds, graph.walk())) else graph
+    return replace_nodes(graph, _rounds, _in_float32)

@@ -2,31 +2,21 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 from graphferry.ir import Array, Graph, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import SMALLEST_WEIGHT, Spec, emit, primitive
+from graphferry.ir.builder import SMALLEST_WEIGHT
 from graphferry.ir.dtypes import FLOAT16, FLOAT32
+from graphferry.ir.primitives.weights import decompress
 from graphferry.passes.rewriter import Rewriter
-from graphferry.support.errors import GraphferryWarning, printable
+from graphferry.support.diagnostics import warn
+from graphferry.support.errors import printable
 
 _FAINTEST, _LARGEST_ROUNDED = 2.0**-18, 2.0**11
 _LONGEST_SCALE = 4096
-
-
-@primitive(elementwise=True)
-def decompress(weights: Value) -> Value:
-    """A cast from float16 to float32 that is never folded."""
-    return emit(decompress, [weights], Spec(FLOAT32, weights.shape))
-
-
-def stored(x: Value) -> Array | None:
-    """The array of a constant, whether or not it has been halved."""
-    return x.node.inputs[0].const if x.node is not None and x.node.primitive is decompress else x.const
 
 
 def _has_a_faint_line(weights: Array) -> bool:
@@ -58,7 +48,7 @@ def halved(weights: Array) -> Array | None:
 def warn_of_whole_weights(origins: Sequence[str]) -> None:
     if names := printable(", ".join(origins)):
         text = f"these weights are too large or too small for float16, and stay float32: {names}"
-        warnings.warn(text, GraphferryWarning, stacklevel=3)
+        warn(text)
 
 
 class _HalfWeights(Rewriter):

@@ -7,7 +7,8 @@ from typing import Any
 
 from graphferry.ir import Dim, Graph, Node
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Scope, current_scope
+from graphferry.ir.builder import current_scope
+from graphferry.ir.graph import Scope
 from graphferry.passes.analyses.liveness import only_measured
 from graphferry.passes.analyses.sizes import unproven_sizes
 from graphferry.passes.rewriter import Rewriter

@@ -11,8 +11,9 @@ from typing import Any
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, current_scope
+from graphferry.ir.builder import current_scope
 from graphferry.ir.dtypes import FLOAT32
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import rearranging, reductions, spatial
 from graphferry.ir.primitives.functions import exp
 from graphferry.ir.primitives.spatial import channels_first, channels_last

@@ -14,7 +14,8 @@ from typing import Any
 
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Scope, current_scope
+from graphferry.ir.builder import current_scope
+from graphferry.ir.graph import Scope
 from graphferry.ir.shapes import Dim, Symbol
 from graphferry.ir.sizes import is_size
 from graphferry.passes.rewriter import Rewriter, Rewritten, as_list

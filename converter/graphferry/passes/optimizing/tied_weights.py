@@ -8,7 +8,7 @@ from graphferry.ir import Array, Graph, Node, Value
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives.products import matmul
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import rebuilt, replace_nodes
 
 _SMALLEST_TABLE = 4096
 
@@ -23,17 +23,6 @@ def _memory(array: Array) -> tuple[Any, ...]:
     return array.ctypes.data, array.shape, array.strides
 
 
-class _Tied(Rewriter):
-    def __init__(self, originals: dict[Value, Value]) -> None:
-        super().__init__()
-        self.originals = originals
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node.primitive is matmul:
-            inputs = [transpose_at_load(self.originals[x]) if x in self.originals else x for x in inputs]
-        return super().visit(node, inputs)
-
-
 def share_tied_weights(graph: Graph) -> Graph:
     """A folded transpose is a view of the same memory, which is how it is found."""
     tables = {
@@ -45,4 +34,10 @@ def share_tied_weights(graph: Graph) -> Graph:
     stored = {_memory(array): value for value, array in tables.items() if array.flags.c_contiguous}
     views = {value: _memory(array.T) for value, array in tables.items() if not array.flags.c_contiguous}
     originals = {value: stored[memory] for value, memory in views.items() if memory in stored}
-    return _Tied(originals).run(graph) if originals else graph
+
+    def with_originals(node: Node, *factors: Value) -> Any:
+        return rebuilt(node, *(transpose_at_load(originals[x]) if x in originals else x for x in factors))
+
+    return replace_nodes(
+        graph, lambda node: node.primitive is matmul and originals.keys() & node.inputs, with_originals
+    )

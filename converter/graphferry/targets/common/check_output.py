@@ -13,8 +13,9 @@ from typing import Any
 from graphferry.formats.metadata import CHECK_OUTPUT, Check, Metadata
 from graphferry.ir import Graph, Node, Symbol, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Scope, current_scope, intercepted_by, originating
+from graphferry.ir.builder import current_scope, intercepted_by, originating
 from graphferry.ir.dtypes import INT32, STRING
+from graphferry.ir.graph import Scope
 from graphferry.ir.primitives.control import iterate
 from graphferry.ir.primitives.joined import all_by_column, enforce_columns
 from graphferry.passes.pipeline import run_passes

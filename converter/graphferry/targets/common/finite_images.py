@@ -16,7 +16,7 @@ from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions, spatial
 from graphferry.ir.primitives.products import matmul
-from graphferry.passes.lowering.half_weights import decompress
+from graphferry.ir.primitives.weights import decompress
 from graphferry.passes.matching import operands
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.near_norms import is_padded_mean

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from graphferry.ir import Node
-from graphferry.ir.builder import Primitive
+from graphferry.ir.graph import Primitive
 from graphferry.passes.rewriter import as_list
 from graphferry.support.errors import ConversionError
 

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 
 from graphferry.ir import Graph, Value
-from graphferry.ir.builder import Interceptor, Primitive
+from graphferry.ir.graph import Interceptor, Primitive
 from graphferry.passes.rewriter import Rewriter, as_list
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import partial
 
 from graphferry.ir import Graph
@@ -13,7 +14,7 @@ from graphferry.targets.common.finite_images import check_finite_images
 from graphferry.targets.common.images import settle_empty_images
 from graphferry.targets.common.long_sums import block_long_sums
 from graphferry.targets.common.near_norms import hide_near_norms
-from graphferry.targets.common.workarounds import work_around
+from graphferry.targets.common.workarounds import Workaround, work_around
 from graphferry.targets.onnx.legalize import kernels, scatters, string_bytes, string_outputs, strings, words
 from graphferry.targets.onnx.workarounds import (
     arithmetic,
@@ -94,22 +95,35 @@ WORKAROUNDS = [
 ]
 
 
-def prepare(graph: Graph, opset: int, *, for_gpus: bool) -> Graph:
-    # WebGPU's GlobalAveragePool fails on an empty batch.
-    workarounds = [each for each in WORKAROUNDS if not (for_gpus and each is channels.mean)]
+_OPTIMIZATIONS = {
+    "channels": [channels.mean, channels.scale_then_add],
+    "segment_sums": [segment_sums.scatter, segment_sums.shape_of],
+}
+
+
+def workarounds_without(skipped: Collection[str]) -> list[Workaround]:
+    left_out = [each for name in skipped for each in _OPTIMIZATIONS.get(name, ())]
+    return [each for each in WORKAROUNDS if each not in left_out]
+
+
+def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: bool) -> Graph:
+    workarounds = workarounds_without(skipped)
+    if for_gpus:  # WebGPU's GlobalAveragePool fails on an empty batch
+        workarounds = [each for each in workarounds if each is not channels.mean]
     passes: list[Pass] = [
         round_half_steps,
         keep_signed_zeros,
         spell_out_sigmoids,
-        check_joined_parts,
+        partial(check_joined_parts, shares_sizes="sizes" not in skipped),
         settle_empty_images,
-        *[empty_on_gpus.fill_image_batches] * for_gpus,
+        *([empty_on_gpus.fill_image_batches] if for_gpus else []),
         hide_near_norms,
         partial(block_long_sums, types=[FLOAT32]),
         partial(check_finite_images, hides_nan=spatial.hides_nan),
         partial(work_around, workarounds=workarounds),
-        *[partial(work_around, workarounds=[scatters.by_sorting(opset), *workarounds])] * (opset < 18),
-        # Last, as the workarounds write such kernels too.
-        *[empty_on_gpus.skip_empty_kernels, bytes_on_gpus.expand_bytes_as_int32] * for_gpus,
     ]
+    if opset < 18:
+        passes.append(partial(work_around, workarounds=[scatters.by_sorting(opset), *workarounds]))
+    if for_gpus:  # last, as the workarounds write such kernels too
+        passes += [empty_on_gpus.skip_empty_kernels, bytes_on_gpus.expand_bytes_as_int32]
     return run_passes(graph, passes)

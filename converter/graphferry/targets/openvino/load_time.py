@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
-
 from graphferry.ir import Graph, Node
 from graphferry.ir import primitives as p
-from graphferry.support.errors import GraphferryWarning, printable
+from graphferry.support.diagnostics import warn
+from graphferry.support.errors import printable
 
 # These take a second and about ten. The time doubles with each further level, and grows with the nodes.
 MOST_NESTED_BRANCHES, MOST_NODES = 16, 10_000
@@ -27,10 +26,10 @@ def warn_of_slow_loading(graph: Graph) -> None:
             f"'{printable(max(graph.nodes, key=_levels).origin)}' nests {levels} branches, and OpenVINO's time to load "
             f"doubles with each, from a second at {MOST_NESTED_BRANCHES}; write some as tf.where, or convert to ONNX"
         )
-        warnings.warn(text, GraphferryWarning, stacklevel=2)
+        warn(text)
     if (count := sum(1 for _ in graph.walk())) > MOST_NODES:
         text = (
             f"the IR has {count:,} operators or more, and OpenVINO takes up to a second to load each thousand; "
             "write repeated steps as a tf.while_loop"
         )
-        warnings.warn(text, GraphferryWarning, stacklevel=2)
+        warn(text)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import openvino as ov
 
-from graphferry.support.errors import ConversionError, GraphferryWarning, printable
+from graphferry.support.diagnostics import warn
+from graphferry.support.errors import ConversionError, printable
 
 RANK_BY_DATA = "the rank of this result depends on the data, and OpenVINO needs to know it."
 FIX_THE_RANK = "fix the length of its shape with tf.ensure_shape, give tf.squeeze an axis, or convert to ONNX"
@@ -55,4 +55,4 @@ def refuse_ranks_by_data(model: Any) -> None:
         f"the rank of '{printable(unranked)}' is open, so plain OpenVINO compiles the IR only after a reshape; "
         "graphferry.load does that, or fix the shapes with --inputs"
     )
-    warnings.warn(text, GraphferryWarning, stacklevel=2)
+    warn(text)

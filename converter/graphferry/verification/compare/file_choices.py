@@ -25,7 +25,7 @@ def _made_at(inside: Inside, node: SourceNode, chosen: Array) -> list[Array]:
     return candidates(inside.values.get(printable(node.name), []), chosen)
 
 
-def accept_own_choices(
+def accept_near_ties_in_file(
     worker: Worker, finding: ModelFinding, device: str, interface: Interface, trials: Sequence[Trial],
     tolerances: Tolerances,
 ) -> bool:  # fmt: skip

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
+from graphferry.frontends.base import Rejected
 from graphferry.frontends.tensorflow.oracle.probe import Probe
-from graphferry.frontends.tensorflow.oracle.reference import Rejected
 from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
 from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import FLOAT16, DType

@@ -52,7 +52,7 @@ def _clear_of(measure: Measure, root: float, bound: float, is_coarse: bool) -> l
     return _around(root, distance)
 
 
-class Marks:
+class BoundaryValues:
     """`glance` runs these decisions with the input full of one value."""
 
     def __init__(self, tally: Tally, *, half_weights: bool) -> None:
@@ -115,13 +115,13 @@ def _with_the_gaps_filled(points: list[float], dtype: DType, limits: tuple[float
     """Also values well inside each stretch between two bounds, and well outside them all."""
     if not points:
         return np.array([], dtype)
-    marks = np.unique(np.array(points, float))
-    reach = max(np.abs(marks).max(), 1)
-    is_wide = np.diff(marks) > 0.2 * np.abs(marks[1:])
-    others = [(marks[:-1] + np.diff(marks) / 2)[is_wide], marks[0] - np.array([0.5, 4]) * reach]
-    others.append(marks[-1] + np.array([0.5, 4]) * reach)
+    ordered = np.unique(np.array(points, float))
+    reach = max(np.abs(ordered).max(), 1)
+    is_wide = np.diff(ordered) > 0.2 * np.abs(ordered[1:])
+    others = [(ordered[:-1] + np.diff(ordered) / 2)[is_wide], ordered[0] - np.array([0.5, 4]) * reach]
+    others.append(ordered[-1] + np.array([0.5, 4]) * reach)
     if dtype in dtypes.INTEGERS:
-        low, high = min(marks[0], 0), max(marks[-1], 0)
+        low, high = min(ordered[0], 0), max(ordered[-1], 0)
         others.append(np.linspace(low, high, int(high - low) + 1 if high - low < _MOST_BETWEEN else 16))
-    found = np.concatenate([marks, *others])
+    found = np.concatenate([ordered, *others])
     return np.unique(found[(found >= limits[0]) & (found <= limits[1])].astype(dtype))

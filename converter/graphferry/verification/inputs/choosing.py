@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.base import Oracle, Rejected
 from graphferry.support.progress import tracked
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.inputs.coverage import Tally
-from graphferry.verification.inputs.coverage_search import Steering
+from graphferry.verification.inputs.coverage_search import with_more_coverage
 from graphferry.verification.inputs.observer import Observer
 from graphferry.verification.inputs.ranges import id_ranges
+from graphferry.verification.inputs.search import Search
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import Coverage
@@ -44,14 +45,14 @@ def _notes(coverage: Coverage, faults: set[str]) -> Iterator[str]:
         yield f"in TensorFlow, {with_nan[0]}, which weakens the comparison; give inputs that avoid it with --data"
 
 
-def steered(maker: InputMaker, flow: Dataflow, reference: Reference, seed: int, *, half_weights: bool) -> Chosen:
+def made_trials(maker: InputMaker, flow: Dataflow, reference: Oracle, seed: int, *, half_weights: bool) -> Chosen:
     trials = maker.trials()
     if (observer := _observer(flow, trials[0])) is None:
         return Chosen(trials, None, [*maker.notes, _UNWATCHED])
-    steering = Steering(maker, observer, reference, seed, half_weights=half_weights)
-    trials, coverage = steering.improved(trials), steering.tally.coverage()
+    search = Search(maker, observer, reference, seed, half_weights=half_weights)
+    trials, coverage = with_more_coverage(search, trials), search.tally.coverage()
     coverage.ids = {name: [each.used, each.count] for name, each in id_ranges(maker, trials).items()}
-    return Chosen(trials, coverage, [*maker.notes, *_notes(coverage, steering.faults)])
+    return Chosen(trials, coverage, [*maker.notes, *_notes(coverage, search.faults)])
 
 
 def as_given(trials: Sequence[Trial], flow: Dataflow) -> Chosen:

@@ -13,19 +13,23 @@ from typing import Any
 import numpy as np
 
 from graphferry.formats.metadata import Metadata
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.base import Oracle, Rejected
+from graphferry.frontends.tensorflow.oracle.reference import Reference
 from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
 from graphferry.frontends.tensorflow.reading import schema, tensors
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.host.examples.messages import write_example
-from graphferry.host.examples.rules import Examples, Feature
+from graphferry.host.examples.rules import Feature
+from graphferry.host.examples.step import Examples
+from graphferry.host.steps import steps_of
 from graphferry.ir import Array, dtypes
 from graphferry.support.errors import RunError
+from graphferry.support.options import Sample
 from graphferry.verification.dataflow import Dataflow
-from graphferry.verification.inputs.choosing import Chosen, as_given, steered
+from graphferry.verification.inputs.choosing import Chosen, as_given, made_trials
 from graphferry.verification.inputs.trials import InputMaker
-from graphferry.verification.inputs.user_data import Sample, given_trials, names_in
+from graphferry.verification.inputs.user_data import given_trials, names_in
 from graphferry.verification.recording.cases import Trial
 
 _WIDTH = 3  # values that are drawn for a feature of variable length, of which an Example keeps some
@@ -120,7 +124,7 @@ def _serialized(rules: Examples, drawn: dict[str, Array], rng: np.random.Generat
     return np.resize(np.array(examples, object), sizes)
 
 
-def _accepted(interface: Interface, whole: Reference, trial: Trial, rng: np.random.Generator) -> Iterator[Trial]:
+def _accepted(interface: Interface, whole: Oracle, trial: Trial, rng: np.random.Generator) -> Iterator[Trial]:
     own = {name for rules in interface.examples for name in rules.inputs}
     others = {name: array for name, array in trial.inputs.items() if name not in own}
     for chance in (rng, None):
@@ -148,7 +152,8 @@ def _as_features(source: Source, interface: Interface, trials: Sequence[Trial]) 
 def _as_converted(interface: Interface, files: Sequence[Metadata]) -> Interface:
     """A file may have been converted for one batch size, or for one shape of its other inputs."""
     shapes = {port.name: port.shape for file in files for port in file.inputs if port.shape}
-    shapes |= {rules.name: rules.shape for file in files for rules in file.examples if rules.shape}
+    stored = [step for file in files for step in steps_of(file) if isinstance(step, Examples)]
+    shapes |= {step.name: step.shape for step in stored if step.shape}
     examples = [replace(rules, shape=shapes.get(rules.name, rules.shape)) for rules in interface.examples]
     inputs = [replace(port, shape=shapes.get(port.name, port.shape)) for port in interface.inputs]
     return replace(interface, inputs=inputs, examples=examples)
@@ -167,6 +172,8 @@ def example_trials(
     interface = _as_converted(interface, files)
     plain = _stand_in(source, interface)
     reference, half_weights = _reference(*plain), any(file.has_rounded_weights for file in files)
-    chosen = steered(InputMaker(*plain, reference, seed), Dataflow(*plain), reference, seed, half_weights=half_weights)
+    chosen = made_trials(
+        InputMaker(*plain, reference, seed), Dataflow(*plain), reference, seed, half_weights=half_weights
+    )
     served = _as_examples(source, interface, chosen.trials, seed)
     return replace(chosen, trials=_as_features(source, interface, served), served=served)

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from graphferry.frontends.base import Rejected
 from graphferry.frontends.tensorflow.importing import import_tensorflow
 from graphferry.frontends.tensorflow.oracle.probe import Probe
-from graphferry.frontends.tensorflow.oracle.reference import Rejected
 from graphferry.frontends.tensorflow.reading import schema
 from graphferry.frontends.tensorflow.reading.graph import Tensor
 from graphferry.frontends.tensorflow.reading.schema import Message

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.base import Rejected
+from graphferry.frontends.registry import Role
+from graphferry.frontends.tensorflow.oracle.reference import Reference
 from graphferry.frontends.tensorflow.preparing.interface import Input
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.ir import Array, dtypes
 from graphferry.verification.inputs import generators
 from graphferry.verification.inputs.texts import kinds_of_text
-from graphferry.verification.inputs.uses import Role, Uses
+from graphferry.verification.inputs.uses import Uses
 
 # OpenVINO takes no larger integers without --split64.
 LARGEST_DRAWN = 2**31 - 1

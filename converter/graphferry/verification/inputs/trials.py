@@ -13,17 +13,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
-from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
+from graphferry.frontends.base import Oracle, Rejected
+from graphferry.frontends.registry import Role
+from graphferry.frontends.tensorflow.preparing.interface import Input, Interface, needed_nodes
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode
 from graphferry.frontends.tensorflow.reading.source import Source
-from graphferry.frontends.tensorflow.translating.driver import needed_nodes
 from graphferry.ir import Array, dtypes
 from graphferry.support.errors import RunError
 from graphferry.support.progress import tracked
 from graphferry.verification.inputs.generators import Partition, Ranged, Values
 from graphferry.verification.inputs.strategies import LARGEST_DRAWN, kinds_for
-from graphferry.verification.inputs.uses import Role, UseFinder
+from graphferry.verification.inputs.uses import UseFinder
 from graphferry.verification.recording.cases import Trial
 
 Axis = tuple[str, int]  # an input, and one of its dimensions
@@ -105,7 +105,7 @@ class InputMaker:
     base: Plan
     groups: list[list[Axis]]
 
-    def __init__(self, source: Source, interface: Interface, reference: Reference, seed: int) -> None:
+    def __init__(self, source: Source, interface: Interface, reference: Oracle, seed: int) -> None:
         self._ports, self._reference, self._rng = interface.inputs, reference, np.random.default_rng(seed)
         finder = UseFinder(source, nodes := needed_nodes(source, interface))
         self._has_windows = any("Conv" in node.op or "Pool" in node.op for node in nodes)

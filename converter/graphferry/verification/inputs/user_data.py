@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from graphferry.formats.feeds import conform
 from graphferry.formats.metadata import Port
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.base import Oracle, Rejected
 from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.ir import dtypes
 from graphferry.support.errors import InputError
+from graphferry.support.options import Sample
 from graphferry.verification.npz import read_npz
 from graphferry.verification.recording.cases import Trial
-
-Sample: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def _read_npz(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -27,11 +26,7 @@ def names_in(sample: Sample) -> list[str]:
     return list(sample if isinstance(sample, Mapping) else _read_npz(sample))
 
 
-def as_samples(data: Sample | Sequence[Sample]) -> list[Sample]:
-    return [data] if isinstance(data, str | os.PathLike | Mapping) else list(data)
-
-
-def given_trials(samples: Sequence[Sample], interface: Interface, reference: Reference) -> list[Trial]:
+def given_trials(samples: Sequence[Sample], interface: Interface, reference: Oracle) -> list[Trial]:
     if not samples:
         raise InputError("the list of data is empty, so nothing would be compared.")
     ports = [

@@ -6,50 +6,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from functools import cache
 
-from graphferry.frontends.tensorflow.reading import tensors
+from graphferry.frontends.registry import Role
+from graphferry.frontends.tensorflow.reading import schema, tensors
 from graphferry.frontends.tensorflow.reading.functions import functions_named
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.registry import OPS, measures
 from graphferry.ir import dtypes
 
-
-class Role(Enum):
-    INDEX = auto()  # TensorFlow rejects it outside some range
-    SIZE = auto()  # a large value costs memory or time
-    SPLITS = auto()
-    SORTED = auto()
-    COORDINATES = auto()  # of a sparse tensor
-    KEY = auto()
-    CLASS = auto()  # of a one-hot encoding, which takes any value
-    DIVIDEND = auto()
-    FLAG = auto()
-    SUMMED = auto()  # perhaps row lengths
-    SHAPE_ONLY = auto()
-
-
-_REDUCERS = "(Sum|Mean|Max|Min|Prod|SqrtN)"
-# For each role: the ops, and which of their inputs. The walk ends at these, and goes through every other op.
-_SLOTS: list[tuple[Role, str, tuple[int, ...]]] = [
-    (Role.INDEX, "(Resource)?Gather(V2|Nd)?|TensorScatter.*|SparseSoftmaxCrossEntropyWithLogits", (1,)),
-    (Role.INDEX, f"UnsortedSegment{_REDUCERS}|SparseSegment{_REDUCERS}.*|DynamicPartition|ReverseSequence", (1,)),
-    (Role.INDEX, "TensorList(GetItem|Gather)", (1,)),
-    (Role.INDEX, "ScatterNd", (0,)),
-    (Role.SORTED, f"Segment{_REDUCERS}(V2)?", (1,)),
-    (Role.SORTED, f"SparseSegment{_REDUCERS}.*", (2,)),
-    (Role.COORDINATES, "Sparse(FillEmptyRows|ToDense|Reshape|Reorder|TensorDenseMatMul)", (0,)),
-    (Role.KEY, "LookupTableFind(V2)?", (1,)),
-    (Role.CLASS, "OneHot", (0,)),
-    (Role.SIZE, "Range|RaggedRange|LinSpace|(Dense)?Bincount", (0, 1, 2)),
-    (Role.SIZE, "Fill|RaggedTensorToTensor|EmptyTensorList", (0,)),
-    (Role.SIZE, "Reshape|Tile|BroadcastTo|Pad(V2)?|OneHot|TopKV2|TensorListReserve|SparseToDense|Resize.*", (1,)),
-    (Role.SIZE, "Slice|StridedSlice|SparseReshape", (1, 2)),
-    (Role.SIZE, f"UnsortedSegment{_REDUCERS}|Segment{_REDUCERS}V2|ScatterNd|SparseFillEmptyRows", (2,)),
-    (Role.SIZE, "SparseSegment.*WithNumSegments", (3,)),
-    (Role.SHAPE_ONLY, "Shape|Size|Rank|(Zeros|Ones)Like|Assert", (0,)),
-]
 _COMPARISONS = re.compile("(Not)?Equal|(Less|Greater)(Equal)?")
 _PASSED_ON = {"Identity", "Cast", "Reshape", "EnsureShape"}
 
@@ -62,21 +28,23 @@ class Uses:
     steps: list[SourceNode] = field(default_factory=list)  # the nodes that it goes through
 
 
-@cache
-def _fixed_role(op: str, position: int) -> Role | None:
-    return next((role for role, ops, slots in _SLOTS if position in slots and re.fullmatch(ops, op)), None)
+def _input_name(node: SourceNode, position: int) -> str | None:
+    for argument in schema.op_definitions()[node.op].input_arg:
+        position -= len(node.argument_types(argument))
+        if position < 0:
+            return str(argument.name)
+    return None
 
 
 def _role(node: SourceNode, position: int) -> Role | None:
-    if node.op in ("RaggedGather", "RaggedTensorToSparse"):
-        ragged_rank = node.attr("PARAMS_RAGGED_RANK" if node.op == "RaggedGather" else "RAGGED_RANK").i
-        return Role.SPLITS if position < ragged_rank else Role.INDEX if position > ragged_rank else None
+    """The walk ends at an input that has a role, and goes through every other."""
+    if measures(node.op):
+        return Role.SHAPE_ONLY
     if node.op == "RaggedTensorToTensor" and position >= 3:
         kinds = {b"ROW_SPLITS": Role.SPLITS, b"VALUE_ROWIDS": Role.SORTED}
         return kinds.get(node.attr("row_partition_types").list.s[position - 3], Role.SIZE)
-    if node.op.endswith("DynamicStitch") and position < node.attr("N").i:
-        return Role.SIZE
-    return _fixed_role(node.op, position)
+    translator = OPS.find(node.op)
+    return translator.takes.get(_input_name(node, position) or "") if translator and translator.takes else None
 
 
 def _takes_differences(graph: SourceGraph, node: SourceNode) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.reading.tensors import cut_strings
+from graphferry.formats.string_arrays import cut_strings
 from graphferry.ir import Array, dtypes
 from graphferry.support.errors import InputError
 from graphferry.support.progress import tracked

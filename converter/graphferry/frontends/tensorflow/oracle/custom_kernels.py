@@ -8,14 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from graphferry.frontends.tensorflow.importing import registered_definition
-from graphferry.frontends.tensorflow.preparing.interface import Interface
+from graphferry.frontends.tensorflow.preparing.interface import Interface, needed_nodes
 from graphferry.frontends.tensorflow.reading import tensors
 from graphferry.frontends.tensorflow.reading.custom_tracing import Operand, rename_inputs, trace
 from graphferry.frontends.tensorflow.reading.functions import FunctionBody, functions_named
 from graphferry.frontends.tensorflow.reading.graph import Foreign, SourceGraph, SourceNode
 from graphferry.frontends.tensorflow.reading.schema import Message
 from graphferry.frontends.tensorflow.reading.source import Source
-from graphferry.frontends.tensorflow.translating.driver import needed_nodes
 from graphferry.frontends.tensorflow.translating.translation import survey
 
 
@@ -51,23 +50,23 @@ def _of_any_shape(graph: SourceGraph, node: SourceNode) -> tuple[Operand, ...]:
     return tuple(Operand(tensors.dtype_of(graph.type_code(tensor)), None) for tensor in node.inputs)
 
 
-def stand_in(source: Source, interface: Interface) -> list[str]:
+def substitute_missing_kernels(source: Source, interface: Interface) -> list[str]:
     """Prepare the source for TensorFlow, and return the notes on that for the report."""
     if not source.custom_ops:
         return []
-    if not source.traces:
+    if not source.custom_ops.traces:
         survey(source, interface)
     seen, ops = defaultdict(list), set()
-    for node, operands in source.traces:
+    for node, operands in source.custom_ops.traces:
         seen[node.foreign].append(operands)
     for graph, node in _foreign_nodes(source, source.graph, needed_nodes(source, interface), set()):
-        if (foreign := node.foreign) is None or foreign.stand_in:
+        if (foreign := node.foreign) is None or foreign.substitute:
             continue
         # One function serves every call and every iteration of a loop.
         uses = seen[foreign] or [_of_any_shape(graph, node)]
         merged = [functools.reduce(operator.or_, each) for each in zip(*uses, strict=True)]
         signature = trace(source.library, node, source.custom_ops[node.op], merged).signature
-        foreign.stand_in, foreign.types = signature.name, [output.type for output in signature.output_arg]
+        foreign.substitute, foreign.types = signature.name, [output.type for output in signature.output_arg]
         ops.add(node.op)
         for owner in source.library.proto.function:
             if owner.signature.name == foreign.place[0]:

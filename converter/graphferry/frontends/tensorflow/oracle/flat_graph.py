@@ -57,13 +57,13 @@ class FlatGraph:
         if node.load:
             array = node.load()
             is_asset = array.dtype == object and array.shape == () and array.item().startswith(b"assets/")
-            self.weights[f"{name}:0"] = f"{self._source.folder}/{array.item().decode()}" if is_asset else array
+            self.weights[f"{name}:0"] = f"{self._source.original.folder}/{array.item().decode()}" if is_asset else array
             self.proto.node.add(name=name, op="Placeholder").attr["dtype"].type = tensors.code_of(array.dtype)
             return
         # What a node prints is not part of the graph, so an Assert prints its condition, and the others nothing.
         op = {"Print": "Identity", "PrintV2": "NoOp"}.get(node.op, node.op)
-        if stand_in := node.foreign and node.foreign.stand_in:
-            op = stand_in
+        if substitute := node.foreign and node.foreign.substitute:
+            op = substitute
         inputs = node.inputs[: PRINTERS.get(node.op)] * (2 if op == "Assert" else 1)
         waits = dict.fromkeys([*node.controls, *self._earlier.get(node, ())])
         controls = [f"^{self._names[control]}" for control in waits if control in self._names]
@@ -72,6 +72,6 @@ class FlatGraph:
             added.attr["T"].list.type.append(self._source.graph.type_code(inputs[0]))
         elif op == "Identity":
             added.attr["T"].type = self._source.graph.type_code(inputs[0])
-        elif op not in ("NoOp", stand_in):
+        elif op not in ("NoOp", substitute):
             for key in node.attrs.keys() - {"_class", "_output_shapes"}:
                 added.attr[key].CopyFrom(node.attrs[key])

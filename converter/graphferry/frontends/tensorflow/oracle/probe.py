@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from graphferry.frontends.tensorflow.importing import silenced
+from graphferry.frontends.base import Rejected
 from graphferry.frontends.tensorflow.oracle.flat_graph import FlatGraph
-from graphferry.frontends.tensorflow.oracle.reference import Reference, Rejected
+from graphferry.frontends.tensorflow.oracle.reference import Reference
 from graphferry.frontends.tensorflow.reading.graph import Tensor
 from graphferry.frontends.tensorflow.reading.schema import Message
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.ir import Array
+from graphferry.support.silence import silenced
 
 
 class Probe(Reference):

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.importing import import_tensorflow, silenced
+from graphferry.frontends.base import Rejected
+from graphferry.frontends.tensorflow.importing import import_tensorflow
 from graphferry.frontends.tensorflow.oracle.flat_graph import FlatGraph
 from graphferry.frontends.tensorflow.preparing.effects import writes
 from graphferry.frontends.tensorflow.reading import meta_graphs
@@ -17,13 +18,9 @@ from graphferry.frontends.tensorflow.reading.graph import PLACEHOLDERS, Tensor
 from graphferry.frontends.tensorflow.reading.messages import read_bytes
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.ir import Array
-from graphferry.support.errors import RunError
+from graphferry.support.silence import silenced
 
 _LOCATIONS = ("File ", "Detected at", "Node: ", "[[", "Graph exec")
-
-
-class Rejected(RunError):
-    """TensorFlow raised for these inputs."""
 
 
 def _as_array(result: Any) -> Array:
@@ -60,14 +57,18 @@ class Reference:
             is_plain = not source.frozen and not any(writes(source, node) for node in source.graph.nodes.values())
             if is_plain and (self._inputs, self._outputs) == (signature.inputs, signature.outputs):
                 return
-        elif not self._effects and not source.library.has_stand_ins():
-            graph_def = source.original if source.kind == "GraphDef" else source.original.graph_def
+        elif not self._effects and not source.library.has_substitutes():
+            graph_def = source.original.model if source.kind == "GraphDef" else source.original.model.graph_def
             own = {node.name for node in graph_def.node}
             called = {inner: outer for outer, inner in source.graph.aliases.items()}
-            is_whole = not source.saver_falls_short and all(called.get(t, t).node in own for t in tensors)
+            is_whole = not source.original.saver_falls_short and all(called.get(t, t).node in own for t in tensors)
             if is_whole and not self._cuts_a_call():
                 self._names = {tensor: str(called.get(tensor, tensor)) for tensor in tensors}
-                self._start(read_bytes(source.whole_file) if source.whole_file else graph_def.SerializeToString())
+                self._start(
+                    read_bytes(source.original.whole_file)
+                    if source.original.whole_file
+                    else graph_def.SerializeToString()
+                )
                 self._initialize(own)
                 self._fixed.update({str(tensor): array for tensor, array in source.frozen.items()})
                 return
@@ -107,18 +108,22 @@ class Reference:
         self._session = v1.Session(graph=graph, config=config)
 
     def _initialize(self, own: set[str]) -> None:
-        source, meta = self._source, self._source.original
+        source, meta = self._source, self._source.original.model
         if source.kind == "SavedModel":
-            self._fixed = {name: f"{source.folder}/{path}" for name, path in meta_graphs.assets(meta).items()}
+            self._fixed = {name: f"{source.original.folder}/{path}" for name, path in meta_graphs.assets(meta).items()}
         # As in TensorFlow's loader, a model without an index leaves its variables to the init op.
-        if source.checkpoint and meta.saver_def.restore_op_name and Path(f"{source.checkpoint}.index").exists():
-            feeds = {**self._fixed, meta.saver_def.filename_tensor_name: str(source.checkpoint)}
+        if (
+            source.original.checkpoint
+            and meta.saver_def.restore_op_name
+            and Path(f"{source.original.checkpoint}.index").exists()
+        ):
+            feeds = {**self._fixed, meta.saver_def.filename_tensor_name: str(source.original.checkpoint)}
             self._session.run(meta.saver_def.restore_op_name, feeds)
         if source.kind == "SavedModel":
             setup = meta_graphs.init_ops(meta)
         else:
             fillers = [node.initializer.name for node in source.graph.nodes.values() if node.initializer]
-            setup = [name for name in fillers if name in own and name not in source.housekeeping]
+            setup = [name for name in fillers if name in own and name not in source.saver_nodes]
         for name in dict.fromkeys(setup):
             self._session.run(Tensor.parse(name).node, self._fixed)
 
@@ -136,7 +141,7 @@ class Reference:
         return list(self._session.run([fetches, self._effects], {**self._fixed, **fed})[0])
 
     def _call_function(self, feeds: Mapping[str, Array]) -> Sequence[Any]:
-        function, tf = self._source.original, self._tf
+        function, tf = self._source.original.model, self._tf
         with tf.device("CPU"):
             arguments = [
                 tf.constant(feeds[name], t.dtype) for name, t in zip(self._inputs, function.inputs, strict=False)

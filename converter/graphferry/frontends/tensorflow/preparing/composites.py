@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
+from graphferry.frontends.contents import Composite
 from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.frontends.tensorflow.reading import limits, schema
 from graphferry.frontends.tensorflow.reading.graph import Tensor
@@ -13,15 +13,6 @@ from graphferry.frontends.tensorflow.reading.schema import Message
 from graphferry.frontends.tensorflow.reading.source import Source
 
 _SPARSE_PARTS = ("indices", "values", "dense_shape")
-
-
-@dataclass
-class Composite:
-    name: str
-    role: str  # input or output
-    kind: str  # ragged or sparse
-    ports: dict[str, str]  # by the part that each is
-    certain: bool = True  # if not, the file does not say, and the ports' names and types suggest it
 
 
 def _ragged_parts(count: int) -> list[str]:
@@ -116,10 +107,10 @@ def _flattened(meta_graph: Message, infos: Message) -> Iterator[Composite]:
 def composites_of(source: Source, interface: Interface) -> list[Composite]:
     if source.kind != "SavedModel" or interface.signature is None:
         return []
-    definition = source.original.signature_def[interface.signature]
+    definition = source.original.model.signature_def[interface.signature]
     found = [
         *_declared("input", definition.inputs),
-        *_flattened(source.original, definition.inputs),
+        *_flattened(source.original.model, definition.inputs),
         *_declared("output", definition.outputs),
     ]
     ports = {"input": {port.name for port in interface.inputs}, "output": set(interface.outputs)}

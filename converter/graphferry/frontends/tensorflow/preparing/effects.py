@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from graphferry.frontends.tensorflow.preparing import results
 from graphferry.frontends.tensorflow.preparing.v1_control_flow import rebuild_control_flow
 from graphferry.frontends.tensorflow.preparing.v1_frames import V1_OPS, inner_nodes
-from graphferry.frontends.tensorflow.reading.graph import WRITERS, SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Signature, Source
+from graphferry.frontends.tensorflow.reading.training import trains
+from graphferry.frontends.tensorflow.registry import is_writer
 
 
 def writes(source: Source, node: SourceNode) -> bool:
-    return any(map(WRITERS.fullmatch, [node.op, *source.library.ops_inside(node)]))
+    return any(map(is_writer, [node.op, *source.library.ops_inside(node)]))
 
 
 def _ends_below(source: Source, outputs: Iterable[Tensor]) -> list[str]:
     """Without a signature, a request is what a user would fetch at or below the outputs, unless the graph trains."""
     nodes, starts = source.graph.nodes.values(), {tensor.node for tensor in outputs}
-    if any(map(results.trains, nodes)):
+    if any(map(trains, nodes)):
         return []
-    serving = [node for node in nodes if not WRITERS.fullmatch(node.op) and node.op != "NoOp"]
+    serving = [node for node in nodes if not is_writer(node.op) and node.op != "NoOp"]
     # A training step or an update of its own is fetched by itself, so what only follows a write is not among them.
     data_only = [SourceNode(node.name, node.op, node.inputs) for node in serving]
     below = source.graph.downstream(data_only, lambda node: node.name in starts)
-    return sorted(below - source.housekeeping - inner_nodes(source.graph))
+    return sorted(below - source.saver_nodes - inner_nodes(source.graph))
 
 
 def request_writes(source: Source, signature: Signature | None, outputs: Collection[Tensor]) -> list[str]:

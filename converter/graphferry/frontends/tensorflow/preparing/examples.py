@@ -9,18 +9,17 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
+from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
 from graphferry.frontends.tensorflow.reading import tensors
 from graphferry.frontends.tensorflow.reading.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
-from graphferry.host.examples.rules import Examples, Feature, stored_default
+from graphferry.host.examples.rules import Feature, stored_default
+from graphferry.host.examples.step import Examples
 from graphferry.ir import Array, dtypes
 from graphferry.support.errors import InputError
-
-if TYPE_CHECKING:
-    from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
 
 PARSERS = ("ParseExample", "ParseExampleV2", "ParseSingleExample")
 _KEEP_ORDER = ("Identity", "EnsureShape", "Reshape", "Squeeze", "ExpandDims", "Pack")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,7 @@ from graphferry.ir import Array, dtypes, shapes
 from graphferry.ir.dtypes import DType
 from graphferry.ir.given_data import in_type
 from graphferry.support.errors import InputError
-
-FreezeRequest: TypeAlias = str | Sequence[str] | Mapping[str, Any] | None
+from graphferry.support.options import FreezeRequest
 
 
 class _Text(str):
@@ -63,8 +63,11 @@ def frozen_value(name: str, value: Any, dtype: DType, shape: Sequence[int | None
     return array
 
 
-def freeze_input(source: Source, tensor: Tensor, array: Array) -> None:
-    source.graph.nodes[tensor.node] = SourceNode(tensor.node, "Const", load=lambda: array)
-    source.frozen[tensor] = array
-    for signature in source.signatures.values():
-        signature.inputs = {name: each for name, each in signature.inputs.items() if each != tensor}
+def with_frozen_input(source: Source, tensor: Tensor, array: Array) -> Source:
+    nodes = source.graph.nodes | {tensor.node: SourceNode(tensor.node, "Const", load=lambda: array)}
+    signatures = {
+        key: replace(signature, inputs={name: each for name, each in signature.inputs.items() if each != tensor})
+        for key, signature in source.signatures.items()
+    }
+    graph, frozen = replace(source.graph, nodes=nodes), {**source.frozen, tensor: array}
+    return replace(source, graph=graph, signatures=signatures, frozen=frozen)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from graphferry.frontends.tensorflow.preparing import v1_frames
 from graphferry.frontends.tensorflow.reading import schema, state
-from graphferry.frontends.tensorflow.reading.graph import PLACEHOLDERS, WRITERS, SourceGraph, SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.reading.training import OPTIMIZER, trains
 from graphferry.support.errors import InputError
 
 _NEVER_OUTPUTS = {*PLACEHOLDERS, *state.VARIABLES, *state.ASSIGNMENTS, "VarIsInitializedOp", "IsVariableInitialized"}
@@ -16,8 +15,6 @@ _SUMMARIES = {
     for kind in ("Scalar", "Histogram", "Image", "Audio", "Tensor", "Merge")
     for version in ("", "V2")
 }
-_OPTIMIZER = re.compile(r"(Resource)?(Sparse)?Apply[A-Z]\w+")
-_GRADIENTS = re.compile(r"(^|/)gradients(_\d+)?/")
 _LISTED = 12
 
 
@@ -40,7 +37,7 @@ def _unread(source: Source, nodes: list[SourceNode]) -> list[str]:
     def incidental(node: SourceNode) -> bool:
         first = graph.nodes[node.inputs[0].node].op if node.inputs else None
         reads_variable = first in state.VARIABLES and node.name.endswith(("/read", "/Read/ReadVariableOp"))
-        return reads_variable or node.op in _NEVER_OUTPUTS or node.name in source.housekeeping
+        return reads_variable or node.op in _NEVER_OUTPUTS or node.name in source.saver_nodes
 
     def results(node: SourceNode) -> list[str]:
         count = 1 if node.op in v1_frames.MERGES else len(node.output_types())
@@ -56,19 +53,9 @@ def _unread(source: Source, nodes: list[SourceNode]) -> list[str]:
     return [name for node in computed or last for name in results(node)]
 
 
-def trains(node: SourceNode) -> bool:
-    return bool(_OPTIMIZER.fullmatch(node.op) or _GRADIENTS.search(node.name))
-
-
-def is_trained(graph: SourceGraph) -> bool:
-    """Whether an optimizer, or any step that follows a gradient, writes a variable."""
-    training = graph.downstream(graph.nodes.values(), trains)
-    return any(WRITERS.fullmatch(graph.nodes[name].op) for name in training)
-
-
 def final_tensors(source: Source) -> dict[str, Tensor]:
     nodes = [node for node in source.graph.nodes.values() if not node.inlined and node.op not in _SUMMARIES]
-    if step := next((node for node in nodes if _OPTIMIZER.fullmatch(node.op)), None):
+    if step := next((node for node in nodes if OPTIMIZER.fullmatch(node.op)), None):
         training = source.graph.downstream(nodes, trains)
         choices = _unread(source, [node for node in nodes if node.name not in training])
         raise InputError(

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from graphferry.formats.string_arrays import cut_strings
 from graphferry.frontends.tensorflow.reading import messages, schema, tensors
 from graphferry.frontends.tensorflow.reading.checkpoint_index import checksum, damaged, read_index
 from graphferry.frontends.tensorflow.reading.schema import Message
@@ -104,7 +105,7 @@ class Checkpoint:
             # The lengths are summed as 32-bit numbers. A checksum of their own follows them.
             if sum(lengths) > len(data) or checksum([np.array(lengths, "<u4").tobytes(), data[start:]]) != entry.crc32c:
                 raise damaged(path, "a tensor's checksum is wrong")
-            return tensors.cut_strings(data[start + 4 :], lengths).reshape(shape)
+            return cut_strings(data[start + 4 :], lengths).reshape(shape)
         if len(stored) != math.prod(shape) * dtype.itemsize:
             raise self._damaged("a tensor's size does not fit its shape")
         if checksum(_chunks(stored)) != entry.crc32c:

@@ -11,13 +11,14 @@ import traceback
 import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from graphferry.frontends.tensorflow.importing import import_tensorflow
 from graphferry.frontends.tensorflow.reading import messages
+from graphferry.frontends.tensorflow.reading.graph import SourceNode
+from graphferry.frontends.tensorflow.reading.schema import Message
 from graphferry.support.errors import InputError
-
-CustomOpsRequest: TypeAlias = str | os.PathLike[str] | Mapping[str, Callable[..., Any]] | None
+from graphferry.support.options import CustomOpsRequest
 
 # The readers take these apart, so no translation ever sees them as they were saved.
 _STRUCTURAL = re.compile(
@@ -35,6 +36,7 @@ def python_name(op: str) -> str:
 class CustomOps:
     def __init__(self, functions: Mapping[str, Callable[..., Any]] = {}, file: Path | None = None) -> None:
         self._functions, self.file = dict(functions), file
+        self.traces: dict[tuple[SourceNode, Any], Message] = {}  # the function that each node and its operands gave
 
     def __bool__(self) -> bool:
         return bool(self._functions)

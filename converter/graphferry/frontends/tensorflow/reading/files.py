@@ -29,11 +29,11 @@ def files_beside(source: Source) -> list[Path]:
     """Beyond the file that holds its graph. Not all of them need exist."""
     names = list(_vocabularies(source))
     if source.kind == "SavedModel":
-        names += [*_IN_A_SAVED_MODEL, *assets(source.original).values()]
+        names += [*_IN_A_SAVED_MODEL, *assets(source.original.model).values()]
     if source.kind == "checkpoint":
         names.append("checkpoint")
-    files = [(source.folder or Path()) / name for name in names]
-    if prefix := source.checkpoint:
+    files = [(source.original.folder or Path()) / name for name in names]
+    if prefix := source.original.checkpoint:
         files += [Path(prefix + ending) for ending in (".meta", ".index")]
         files += map(Path, glob.glob(f"{glob.escape(prefix)}.data-*-of-*[0-9]"))
     return files

@@ -11,14 +11,13 @@ from graphferry.frontends.tensorflow.importing import registered_definition
 from graphferry.frontends.tensorflow.reading import limits, schema
 from graphferry.frontends.tensorflow.reading.graph import (
     PLACEHOLDERS,
-    READERS,
-    WRITERS,
     Foreign,
     SourceGraph,
     SourceNode,
     Tensor,
 )
 from graphferry.frontends.tensorflow.reading.schema import Message
+from graphferry.frontends.tensorflow.registry import is_reader, is_writer
 from graphferry.support.errors import InputError
 
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
@@ -101,8 +100,8 @@ class Library:
         def only_reads(node: SourceNode) -> bool:
             # A branch or loop whose result is used still runs whenever that result is needed.
             inside = self.ops_inside(node) if node.name in used else ()
-            is_pure = bool(inside) and not any(op == "Assert" or WRITERS.fullmatch(op) for op in inside)
-            return node.inlined and (node.op in READERS or is_pure)
+            is_pure = bool(inside) and not any(op == "Assert" or is_writer(op) for op in inside)
+            return node.inlined and (is_reader(node.op) or is_pure)
 
         for node in waiting:
             node.after = [*node.after, *node.controls]
@@ -123,8 +122,8 @@ class Library:
                         pending.extend([inner.op, *(reference.name for reference in functions_named(inner.attr))])
         return ops
 
-    def has_stand_ins(self) -> bool:
-        return any(foreign.stand_in for foreign in self._foreign.values())
+    def has_substitutes(self) -> bool:
+        return any(foreign.substitute for foreign in self._foreign.values())
 
     def as_read(self, name: str) -> Message:
         """The function whose attributes the nodes share. `proto` may hold a copy."""

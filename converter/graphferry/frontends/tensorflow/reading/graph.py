@@ -16,12 +16,6 @@ from graphferry.support.errors import InputError
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 # What these ops print is no part of the model: only this many of their inputs are.
 PRINTERS = {"Assert": 1, "Print": 1, "PrintV2": 0}
-READERS = frozenset({"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "LookupTableFindV2", "LookupTableSizeV2"})
-WRITERS = re.compile(
-    r"Assign.*|(Resource)?(Sparse)?Apply[A-Z].*|ResourceScatter.*|(Resource)?(StridedSliceAssign|CountUpTo)"
-    r"|Rng(ReadAnd)?Skip|Stateful(Uniform|StandardNormal|TruncatedNormal|RandomBinomial).*|DestroyResourceOp"
-    r"|Scatter(Nd)?(Add|Sub|Update|Mul|Div|Min|Max)|LookupTable(Insert|Remove|Import).*|InitializeTable.*"
-)
 _TENSOR_NAME = re.compile(r"(.*):(\d{1,9})", re.DOTALL)
 
 
@@ -49,7 +43,7 @@ class Foreign:
     # Without a definition, its outputs are numbered in the order in which its function reads these names.
     read_as: list[tuple[str, int]] = field(default_factory=list)
     types: list[int] = field(default_factory=list)  # of its results, as far as they have become known
-    stand_in: str | None = None  # the function that TensorFlow runs for want of a kernel
+    substitute: str | None = None  # the function that TensorFlow runs for want of a kernel
 
     def position(self, output: str, index: int) -> int:
         if (output, index) not in self.read_as:
@@ -114,6 +108,10 @@ class SourceGraph:
     aliases: dict[Tensor, Tensor] = field(default_factory=dict)
     rebuilt: set[str] = field(default_factory=set)  # the nodes that stand for TensorFlow 1 control flow
     replaced: dict[str, SourceNode] = field(default_factory=dict)  # the Merges and Exits that they took the place of
+
+    def copy(self) -> SourceGraph:
+        """Nodes can be added to it and replaced. The nodes themselves are shared."""
+        return SourceGraph(dict(self.nodes), self.aliases, set(self.rebuilt), dict(self.replaced))
 
     def tensor(self, name: str) -> Tensor:
         tensor = Tensor.parse(name)

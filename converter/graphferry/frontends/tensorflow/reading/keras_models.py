@@ -10,10 +10,11 @@ import weakref
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from graphferry.frontends.tensorflow.importing import import_tensorflow, silenced
+from graphferry.frontends.tensorflow.importing import import_tensorflow
 from graphferry.frontends.tensorflow.reading import keras_2, messages
 from graphferry.frontends.tensorflow.reading.keras_signatures import (
     GIVE_A_SIGNATURE,
@@ -21,8 +22,9 @@ from graphferry.frontends.tensorflow.reading.keras_signatures import (
     keras_3_signature,
 )
 from graphferry.frontends.tensorflow.reading.meta_graphs import read_saved_model
-from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.reading.source import Signature, Source
 from graphferry.support.errors import ConversionError, GraphferryError, InputError
+from graphferry.support.silence import silenced
 
 _SAFE_KERAS = (3, 12)  # earlier releases have ways around safe mode, in .h5 files above all
 _KERAS_STARTS = (b"PK\x03\x04", b"\x89HDF")
@@ -93,8 +95,7 @@ def read_keras_folder(folder: Path) -> Source:
         with _loading(folder):
             model = _load(archive, folder)
     source = read_keras_model(model)
-    source.files += files
-    return source
+    return replace(source, files=[*source.files, *files])
 
 
 def _load(path: Path, title: Path) -> Any:
@@ -132,6 +133,12 @@ def _export(model: Any, folder: str) -> list[str]:
     return list(endpoint.get_concrete_function()._arg_keywords)
 
 
+def _in_order(signature: Signature, names: list[str]) -> Signature:
+    """A SavedModel keeps no order of its inputs."""
+    inputs = {name: signature.inputs[name] for name in names if name in signature.inputs}
+    return replace(signature, inputs=inputs | signature.inputs)
+
+
 def read_keras_model(model: Any) -> Source:
     folder = tempfile.mkdtemp(prefix="graphferry-")
     try:
@@ -149,9 +156,6 @@ def read_keras_model(model: Any) -> Source:
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    for signature in source.signatures.values():
-        # A SavedModel keeps no order.
-        in_order = {name: signature.inputs[name] for name in names if name in signature.inputs}
-        signature.inputs = in_order | signature.inputs
-    weakref.finalize(source, shutil.rmtree, folder, ignore_errors=True)
-    return source
+    # Every source that is made from this one shares its library.
+    weakref.finalize(source.library, shutil.rmtree, folder, ignore_errors=True)
+    return replace(source, signatures={key: _in_order(each, names) for key, each in source.signatures.items()})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from graphferry.frontends.tensorflow.reading import schema
 from graphferry.frontends.tensorflow.reading.functions import Library, functions_named
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.keras_models import read_keras_model
-from graphferry.frontends.tensorflow.reading.source import Signature, Source
+from graphferry.frontends.tensorflow.reading.source import Original, Signature, Source
 from graphferry.ir import Array
 from graphferry.support.errors import ConversionError, InputError
 
@@ -89,7 +90,7 @@ def _read_function(function: Any) -> Source:
     tf = import_tensorflow("converting a function")
     proto = schema.message_type("GraphDef").FromString(function.graph.as_graph_def().SerializeToString())
     library = Library(proto.library)
-    source = Source("function", library.flatten(proto.node), library, function)
+    source = Source("function", library.flatten(proto.node), library, Original(function))
     own = function.inputs[: len(function.inputs) - len(function.captured_inputs)]
     variables = {id(variable.handle): variable for variable in function.variables}
     names_taken: set[str] = set()
@@ -100,11 +101,11 @@ def _read_function(function: Any) -> Source:
         isinstance(value, tf.Tensor | tf.TensorSpec) for value in structure.values()
     )
     names = sorted(structure) if keyed else [f"output_{position}" for position in range(len(function.outputs))]
-    source.signatures["serving_default"] = Signature(
+    signature = Signature(
         {placeholder.op.name: Tensor(placeholder.op.name) for placeholder in own},
         {str(name): source.graph.tensor(tensor.name) for name, tensor in zip(names, function.outputs, strict=True)},
     )
-    return source
+    return replace(source, signatures={"serving_default": signature})
 
 
 def read_object(source: Any) -> Source:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PurePath
+from typing import Literal
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -16,7 +17,7 @@ from graphferry.frontends.tensorflow.reading.functions import Library
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.object_graph import restore_objects
 from graphferry.frontends.tensorflow.reading.schema import Message
-from graphferry.frontends.tensorflow.reading.source import Signature, Source
+from graphferry.frontends.tensorflow.reading.source import Original, Signature, Source
 from graphferry.support.errors import InputError
 
 _INIT_SIGNATURE = "__saved_model_init_op"
@@ -85,32 +86,42 @@ def assets(meta: Message) -> dict[str, str]:
     return {asset.tensor_info.name: f"assets/{asset.filename}" for asset in listed}
 
 
-def _open(source: Source) -> Source:
-    meta, graph = source.original, source.graph
-    saver = meta.saver_def
-    if saver.restore_op_name and source.checkpoint:
+def _restore(graph: SourceGraph, meta: Message, prefix: str) -> tuple[set[str], bool]:
+    """Make variables and tables read the checkpoint. Gives the saver's nodes, and whether it leaves anything out."""
+    saver, checkpoint = meta.saver_def, Checkpoint(prefix)
+    if saver.restore_op_name:
         roots = [_existing(graph, name) for name in (saver.restore_op_name, saver.save_tensor_name) if name]
-        source.housekeeping = {node.name for node in graph.needed(roots)}
-        state.restore_from(graph, roots[0], Checkpoint(source.checkpoint))
-    elif source.checkpoint and Path(f"{source.checkpoint}.index").exists() and not meta.HasField("object_graph_def"):
+        nodes = {node.name for node in graph.needed(roots)}
+        state.restore_from(graph, roots[0], checkpoint)
+        return nodes, restore_objects(graph, meta, checkpoint)
+    if Path(f"{prefix}.index").exists() and not meta.HasField("object_graph_def"):
         # TF Hub's first format has no saver.
-        state.restore_by_name(graph, _variables(meta, "variables"), Checkpoint(source.checkpoint))
-        source.saver_falls_short = True
-    if source.checkpoint:
-        source.saver_falls_short |= restore_objects(graph, meta, Checkpoint(source.checkpoint))
-    if source.kind == "SavedModel":
+        state.restore_by_name(graph, _variables(meta, "variables"), checkpoint)
+        return set(), True
+    return set(), restore_objects(graph, meta, checkpoint)
+
+
+def _open(kind: Literal["SavedModel", "checkpoint"], meta: Message, file: Path, prefix: str) -> Source:
+    library = Library(meta.graph_def.library, meta.meta_info_def.stripped_op_list.op)
+    served = meta.signature_def["serving_default"].outputs if "serving_default" in meta.signature_def else {}
+    graph = library.flatten(meta.graph_def.node, {Tensor.parse(info.name).node for info in served.values()})
+    saver_nodes, falls_short = _restore(graph, meta, prefix)
+    if kind == "SavedModel":
         for tensor, path in assets(meta).items():
             name = _existing(graph, tensor)
             graph.nodes[name] = SourceNode(name, "Const", load=partial(np.array, path.encode(), object))
-        state.run_init_op(graph, source.library, graph.needed(_existing(graph, name) for name in init_ops(meta)))
+        state.run_init_op(graph, library, graph.needed(_existing(graph, name) for name in init_ops(meta)))
     else:
         state.attach_initializers(graph, state.declared_initializers(graph, variables=False))
     state.share_by_name(graph)
-    for key in sorted(meta.signature_def, key=natural_order):
-        if not key.startswith("__saved_model_"):
-            definition = meta.signature_def[key]
-            source.signatures[key] = Signature(_ports(graph, definition.inputs), _ports(graph, definition.outputs))
-    return source
+    signatures = {
+        key: Signature(_ports(graph, meta.signature_def[key].inputs), _ports(graph, meta.signature_def[key].outputs))
+        for key in sorted(meta.signature_def, key=natural_order)
+        if not key.startswith("__saved_model_")
+    }
+    original = Original(meta, file.parent, prefix, falls_short)
+    tags = list(meta.meta_info_def.tags) if kind == "SavedModel" else []
+    return Source(kind, graph, library, original, signatures, tags, saver_nodes, [file])
 
 
 def _choose_meta_graph(metas: Sequence[Message], tags: Sequence[str] | None) -> Message:
@@ -132,13 +143,7 @@ def read_saved_model(file: Path, tags: Sequence[str] | None) -> Source:
     metas = messages.read_message(file, "SavedModel", text=file.suffix.lower() == ".pbtxt").meta_graphs
     if not metas:
         raise InputError(f"{file} holds no graph.", advice="export the model again")
-    meta = _choose_meta_graph(metas, tags)
-    library = Library(meta.graph_def.library, meta.meta_info_def.stripped_op_list.op)
-    served = meta.signature_def["serving_default"].outputs if "serving_default" in meta.signature_def else {}
-    graph = library.flatten(meta.graph_def.node, {Tensor.parse(info.name).node for info in served.values()})
-    prefix = str(file.parent / "variables" / "variables")
-    tags = list(meta.meta_info_def.tags)
-    return _open(Source("SavedModel", graph, library, meta, file.parent, prefix, tags=tags, files=[file]))
+    return _open("SavedModel", _choose_meta_graph(metas, tags), file, str(file.parent / "variables" / "variables"))
 
 
 def read_checkpoint(prefix: str) -> Source:
@@ -154,5 +159,4 @@ def read_checkpoint(prefix: str) -> Source:
     meta = messages.read_message(file, "MetaGraphDef", text=messages.read_head(file).startswith(b"meta_info_def"))
     if not meta.graph_def.node:
         raise InputError(f"{file} holds no graph.", advice="save the checkpoint again")
-    library = Library(meta.graph_def.library, meta.meta_info_def.stripped_op_list.op)
-    return _open(Source("checkpoint", library.flatten(meta.graph_def.node), library, meta, file.parent, prefix))
+    return _open("checkpoint", meta, file, prefix)

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import os
 import re
-import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from graphferry.frontends.tensorflow.preparing.results import is_trained
 from graphferry.frontends.tensorflow.reading import messages, schema, state
-from graphferry.frontends.tensorflow.reading.custom_ops import CustomOpsRequest, read_custom_ops
+from graphferry.frontends.tensorflow.reading.custom_ops import read_custom_ops
 from graphferry.frontends.tensorflow.reading.files import files_beside
 from graphferry.frontends.tensorflow.reading.frozen import read_frozen_graph
 from graphferry.frontends.tensorflow.reading.functions import Library
 from graphferry.frontends.tensorflow.reading.latest_checkpoint import latest_checkpoint
 from graphferry.frontends.tensorflow.reading.meta_graphs import read_checkpoint, read_saved_model
 from graphferry.frontends.tensorflow.reading.schema import Message
-from graphferry.frontends.tensorflow.reading.source import Source
-from graphferry.support.errors import GraphferryWarning, InputError
+from graphferry.frontends.tensorflow.reading.source import Original, Source
+from graphferry.frontends.tensorflow.reading.training import is_trained
+from graphferry.support.diagnostics import warn
+from graphferry.support.errors import InputError
+from graphferry.support.options import CustomOpsRequest
 
 _SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _TEXT_SUFFIXES = (".pbtxt", ".prototxt", ".textproto", ".txt")
@@ -37,12 +39,12 @@ def _from_graph_def(proto: Message, folder: Path | None, what: str) -> Source:
         raise InputError(f"{what} holds no TensorFlow graph.", advice=_KINDS)
     library = Library(proto.library)
     graph = library.flatten(proto.node)
-    housekeeping = state.saver_nodes(graph)
+    saver_nodes = state.saver_nodes(graph)
     # A variable's initializer gives its value before training. After it, the value is in a checkpoint.
-    has_checkpoint = bool(housekeeping) or is_trained(graph)
+    has_checkpoint = bool(saver_nodes) or is_trained(graph)
     state.attach_initializers(graph, state.declared_initializers(graph, variables=not has_checkpoint))
     state.share_by_name(graph)
-    return Source("GraphDef", graph, library, proto, folder, housekeeping=housekeeping)
+    return Source("GraphDef", graph, library, Original(proto, folder), saver_nodes=saver_nodes)
 
 
 def _open_folder(folder: Path, tags: Sequence[str] | None) -> Source:
@@ -67,7 +69,7 @@ def _open_folder(folder: Path, tags: Sequence[str] | None) -> Source:
         highest = max(versions, key=lambda file: int(file.name))
         if _is_saved_model(highest):
             note = f"{folder} holds numbered versions; reading the highest, {highest.name}."
-            warnings.warn(note, GraphferryWarning, stacklevel=2)
+            warn(note)
             return _open_folder(highest, tags)
     inside = [file for file in files.values() if file.suffix.lower() in _GRAPH_SUFFIXES or _is_saved_model(file)]
     advice = f"name one: {', '.join(map(str, inside[:10]))}" if inside else _KINDS
@@ -110,8 +112,7 @@ def _read_graph_file(path: Path) -> Source:
     source = _from_graph_def(proto, path.parent, str(path))
     for name, load in loaders.items():
         source.graph.nodes[name].load = load
-    source.whole_file = path.absolute() if loaders else None
-    return source
+    return replace(source, original=replace(source.original, whole_file=path.absolute())) if loaders else source
 
 
 def open_source(source: Any, tags: Sequence[str] | None = None, custom_ops: CustomOpsRequest = None) -> Source:
@@ -119,7 +120,7 @@ def open_source(source: Any, tags: Sequence[str] | None = None, custom_ops: Cust
     if isinstance(source, str | os.PathLike):
         with messages.reading(Path(source)):
             opened = _open_path(Path(source), tags)
-        opened.files.append(Path(source))
+        opened = replace(opened, files=[*opened.files, Path(source)])
     elif getattr(getattr(source, "DESCRIPTOR", None), "full_name", None) == "tensorflow.GraphDef":
         proto = schema.message_type("GraphDef").FromString(source.SerializeToString())
         opened = _from_graph_def(proto, None, "the GraphDef")
@@ -129,6 +130,5 @@ def open_source(source: Any, tags: Sequence[str] | None = None, custom_ops: Cust
         opened = read_object(source)
     if tags and opened.kind != "SavedModel":
         raise InputError(f"a {opened.kind} has no tags.", advice="leave out --tags")
-    opened.files = [file.absolute() for file in (*opened.files, *files_beside(opened), custom.file) if file]
-    opened.custom_ops = custom
-    return opened
+    files = [file.absolute() for file in (*opened.files, *files_beside(opened), custom.file) if file]
+    return replace(opened, files=files, custom_ops=custom)

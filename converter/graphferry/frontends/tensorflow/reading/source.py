@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -10,48 +11,53 @@ from typing import Any, Literal
 from graphferry.frontends.tensorflow.reading import messages
 from graphferry.frontends.tensorflow.reading.custom_ops import CustomOps
 from graphferry.frontends.tensorflow.reading.functions import Library
-from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
-from graphferry.frontends.tensorflow.reading.schema import Message
+from graphferry.frontends.tensorflow.reading.graph import SourceGraph, Tensor
 from graphferry.ir import Array
 from graphferry.support.errors import InputError
 
 
-@dataclass
+@dataclass(frozen=True)
 class Signature:
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
+class Original:
+    """What TensorFlow needs to run the source as it was saved."""
+
+    model: Any  # a GraphDef, a MetaGraphDef or a concrete function
+    folder: Path | None = None  # where its assets may be
+    checkpoint: str | None = None  # what the names of its files start with
+    saver_falls_short: bool = False  # only tf.saved_model.load restores all that the signatures read
+    whole_file: Path | None = None  # the GraphDef in full, where `model` lacks its large constants
+
+
+@dataclass(frozen=True, eq=False)
 class Source:
     kind: Literal["GraphDef", "SavedModel", "checkpoint", "function"]
     graph: SourceGraph
     library: Library
-    # What TensorFlow needs to run the original: a GraphDef, a MetaGraphDef or a concrete function.
-    original: Any
-    folder: Path | None = None  # where its assets may be
-    checkpoint: str | None = None  # what the names of its files start with
-    signatures: dict[str, Signature] = field(default_factory=dict)
+    original: Original
+    signatures: Mapping[str, Signature] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
-    housekeeping: set[str] = field(default_factory=set)  # the nodes that save and restore
-    saver_falls_short: bool = False  # only tf.saved_model.load restores all that the signatures read
-    whole_file: Path | None = None  # the GraphDef in full, where `original` lacks its large constants
-    files: list[Path] = field(default_factory=list)  # all that it consists of, as absolute paths
-    frozen: dict[Tensor, Array] = field(default_factory=dict)  # inputs of `original` that are constants in `graph`
+    saver_nodes: Set[str] = frozenset()  # those that save and restore
+    files: Sequence[Path] = ()  # all that it consists of, as absolute paths
+    frozen: Mapping[Tensor, Array] = field(default_factory=dict)  # inputs of `original` that are constants in `graph`
     custom_ops: CustomOps = field(default_factory=CustomOps)
-    traces: dict[tuple[SourceNode, Any], Message] = field(default_factory=dict)  # of those, for a node's operands
-    padded_bytes: int = 0  # what its constants have grown to, beyond what the file holds
 
     @property
     def version(self) -> int:
         """The version of the GraphDef format that it was written in."""
         if self.kind == "function":
-            return int(self.original.graph.graph_def_versions.producer)
-        return int((self.original if self.kind == "GraphDef" else self.original.graph_def).versions.producer)
+            return int(self.original.model.graph.graph_def_versions.producer)
+        return int(
+            (self.original.model if self.kind == "GraphDef" else self.original.model.graph_def).versions.producer
+        )
 
     def read_asset(self, name: str) -> bytes:
         """A file that the model names. A model may not reach outside its own folder."""
-        folder = (self.folder or Path()).resolve()
+        folder = (self.original.folder or Path()).resolve()
         # Unlike Path.resolve, this does not raise for a loop of links.
         path = Path(os.path.realpath(folder / name.replace("\0", "")))
         if not path.is_relative_to(folder):

@@ -11,13 +11,12 @@ from graphferry.frontends.tensorflow.reading.checkpoint import Checkpoint, Exten
 from graphferry.frontends.tensorflow.reading.functions import Library
 from graphferry.frontends.tensorflow.reading.graph import (
     PLACEHOLDERS,
-    READERS,
-    WRITERS,
     SourceGraph,
     SourceNode,
     Tensor,
 )
 from graphferry.frontends.tensorflow.reading.schema import Message
+from graphferry.frontends.tensorflow.registry import is_reader, is_writer
 from graphferry.support.errors import InputError
 
 VARIABLES = frozenset({"VarHandleOp", "VariableV2", "Variable"})
@@ -113,14 +112,14 @@ def run_init_op(graph: SourceGraph, library: Library, nodes: Sequence[SourceNode
     read: dict[SourceNode, SourceNode] = {}
     unfollowed: dict[SourceNode, SourceNode] = {}
     for node in nodes:
-        if node.op in READERS and node.inputs:
+        if is_reader(node.op) and node.inputs:
             read[_resource(graph, node)] = node
         elif _fills(node):
             if (resource := _resource(graph, node)) in read:
                 unfollowed[resource] = read[resource]
-        elif node.inputs and WRITERS.fullmatch(node.op):
+        elif node.inputs and is_writer(node.op):
             unfollowed[_resource(graph, node)] = node
-        elif any(map(WRITERS.fullmatch, library.ops_inside(node))):
+        elif any(map(is_writer, library.ops_inside(node))):
             handles = [tensor for tensor in node.inputs if schema.type_name(graph.type_code(tensor)) == "resource"]
             unfollowed.update({graph.nodes[graph.producer(handle).node]: node for handle in handles})
     attach_initializers(graph, nodes)

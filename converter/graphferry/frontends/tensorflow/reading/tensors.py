@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from graphferry.formats.string_arrays import cut_strings
 from graphferry.frontends.tensorflow.reading import limits
 from graphferry.frontends.tensorflow.reading.schema import Message, type_name
 from graphferry.ir import Array, dtypes
@@ -106,13 +107,6 @@ def read_lengths(data: bytes, count: int) -> tuple[list[int], int]:
         length, position = read_varint(data, position)
         lengths.append(length)
     return lengths, position
-
-
-def cut_strings(data: bytes, lengths: list[int]) -> Array:
-    if sum(lengths) != len(data):
-        raise InputError("the lengths of stored strings do not add up: the file is damaged.")
-    ends = np.cumsum(lengths, dtype=np.int64).tolist()
-    return np.array([data[end - length : end] for length, end in zip(lengths, ends, strict=True)], object)
 
 
 def _packed_strings(content: bytes, count: int) -> Array:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,24 +10,25 @@ from dataclasses import replace
 import numpy as np
 
 from graphferry.frontends.tensorflow.preparing.cuts import Cuts
-from graphferry.frontends.tensorflow.preparing.interface import DeclaredShape, Interface, choose_interface
+from graphferry.frontends.tensorflow.preparing.interface import Interface, needed_nodes
+from graphferry.frontends.tensorflow.preparing.ports import Prepared, prepare
 from graphferry.frontends.tensorflow.reading import tensors
 from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
-from graphferry.frontends.tensorflow.translating.driver import needed_nodes
-from graphferry.frontends.tensorflow.translating.memory import SHAPE_READERS
+from graphferry.frontends.tensorflow.registry import measures
 from graphferry.frontends.tensorflow.translating.translation import Translation, survey
 from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import BOOL
+from graphferry.support.diagnostics import collecting
 from graphferry.support.errors import GraphferryError
+from graphferry.support.options import DeclaredShape, SourceOptions
 
 _MOST_SWITCHES = 8  # inputs that freezing is tried on; each try translates the model again
 
 
 def _tried(source: Source, interface: Interface, constants: Mapping[Tensor, Array] = {}) -> Translation | None:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with collecting():
             return survey(source, interface, constants)
     except GraphferryError:
         return None
@@ -114,7 +114,7 @@ def _cut_above(source: Source, interface: Interface, refused: Translation, place
     names = {node.name for node in places}
     after = graph.downstream(data_only, lambda node: node.name in names)
     # A model that only measures its input, as for the count of a tf.map_fn, is of no use.
-    on_values = [node for node in data_only if node.op not in SHAPE_READERS]
+    on_values = [node for node in data_only if not measures(node.op)]
     varying = graph.downstream(on_values, lambda node: not fed.isdisjoint(node.inputs))
     before = [tensor for node in nodes if node.name in after for tensor in node.inputs if tensor.node not in after]
     computed, seen = [], set(fed)
@@ -128,41 +128,44 @@ def _cut_above(source: Source, interface: Interface, refused: Translation, place
     return [name for name in interface.outputs if name not in refused.blocked_outputs] or computed
 
 
-def _with(source: Source, interface: Interface, inputs: Sequence[str], outputs: Sequence[str]) -> Interface | None:
+def _cut_at(source: Source, interface: Interface, inputs: Sequence[str], outputs: Sequence[str]) -> Prepared | None:
+    same = SourceOptions(
+        signature=interface.signature, state=interface.carries_state, allow_random=interface.allows_random
+    )
     try:
-        chosen = choose_interface(source, inputs, outputs, interface.signature)
+        return prepare(source, replace(same, inputs=inputs, outputs=outputs))
     except GraphferryError:
         return None
-    return replace(chosen, carries_state=interface.carries_state, allows_random=interface.allows_random)
 
 
 def cut_flags(source: Source, interface: Interface, refused: Translation) -> Iterator[str]:
     places = {refused.places.get(cause.node, cause.node) for cause in refused.refusals}
     given = [_written(name, shape) for name, shape in interface.asked_inputs.items()]
 
-    def converts(chosen: Interface | None) -> bool:
-        return chosen is not None and (outcome := _tried(source, chosen)) is not None and not outcome.refusals
+    def converts(chosen: Prepared | None) -> bool:
+        return chosen is not None and (outcome := _tried(*chosen)) is not None and not outcome.refusals
 
     cuts = _cut_below(source, interface, places)
-    if cuts and (first := _with(source, interface, [*cuts, *given], interface.asked_outputs)):
+    if cuts and (first := _cut_at(source, interface, [*cuts, *given], interface.asked_outputs)):
         # A named input stays, so those that only the cut part reads are left out.
-        read = {*_readers(needed_nodes(source, first)), *first.outputs.values()}
-        idle = {port.name.removesuffix(":0") for port in first.inputs if port.tensor not in read}
+        read = {*_readers(needed_nodes(*first)), *first.interface.outputs.values()}
+        idle = {port.name.removesuffix(":0") for port in first.interface.inputs if port.tensor not in read}
         inputs = [*(each for each in given if each.partition("[")[0].removesuffix(":0") not in idle), *cuts]
-        chosen = _with(source, interface, inputs, interface.asked_outputs)
+        chosen = _cut_at(source, interface, inputs, interface.asked_outputs)
         flag = f"--inputs {shlex.quote(','.join(inputs))}"
         if converts(chosen):
             yield f"compute that part before the model: {flag}"
-        elif chosen and (vague := [port.name for port in chosen.inputs if port.shape is None]):
+        elif chosen and (vague := [port.name for port in chosen.interface.inputs if port.shape is None]):
             guesses = (_with_rank(chosen, rank) for rank in range(1, 6))
             if any(map(converts, guesses)):
                 example = _written(vague[0], [None, 8])
                 yield f"compute that part before the model: {flag}, adding each shape, as in {shlex.quote(example)}"
     outputs = _cut_above(source, interface, refused, places)
-    if outputs and converts(_with(source, interface, given, outputs)):
+    if outputs and converts(_cut_at(source, interface, given, outputs)):
         yield f"compute that part after the model: --outputs {shlex.quote(','.join(outputs))}"
 
 
-def _with_rank(interface: Interface, rank: int) -> Interface:
+def _with_rank(chosen: Prepared, rank: int) -> Prepared:
+    source, interface = chosen
     inputs = [replace(port, shape=[None] * rank) if port.shape is None else port for port in interface.inputs]
-    return replace(interface, inputs=inputs)
+    return Prepared(source, replace(interface, inputs=inputs))

@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+from graphferry.frontends.registry import Effect, Translator
 from graphferry.frontends.tensorflow.reading import schema, tensors
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.reading.schema import Message
-from graphferry.frontends.tensorflow.registry import Translator
+from graphferry.frontends.tensorflow.registry import has_effect
 from graphferry.ir import Value, dtypes
 from graphferry.support.errors import ConversionError, InputError, InvalidGraphError
 
-CONTROL_FLOW = frozenset({"If", "StatelessIf", "Case", "StatelessCase", "While", "StatelessWhile"})
 SEEDS = frozenset({"seed", "key", "counter", "alg"})  # the inputs of random ops that are not used
 _MAY_BE_NO_TENSOR = SEEDS | {"flow_in"}
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
@@ -65,7 +65,9 @@ def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
         for value, code in zip(taken, codes, strict=True):
             # The first table ops type their handle as a reference to a string.
             expected = None if argument.name == "table_handle" else tensors.tensor_type(code)
-            if not isinstance(value, Value) and (node.op in CONTROL_FLOW or argument.name in _MAY_BE_NO_TENSOR):
+            if not isinstance(value, Value) and (
+                has_effect(node.op, Effect.CALLS) or argument.name in _MAY_BE_NO_TENSOR
+            ):
                 continue
             if expected is not None and not (isinstance(value, Value) and value.dtype == expected):
                 found = dtypes.name(value.dtype) if isinstance(value, Value) else "no tensor"

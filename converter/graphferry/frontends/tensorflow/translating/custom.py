@@ -27,9 +27,9 @@ def body_of(source: Source, node: SourceNode, inputs: Sequence[Any], count: int)
     """The model reads the first `count` results."""
     function, operands = source.custom_ops[node.op], tuple(_operand(node, x) for x in inputs)
     # Loops and whole models are walked more than once, and have to meet the same nodes each time.
-    if (node, operands) not in source.traces:
-        source.traces[node, operands] = trace(source.library, node, function, operands)
-    signature = source.traces[node, operands].signature
+    if (node, operands) not in source.custom_ops.traces:
+        source.custom_ops.traces[node, operands] = trace(source.library, node, function, operands)
+    signature = source.custom_ops.traces[node, operands].signature
     if len(signature.output_arg) < count:
         cause = f"the function for {node.op} returns {len(signature.output_arg)} results, but the model reads {count}."
         raise ConversionError(cause, advice="return a tensor for each output", details=where_defined(function))

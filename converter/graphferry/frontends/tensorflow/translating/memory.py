@@ -15,10 +15,6 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import parameter
 from graphferry.support.errors import ConversionError
 
-SHAPE_READERS = frozenset(
-    {"Shape", "Size", "Rank", "ZerosLike", "OnesLike", "VariableShape", "VarIsInitializedOp", "IsVariableInitialized"}
-)
-
 
 @dataclass(eq=False)
 class Handle:

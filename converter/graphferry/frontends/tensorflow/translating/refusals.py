@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from graphferry.frontends.base import Refusal, StateVariable
+from graphferry.frontends.contents import RefusedNode
 from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.frontends.tensorflow.preparing.v1_frames import V1_OPS
 from graphferry.frontends.tensorflow.reading import state, tensors
@@ -14,10 +15,9 @@ from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.frontends.tensorflow.translating import advice
 from graphferry.frontends.tensorflow.translating.blocked import Cause
-from graphferry.frontends.tensorflow.translating.translation import Carried, Translation, survey
+from graphferry.frontends.tensorflow.translating.translation import Translation, survey
 from graphferry.frontends.tensorflow.translating.unsupported import hint_for
 from graphferry.ir import Graph
-from graphferry.support.errors import ConversionError
 
 _LISTED = 6
 _REASONS = {"earlier": "state", "race": "refused", "error": "refused"}
@@ -25,19 +25,6 @@ _FLAGS = {
     "earlier": "--state makes each such variable an input and an output",
     "random": "--allow-random draws other numbers from the same distribution",
 }
-
-
-@dataclass(frozen=True)
-class RefusedNode:
-    node: str
-    op: str
-    reason: str  # unsupported, random, state or refused
-
-
-class Refusal(ConversionError):
-    """A model with nodes that cannot be converted, or that need a flag."""
-
-    nodes: Sequence[RefusedNode] = ()
 
 
 def _lines(causes: Sequence[Cause]) -> Iterator[str]:
@@ -93,7 +80,7 @@ def _refusal(source: Source, interface: Interface, refused: Translation) -> Refu
     return error
 
 
-def translate(source: Source, interface: Interface, *, index_checks: bool = True) -> tuple[Graph, list[Carried]]:
+def translate(source: Source, interface: Interface, *, index_checks: bool = True) -> tuple[Graph, list[StateVariable]]:
     """The graph's last parameters and results are those of its state."""
     outcome = survey(source, interface, index_checks=index_checks)
     if outcome.graph is None:

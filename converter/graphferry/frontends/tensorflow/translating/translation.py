@@ -6,25 +6,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphferry.frontends.tensorflow.preparing.interface import Interface
-from graphferry.frontends.tensorflow.reading.graph import WRITERS, SourceNode, Tensor
+from graphferry.frontends.base import StateVariable
+from graphferry.frontends.tensorflow.preparing.interface import Interface, needed_nodes
+from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.registry import is_writer
 from graphferry.frontends.tensorflow.translating.blocked import Blocked, Cause
-from graphferry.frontends.tensorflow.translating.driver import Walk, needed_nodes, read
 from graphferry.frontends.tensorflow.translating.memory import Findings, Handle
+from graphferry.frontends.tensorflow.translating.nodes import translate_node
 from graphferry.frontends.tensorflow.translating.unsupported import reachable
+from graphferry.frontends.tensorflow.translating.walk import Walk, read
 from graphferry.ir import Array, Graph, Symbol, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Scope, building, parameter
+from graphferry.ir.builder import building, parameter
 from graphferry.ir.folding import evaluated
+from graphferry.ir.graph import Scope
 from graphferry.oplib.arguments import once
 from graphferry.support.errors import ConversionError, InvalidGraphError
-
-
-@dataclass
-class Carried:
-    name: str
-    first: Array
 
 
 @dataclass
@@ -32,7 +30,7 @@ class Translation:
     """The graph's last parameters and results are those of `state`. If there are `refusals`, there is no graph."""
 
     graph: Graph | None = None
-    state: list[Carried] = field(default_factory=list)
+    state: list[StateVariable] = field(default_factory=list)
     refusals: list[Cause] = field(default_factory=list)
     places: dict[SourceNode, SourceNode] = field(default_factory=dict)  # of each refusal, in the main graph
     blocked_outputs: list[str] = field(default_factory=list)
@@ -43,12 +41,11 @@ class _Attempt:
     def __init__(
         self, source: Source, interface: Interface, nodes: list[SourceNode], findings: Findings, *, writes: bool
     ) -> None:
-        self.interface, self.walk, self.nodes = interface, Walk(source, findings, writes=writes), nodes
+        self.interface, self.walk, self.nodes = interface, Walk(source, findings, translate_node, writes=writes), nodes
         self.findings = findings
 
     def run(self, constants: Mapping[Tensor, Array], *, index_checks: bool) -> Translation:
         walk, memory, outputs = self.walk, self.walk.memory, self.interface.outputs
-        walk.source.padded_bytes = 0
         with building(Scope(index_checks=index_checks)) as scope:
             known: dict[Tensor, Any] = {}
             for port in self.interface.inputs:
@@ -75,7 +72,7 @@ class _Attempt:
                     raise ConversionError(cause, tensor.node, "choose others with --outputs")
             ports = [memory.ports[handle] for handle in carried]
             finals = list(map(_like_its_port, carried, ports, finals))
-            state = [Carried(handle.name, _first_value(handle)) for handle in carried]
+            state = [StateVariable(handle.name, _first_value(handle)) for handle in carried]
             return Translation(
                 scope.finish([*parameters, *ports], [*results, *finals]), state, drops_everything=walk.drops_everything
             )
@@ -104,7 +101,7 @@ def survey(
 ) -> Translation:
     """`constants` stand in for inputs."""
     nodes, findings = needed_nodes(source, interface), Findings()
-    writes = any([WRITERS.fullmatch(node.op) for node in reachable(nodes, source.library)])  # noqa: C419 (it checks the depth)
+    writes = any([is_writer(node.op) for node in reachable(nodes, source.library)])  # noqa: C419 (it checks the depth)
     while True:
         before = findings.count()
         try:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
-from graphferry.frontends.tensorflow.translating.memory import SHAPE_READERS
+from graphferry.frontends.tensorflow.registry import measures
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 
@@ -16,7 +16,7 @@ def only_measured(nodes: Sequence[SourceNode], results: Iterable[Tensor]) -> set
     read, measured = {tensor.node for tensor in results}, set[str]()
     for node in reversed(nodes):
         is_unread = node.name in measured and node.name not in read
-        (measured if is_unread or node.op in SHAPE_READERS else read).update(tensor.node for tensor in node.inputs)
+        (measured if is_unread or measures(node.op) else read).update(tensor.node for tensor in node.inputs)
     return measured - read
 
 

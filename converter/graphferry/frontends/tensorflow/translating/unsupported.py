@@ -7,8 +7,11 @@ from collections.abc import Iterable, Iterator
 
 from graphferry.frontends.tensorflow.reading import limits
 from graphferry.frontends.tensorflow.reading.functions import Library, functions_named
-from graphferry.frontends.tensorflow.reading.graph import WRITERS, SourceNode
-from graphferry.frontends.tensorflow.registry import translator_for
+from graphferry.frontends.tensorflow.reading.graph import SourceNode
+from graphferry.frontends.tensorflow.registry import (
+    OPS,
+    is_writer,
+)
 from graphferry.support.errors import InputError
 
 _ADVICE = {
@@ -18,7 +21,6 @@ _ADVICE = {
         "export again after tf.compat.v1.enable_control_flow_v2(), or freeze with lower_control_flow=False"
     ),
     r"LookupTable(Insert|Remove|Import).*": "it changes a table that an output reads; fill the table before exporting",
-    WRITERS.pattern: "it changes a variable that an output reads; write that step with assign",
     r".*Random.*": "only uniform, normal, truncated normal and multinomial numbers can be drawn",
     r"(Save|Restore)(V2|Slices?)?|(Read|Write)File": "it uses files while serving; do that outside the model",
     r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
@@ -42,7 +44,7 @@ def reachable(nodes: Iterable[SourceNode], library: Library) -> Iterator[SourceN
     for group, depth in pending:
         for node in group:
             yield node
-            for reference in functions_named(node.attrs) if translator_for(node.op) else ():
+            for reference in functions_named(node.attrs) if OPS.find(node.op) else ():
                 if depth >= limits.CONTROL_FLOW_DEPTH:
                     raise InputError(f"control flow is nested more than {limits.CONTROL_FLOW_DEPTH} deep.", node.name)
                 if reference.name not in seen:
@@ -53,6 +55,8 @@ def reachable(nodes: Iterable[SourceNode], library: Library) -> Iterator[SourceN
 
 
 def hint_for(op: str) -> str | None:
-    if translator_for(op) and WRITERS.fullmatch(op):
+    if OPS.find(op) and is_writer(op):
         return "its variable is made or chosen inside a branch or loop; make it outside, and write it by name"
+    if is_writer(op) and not op.startswith("LookupTable"):
+        return "it changes a variable that an output reads; write that step with assign"
     return next((text for pattern, text in _ADVICE.items() if re.fullmatch(pattern, op)), None)

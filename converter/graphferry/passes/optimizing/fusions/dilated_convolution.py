@@ -48,14 +48,12 @@ def _dilated_steps(x: Value, block: list[int]) -> tuple[Node, list[_Step]] | Non
 
 class _Blocks(Rewriter):
     def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node.primitive is blocks.space_to_batch:
-            return composites.space_to_batch(*inputs, **node.attrs)
         if node.primitive is not blocks.batch_to_space:
             return super().visit(node, inputs)
         block = node.attrs["block"]
         found = _dilated_steps(node.inputs[0], _for_every_dimension(block, node.inputs[0].rank))
         if found is None or len(found[0].attrs["block"]) != len(block):
-            return composites.batch_to_space(*inputs, block=block)
+            return super().visit(node, inputs)
         (x, *paddings), crops = map(self.plain, found[0].inputs), inputs[1:]
         # What is padded only to be cropped again need not be computed.
         left = [padding - crop for padding, crop in zip(paddings, crops, strict=True)]
@@ -68,5 +66,5 @@ class _Blocks(Rewriter):
 
 
 def fuse_dilated_convolutions(graph: Graph) -> Graph:
-    has_blocks = any(node.primitive in (blocks.space_to_batch, blocks.batch_to_space) for node in graph.walk())
+    has_blocks = any(node.primitive is blocks.batch_to_space for node in graph.walk())
     return _Blocks().run(graph) if has_blocks else graph

@@ -50,7 +50,6 @@ class _IntegerProducts(Rewriter):
             levels, step = inputs
             whole = step if step.shape == () else p.constant(np.broadcast_to(step.const, levels.shape))
             self.factors[node.outputs[0]] = _Factors(levels, whole, node.attrs["lowest"])
-            return levels * step
         if op in _RESHAPING and (source := known[0]):
             levels = op(source.levels, *inputs[1:], **node.attrs)
             step = source.step if source.step.shape == () else op(source.step, *inputs[1:], **node.attrs)

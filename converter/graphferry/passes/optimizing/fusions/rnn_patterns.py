@@ -10,7 +10,7 @@ import numpy as np
 
 from graphferry.ir import Array, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives.functions import sigmoid, tanh
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.recurrent import CellKind

@@ -26,7 +26,10 @@ from graphferry.passes.optimizing.lookups.features import (
     readers_of,
 )
 from graphferry.passes.optimizing.lookups.placement import MOST_ELEMENTS, place
+from graphferry.passes.patterns import Pattern
 from graphferry.passes.rewriter import Rewriter
+
+_WRAPPED = Pattern(lambda ids, rows: p.where(ids < 0, ids + rows, ids))
 
 
 @dataclass
@@ -61,12 +64,8 @@ class _Bag:
 
 
 def _unwrapped(ids: Value, rows: int) -> Value | None:
-    """`x`, if `ids` is `where(x < 0, x + rows, x)`."""
-    if not (choice := operands(ids, p.where)):
-        return None
-    test, total, x = operands(choice[0], p.less), operands(choice[1], p.add), choice[2]
-    wraps = test and total and test[0] is total[0] is x and (number_of(test[1]), number_of(total[1])) == (0, rows)
-    return x if wraps else None
+    found = _WRAPPED.match(ids)
+    return found["ids"] if found and number_of(found["rows"]) == rows else None
 
 
 def _lookup(values: Value, readers: Readers) -> _Lookup | None:
@@ -177,8 +176,6 @@ class _Bags(Rewriter):
         super()._replay_nodes(graph)
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node.primitive is segment_ids:
-            return p.row_ids(checked_splits(lengths_between(*inputs)))
         if node not in self.groups:
             return super().visit(node, inputs)
         if node not in self.sums:
@@ -212,7 +209,7 @@ class _Bags(Rewriter):
 
 
 def join_bags(graph: Graph) -> Graph:
-    if not any(node.primitive is segment_ids for node in graph.walk()):
-        return graph
     # Without checks, bad splits could give a bag its neighbour's values.
-    return _Bags(_like_bags(graph) if graph.scope.index_checks else []).run(graph)
+    if not graph.scope.index_checks or not any(node.primitive is segment_ids for node in graph.walk()):
+        return graph
+    return _Bags(groups).run(graph) if (groups := _like_bags(graph)) else graph

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +16,7 @@ from graphferry.ir.tables import Rows, Scales, Table
 from graphferry.passes.lowering.half_weights import halved, warn_of_whole_weights
 from graphferry.passes.optimizing.lookups.features import is_lookup, only_looked_up, readers_of
 from graphferry.passes.rewriter import Rewriter
-from graphferry.support.errors import GraphferryWarning, printable
+from graphferry.support.diagnostics import warn
 
 LEVELS = 127  # on each side of zero
 NARROWEST_INT8_ROW = 4
@@ -78,10 +77,6 @@ def _tables(graph: Graph) -> dict[Value | Table, Table]:
     return {key: table for key, table in found.items() if table.dtype in (FLOAT32, FLOAT16)}
 
 
-def _warn(text: str) -> None:
-    warnings.warn(printable(text), GraphferryWarning, stacklevel=3)
-
-
 def compress_tables(graph: Graph, *, int8: bool, fp16: bool) -> Graph:
     compressed: dict[Value | Table, Table] = {}
     kept_whole: list[str] = []
@@ -90,7 +85,7 @@ def compress_tables(graph: Graph, *, int8: bool, fp16: bool) -> Graph:
         new = None
         suits_int8 = int8 and width >= NARROWEST_INT8_ROW and count * width >= _SMALLEST_INT8_TABLE
         if suits_int8 and not (new := _in_int8(table)):
-            _warn(f"these tables are not stored as int8, for a NaN or a value past 1e38: {', '.join(table.names)}")
+            warn(f"these tables are not stored as int8, for a NaN or a value past 1e38: {', '.join(table.names)}")
         if not new and fp16 and table.dtype == FLOAT32 and count * width >= SMALLEST_WEIGHT:
             new = _in_float16(table)
             kept_whole += table.names if not new and key is table else ()  # halve_weights names plain constants
@@ -98,7 +93,7 @@ def compress_tables(graph: Graph, *, int8: bool, fp16: bool) -> Graph:
             compressed[key] = new
     warn_of_whole_weights(kept_whole)
     if int8 and not any(table.scales for table in compressed.values()):
-        _warn(
+        warn(
             f"--int8-tables changes nothing: it takes float tables that are only gathered from, with rows of "
             f"{NARROWEST_INT8_ROW} or more and {_SMALLEST_INT8_TABLE:,} elements in all"
         )

@@ -7,7 +7,6 @@ from typing import Any
 
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive
 from graphferry.ir.dtypes import (
     BFLOAT16,
     BOOL,
@@ -26,6 +25,7 @@ from graphferry.ir.dtypes import (
     UINT64,
     DType,
 )
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions, spatial
 from graphferry.ir.primitives.ordering import has_nan, top_k, unique

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
-
 import numpy as np
 
 from graphferry.ir import Graph, Value
@@ -13,8 +11,9 @@ from graphferry.ir.dtypes import STRING
 from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.ir.primitives.strings import make_strings
 from graphferry.oplib.strings import vectors as v
-from graphferry.support.errors import ConversionError, GraphferryWarning
-from graphferry.targets.base import DEFAULT_OPSET
+from graphferry.support.diagnostics import warn
+from graphferry.support.errors import ConversionError
+from graphferry.support.options import DEFAULT_OPSET
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.registry import lowers
@@ -40,7 +39,7 @@ def opset_for_strings(graph: Graph, opset: int) -> int:
     cause = f"the model returns a string that it computes, which needs ONNX opset {_CONCAT_OPSET}"
     if opset != DEFAULT_OPSET:
         raise ConversionError(f"{cause}.", maker.origin, f"--opset {_CONCAT_OPSET}")
-    warnings.warn(f"{cause}, so the file has that opset", GraphferryWarning, stacklevel=2)
+    warn(f"{cause}, so the file has that opset")
     return _CONCAT_OPSET
 
 

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from graphferry.ir import Graph, Node
+from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, UINT8
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import replace_nodes
 
 
 def _expands_bytes(node: Node) -> bool:
     return node.primitive is p.broadcast_to and node.outputs[0].dtype == UINT8
 
 
-class _InInt32(Rewriter):
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if _expands_bytes(node):
-            return p.cast(p.broadcast_to(p.cast(inputs[0], INT32), inputs[1]), UINT8)
-        return super().visit(node, inputs)
+def _in_int32(node: Node, x: Value, shape: Value) -> Value:
+    return p.cast(p.broadcast_to(p.cast(x, INT32), shape), UINT8)
 
 
 def expand_bytes_as_int32(graph: Graph) -> Graph:
-    return _InInt32().run(graph) if any(map(_expands_bytes, graph.walk())) else graph
+    return replace_nodes(graph, _expands_bytes, _in_int32)

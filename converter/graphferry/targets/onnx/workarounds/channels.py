@@ -12,7 +12,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import reductions
-from graphferry.passes.lowering.half_weights import stored
+from graphferry.ir.primitives.weights import stored
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.registry import lowers

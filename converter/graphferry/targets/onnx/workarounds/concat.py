@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INTEGERS
@@ -11,7 +9,7 @@ from graphferry.passes.analyses.sizes import unproven_sizes
 from graphferry.passes.lowering.joins import UNEQUAL_PARTS, check_joins
 from graphferry.passes.matching import operands
 from graphferry.passes.optimizing.sizes import share_sizes
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import replace_nodes
 
 _FEWEST_COUNTED = 8
 
@@ -28,19 +26,16 @@ def _is_counted(node: Node) -> bool:
     return len(unproven_sizes(node)) >= _FEWEST_COUNTED and bool(_vectors(list(node.inputs), node.attrs["axis"]))
 
 
-class _CountedParts(Rewriter):
+def _with_counted_parts(node: Node, *parts: Value) -> Value:
     """Concat itself refuses other lengths, so the total shows an empty part. That saves a Shape for each."""
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if _is_counted(node):
-            vectors = _vectors(inputs, node.attrs["axis"])
-            total = p.dims(p.concat(*vectors, axis=0), 0, 1)
-            p.check(p.equal(total, p.dims(vectors[0], 0, 1) * len(vectors)), UNEQUAL_PARTS)
-        return super().visit(node, inputs)
+    vectors = _vectors(list(parts), node.attrs["axis"])
+    total = p.dims(p.concat(*vectors, axis=0), 0, 1)
+    p.check(p.equal(total, p.dims(vectors[0], 0, 1) * len(vectors)), UNEQUAL_PARTS)
+    return p.concat(*parts, **node.attrs)
 
 
-def check_joined_parts(graph: Graph) -> Graph:
+def check_joined_parts(graph: Graph, *, shares_sizes: bool) -> Graph:
     checked = check_joins(graph, (node for node in graph.walk() if not _is_counted(node)))
-    if graph.scope.index_checks and any(map(_is_counted, checked.walk())):
-        checked = _CountedParts().run(checked)
-    return graph if checked is graph else share_sizes(checked)
+    if graph.scope.index_checks:
+        checked = replace_nodes(checked, _is_counted, _with_counted_parts)
+    return share_sizes(checked) if shares_sizes and checked is not graph else checked

@@ -18,7 +18,7 @@ from graphferry.targets.onnx.workarounds.empty_reductions import may_be_empty
 _ON_THE_GPU = (FLOAT16, FLOAT32, INT32)
 
 
-def _stand_ins(node: Node, inputs: list[Value]) -> Callable[[], list[Value]] | None:
+def _empty_results(node: Node, inputs: list[Value]) -> Callable[[], list[Value]] | None:
     """What the node gives for no elements, if its kernel would raise. That of a sum does not."""
     op, attrs, x = node.primitive, node.attrs, inputs[0]
     if op is top_k:
@@ -53,13 +53,13 @@ class _SkipEmptyKernels(Rewriter):
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         if node.primitive is matmul and inputs[0].dtype in _ON_THE_GPU:
             return _product(*inputs)
-        stand_ins = _stand_ins(node, inputs) if inputs and inputs[0].dtype in _ON_THE_GPU else None
+        empty_results = _empty_results(node, inputs) if inputs and inputs[0].dtype in _ON_THE_GPU else None
         takes_none = node.primitive is top_k and inputs[1].bounds[0] <= 0
-        if stand_ins is None or not (takes_none or may_be_empty(inputs[0])):
+        if empty_results is None or not (takes_none or may_be_empty(inputs[0])):
             return super().visit(node, inputs)
         # Sizes are on the CPU, so this branch does not wait for the GPU.
         count = p.minimum(p.size(inputs[0]), inputs[1]) if takes_none else p.size(inputs[0])
-        results = p.cond(count <= 0, stand_ins, lambda: as_list(node.primitive(*inputs, **node.attrs)))
+        results = p.cond(count <= 0, empty_results, lambda: as_list(node.primitive(*inputs, **node.attrs)))
         for result, old in zip(results, node.outputs, strict=True):
             if result.node is not None and result.node.primitive is p.branch:
                 result.known_bounds = old.known_bounds

@@ -10,9 +10,10 @@ import numpy as np
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, as_written
+from graphferry.ir.builder import as_written
 from graphferry.ir.composites.formulas import expm1, log1p
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.targets.common import maths

@@ -10,9 +10,11 @@ from typing import Any
 
 from graphferry.ir import Value, dtypes, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive
 from graphferry.ir.dtypes import INT32, INT64
-from graphferry.ir.primitives.reductions import Reduction, identity_of
+from graphferry.ir.graph import Primitive
+from graphferry.ir.primitives.reductions import Reduction
+from graphferry.passes.rewriter import Pair
+from graphferry.targets.common.word_extremes import reduce_words
 from graphferry.targets.common.workarounds import works_around, works_around_each
 
 _WORD = 2**32
@@ -34,13 +36,9 @@ def by_comparison(op: Primitive[..., Any], x: Value, y: Value) -> Value | None:
 
 @works_around(p.reduce)
 def word_by_word(x: Value, *, kind: Reduction, axes: Sequence[int] | None, keepdims: bool) -> Value | None:
-    """The extreme high word, and then the extreme low word among the elements that have it."""
     if kind not in ("max", "min") or is_ordered_rightly(x):
         return None
     unsigned = x & (_WORD - 1)
     high, low = p.cast((x - unsigned) // _WORD, INT32), p.cast(unsigned - _WORD // 2, INT32)
-    best = p.reduce(high, kind=kind, axes=axes, keepdims=keepdims)
-    spread = best if keepdims or axes is None else p.unsqueeze(best, axes=axes)
-    rest = p.where(p.equal(high, spread), low, identity_of(kind, INT32))
-    best_low = p.reduce(rest, kind=kind, axes=axes, keepdims=keepdims)
-    return p.cast(best, INT64) * _WORD + (p.cast(best_low, INT64) + _WORD // 2)
+    best = reduce_words(Pair(low, high), kind=kind, axes=axes, keepdims=keepdims)
+    return p.cast(best.second, INT64) * _WORD + (p.cast(best.first, INT64) + _WORD // 2)

@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from graphferry.ir import Graph, Node, Value
-from graphferry.ir import primitives as p
+from graphferry.ir import Graph, Value
 from graphferry.ir.primitives import functions as f
 from graphferry.passes.analyses.small_results import hidden_activations
-from graphferry.passes.matching import either_order, operands
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.matching import operands
+from graphferry.passes.patterns import Pattern, apply_rule, rewrites
+
+_SWISH = Pattern(lambda x: x * f.sigmoid(x))
 
 
-class _SpelledOut(Rewriter):
-    def __init__(self, sigmoids: set[Value]) -> None:
-        super().__init__()
-        self.sigmoids = sigmoids
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        return 1 / (f.exp(-inputs[0]) + 1) if node.outputs[0] in self.sigmoids else super().visit(node, inputs)
+@rewrites(lambda x: f.sigmoid(x))
+def _by_its_formula(x: Value) -> Value:
+    return 1 / (f.exp(-x) + 1)
 
 
 def spell_out_sigmoids(graph: Graph) -> Graph:
     """The swish of a hidden layer keeps its kernel."""
-    results = [node.outputs[0] for node in graph.walk()]
-    sigmoids = {x for x in results if operands(x, f.sigmoid)}
-    gates = {gate for y in results for x, gate in either_order(y, p.mul) if operands(gate, f.sigmoid) == (x,)}
-    if gates:
-        sigmoids -= gates & hidden_activations(graph)
-    return _SpelledOut(sigmoids).run(graph) if sigmoids else graph
+    swishes = [node for node in graph.walk() if _SWISH.match(node.outputs[0])]
+    gates = {x for node in swishes for x in node.inputs if operands(x, f.sigmoid)}
+    return apply_rule(graph, _by_its_formula, spared=gates & hidden_activations(graph) if gates else ())

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from graphferry.ir import Graph, Node, Value
@@ -11,7 +9,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.passes.analyses.copying import copied_into, copy_sources
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import replace_nodes
 
 _KEEP_THE_SIGN = (p.neg, p.mul, p.convert, f.sqrt)
 
@@ -43,20 +41,12 @@ def _where_signs_show(graph: Graph, choices: list[Node]) -> set[Node]:
     return moved | {node for node in choices if node.outputs[0] in divided_by}
 
 
-class _SignedChoices(Rewriter):
-    def __init__(self, choices: set[Node]) -> None:
-        super().__init__()
-        self.choices = choices
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node not in self.choices:
-            return super().visit(node, inputs)
-        condition, first, second = inputs
-        # Each comes second in a Where of its own. onnxruntime would remove a Not, by swapping the choices back.
-        return p.where(condition ^ True, 1, first) * p.where(condition, 1, second)
+def _as_a_product(node: Node, condition: Value, first: Value, second: Value) -> Value:
+    """Each choice comes second in a Where of its own. onnxruntime would remove a Not, by swapping them back."""
+    return p.where(condition ^ True, 1, first) * p.where(condition, 1, second)
 
 
 def keep_signed_zeros(graph: Graph) -> Graph:
-    choices = list(filter(_may_lose_a_sign, graph.walk()))
-    showing = _where_signs_show(graph, choices) if choices else set()
-    return _SignedChoices(showing).run(graph) if showing else graph
+    if not (choices := list(filter(_may_lose_a_sign, graph.walk()))):
+        return graph
+    return replace_nodes(graph, _where_signs_show(graph, choices).__contains__, _as_a_product)

@@ -10,8 +10,9 @@ import numpy as np
 
 from graphferry.ir import Node, Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, as_written
+from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import FLOAT64, INTEGERS
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes

@@ -16,7 +16,7 @@ from graphferry.formats.metadata import Metadata
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, parameter, primitive
-from graphferry.ir.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT64
+from graphferry.ir.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, MOST_ELEMENTS_IN_32_BITS, UINT64
 from graphferry.ir.primitives.elementwise import shift_left, shift_right
 from graphferry.ir.primitives.functions import abs_
 from graphferry.ir.primitives.ordering import unique
@@ -24,7 +24,6 @@ from graphferry.ir.primitives.words import join_words, rotate_right
 from graphferry.passes.analyses.copying import copied_into, copy_sources
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten, as_list
 from graphferry.support.errors import ConversionError
-from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS
 from graphferry.targets.openvino.legalize import int64_emulation as emulation
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
 from graphferry.targets.openvino.legalize.joined_ports import joined_ports, past_32_bits

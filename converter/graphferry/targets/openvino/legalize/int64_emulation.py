@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT64, DType
 from graphferry.ir.primitives.elementwise import shift_left, shift_right, unary
 from graphferry.passes.rewriter import Pair
+from graphferry.targets.common.word_extremes import extreme_words, reduce_words
 
 LEAST, GREATEST = dtypes.limits(INT32)
 
@@ -159,30 +159,18 @@ def as_float(x: Pair, dtype: DType) -> Value:
     return (high * 65536.0 + p.cast(upper, FLOAT32)) * 65536.0 + p.cast(lower, FLOAT32)
 
 
-def _extreme(
-    kind: str,
-    dtype: DType,
-    combine: Callable[..., Value],
-    spread: Callable[[Value], list[Value]],
-    *operands: Pair,
-) -> Pair:
-    """The extreme high word first; then the extreme low word among the elements that have it."""
-    flip, loser = (LEAST if dtype == UINT64 else 0), (LEAST if kind == "max" else GREATEST)
-    highs = [x.second ^ flip for x in operands]
-    best = combine(*highs)
-    rivals = zip(operands, highs, spread(best), strict=True)
-    return Pair(combine(*(p.where(p.equal(h, b), x.first ^ LEAST, loser) for x, h, b in rivals)) ^ LEAST, best ^ flip)
+def _ordered(x: Pair, dtype: DType) -> Pair:
+    """Flip the sign bit of each unsigned word, so that it is ordered as a signed one. Twice gives `x` again."""
+    return Pair(x.first ^ LEAST, x.second ^ LEAST if dtype == UINT64 else x.second)
 
 
 def reduce_extreme(x: Pair, dtype: DType, *, kind: Any, axes: Any, keepdims: bool) -> Pair:
-    def kept(high: Value) -> list[Value]:
-        return [high if keepdims or axes is None else p.unsqueeze(high, axes=axes)]
-
-    return _extreme(kind, dtype, lambda words: p.reduce(words, kind=kind, axes=axes, keepdims=keepdims), kept, x)
+    return _ordered(reduce_words(_ordered(x, dtype), kind=kind, axes=axes, keepdims=keepdims), dtype)
 
 
 def scatter_extreme(base: Pair, indices: Value, updates: Pair, dtype: DType, *, reduce: Any) -> Pair:
     def combine(old: Value, new: Value) -> Value:
         return p.scatter(old, indices, new, reduce=reduce)
 
-    return _extreme(reduce, dtype, combine, lambda high: [high, p.gather(high, indices)], base, updates)
+    operands = _ordered(base, dtype), _ordered(updates, dtype)
+    return _ordered(extreme_words(reduce, combine, lambda high: [high, p.gather(high, indices)], *operands), dtype)

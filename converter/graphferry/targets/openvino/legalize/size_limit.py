@@ -12,14 +12,13 @@ from typing import Any
 
 from graphferry.ir import Dim, Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import FLOAT32, INT64
+from graphferry.ir.dtypes import FLOAT32, INT64, MOST_ELEMENTS_IN_32_BITS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import ordering, rearranging, spatial
 from graphferry.ir.primitives.detection import nms
 from graphferry.ir.primitives.layout import squeeze_ones
 from graphferry.ir.sizes import is_size
 from graphferry.passes.rewriter import Rewriter
-from graphferry.targets.base import MOST_ELEMENTS_IN_32_BITS
 
 TOO_LARGE = "a tensor with an open size has 2**30 elements or more, and OpenVINO counts in 32 bits; convert to ONNX"
 

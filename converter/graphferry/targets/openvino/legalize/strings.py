@@ -16,18 +16,9 @@ import numpy as np
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import (
-    Primitive,
-    Scope,
-    Spec,
-    building,
-    current_scope,
-    emit,
-    emit_many,
-    parameter,
-    primitive,
-)
+from graphferry.ir.builder import Spec, building, current_scope, emit, emit_many, parameter, primitive
 from graphferry.ir.dtypes import INT32, STRING, UINT8
+from graphferry.ir.graph import Primitive, Scope
 from graphferry.ir.primitives.strings import make_strings, string_spans
 from graphferry.oplib.strings import vectors as v
 from graphferry.passes.analyses.copying import copied_into, copy_sources

@@ -9,7 +9,8 @@ import numpy as np
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives.detection import nms
 from graphferry.passes.analyses.sizes import comes_from_sizes
-from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.builder import Builder
+from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 # Just over half the spacing of float32 at 1: adding this share of a number rounds up to the next one.

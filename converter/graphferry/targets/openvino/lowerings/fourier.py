@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from graphferry.ir.primitives import fourier
-from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.builder import Builder
+from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 

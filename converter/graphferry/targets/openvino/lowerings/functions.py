@@ -5,8 +5,9 @@ from __future__ import annotations
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import products
 from graphferry.passes.analyses.layers import follows_a_convolution
-from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.builder import Builder
 from graphferry.targets.openvino.lowerings.elementwise import lower_directly
+from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 lower_directly({

@@ -5,8 +5,9 @@ from __future__ import annotations
 from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import joined
 from graphferry.ir.tables import Table
-from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.builder import Builder
 from graphferry.targets.openvino.legalize.joined_ports import SATURATED, saturate, whole_port
+from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives.random import random_uniform
-from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.builder import Builder
+from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 

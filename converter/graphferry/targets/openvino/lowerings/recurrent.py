@@ -8,7 +8,8 @@ import numpy as np
 
 from graphferry.ir import shapes
 from graphferry.ir.primitives.recurrent import CellKind, rnn
-from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.builder import Builder
+from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 # For each of OpenVINO's gates and biases, which of the primitive's it is.

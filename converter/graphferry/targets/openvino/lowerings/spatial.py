@@ -9,7 +9,8 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import rearranging, spatial
 from graphferry.ir.primitives.spatial import Pads, Sizes
-from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.builder import Builder
+from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 

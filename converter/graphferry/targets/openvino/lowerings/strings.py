@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from graphferry.ir.dtypes import INT32, UINT8
-from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.builder import Builder
 from graphferry.targets.openvino.legalize.strings import pack_strings, take_strings, unpack_strings
+from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 

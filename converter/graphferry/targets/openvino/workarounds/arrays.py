@@ -7,8 +7,9 @@ from typing import Any
 
 from graphferry.ir import Symbol, Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, as_written, largest_size
+from graphferry.ir.builder import as_written, largest_size
 from graphferry.ir.dtypes import INT32, INTEGERS, limits
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions
 from graphferry.ir.primitives.layout import as_dims, squeeze_ones
 from graphferry.ir.primitives.rearranging import pad, tile

@@ -6,13 +6,12 @@ So where a reshape fits only because a check says so, OpenVINO is not shown whic
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
 
-from graphferry.ir import Graph, Node, Symbol, shapes
+from graphferry.ir import Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.layout import as_dims
 from graphferry.passes.analyses.sizes import sizes_read
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import replace_nodes
 from graphferry.targets.common.opaque import opaque
 
 
@@ -25,23 +24,14 @@ def _equated(reshape: Node) -> set[Symbol]:
     return set(before - after)
 
 
-class _Unequated(Rewriter):
-    def __init__(self, reshapes: set[Node]) -> None:
-        super().__init__()
-        self.reshapes = reshapes
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node not in self.reshapes:
-            return super().visit(node, inputs)
-        x, shape = inputs
-        hidden = [
-            size if isinstance(size, int) else p.gather(opaque(shape), p.vector([axis]))
-            for axis, size in enumerate(as_dims(shape) or ())
-        ]
-        return p.reshape(x, hidden or opaque(shape))
+def _to_hidden_sizes(node: Node, x: Value, shape: Value) -> Value:
+    hidden = [
+        size if isinstance(size, int) else p.gather(opaque(shape), p.vector([axis]))
+        for axis, size in enumerate(as_dims(shape) or ())
+    ]
+    return p.reshape(x, hidden or opaque(shape))
 
 
 def protect_size_checks(graph: Graph) -> Graph:
     checked = sizes_read(node.inputs[0] for node in graph.walk() if node.primitive is p.enforce)
-    reshapes = {node for node in graph.walk() if node.primitive is p.reshape and _equated(node) & checked}
-    return _Unequated(reshapes).run(graph) if reshapes else graph
+    return replace_nodes(graph, lambda node: node.primitive is p.reshape and _equated(node) & checked, _to_hidden_sizes)

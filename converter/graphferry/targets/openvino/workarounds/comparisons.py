@@ -6,8 +6,9 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, as_written
+from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import INT32, INT64, UINT64
+from graphferry.ir.graph import Primitive
 from graphferry.targets.common.workarounds import works_around_each
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST
 from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT

@@ -8,8 +8,9 @@ from typing import Any
 
 from graphferry.ir import Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Primitive, as_written
+from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import FLOAT32, FLOATS
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions, spatial
 from graphferry.passes.analyses.layers import follows_a_convolution, follows_a_norm, layer_behind

@@ -6,8 +6,9 @@ from typing import Any
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import FIRST, Primitive, as_written
+from graphferry.ir.builder import FIRST, as_written
 from graphferry.ir.dtypes import BOOL, INT32, INTEGERS
+from graphferry.ir.graph import Primitive
 from graphferry.passes.analyses.sizes import comes_from_sizes
 from graphferry.targets.common.workarounds import works_around, works_around_each
 from graphferry.targets.openvino.workarounds.integers import EXACT_IN_FLOAT

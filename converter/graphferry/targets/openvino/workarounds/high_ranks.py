@@ -6,10 +6,9 @@ seven, and leaves most of its result unwritten.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.operators import Operators, Output
 
 GREATEST_SAFE_RANK = 6
 
@@ -29,11 +28,11 @@ def _is_at_risk(x: Output) -> bool:
     return bool(shape.rank.is_static and len(shape) > GREATEST_SAFE_RANK and shape.is_dynamic)
 
 
-def _shape(b: Builder, x: Output) -> Output:
+def _shape(b: Operators, x: Output) -> Output:
     return b.op("ShapeOf", x, output_type="i32")
 
 
-def _flat(b: Builder, x: Output) -> Output:
+def _flat(b: Operators, x: Output) -> Output:
     """The elements as a vector, behind a Slice that nothing is moved past."""
     vector = b.ops("Reshape", x, b.constant([-1]), special_zero=False)[0]
     return b.op("Slice", vector, b.constant([0]), _shape(b, vector), b.constant([1]), b.constant([0]))
@@ -43,7 +42,7 @@ def _is_single(x: Output) -> bool:
     return str(x.get_partial_shape()) in ("[]", "[1]")
 
 
-def _broadcast_together(b: Builder, operands: list[Output]) -> list[Output]:
+def _broadcast_together(b: Operators, operands: list[Output]) -> list[Output]:
     """Spelled out, since a bidirectional Broadcast is itself compiled as a Multiply."""
     ranks = [len(x.get_partial_shape()) for x in operands]
     rank = max(ranks)
@@ -56,7 +55,7 @@ def _broadcast_together(b: Builder, operands: list[Output]) -> list[Output]:
     return [b.op("Broadcast", x, shape, own, mode="explicit") for x, own in zip(operands, axes, strict=True)]
 
 
-def on_vectors(b: Builder, kind: str, inputs: tuple[Output, ...], attrs: dict[str, Any]) -> Output:
+def on_vectors(b: Operators, kind: str, inputs: tuple[Output, ...], attrs: dict[str, Any]) -> Output:
     """An elementwise operation on its flattened operands."""
     tensors = list(dict.fromkeys(x for x in inputs if not _is_single(x)))
     whole = _broadcast_together(b, tensors) if len(tensors) > 1 else tensors
@@ -65,7 +64,7 @@ def on_vectors(b: Builder, kind: str, inputs: tuple[Output, ...], attrs: dict[st
     return b.op("Reshape", result, _shape(b, whole[0]), special_zero=False)
 
 
-def at_safe_rank(b: Builder, kind: str, inputs: tuple[Output, ...], attrs: dict[str, Any], result: Output) -> Output:
+def at_safe_rank(b: Operators, kind: str, inputs: tuple[Output, ...], attrs: dict[str, Any], result: Output) -> Output:
     """`result`, or the same tensor made in a way that is safe."""
     if kind in _ELEMENTWISE and _is_at_risk(result):
         return on_vectors(b, kind, inputs, attrs)

@@ -11,8 +11,8 @@ from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, FLOAT64
 from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives.weights import stored
 from graphferry.passes.analyses.layers import layer_behind
-from graphferry.passes.lowering.half_weights import stored
 from graphferry.passes.matching import either_order, number_of, operands, product_of
 from graphferry.targets.common.opaque import hide
 

@@ -6,12 +6,13 @@ from typing import Any
 
 from graphferry.ir import Graph, Symbol, Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import FIRST, Primitive
+from graphferry.ir.builder import FIRST
 from graphferry.ir.dtypes import FLOATS
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives.products import matmul
+from graphferry.ir.primitives.weights import stored
 from graphferry.passes.analyses.layers import layer_behind
 from graphferry.passes.analyses.sizes import comes_from_sizes
-from graphferry.passes.lowering.half_weights import stored
 from graphferry.passes.matching import operands
 from graphferry.targets.common.opaque import hide, opaque
 from graphferry.targets.common.workarounds import works_around, works_around_each

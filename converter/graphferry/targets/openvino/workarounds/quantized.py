@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from graphferry.ir import Graph, Node
+from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.quantized import integer_matmul
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import replace_primitives
 
 
-class _InFloats(Rewriter):
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node.primitive is not integer_matmul:
-            return super().visit(node, inputs)
-        levels, weights, zeros = inputs
-        return matmul(levels, p.cast(weights, levels.dtype) - p.cast(zeros, levels.dtype))
+def _in_floats(levels: Value, weights: Value, zeros: Value, *, lowest: int) -> Value:
+    return matmul(levels, p.cast(weights, levels.dtype) - p.cast(zeros, levels.dtype))
 
 
 def multiply_levels_as_floats(graph: Graph) -> Graph:
-    return _InFloats().run(graph) if any(node.primitive is integer_matmul for node in graph.walk()) else graph
+    return replace_primitives(graph, {integer_matmul: _in_floats})

@@ -5,12 +5,10 @@ An operand that is broadcast along the last axis is kept in a register for the w
 
 from __future__ import annotations
 
-from typing import Any
-
-from graphferry.ir import Graph, Node, Value
+from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOATS
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import rebuilt, replace_nodes
 from graphferry.targets.common.opaque import opaque
 
 _MOST_KEPT = 4  # of 16 registers; constants and the steps themselves take the others
@@ -38,15 +36,6 @@ def _ends(graph: Graph) -> set[Value]:
     return ends
 
 
-class _Ended(Rewriter):
-    def __init__(self, ends: set[Value]) -> None:
-        super().__init__()
-        self.ends = ends
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        result = super().visit(node, inputs)
-        return unfused(result) if self.ends.intersection(node.outputs) else result
-
-
 def limit_fused_kernels(graph: Graph) -> Graph:
-    return _Ended(ends).run(graph) if (ends := _ends(graph)) else graph
+    ends = _ends(graph)
+    return replace_nodes(graph, lambda node: node.outputs[0] in ends, lambda *each: unfused(rebuilt(*each)))

@@ -5,28 +5,19 @@ A file stores equal bytes once, so a table that is also multiplied by as it is g
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from graphferry.ir import Graph, Node
+from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.products import matmul
-from graphferry.passes.lowering.half_weights import decompress, stored
+from graphferry.ir.primitives.weights import decompress, stored
 from graphferry.passes.optimizing.tied_weights import transpose_at_load
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import replace_nodes
 
 
-class _Untied(Rewriter):
-    def __init__(self, transposes: set[Node]) -> None:
-        super().__init__()
-        self.transposes = transposes
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node not in self.transposes:
-            return super().visit(node, inputs)
-        copy = p.transpose(p.constant(stored(inputs[0])), perm=[1, 0])
-        return copy if copy.dtype == inputs[0].dtype else decompress(copy)
+def _stored_transposed(node: Node, table: Value) -> Value:
+    copy = p.transpose(p.constant(stored(table)), perm=[1, 0])
+    return copy if copy.dtype == table.dtype else decompress(copy)
 
 
 def untie_multiplied_weights(graph: Graph) -> Graph:
@@ -38,4 +29,4 @@ def untie_multiplied_weights(graph: Graph) -> Graph:
         if node.primitive is transpose_at_load and (table := stored(node.inputs[0])) is not None
         if any(array.size == table.size and np.array_equal(array.ravel(), table.ravel(), True) for array in plain)
     }
-    return _Untied(transposes).run(graph) if transposes else graph
+    return replace_nodes(graph, transposes.__contains__, _stored_transposed)

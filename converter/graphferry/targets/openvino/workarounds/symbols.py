@@ -6,8 +6,6 @@ operator that may not run gets operands with symbols of their own.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from graphferry.ir import Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
@@ -17,9 +15,7 @@ from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.recurrent import rnn
 from graphferry.passes.analyses.sizes import unproven_sizes
 from graphferry.targets.common.workarounds import works_around
-
-if TYPE_CHECKING:
-    from graphferry.targets.openvino.builder import Builder, Output
+from graphferry.targets.openvino.operators import Operators, Output
 
 
 def merges_symbols(node: Node) -> bool:
@@ -51,7 +47,7 @@ def needs_own_symbols(body: Graph, operands: list[Output]) -> bool:
     return any(map(merges_symbols, body.nodes)) or any(map(_cannot_broadcast, operands))
 
 
-def with_own_symbols(b: Builder, x: Output, value: Value) -> Output:
+def with_own_symbols(b: Operators, x: Output, value: Value) -> Output:
     """The same tensor, without a copy. OpenVINO does not see through BitwiseOr."""
     if shapes.static(value.shape) is not None or value.dtype == STRING:
         return x

@@ -4,29 +4,25 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphferry.frontends.tensorflow.reading import limits, tensors
+from graphferry.frontends.registry import Role
+from graphferry.frontends.tensorflow.reading import tensors
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
-from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.reading.limits import PaddingBudget
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.support.errors import InputError, InvalidGraphError
+from graphferry.support.errors import InvalidGraphError
 
 _SMALL_BYTES = 1024
 
 
 @translates("Const", ignores=["value", "dtype"])
-def const(*, node: SourceNode, source: Source) -> Value:
+def const(*, node: SourceNode, budget: PaddingBudget) -> Value:
     array = node.constant()
     is_uniform = array.size > 1 and not any(array.strides)
     result = p.broadcast_to(p.constant(array.flat[0], array.dtype), array.shape) if is_uniform else p.constant(array)
     if result.const is not None and not node.load and array.nbytes > _SMALL_BYTES:
-        source.padded_bytes += array.nbytes * tensors.is_padded(node.attr("value").tensor, array)
-        if source.padded_bytes > limits.PADDED_BYTES:
-            raise InputError(
-                f"the constants declare far more than the file holds; the limit is {limits.PADDED_BYTES:,} bytes.",
-                advice="keep the weights in variables",
-            )
+        budget.spend(array.nbytes if tensors.is_padded(node.attr("value").tensor, array) else 0)
     return result
 
 
@@ -47,6 +43,6 @@ def no_op() -> None:
     return None
 
 
-@translates("Assert")
+@translates("Assert", takes={"condition": Role.SHAPE_ONLY})
 def assert_(condition: Value) -> None:
     p.check(condition, "an assertion of the model failed")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphferry.frontends.registry import Effect, Role
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList
 from graphferry.frontends.tensorflow.registry import translates
@@ -15,22 +16,22 @@ from graphferry.oplib.arguments import is_number, once, scalar, sizes
 from graphferry.support.errors import InvalidGraphError
 
 
-@translates("Fill")
+@translates("Fill", takes={"dims": Role.SIZE})
 def fill(dims: Value, value: Value) -> Value:
     return p.full(sizes(dims, "dims"), scalar(value, "the value"))
 
 
-@translates("ZerosLike")
+@translates("ZerosLike", effect=Effect.MEASURES)
 def zeros_like(x: object) -> Value | TensorList:
     return p.zeros(p.shape_of(x), x.dtype) if isinstance(x, Value) else contents(x).zeroed()
 
 
-@translates("OnesLike")
+@translates("OnesLike", effect=Effect.MEASURES)
 def ones_like(x: Value) -> Value:
     return p.full(p.shape_of(x), 1, x.dtype)
 
 
-@translates("Tile")
+@translates("Tile", takes={"multiples": Role.SIZE})
 def tile_(x: Value, multiples: Value) -> Value:
     counts = sizes(multiples, "multiples")
     counts = once(counts, p.check(p.equal(p.dim(counts, 0), p.rank(x)), "there is not one multiple for each axis"))
@@ -41,7 +42,7 @@ def tile_(x: Value, multiples: Value) -> Value:
     return tile(x, counts)
 
 
-@translates("Range")
+@translates("Range", takes={"start": Role.SIZE, "limit": Role.SIZE, "delta": Role.SIZE})
 def range_(start: Value, limit: Value, delta: Value) -> Value:
     start, limit, delta = scalar(start, "start"), scalar(limit, "limit"), scalar(delta, "delta")
     token = p.check(p.not_equal(delta, 0), "delta is 0")
@@ -61,7 +62,7 @@ def range_(start: Value, limit: Value, delta: Value) -> Value:
     return p.cast(p.arange(count), start.dtype) * delta + start
 
 
-@translates("LinSpace")
+@translates("LinSpace", takes={"num": Role.SIZE})
 def lin_space(start: Value, stop: Value, num: Value) -> Value:
     start, stop, count = scalar(start, "start"), scalar(stop, "stop"), p.as_size(scalar(num, "num"))
     position, final = p.arange(once(count, p.check(count > 0, "num is not positive"))), p.maximum(count - 1, 1)
@@ -69,7 +70,7 @@ def lin_space(start: Value, stop: Value, num: Value) -> Value:
     return p.where(p.equal(position, final), stop, p.where(p.equal(position, 0), start, inner))
 
 
-@translates("OneHot")
+@translates("OneHot", takes={"indices": Role.CLASS, "depth": Role.SIZE})
 def one_hot(indices: Value, depth: Value, on_value: Value, off_value: Value, *, axis: int) -> Value:
     """An index that is out of range gives a row that is all off."""
     if axis < -1:

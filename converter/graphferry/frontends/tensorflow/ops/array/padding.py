@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -22,12 +23,12 @@ def _widths(x: Value, paddings: Value) -> Value:
     return sizes(p.flatten(p.transpose(pairs, perm=[1, 0])), "paddings")
 
 
-@translates("Pad")
+@translates("Pad", takes={"paddings": Role.SIZE})
 def pad_v1(x: Value, paddings: Value) -> Value:
     return pad_v2(x, paddings, p.zero(x.dtype))
 
 
-@translates("PadV2")
+@translates("PadV2", takes={"paddings": Role.SIZE})
 def pad_v2(x: Value, paddings: Value, fill: Value) -> Value:
     x = _ranked(x, paddings)
     return pad(x, _widths(x, paddings), scalar(fill, "the constant"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
@@ -42,7 +43,7 @@ def reverse_v2(x: Value, axis: Value) -> Value:
     return _flip(x, [count > 0 for count in counts])
 
 
-@translates("ReverseSequence")
+@translates("ReverseSequence", takes={"seq_lengths": Role.INDEX})
 def reverse_sequence(x: Value, seq_lengths: Value, *, seq_dim: int, batch_dim: int) -> Value:
     if seq_dim == batch_dim or min(seq_dim, batch_dim) < 0:
         raise InvalidGraphError(f"seq_dim ({seq_dim}) and batch_dim ({batch_dim}) must differ and not be negative.")

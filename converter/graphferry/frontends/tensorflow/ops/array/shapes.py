@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from graphferry.frontends.registry import Effect, Role
 from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Symbol, Value, shapes
@@ -18,27 +19,27 @@ from graphferry.support.errors import InvalidGraphError
 _DOES_NOT_FIT = "the tensor cannot be reshaped to the requested shape"
 
 
-@translates("Shape")
+@translates("Shape", effect=Effect.MEASURES)
 def shape(x: Value | RaggedList, *, out_type: DType) -> Value:
     return p.cast(p.vector([x.length]) if isinstance(x, RaggedList) else p.shape_of(x), out_type)
 
 
-@translates("ShapeN")
+@translates("ShapeN", effect=Effect.MEASURES)
 def shape_n(tensors: list[Value], *, out_type: DType) -> list[Value]:
     return [shape(x, out_type=out_type) for x in tensors]
 
 
-@translates("Size")
+@translates("Size", effect=Effect.MEASURES)
 def size(x: Value, *, out_type: DType) -> Value:
     return p.cast(p.size(x), out_type)
 
 
-@translates("Rank")
+@translates("Rank", effect=Effect.MEASURES)
 def rank(x: Value) -> Value:
     return p.cast(p.rank(x), INT32)
 
 
-@translates("Reshape")
+@translates("Reshape", takes={"shape": Role.SIZE})
 def reshape(x: Value, shape: Value) -> Value:
     wanted = p.flatten(p.as_size(shape)) if shape.shape == () else p.as_size(shape)
     dims = as_dims(wanted)
@@ -157,7 +158,7 @@ def ensure_shape(x: Value, *, shape: Sequence[int | None] | None) -> Value:
     return p.reshape(x, once(wanted, p.check_shape(have, wanted, cause)))
 
 
-@translates("BroadcastTo")
+@translates("BroadcastTo", takes={"shape": Role.SIZE})
 def broadcast_to(x: Value, shape: Value) -> Value:
     wanted, cause = sizes(shape, "shape"), "the tensor cannot be broadcast to the requested shape"
     extra = p.dim(wanted, 0) - p.rank(x)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.ops.array.shapes import broadcast_to
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
@@ -16,7 +17,7 @@ from graphferry.support.errors import InvalidGraphError
 _LONGEST = 2**31 - 1  # any longer stride picks the same one element
 
 
-@translates("Slice")
+@translates("Slice", takes={"begin": Role.SIZE, "size": Role.SIZE})
 def slice_(x: Value, begin: Value, size: Value) -> Value:
     starts = entries(begin, "begin", None if x.shape is None else x.rank)
     counts = entries(size, "size", len(starts))
@@ -136,7 +137,7 @@ def _plan(x: Value, begin: Value, end: Value, strides: Value, masks: _Masks) -> 
     return plan
 
 
-@translates("StridedSlice")
+@translates("StridedSlice", takes={"begin": Role.SIZE, "end": Role.SIZE})
 def strided_slice(
     x: Value, begin: Value, end: Value, strides: Value, *,
     begin_mask: int, end_mask: int, ellipsis_mask: int, new_axis_mask: int, shrink_axis_mask: int,

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.ops.control_flow import undecided
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import Form, WriteOnly, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList
 from graphferry.frontends.tensorflow.ops.control_flow.optionals import Optional, OptionalForm
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.frontends.tensorflow.translating.blocked import Blocked
-from graphferry.frontends.tensorflow.translating.driver import Function
+from graphferry.frontends.tensorflow.translating.function import Function
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, DType
@@ -96,7 +97,7 @@ def to_bool(x: Value) -> Value:
     return is_set if x.shape == () else (p.size(x) > 0) & ((p.rank(x) > 0) | p.any_(is_set))
 
 
-@translates("If", "StatelessIf", ignores=_DECLARED)
+@translates("If", "StatelessIf", ignores=_DECLARED, effect=Effect.CALLS)
 def if_(cond: Value | Blocked, inputs: list[Any], *, then_branch: Function, else_branch: Function) -> list[Any]:
     if isinstance(cond, Blocked):
         return undecided.branches(cond, [then_branch, else_branch], inputs)
@@ -110,7 +111,7 @@ def if_(cond: Value | Blocked, inputs: list[Any], *, then_branch: Function, else
             return results.restore(p.cond(predicate, then, otherwise))
 
 
-@translates("Case", "StatelessCase", ignores=_DECLARED)
+@translates("Case", "StatelessCase", ignores=_DECLARED, effect=Effect.CALLS)
 def case(branch_index: Value | Blocked, inputs: list[Any], *, branches: list[Function]) -> list[Any]:
     """An index that is out of range, either way, takes the last branch."""
     if isinstance(branch_index, Blocked):

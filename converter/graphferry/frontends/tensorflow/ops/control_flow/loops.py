@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.ops.control_flow import loop_variables as variables
 from graphferry.frontends.tensorflow.ops.control_flow import undecided
 from graphferry.frontends.tensorflow.ops.control_flow.branches import to_bool
@@ -15,7 +16,7 @@ from graphferry.frontends.tensorflow.ops.control_flow.loop_variables import Vari
 from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.frontends.tensorflow.translating.blocked import Blocked
-from graphferry.frontends.tensorflow.translating.driver import Function
+from graphferry.frontends.tensorflow.translating.function import Function
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import building, parameter, subscope
@@ -144,7 +145,7 @@ def _run(cond: Function, body: Function, carried: Sequence[Variable], control: V
     ]
 
 
-@translates("While", "StatelessWhile", ignores=["output_shapes", "parallel_iterations"])
+@translates("While", "StatelessWhile", ignores=["output_shapes", "parallel_iterations"], effect=Effect.CALLS)
 def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
     if not len(inputs) - len(body.threaded) == len(body.body.parameters) == len(body.body.results):
         raise InputError("the body of this loop does not fit its variables.", advice="export the model again")

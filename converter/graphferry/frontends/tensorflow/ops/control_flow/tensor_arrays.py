@@ -8,7 +8,7 @@ from graphferry.frontends.tensorflow.ops.control_flow import tensor_lists
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import WriteOnly, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, parse_sizes, same_size
 from graphferry.frontends.tensorflow.registry import translates
-from graphferry.frontends.tensorflow.translating.driver import lost_flow
+from graphferry.frontends.tensorflow.translating.walk import lost_flow
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, DType

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import Write, WriteOnly, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import (
     OTHER_SHAPE,
@@ -65,13 +66,13 @@ def append_rows(items: TensorList, rows: Value) -> TensorList:
     return longer
 
 
-@translates("TensorListReserve", ignores=["element_dtype"])
+@translates("TensorListReserve", ignores=["element_dtype"], takes={"num_elements": Role.SIZE})
 def reserve(element_shape: Value, num_elements: Value, *, node: SourceNode) -> TensorList | RaggedList:
     length, dtype = checked_count(num_elements, _LENGTH), _element_type(node)
     return RaggedList.blank(length) if dtype is None else TensorList.blank(dtype, parse_sizes(element_shape), length)
 
 
-@translates("EmptyTensorList")
+@translates("EmptyTensorList", takes={"element_shape": Role.SIZE})
 def empty(element_shape: Value, max_num_elements: Value, *, element_dtype: DType) -> TensorList:
     items = TensorList.blank(element_dtype, parse_sizes(element_shape), p.as_size(0))
     return replace(items, capacity=p.as_size(scalar(max_num_elements, "max_num_elements")))
@@ -175,7 +176,7 @@ def element_shape_(handle: object, *, shape_type: DType) -> Value:
     return p.cast(p.as_size(-1) if declared is None else p.vector(declared), shape_type)
 
 
-@translates("TensorListGetItem", ignores=["element_dtype"])
+@translates("TensorListGetItem", ignores=["element_dtype"], takes={"index": Role.INDEX})
 def get_item(handle: object, index: Value, element_shape: Value, *, node: SourceNode) -> Value | Ragged:
     if isinstance(handle, RaggedList):
         return handle.item(position_in(handle, index))
@@ -183,7 +184,7 @@ def get_item(handle: object, index: Value, element_shape: Value, *, node: Source
     return items.item(position_in(items, index), parse_sizes(element_shape))
 
 
-@translates("TensorListGather")
+@translates("TensorListGather", takes={"indices": Role.INDEX})
 def gather(handle: object, indices: Value, element_shape: Value, *, element_dtype: DType) -> Value:
     items = contents(handle, element_dtype)
     picks = p.checked_indices(p.flatten(indices), items.length, _INDEX)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphferry.frontends.tensorflow.translating.blocked import Blocked
-from graphferry.frontends.tensorflow.translating.driver import Function
+from graphferry.frontends.tensorflow.translating.function import Function
 from graphferry.frontends.tensorflow.translating.memory import Handle
 from graphferry.ir.builder import building, subscope
 from graphferry.support.errors import InvalidGraphError

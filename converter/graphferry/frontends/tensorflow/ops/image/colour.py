@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from graphferry.frontends.tensorflow.ops.math.functions import widened
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.reductions import mean
 from graphferry.oplib.arguments import once, scalar
+from graphferry.oplib.precision import widened
 from graphferry.oplib.ranks import with_batch, with_one_batch
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.ops.image.resize import checked_sizes, clamped
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -15,6 +15,7 @@ from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import ieee
 from graphferry.oplib.ranks import ranked, shaped
+from graphferry.oplib.resize import checked_sizes, clamped
 from graphferry.support.errors import InvalidGraphError
 
 _LEAST_TOTAL = 1000 * float(np.finfo(np.float32).tiny)  # of the weights that TensorFlow still normalizes
@@ -33,7 +34,7 @@ def _steps(count: Value) -> Value:
     return p.cast(p.arange(count), FLOAT32)
 
 
-@translates("ResizeArea")
+@translates("ResizeArea", takes={"size": Role.SIZE})
 def resize_area(images: Value, size: Value, *, align_corners: bool) -> Value:
     images, sizes = checked_sizes(p.cast(images, FLOAT32), size)
     shape = [p.dim(images, 0), *sizes, p.dim(images, 3)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -9,7 +10,7 @@ from graphferry.oplib.row_partitions import checked_splits
 from graphferry.support.errors import InvalidGraphError
 
 
-@translates("RaggedGather")
+@translates("RaggedGather", takes={"params_nested_splits": Role.SPLITS, "indices": Role.INDEX})
 def ragged_gather(
     nested_splits: list[Value], values: Value, indices: Value, *, OUTPUT_RAGGED_RANK: int
 ) -> tuple[list[Value], Value]:

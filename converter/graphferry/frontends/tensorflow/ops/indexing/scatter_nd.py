@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-from graphferry.frontends.tensorflow.ops.indexing.gather_nd import flat_positions, ignores_bad_indices, inside
+from graphferry.frontends.registry import Role
+from graphferry.frontends.tensorflow.ops.indexing.gather_nd import ignores_bad_indices
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
@@ -14,6 +15,7 @@ from graphferry.ir.dtypes import BOOL, INT32, STRING
 from graphferry.ir.primitives.functions import is_nan
 from graphferry.ir.primitives.indexing import put
 from graphferry.oplib.arguments import sizes
+from graphferry.oplib.gather_nd import flat_positions, inside
 from graphferry.support.errors import ConversionError
 
 
@@ -78,10 +80,10 @@ WRITES: dict[str, Callable[[Value, Value, Value], Value]] = {
 }
 scatter_add = translator(WRITES["Add"])
 for _name, _write in WRITES.items():
-    translates(f"TensorScatter{_name}")(translator(_write))
+    translates(f"TensorScatter{_name}", takes={"indices": Role.INDEX})(translator(_write))
 
 
-@translates("ScatterNd")
+@translates("ScatterNd", takes={"indices": Role.INDEX, "shape": Role.SIZE})
 def scatter_nd(indices: Value, updates: Value, shape: Value, *, bad_indices_policy: str) -> Value:
     blank = p.zeros(sizes(shape, "shape"), updates.dtype)
     return scatter_add(blank, indices, updates, bad_indices_policy=bad_indices_policy)

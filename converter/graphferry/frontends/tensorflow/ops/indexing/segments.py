@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes
@@ -49,7 +50,13 @@ def _combine(rows: Value, ids: Value, count: Value, kind: Kind, *, finite_start:
     return p.scatter(result, p.gather(ids, spoilt), p.where(p.equal(rows, rows), -0.0, rows), reduce="sum")
 
 
-@translates("UnsortedSegmentSum", "UnsortedSegmentProd", "UnsortedSegmentMax", "UnsortedSegmentMin")
+@translates(
+    "UnsortedSegmentSum",
+    "UnsortedSegmentProd",
+    "UnsortedSegmentMax",
+    "UnsortedSegmentMin",
+    takes={"segment_ids": Role.INDEX, "num_segments": Role.SIZE},
+)
 def unsorted_segment(data: Value, segment_ids: Value, num_segments: Value, *, node: SourceNode) -> Value:
     """Rows with a negative id are dropped."""
     rank, count = p.rank(segment_ids), checked_count(num_segments, "num_segments")
@@ -107,13 +114,19 @@ def _reduce_sorted(rows: Value, ids: Value, count: Value, reduction: str) -> Val
     return result
 
 
-@translates("SegmentSum", "SegmentMean", "SegmentProd", "SegmentMax", "SegmentMin")
+@translates("SegmentSum", "SegmentMean", "SegmentProd", "SegmentMax", "SegmentMin", takes={"segment_ids": Role.SORTED})
 def segment(data: Value, segment_ids: Value, *, node: SourceNode) -> Value:
     ids, count = _sorted_ids(segment_ids, p.dim(data, 0), None)
     return p.reshape(_reduce_sorted(_as_rows(data, 1), ids, count, _reduction(node)), [count, p.dims(data, 1)])
 
 
-@translates("SegmentSumV2", "SegmentProdV2", "SegmentMaxV2", "SegmentMinV2")
+@translates(
+    "SegmentSumV2",
+    "SegmentProdV2",
+    "SegmentMaxV2",
+    "SegmentMinV2",
+    takes={"segment_ids": Role.SORTED, "num_segments": Role.SIZE},
+)
 def segment_v2(data: Value, segment_ids: Value, num_segments: Value, *, node: SourceNode) -> Value:
     """On a CPU only XLA has these. Its empty segments are those of the unsorted ops."""
     ids, count = _sorted_ids(segment_ids, p.dim(data, 0), num_segments)
@@ -123,6 +136,7 @@ def segment_v2(data: Value, segment_ids: Value, num_segments: Value, *, node: So
 @translates(
     "SparseSegmentSum", "SparseSegmentSumWithNumSegments", "SparseSegmentMean", "SparseSegmentMeanWithNumSegments",
     "SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments", ignores=["sparse_gradient"],
+    takes={"indices": Role.INDEX, "segment_ids": Role.SORTED, "num_segments": Role.SIZE},
 )  # fmt: skip
 def sparse_segment(
     data: Value, indices: Value, segment_ids: Value, num_segments: Value | None = None, *, node: SourceNode

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -13,7 +14,7 @@ from graphferry.ir.primitives.ordering import along_last_axis, has_nan, top_k
 from graphferry.oplib.arguments import once, scalar
 
 
-@translates("TopKV2", ignores=["sorted"])
+@translates("TopKV2", ignores=["sorted"], takes={"k": Role.SIZE})
 def top_k_v2(x: Value, k: Value, *, index_type: DType) -> list[Value]:
     """The result is always sorted, which is one of the orders that `sorted=False` allows."""
     count = p.as_size(scalar(k, "k"))

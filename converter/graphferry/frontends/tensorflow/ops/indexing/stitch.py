@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.support.errors import InvalidGraphError
 
 
-@translates("DynamicStitch", "ParallelDynamicStitch")
+@translates("DynamicStitch", "ParallelDynamicStitch", takes={"indices": Role.SIZE})
 def dynamic_stitch(indices: list[Value], data: list[Value]) -> Value:
     """Later writes win; unwritten rows are zero."""
     if not data:
@@ -26,7 +27,7 @@ def dynamic_stitch(indices: list[Value], data: list[Value]) -> Value:
     return p.reshape(p.gather(rows, p.last_writer(slots, count)), [count, row_shape])
 
 
-@translates("DynamicPartition")
+@translates("DynamicPartition", takes={"partitions": Role.INDEX})
 def dynamic_partition(data: Value, partitions: Value, *, num_partitions: int) -> list[Value]:
     rank = p.rank(partitions)
     cause = "the shape of data does not start with the shape of partitions"

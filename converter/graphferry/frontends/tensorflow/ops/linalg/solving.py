@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.ops.math.functions import widened
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
@@ -18,6 +17,7 @@ from graphferry.ir.primitives import ieee
 from graphferry.ir.primitives.control import iterate
 from graphferry.ir.primitives.reductions import arg_extreme
 from graphferry.oplib.arguments import once
+from graphferry.oplib.precision import widened
 from graphferry.oplib.ranks import shaped_like, with_batch, with_one_batch
 
 _UNROLLED = 4  # rows up to which the steps are written out, which is quicker than a loop

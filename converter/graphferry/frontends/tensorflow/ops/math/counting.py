@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.ops.sparse_ragged import sparse
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes
@@ -59,13 +60,13 @@ def _rows_of(matrix: Value) -> Value:
     return p.flatten(p.broadcast_to(p.unsqueeze(p.arange(p.dim(matrix, 0)), axes=[1]), p.shape_of(matrix)))
 
 
-@translates("Bincount")
+@translates("Bincount", takes={"arr": Role.SIZE, "size": Role.SIZE, "weights": Role.SIZE})
 def bincount(values: Value, size: Value, weights: Value) -> Value:
     p.check(values >= 0, "a value to be counted is negative")
     return _one_row(values, size, weights, binary=False)
 
 
-@translates("DenseBincount")
+@translates("DenseBincount", takes={"input": Role.SIZE, "size": Role.SIZE, "weights": Role.SIZE})
 def dense_bincount(values: Value, size: Value, weights: Value, *, binary_output: bool) -> Value:
     if values.rank > 2:
         raise InvalidGraphError(f"the values must have at most two dimensions, but they are {values}.")

@@ -8,19 +8,11 @@ from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.composites import formulas
-from graphferry.ir.dtypes import BFLOAT16, FLOAT16, FLOAT32, INTEGERS
+from graphferry.ir.dtypes import INTEGERS
 from graphferry.ir.primitives import functions as f
+from graphferry.oplib.precision import in_steps
 
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
-
-
-def widened(x: Value) -> Value:
-    """TensorFlow rounds to a 16-bit float once, at the end of an op."""
-    return p.cast(x, FLOAT32) if x.dtype in (FLOAT16, BFLOAT16) else x
-
-
-def in_steps(formula: Callable[..., Value]) -> Callable[..., Value]:
-    return lambda *inputs: p.cast(formula(*map(widened, inputs)), inputs[0].dtype)
 
 
 def _relu6(x: Value) -> Value:

@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from graphferry.frontends.tensorflow.ops.math.arithmetic import truncate_div
-from graphferry.frontends.tensorflow.ops.math.functions import widened
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes, shapes
@@ -19,6 +18,7 @@ from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.ordering import has_nan
 from graphferry.oplib.arguments import scalar
+from graphferry.oplib.precision import widened
 from graphferry.support.errors import InvalidGraphError
 
 _KINDS: dict[str, reductions.Reduction] = {

@@ -9,13 +9,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.ops.math.functions import in_steps
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.composites.formulas import is_inf
 from graphferry.ir.dtypes import FLOAT64
 from graphferry.ir.primitives import functions as f
+from graphferry.oplib.precision import in_steps
 
 _BERNOULLI = [1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6]  # those of even index
 _QUANTILE = NormalDist().inv_cdf

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from graphferry.frontends.tensorflow.ops.math.functions import widened
 from graphferry.frontends.tensorflow.ops.nn.patches import Patches, in_format, with_channels_last
 from graphferry.frontends.tensorflow.ops.nn.windows import Format, known_widths, settle_pads, space_of
 from graphferry.frontends.tensorflow.registry import translates
@@ -14,6 +13,7 @@ from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes
 from graphferry.oplib.arguments import entries, not_negative
+from graphferry.oplib.precision import widened
 from graphferry.oplib.ranks import ranked
 from graphferry.support.errors import ConversionError, InvalidGraphError
 

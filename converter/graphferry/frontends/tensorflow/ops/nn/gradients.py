@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from graphferry.frontends.tensorflow.ops.math.functions import SELU_ALPHA, SELU_SCALE, widened
+from graphferry.frontends.tensorflow.ops.math.functions import SELU_ALPHA, SELU_SCALE
 from graphferry.frontends.tensorflow.ops.nn.morphology import pooled_with_positions
 from graphferry.frontends.tensorflow.ops.nn.patches import Patches, in_format, space_of, with_channels_last
 from graphferry.frontends.tensorflow.ops.nn.windows import Format
@@ -17,6 +17,7 @@ from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.products import matmul
 from graphferry.oplib.arguments import entries, known_ints, not_negative, once
+from graphferry.oplib.precision import widened
 from graphferry.oplib.ranks import ranked, shaped, shaped_like
 from graphferry.support.errors import ConversionError
 

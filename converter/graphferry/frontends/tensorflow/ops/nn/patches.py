@@ -13,6 +13,8 @@ from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.spatial import Pads, Sizes
 from graphferry.oplib.arguments import once
 
+TOO_LARGE_A_WINDOW = "the window is larger than the image"
+
 
 def with_channels_last(x: Value, form: Format) -> Value:
     return spatial.channels_last(form.enter(x))
@@ -32,6 +34,13 @@ def _outer(table: Value, axis: Value) -> tuple[Value, Value]:
     return p.unsqueeze(table, axes=[1, 3]), p.unsqueeze(axis, axes=[0, 2])
 
 
+def count_windows(size: Value, reach: Value | int, stride: int) -> Value:
+    """Without padding. TensorFlow rounds the count towards 0, and fails if it is negative even so."""
+    span = size + (stride - reach)
+    p.check(span > -stride, TOO_LARGE_A_WINDOW)
+    return p.maximum(span, 0) // stride
+
+
 class Patches:
     """`positions` is [windows, taps], and counts the pixels of one image. A tap in the padding reads the nearest."""
 
@@ -48,10 +57,9 @@ class Patches:
                 count = (size + (stride - 1)) // stride
                 before = p.maximum((count - 1) * stride + reach - size, 0) // 2
             else:
-                span = size + (sum(pads[axis]) + stride) - reach  # TensorFlow rounds the count towards 0
-                count, before = span // stride, p.as_size(pads[axis][0])
-                p.check((span > -stride) & ((size > 0) | (count < 1)), "the window is larger than the image")
-            self.counts.append(count := p.where(size > 0, p.maximum(count, 0), 0))
+                count, before = count_windows(size + sum(pads[axis]), reach, stride), p.as_size(pads[axis][0])
+                p.check((size > 0) | (count < 1), TOO_LARGE_A_WINDOW)
+            self.counts.append(count := p.where(size > 0, count, 0))
             places = p.unsqueeze(p.arange(count) * stride - before, axes=[1]) + p.arange(taps) * dilation
             nearest = p.maximum(p.minimum(places, size - 1), 0)
             shape = [p.dim(self.positions, 0) * count, p.dim(self.positions, 1) * taps]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
+from graphferry.frontends.tensorflow.ops.nn.patches import count_windows
 from graphferry.frontends.tensorflow.ops.nn.windows import Format, settle_pads
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes
@@ -94,9 +95,7 @@ def extract_image_patches(x: Value, *, ksizes: list[int], strides: list[int], ra
     for axis, size, extent, step, rate in zip(
         (2, 1), *(each[::-1] for each in (window, reach, steps, dilations)), strict=True
     ):
-        span = p.dim(x, axis) + (step - extent)
-        p.check(span > -step, "the window is larger than the image")  # TensorFlow rounds the count towards 0
-        counts.append(p.maximum(span, 0) // step)
+        counts.append(count_windows(p.dim(x, axis), extent, step))
         x = p.gather(x, p.unsqueeze(p.arange(counts[-1]) * step, axes=[1]) + p.arange(size) * rate, axis=axis)
     # [batch, rows, window rows, columns, window columns, channels]
     shape = [p.dim(x, 0), *counts[::-1], p.dim(x, 5) * (window[0] * window[1])]

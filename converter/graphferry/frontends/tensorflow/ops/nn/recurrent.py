@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from graphferry.frontends.tensorflow.ops.math.functions import widened
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -15,6 +14,7 @@ from graphferry.ir.primitives.control import iterate
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.rearranging import pad
 from graphferry.oplib.arguments import scalar
+from graphferry.oplib.precision import widened
 from graphferry.oplib.ranks import ranked, shaped
 from graphferry.support.errors import ConversionError
 

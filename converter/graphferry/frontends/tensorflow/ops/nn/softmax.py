@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
@@ -28,7 +29,7 @@ def cross_entropy(logits: Value, labels: Value) -> list[Value]:
     return [losses, exp(reductions.log_softmax(logits)) - labels]
 
 
-@translates("SparseSoftmaxCrossEntropyWithLogits")
+@translates("SparseSoftmaxCrossEntropyWithLogits", takes={"labels": Role.INDEX})
 def sparse_cross_entropy(logits: Value, labels: Value) -> list[Value]:
     """The loss of each row, and its gradient."""
     p.check_shape(p.dims(logits, 0, -1), p.shape_of(labels), "there is not one label for each row of logits")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from graphferry.frontends.tensorflow.ops.math.functions import widened
 from graphferry.frontends.tensorflow.ops.quantization.fake_quantization import constant_limits, nudged
 from graphferry.frontends.tensorflow.ops.quantization.rounding import along_axis
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
+from graphferry.oplib.precision import widened
 from graphferry.oplib.ranks import shaped, shaped_like
 
 

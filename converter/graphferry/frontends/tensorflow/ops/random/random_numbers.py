@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.frontends.tensorflow.translating.dropout import fraction_bits
 from graphferry.ir import Value
@@ -30,7 +31,7 @@ def _unit(shape: Value, stream: Iterator[int]) -> Value:
     return p.reshape(total - p.floor(total), shape)
 
 
-@translates("RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2", ignores=_SEEDS)
+@translates("RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2", ignores=_SEEDS, effect=Effect.DRAWS)
 def uniform(shape: Value, *seeds: object, dtype: DType, stream: Iterator[int]) -> Value:
     unit = _unit(sizes(shape, "shape"), stream)
     if dtype.itemsize < FLOAT32.itemsize:
@@ -39,7 +40,13 @@ def uniform(shape: Value, *seeds: object, dtype: DType, stream: Iterator[int]) -
     return p.cast(unit, dtype)
 
 
-@translates("RandomUniformInt", "StatelessRandomUniformInt", "StatelessRandomUniformIntV2", ignores=[*_SEEDS, "dtype"])
+@translates(
+    "RandomUniformInt",
+    "StatelessRandomUniformInt",
+    "StatelessRandomUniformIntV2",
+    ignores=[*_SEEDS, "dtype"],
+    effect=Effect.DRAWS,
+)
 def uniform_integers(shape: Value, *others: Value, stream: Iterator[int]) -> Value:
     low, high, shape = scalar(others[-2], "minval"), scalar(others[-1], "maxval"), sizes(shape, "shape")
     if low.dtype not in (INT32, INT64):
@@ -54,7 +61,9 @@ def uniform_integers(shape: Value, *others: Value, stream: Iterator[int]) -> Val
     return p.cast(bits % span + p.cast(low, INT64), low.dtype)
 
 
-@translates("RandomStandardNormal", "StatelessRandomNormal", "StatelessRandomNormalV2", ignores=_SEEDS)
+@translates(
+    "RandomStandardNormal", "StatelessRandomNormal", "StatelessRandomNormalV2", ignores=_SEEDS, effect=Effect.DRAWS
+)
 def normal(shape: Value, *seeds: object, dtype: DType, stream: Iterator[int]) -> Value:
     """By Box and Muller."""
     shape = sizes(shape, "shape")
@@ -62,7 +71,9 @@ def normal(shape: Value, *seeds: object, dtype: DType, stream: Iterator[int]) ->
     return p.cast(radius * f.cos(2 * math.pi * _unit(shape, stream)), dtype)
 
 
-@translates("TruncatedNormal", "StatelessTruncatedNormal", "StatelessTruncatedNormalV2", ignores=_SEEDS)
+@translates(
+    "TruncatedNormal", "StatelessTruncatedNormal", "StatelessTruncatedNormalV2", ignores=_SEEDS, effect=Effect.DRAWS
+)
 def truncated_normal(shape: Value, *seeds: object, dtype: DType, stream: Iterator[int]) -> Value:
     """Within two standard deviations. Neither runtime has the inverse of erf, so Newton's method finds it."""
     wanted = (2 * _unit(sizes(shape, "shape"), stream) - 1) * math.erf(math.sqrt(2))
@@ -73,7 +84,7 @@ def truncated_normal(shape: Value, *seeds: object, dtype: DType, stream: Iterato
     return p.cast(f.clamp(x * math.sqrt(2), low=-2.0, high=2.0), dtype)
 
 
-@translates("Multinomial", "StatelessMultinomial", ignores=_SEEDS)
+@translates("Multinomial", "StatelessMultinomial", ignores=_SEEDS, effect=Effect.DRAWS)
 def multinomial(logits: Value, num_samples: Value, *seeds: object, output_dtype: DType, stream: Iterator[int]) -> Value:
     """As in TensorFlow, a logit that is not finite is never drawn, and a row of them gives the number of classes."""
     token = p.check(p.equal(p.rank(logits), 2), "the logits must be a matrix")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from graphferry.frontends.registry import Effect, Role
 from graphferry.frontends.tensorflow.ops.resources.vocabulary_files import read_vocabulary
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.reading.source import Source
@@ -110,7 +111,7 @@ def fill_from_file(
     return table.filled(*read_vocabulary(name, source.read_asset(name), columns, vocab_size, separator, offset))
 
 
-@translates("LookupTableFind", "LookupTableFindV2")
+@translates("LookupTableFind", "LookupTableFindV2", effect=Effect.READS, takes={"keys": Role.KEY})
 def look_up(handle: object, keys: Value, default_value: Value) -> Value:
     table = _table(handle)
     if (keys.dtype, default_value.dtype) != (table.keys.array.dtype, table.values.dtype):
@@ -133,6 +134,6 @@ def _with_last_row(table: Table, row: Array) -> Value:
     return p.constant(np.concatenate([table.values, row[None]]))
 
 
-@translates("LookupTableSize", "LookupTableSizeV2")
+@translates("LookupTableSize", "LookupTableSizeV2", effect=Effect.READS)
 def size(handle: object) -> Value:
     return p.constant(len(_table(handle).keys), INT64)

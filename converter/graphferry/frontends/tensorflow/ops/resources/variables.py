@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from graphferry.frontends.registry import Effect, Role
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.registry import initializes, translates
 from graphferry.ir import Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import DType
-from graphferry.support.errors import ConversionError
+from graphferry.oplib.gather import checked_gather
+from graphferry.oplib.gather_nd import checked_gather_nd
+from graphferry.support.errors import ConversionError, InvalidGraphError
 
 _PLACEMENT = ["container", "shared_name", "debug_name", "allowed_devices"]
 
@@ -39,17 +42,29 @@ def read(handle: object, dtype: DType) -> Value:
     return handle
 
 
-@translates("ReadVariableOp")
+@translates("ReadVariableOp", effect=Effect.READS)
 def read_variable(handle: object, *, dtype: DType) -> Value:
     return read(handle, dtype)
 
 
-@translates("VariableShape")
+@translates("ResourceGather", ignores=["validate_indices"], effect=Effect.READS, takes={"indices": Role.INDEX})
+def resource_gather(handle: object, indices: Value, *, batch_dims: int, dtype: DType) -> Value:
+    if batch_dims < 0:
+        raise InvalidGraphError(f"batch_dims is {batch_dims}, but ResourceGather takes none below 0.")
+    return checked_gather(read(handle, dtype), indices, p.as_size(batch_dims), batch_dims=batch_dims)
+
+
+@translates("ResourceGatherNd", effect=Effect.READS, takes={"indices": Role.INDEX})
+def resource_gather_nd(handle: object, indices: Value, *, dtype: DType) -> Value:
+    return checked_gather_nd(read(handle, dtype), indices, zeros_for_bad=False)
+
+
+@translates("VariableShape", effect=Effect.MEASURES)
 def variable_shape(handle: Value, *, out_type: DType) -> Value:
     return p.cast(p.shape_of(handle), out_type)
 
 
-@translates("VarIsInitializedOp", "IsVariableInitialized")
+@translates("VarIsInitializedOp", "IsVariableInitialized", effect=Effect.MEASURES)
 def is_initialized(handle: Value) -> Value:
     return p.constant(True)
 

@@ -6,9 +6,10 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
+from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.ops.array.slicing import strided_slice_update
 from graphferry.frontends.tensorflow.ops.indexing import scatter_nd
-from graphferry.frontends.tensorflow.registry import translates
+from graphferry.frontends.tensorflow.registry import OPS, translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.oplib.arguments import once
@@ -24,7 +25,7 @@ def _of_its_type(variable: Value, value: Value) -> Value:
     return value
 
 
-@translates("AssignVariableOp", "Assign", ignores=_IGNORED)
+@translates("AssignVariableOp", "Assign", ignores=_IGNORED, effect=Effect.WRITES)
 def assign(declared: Value, value: Value, *, validate_shape: bool) -> Value:
     if validate_shape and declared.shape is not None and all(isinstance(dim, int) for dim in declared.shape):
         p.check_shape(p.shape_of(value), list(declared.shape), _OTHER_SHAPE)  # type: ignore[arg-type]
@@ -52,11 +53,27 @@ def _multiply(base: Value, slots: Value, rows: Value) -> Value:
 
 
 for _name, _combine in (("Add", operator.add), ("Sub", operator.sub)):
-    translates(f"Assign{_name}VariableOp", f"Assign{_name}", ignores=_IGNORED)(partial(_in_place, _combine))
+    translates(f"Assign{_name}VariableOp", f"Assign{_name}", ignores=_IGNORED, effect=Effect.WRITES)(
+        partial(_in_place, _combine)
+    )
 
 for _name, _write in scatter_nd.WRITES.items():
-    translates(f"ResourceScatter{_name}", f"Scatter{_name}", ignores=_IGNORED)(partial(_scatter, _write))
-    translates(f"ResourceScatterNd{_name}", f"ScatterNd{_name}", ignores=_IGNORED)(scatter_nd.translator(_write))
+    translates(f"ResourceScatter{_name}", f"Scatter{_name}", ignores=_IGNORED, effect=Effect.WRITES)(
+        partial(_scatter, _write)
+    )
+    translates(f"ResourceScatterNd{_name}", f"ScatterNd{_name}", ignores=_IGNORED, effect=Effect.WRITES)(
+        scatter_nd.translator(_write)
+    )
 
-translates("ResourceScatterMul", "ScatterMul", ignores=_IGNORED)(partial(_scatter, _multiply))
-translates("ResourceStridedSliceAssign", "StridedSliceAssign", ignores=["T"])(strided_slice_update)
+translates("ResourceScatterMul", "ScatterMul", ignores=_IGNORED, effect=Effect.WRITES)(partial(_scatter, _multiply))
+translates("ResourceStridedSliceAssign", "StridedSliceAssign", ignores=["T"], effect=Effect.WRITES)(
+    strided_slice_update
+)
+
+for _ops in (
+    r"(Resource)?(Sparse)?Apply[A-Z].*",  # the steps of optimizers
+    r"(Resource)?(Scatter(Nd)?(Div|Mul)|CountUpTo)|DestroyResourceOp|AssignVariableXlaConcatND",
+    r"Rng(ReadAnd)?Skip|Stateful(Uniform|StandardNormal|TruncatedNormal|RandomBinomial).*",
+    r"LookupTable(Insert|Remove|Import).*|InitializeTable.*",
+):
+    OPS.declare(_ops, Effect.WRITES)

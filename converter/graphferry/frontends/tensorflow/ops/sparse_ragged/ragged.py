@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
@@ -24,7 +25,7 @@ def _range_lengths(starts: Value, limits: Value, deltas: Value) -> Value:
     return p.where(distances > 0, -(-p.maximum(distances, 0) // p.maximum(abs_(deltas), 1)), 0)
 
 
-@translates("RaggedRange")
+@translates("RaggedRange", takes={"starts": Role.SIZE, "limits": Role.SIZE, "deltas": Role.SIZE})
 def ragged_range(starts: Value, limits: Value, deltas: Value, *, Tsplits: DType) -> tuple[Value, Value]:
     if max(starts.rank, limits.rank, deltas.rank) > 1:
         raise InvalidGraphError("starts, limits and deltas must be scalars or vectors.")
@@ -46,7 +47,7 @@ def ragged_range(starts: Value, limits: Value, deltas: Value, *, Tsplits: DType)
     return p.cast(splits, Tsplits), p.gather(p.flatten(sums), rows * width + places)
 
 
-@translates("RaggedTensorToSparse")
+@translates("RaggedTensorToSparse", takes={"rt_nested_splits": Role.SPLITS})
 def ragged_to_sparse(nested_splits: list[Value], values: Value) -> tuple[Value, Value, Value]:
     totals = [*(p.dim(splits, 0) - 1 for splits in nested_splits), p.dim(values, 0)]
     levels = [checked_splits(splits, total) for splits, total in zip(nested_splits, totals[1:], strict=True)]
@@ -82,7 +83,7 @@ def _as_splits(partitions: list[Value], kinds: list[str], value_count: Value) ->
     return [checked_splits(splits, total, may_stop_short=True) for splits, total in zip(levels, totals, strict=True)]
 
 
-@translates("RaggedTensorToTensor")
+@translates("RaggedTensorToTensor", takes={"shape": Role.SIZE})
 def ragged_to_tensor(
     shape: Value, values: Value, default_value: Value, partitions: list[Value], *, row_partition_types: list[str]
 ) -> Value:

@@ -6,6 +6,7 @@ import functools
 import operator
 from collections.abc import Sequence
 
+from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes, shapes
 from graphferry.ir import primitives as p
@@ -69,7 +70,7 @@ def _product(sizes: Sequence[Value]) -> Value:
     return functools.reduce(operator.mul, sizes, p.as_size(1))
 
 
-@translates("SparseToDense")
+@translates("SparseToDense", takes={"sparse_indices": Role.COORDINATES, "output_shape": Role.SIZE})
 def sparse_to_dense(indices: Value, shape: Value, values: Value, default: Value, *, validate_indices: bool) -> Value:
     """Without `validate_indices`, the last of repeated indices wins."""
     indices = p.reshape(indices, [-1, 1]) if indices.rank < 2 else indices
@@ -97,7 +98,7 @@ def _fill_empty_rows(rows: Value, count: Value, values: Value, default: Value) -
     return [empty_rows, sources, p.gather(filled, sources), is_empty, old_places]
 
 
-@translates("SparseFillEmptyRows")
+@translates("SparseFillEmptyRows", takes={"indices": Role.COORDINATES, "dense_shape": Role.SIZE})
 def sparse_fill_empty_rows(indices: Value, values: Value, dense_shape: Value, default: Value) -> list[Value]:
     p.check(p.equal(p.dim(indices, 1), p.dim(dense_shape, 0)), "the indices must have a column for each dimension")
     count = checked_count(p.gather(as_vector(dense_shape, "dense_shape"), 0), "the number of rows")
@@ -143,7 +144,9 @@ def _reshaped_at_open_rank(indices: Value, old: Value, new: Value) -> list[Value
     return [p.where(p.equal(p.arange(p.dim(new, 0)), 0), quotients, quotients % p.maximum(new, 1)), new]
 
 
-@translates("SparseReshape")
+@translates(
+    "SparseReshape", takes={"input_indices": Role.COORDINATES, "input_shape": Role.SIZE, "new_shape": Role.SIZE}
+)
 def sparse_reshape(indices: Value, input_shape: Value, new_shape: Value) -> list[Value]:
     p.check(input_shape >= 0, "a dimension is negative")
     if p.dim(new_shape, 0).const is None or (p.dim(indices, 1).const is None and p.dim(input_shape, 0).const is None):
@@ -155,7 +158,7 @@ def sparse_reshape(indices: Value, input_shape: Value, new_shape: Value) -> list
     return [p.reshape(result, [p.dim(indices, 0), len(new)]), p.reshape(shape, [len(new)])]
 
 
-@translates("SparseReorder")
+@translates("SparseReorder", takes={"input_indices": Role.COORDINATES})
 def sparse_reorder(indices: Value, values: Value, shape: Value) -> tuple[Value, Value]:
     order = p.arange(p.dim(indices, 0))
     for column in reversed(columns_of(indices, len(dense_sizes(shape, indices)))):
@@ -211,7 +214,7 @@ def _conjugate(x: Value) -> Value:
     return p.complex_(p.real(x), -p.imag(x)) if x.dtype in dtypes.COMPLEXES else x
 
 
-@translates("SparseTensorDenseMatMul")
+@translates("SparseTensorDenseMatMul", takes={"a_indices": Role.COORDINATES})
 def sparse_times_dense(
     indices: Value, values: Value, shape: Value, b: Value, *, adjoint_a: bool, adjoint_b: bool
 ) -> Value:

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Literal
 
 from graphferry.frontends.tensorflow.ops.math.arithmetic import divide
-from graphferry.frontends.tensorflow.ops.math.functions import widened
 from graphferry.frontends.tensorflow.ops.sparse_ragged import sparse
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, shapes
@@ -17,6 +16,7 @@ from graphferry.ir.composites.sortedness import runs, stable_order
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.primitives import functions as f
 from graphferry.oplib.arguments import known_ints, not_negative, scalar
+from graphferry.oplib.precision import widened
 
 
 def _grouped(columns: Sequence[Value], sizes: Sequence[Value], count: Value) -> tuple[Value, Value]:

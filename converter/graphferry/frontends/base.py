@@ -1,0 +1,90 @@
+"""What the pipeline knows of a front end."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from graphferry.frontends.contents import Composite, Contents, RefusedNode, TensorInfo
+from graphferry.host.base import HostStep
+from graphferry.ir import Array, Graph
+from graphferry.support.errors import ConversionError, RunError
+from graphferry.support.options import SourceOptions
+
+
+class Refusal(ConversionError):
+    """A model with nodes that cannot be converted, or that need a flag."""
+
+    nodes: Sequence[RefusedNode] = ()
+
+
+class Rejected(RunError):
+    """The source's own framework raised for these inputs."""
+
+
+@dataclass(frozen=True)
+class StateVariable:
+    """What one request leaves to the next."""
+
+    name: str
+    first: Array
+
+
+@dataclass(frozen=True)
+class Translated:
+    """The graph's parameters and results are the named ports, and then those of `state`."""
+
+    graph: Graph
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    state: Sequence[StateVariable] = ()
+    host_steps: Sequence[HostStep] = ()
+
+
+class Oracle(Protocol):
+    """The source, run by its own framework. Its state carries over from one run to the next."""
+
+    def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        """Raises `Rejected` wherever the framework raises."""
+
+
+class Program(Protocol):
+    """A source whose ports have been chosen."""
+
+    @property
+    def kind(self) -> str:
+        """As a message calls it: SavedModel, checkpoint."""
+
+    @property
+    def signature(self) -> str | None: ...
+
+    @property
+    def files(self) -> Sequence[Path]:
+        """All that the source consists of, so that none is written over."""
+
+    def translate(self, *, index_checks: bool) -> Translated:
+        """Raises one `Refusal` for all the nodes that stand in the way."""
+
+    def oracle(self) -> Oracle:
+        """A new one, in the saved state."""
+
+    def declared_ports(self) -> tuple[list[TensorInfo], list[TensorInfo]]:
+        """The inputs and outputs as the source states them, even if it cannot be translated."""
+
+    def composites(self) -> list[Composite]: ...
+
+
+class Frontend(Protocol):
+    """One family of models. A `source` is a path or a Python object."""
+
+    def reads(self, source: Any) -> bool: ...
+
+    def open(self, source: Any, options: SourceOptions) -> Program: ...
+
+    def open_all(self, source: Any, options: SourceOptions, *, list_nodes: bool) -> tuple[Sequence[Program], Contents]:
+        """A program for each signature, unless the options choose one, and what they consist of."""
+
+    def supported_ops(self) -> dict[str, list[str]]:
+        """By family."""

@@ -1,0 +1,126 @@
+"""Short forms for a pass that replaces one node at a time.
+
+@rewrites(lambda x: f.log(f.sigmoid(x)), when=lambda x: x.dtype == FLOAT32)
+def log_of_sigmoid(x: Value) -> Value:
+    return -f.softplus(-x)
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from graphferry.ir import Graph, Node, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.builder import building, parameter
+from graphferry.ir.dtypes import FLOAT32
+from graphferry.ir.graph import Primitive, Scope
+from graphferry.passes.rewriter import Rewriter
+
+Bindings: TypeAlias = dict[str, Value]
+_COMMUTATIVE = (p.add, p.mul, p.equal, p.logical_and, p.logical_or)
+
+
+class Pattern:
+    """A formula of element-wise primitives. Its parameters match any value, and its numbers equal scalars."""
+
+    def __init__(self, formula: Callable[..., Value]) -> None:
+        self._formula = formula
+
+    @cached_property
+    def _root(self) -> Value:
+        with building(Scope()):
+            names = inspect.signature(self._formula).parameters
+            return self._formula(*(parameter(FLOAT32, None, name) for name in names))
+
+    def match(self, value: Value) -> Bindings | None:
+        return _match(self._root, value, {})
+
+
+def _match(wanted: Value, value: Value, bound: Bindings) -> Bindings | None:
+    if wanted.const is not None:
+        return bound if value.const is not None and value.shape == () and value.const == wanted.const else None
+    if wanted.node is None:
+        return {**bound, wanted.origin: value} if bound.get(wanted.origin, value) is value else None
+    node = value.node
+    if node is None or node.primitive is not wanted.node.primitive or node.attrs != wanted.node.attrs:
+        return None
+    orders = [node.inputs, node.inputs[::-1]] if node.primitive in _COMMUTATIVE else [node.inputs]
+    matches = (_match_all(wanted.node.inputs, inputs, bound) for inputs in orders)
+    return next((each for each in matches if each is not None), None)
+
+
+def _match_all(wanted: Sequence[Value], values: Sequence[Value], bound: Bindings) -> Bindings | None:
+    for part, value in zip(wanted, values, strict=True):
+        if (more := _match(part, value, bound)) is None:
+            return None
+        bound = more
+    return bound
+
+
+@dataclass(frozen=True)
+class Rule:
+    pattern: Pattern
+    when: Callable[..., bool]
+    replacement: Callable[..., Value]
+
+    def match(self, value: Value) -> Bindings | None:
+        bound = self.pattern.match(value)
+        return bound if bound is not None and self.when(**bound) else None
+
+
+def rewrites(
+    formula: Callable[..., Value], when: Callable[..., bool] = lambda **_: True
+) -> Callable[[Callable[..., Value]], Rule]:
+    """`when` and the function take the formula's parameters by name."""
+    return lambda replacement: Rule(Pattern(formula), when, replacement)
+
+
+class _Matches(Rewriter):
+    def __init__(self, rule: Rule, matches: Mapping[Node, Bindings]) -> None:
+        super().__init__()
+        self.rule, self.matches = rule, matches
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if node not in self.matches:
+            return super().visit(node, inputs)
+        return self.rule.replacement(**{name: self.plain(old) for name, old in self.matches[node].items()})
+
+
+def apply_rule(graph: Graph, rule: Rule, *, spared: Collection[Value] = ()) -> Graph:
+    """Wherever it matches, but for the results that are `spared`."""
+    nodes = (node for node in graph.walk() if node.outputs[0] not in spared)
+    matches = {node: bound for node in nodes if (bound := rule.match(node.outputs[0])) is not None}
+    return _Matches(rule, matches).run(graph) if matches else graph
+
+
+class _Chosen(Rewriter):
+    def __init__(self, nodes: Collection[Node], replace: Callable[..., Any]) -> None:
+        super().__init__()
+        self.nodes, self.replace = nodes, replace
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        return self.replace(node, *inputs) if node in self.nodes else super().visit(node, inputs)
+
+
+def replace_nodes(graph: Graph, is_chosen: Callable[[Node], object], replace: Callable[..., Any]) -> Graph:
+    """`replace` takes a chosen node and then its new inputs."""
+    nodes = set(filter(is_chosen, graph.walk()))
+    return _Chosen(nodes, replace).run(graph) if nodes else graph
+
+
+def replace_primitives(graph: Graph, replacements: Mapping[Primitive[..., Any], Callable[..., Any]]) -> Graph:
+    """Each replacement takes the arguments of its primitive."""
+
+    def replace(node: Node, *inputs: Value) -> Any:
+        return replacements[node.primitive](*inputs, **node.attrs)
+
+    return replace_nodes(graph, lambda node: node.primitive in replacements, replace)
+
+
+def rebuilt(node: Node, *inputs: Value) -> Any:
+    """The same node, on new inputs."""
+    return node.primitive(*inputs, **node.attrs)
