@@ -207,7 +207,7 @@ def test_models_list_their_inputs_and_outputs(tmp_path):
 def test_rare_op_families_are_imported_on_demand(op, imports_images):
     script = f"""
 import sys
-from graphferry.translators.registry import translator_for
+from graphferry.frontends.tensorflow.registry import OPS
 assert OPS.find({op!r})
 assert ("graphferry.frontends.tensorflow.ops.image.colour" in sys.modules) == {imports_images}
 """

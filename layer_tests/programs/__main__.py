@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 import sys
 import time
 from contextlib import closing
@@ -17,6 +18,7 @@ parser.add_argument("--target", choices=list(TARGETS), help="default: both")
 parser.add_argument("--int64", nargs="+", metavar="OP", help="run each seed on these ops alone, with int64 inputs")
 options = parser.parse_args()
 
+os.environ.setdefault("GRAPHFERRY_VERIFY_IR", "1")
 start = time.monotonic()
 with closing(Campaign([options.target] if options.target else list(TARGETS))) as campaign:
     try:

@@ -22,8 +22,10 @@ def _draw(seed):
 
     if not isinstance(seed, int):
         return on_int64(*seed)
-    drawn = generate(seed)
-    return drawn and (replace(drawn[0], check_output=seed % 4 == 3), drawn[1])
+    if not (drawn := generate(seed)):
+        return None
+    program, built = drawn
+    return replace(program, check_output=seed % 4 == 3, skip_pass="all" if seed % 5 == 4 else None), built
 
 
 def _examine(seed, targets):

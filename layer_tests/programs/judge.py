@@ -1,5 +1,6 @@
 """Convert a program, run its requests through one loaded model, and find what breaks "exact or loud"."""
 
+import os
 import re
 import tempfile
 from collections import Counter
@@ -70,12 +71,18 @@ def _judge_request(target, result, expected, tally):
     return None
 
 
+def _set_audit(is_on):
+    os.environ["GRAPHFERRY_AUDIT_INDICES"] = "1" if is_on else ""
+
+
 def _judge_target(target, program, graph, split, expected, tally):
     file = graph.with_name(f"model{TARGETS[target].suffix}")
     requests, stage = [each.request for each in expected.values()], "refused"
     try:
         reading = SourceOptions(outputs=program.output_ports, skip_pass=program.skip_pass)
         writing = SaveOptions(split64=split, check_output=program.check_output)
+        # The audit's checks would stand in the way of optimisations.
+        _RUNTIMES.call(_set_audit, program.skip_pass == "all")
         _RUNTIMES.call(convert_for_test, graph, file, reading, writing, timeout=HANG_AFTER)
         stage = "does not load"
         results = _RUNTIMES.call(execute, file, "CPU", requests, timeout=HANG_AFTER).results

@@ -1,5 +1,6 @@
 """What a converted model owes for each request: TensorFlow's answer where that is well defined, or an error."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from graphferry.verification.compare.arrays import EXACT, Tolerance, compare, to
 
 from .rounding import run_eagerly
 from .undefined import Undefined
+
+_CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
 
 
 @dataclass
@@ -49,6 +52,8 @@ def _expect(program, request, reference, ports):
         expected.outputs = reference.run(feeds)
     except Rejected as error:
         expected.error = " ".join(error.details)
+        if any(_CONSTANT_CHOICE.search(statement.expression) for statement in program.statements):
+            raise Undefined("TensorFlow's optimiser drops the side that is not taken") from error
     if any(trace.raised != (expected.outputs is None) for trace in traces):
         raise Undefined("whether TensorFlow raises")
     for name, port in zip(program.outputs, program.output_ports, strict=True) if expected.outputs else ():

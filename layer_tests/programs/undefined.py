@@ -64,6 +64,15 @@ def _window_is_larger(padding, input=None, value=None, ksize=None, filter=None, 
     return padding != "SAME" and np.any(reach > sizes)
 
 
+def _label_is_empty_and_not(inputs, equation, **_):
+    """Einsum takes a size of 0 for one that it has not met yet, and so does not compare it with the next."""
+    sizes = {}
+    for term, x in zip(equation.split("->")[0].split(","), inputs, strict=True):
+        for label, size in zip(term.partition("...")[0], x.shape, strict=False):
+            sizes.setdefault(label, set()).add(size)
+    return any(0 in each and len(each) > 1 for each in sizes.values())
+
+
 _RULES = [
     ("Cast", _cast_overflows),
     ("LeftShift RightShift", _shifts_too_far),
@@ -114,6 +123,8 @@ for _ops, _rule in _RULES:
 
 
 def require_defined(op, arguments):
+    if op == "Einsum" and _label_is_empty_and_not(**arguments):  # its operands make no one array
+        raise Undefined(op)
     if rules := _BY_OP.get(op):
         operands = {name: np.asarray(argument) for name, argument in arguments.items()}
         if any(rule(**operands) for rule in rules):

@@ -108,3 +108,30 @@ def test_a_long_chain_with_many_broadcast_operands(check, rng):
         return total
 
     check(polynomial, x=rng.tensor((3, 10), low=0, high=1), columns=rng.tensor((3, 1), low=0, high=1))
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("start", [-1, -2, -9])
+def test_a_backward_stride_before_a_guarded_gather(check, rng, start):
+    def model(x, at):
+        rows = tf.concat([x[start::-2], x[:1]], 0)
+        return x[start::-2], tf.gather_nd(rows, at), tf.gather_nd(x[::-2], at)
+
+    check = check.options(shapes={"x": [None, 1], "at": [None, 2]}, check_output=True)
+    check(model, x=rng.tensor((7, 1), "complex64"), at=np.zeros((2, 2), "int64"))
+
+
+def test_a_sum_that_is_larger_than_its_convolution(check, rng):
+    weights = rng.tensor((1, 1, 1, 1))
+    check = check.options(shapes={"x": [1, None], "pixel": [1, 1, 1, 1]})
+    check(lambda x, pixel: x + tf.nn.conv2d(pixel, weights, 1, "VALID"), x=rng.tensor((1, 2)), pixel=weights * 2)
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("rows", [(2, 1), (5, 1), (1, 5)])
+def test_work_behind_a_reshape_waits_for_its_check(check, rows):
+    def cross(words, ids):
+        return tf.raw_ops.SparseCrossV2(indices=[], values=[], shapes=[], dense_inputs=[words, ids], sep="-")[1]
+
+    inputs = {"words": np.full((rows[0], 2), b"a", object), "ids": np.ones((rows[1], 2), "int64")}
+    check.options(shapes=dict.fromkeys(inputs, (None, 2))).raises("differ in batch size", cross, **inputs)

@@ -92,3 +92,18 @@ def test_a_rank_that_depends_on_the_data_is_refused(check, unranked):
 
 def test_a_rank_that_is_stated_converts(check):
     check(lambda x: tf.reshape(x, tf.ensure_shape(tf.ones(tf.size(tf.where(x > 0)), tf.int32), [1])), x=[1.0])
+
+
+MADE_FROM_SHAPES = {
+    "filled": lambda a, b: tf.concat([tf.ones_like(a), tf.zeros_like(b)], 1),
+    "one is filled": lambda a, b: tf.concat([a, a, tf.fill(tf.shape(b), a[0, 0])], 1),
+    "product": lambda a, b: tf.matmul(tf.ones_like(a), tf.fill(tf.shape(b), a[0, 0]), transpose_a=True),
+    "strings": lambda a, b: tf.stack([a, b], 1),
+}
+
+
+@pytest.mark.parametrize("kind", MADE_FROM_SHAPES)
+def test_operands_that_are_made_from_shapes_must_fit_too(check, rng, kind):
+    dtype = "string" if kind == "strings" else "float32"
+    trials = [{"a": rng.tensor((m, 2), dtype), "b": rng.tensor((n, 2), dtype)} for m, n in [(2, 2), (3, 2), (1, 2)]]
+    check_each(check.options(bad_data=True), MADE_FROM_SHAPES[kind], *trials)

@@ -44,10 +44,11 @@ def primitive(
     fold: Callable[..., Any] | None = None,
     moves: slice | None = None,
     indexes: slice | None = None,
+    finds: slice | None = None,
     elementwise: bool = False,
 ) -> Callable[[Callable[P, R]], Primitive[P, R]]:
     """Define a primitive by a function that works out its result's `Spec` and calls `emit`."""
-    return lambda build: Primitive(build.__name__.rstrip("_"), build, fold, moves, elementwise, indexes)
+    return lambda build: Primitive(build.__name__.rstrip("_"), build, fold, moves, elementwise, indexes, finds)
 
 
 @dataclass(slots=True)

@@ -212,6 +212,7 @@ class Primitive(Generic[P, R]):
     elementwise: bool = False
     # The operands that hold positions or sizes: to them, any number past 32 bits means what the nearest int32 does.
     indexes: slice | None = None
+    finds: slice | None = None  # the results that are positions or sizes of its own finding, whatever data goes in
 
     def __post_init__(self) -> None:
         if PRIMITIVES.setdefault(self.name, self) is not self:

@@ -3,34 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from enum import Enum, auto
 
 from graphferry.ir import dtypes, shapes
 from graphferry.ir import primitives as p
+from graphferry.ir.conditions import proven_by
 from graphferry.ir.dtypes import BOOL, INT32, INT64, INTEGERS
 from graphferry.ir.graph import Graph, Node, Value
-from graphferry.ir.primitives import (
-    checks,
-    detection,
-    indexing,
-    joined,
-    lookups,
-    ordering,
-    ragged,
-    rearranging,
-    reductions,
-    strings,
-)
-
-_BY_INDEX = (p.gather, p.scatter, indexing.put)
-# Whatever data goes into these, what comes out is a size or a position that they found themselves.
-_FINDS_POSITIONS = (
-    p.shape_of, p.arange, p.nonzero, rearranging.argwhere, ordering.unique, reductions.arg_extreme, detection.nms,
-    lookups.find, lookups.bucketize, strings.string_spans, ragged.segment_ids,
-)  # fmt: skip
+from graphferry.ir.primitives.joined import embed
+from graphferry.ir.ranges.indices import access_of, unproven_accesses
+from graphferry.ir.ranges.provenance import Provenance, directly_requested
 
 
 class InvalidIr(Exception):
     pass
+
+
+class Stage(Enum):
+    """What can still be read from a graph."""
+
+    TRANSLATED = auto()
+    REWRITTEN = auto()  # a pass may have given two copies of one computed size different symbols
+    RESPELLED = auto()  # a target has put the checks' conditions into its own terms
 
 
 def _fail(node: Node | None, problem: str) -> InvalidIr:
@@ -92,73 +86,47 @@ def _verify_structure(graph: Graph, outer: set[Value]) -> None:
         raise _fail(None, "a check is no token")
 
 
-class _Provenance:
-    """Follows the numbers that a request brings, until a check or a clamp has been at them."""
-
-    def __init__(self, graph: Graph) -> None:
-        self.raw, self.read = set(graph.parameters), set(graph.parameters)
-        known = -1
-        while known < len(self.raw) + len(self.read):  # a loop's state may carry them round
-            known = len(self.raw) + len(self.read)
-            for node in graph.walk():
-                self._follow(node)
-
-    def _follow(self, node: Node) -> None:
-        if node.primitive is p.shape_of:
-            return
-        for value, sources in self._sources(node):
-            if not self.read.isdisjoint(sources):
-                self.read.add(value)
-            if value.dtype != BOOL and not self.raw.isdisjoint(sources) and not self._tames(node, value):
-                self.raw.add(value)
-
-    @staticmethod
-    def _sources(node: Node) -> Iterator[tuple[Value, list[Value]]]:
-        for position, output in enumerate(node.outputs):
-            if node.primitive is p.branch:
-                yield output, [graph.results[position] for graph in node.subgraphs]
-            elif node.primitive is p.while_:
-                body = node.attrs["body"]
-                state = body.parameters[position + 1 : position + 2]
-                sources = [body.results[position + 1], *(node.inputs[position + 1] for _ in state)]
-                yield from ((value, sources) for value in (output, *state))
-            else:
-                yield output, list(node.inputs)
-
-    def _tames(self, node: Node, value: Value) -> bool:
-        op, inputs = node.primitive, node.inputs
-        if op in _FINDS_POSITIONS or op in (p.enforce, joined.enforce_columns, checks.assume):
-            return True
-        if op is p.after:
-            return inputs[1] in self.read or inputs[0] not in self.raw
-        if op is ordering.top_k:
-            return value is node.outputs[1]
-        if op is p.where:  # a mask puts a valid index in place of the others
-            return not self.raw.issuperset(inputs[1:])
-        if op in (p.floor_mod, p.bitwise_and, p.minimum, p.maximum):
-            return value.dtype in INTEGERS and value.bounds[0] >= 0 and self._is_capped(node)
-        return op.moves is not None and self.raw.isdisjoint(inputs[op.moves])
-
-    def _is_capped(self, node: Node) -> bool:
-        if node.primitive is not p.maximum:
-            return not self.raw.issuperset(node.inputs)
-        inner = [x.node for x in node.inputs if x in self.raw]
-        return all(each and each.primitive is p.minimum and self._is_capped(each) for each in inner)
+def _has_requested_length(table: Value, provenance: Provenance) -> bool:
+    """Such as the dense form of a sparse tensor."""
+    node = table.node
+    return node is not None and node.primitive is p.broadcast_to and node.inputs[1] in provenance.requested
 
 
-def verify_indices(graph: Graph) -> None:
-    """No gather or scatter takes indices from a request that are neither proven to be in range nor checked."""
-    raw = _Provenance(graph).raw
-    for node in graph.walk():
-        is_raw = node.primitive is joined.embed and node.inputs[0] in raw
-        if is_raw and not node.inputs[0].within(0, node.attrs["table"].rows.shape[0] - 1):
-            raise _fail(node, "its positions are neither proven to be in range nor checked")
-        if node.primitive in _BY_INDEX and (indices := node.inputs[1]) in raw and not node.inputs[0].is_empty:
-            shape = node.inputs[0].shape
-            length = None if shape is None else shape[node.attrs.get("axis", 0)]
-            below = indices.bounds[1] < length if isinstance(length, int) else length and indices.below is length
-            if not (indices.is_empty or (indices.bounds[0] >= 0 and below)):
-                raise _fail(node, "its indices are neither proven to be in range nor checked")
+def _has_given_length(node: Node, graph: Graph) -> bool:
+    """Whether its table's length is a number, or a size of an input."""
+    shape = node.inputs[0].shape
+    if node.primitive is embed or shape is None:
+        return node.primitive is embed
+    length = shape[node.attrs.get("axis", 0)]
+    return isinstance(length, int) or any(length in (x.shape or ()) for x in graph.parameters)
+
+
+def verify_indices(graph: Graph, stage: Stage = Stage.TRANSLATED) -> None:
+    """Indices that come straight from a request are proven to lie inside their own table.
+
+    Others are mixed with positions that the graph makes itself, or their table is as long as a request says. They
+    are proven too, or else have at least been checked or clamped; `passes.audit` tests those at run time.
+    """
+    accesses = [access for access in map(access_of, graph.walk()) if access]
+    if not accesses:
+        return
+    provenance = Provenance(graph)
+    direct = set() if stage is Stage.RESPELLED else directly_requested(graph)
+    for node, indices in accesses:
+        is_renamed = stage is Stage.REWRITTEN and not _has_given_length(node, graph)
+        if is_renamed or _has_requested_length(node.inputs[0], provenance):
+            direct.discard(indices)
+    for access in unproven_accesses(graph, direct | provenance.unconfined):
+        raise _fail(access.node, "its indices are not proven to lie inside its table")
+
+
+def verify_bounds(graph: Graph) -> None:
+    """The bounds that `after` gives its result follow from its operand and its checks."""
+    for node in (node for node in graph.walk() if node.primitive is p.after and not node.outputs[0].is_empty):
+        (low, high), _ = proven_by(node.inputs[1], node.inputs[0])
+        claimed = node.outputs[0].bounds
+        if claimed[0] > low or claimed[1] < high:
+            raise _fail(node, f"its checks give it the bounds {(low, high)}, and not {claimed}")
 
 
 def verify(graph: Graph) -> None:

@@ -71,7 +71,7 @@ PORT_PASSES = [
 OPTIMIZATIONS = list(dict.fromkeys(step.name for step in (*PASSES, *PORT_PASSES) if isinstance(step, Optimization)))
 
 
-def _inspect(graph: Graph, stage: str, *, indices: bool) -> None:
+def _inspect(graph: Graph, stage: str, *, is_respelled: bool = False) -> None:
     """For work on graphferry itself. Its own tests set GRAPHFERRY_VERIFY_IR."""
     if os.environ.get("GRAPHFERRY_PRINT_IR"):
         from graphferry.ir.printer import format_graph
@@ -82,26 +82,36 @@ def _inspect(graph: Graph, stage: str, *, indices: bool) -> None:
 
         try:
             verifier.verify(graph)
-            if indices:
+            if stage == "translate":
+                verifier.verify_bounds(graph)  # later passes may keep a bound whose reason they have folded away
                 verifier.verify_indices(graph)
+            elif not is_respelled:
+                verifier.verify_indices(graph, verifier.Stage.REWRITTEN)
+            elif graph.scope.index_checks:  # without them, a target drops what stands for the checks
+                verifier.verify_indices(graph, verifier.Stage.RESPELLED)
         except verifier.InvalidIr as error:
             raise verifier.InvalidIr(f"after {stage}, {error}") from None
 
 
 def run_passes(
-    graph: Graph, passes: Sequence[Pass | Optimization], skipped: Collection[str] = (), *, indices: bool = False
+    graph: Graph, passes: Sequence[Pass | Optimization], skipped: Collection[str] = (), *, is_respelled: bool = False
 ) -> Graph:
-    """`indices` has the verifier look for their checks, which a target spells in its own way or leaves out."""
+    """`is_respelled` says that these passes, or earlier ones, put the checks into a target's own terms."""
     for step in passes:
         if isinstance(step, Optimization) and step.name in skipped:
             continue
         run = step.run if isinstance(step, Optimization) else step
         before, graph = graph, run(graph)
         if graph is not before:
-            _inspect(graph, getattr(run, "func", run).__name__, indices=indices)
+            _inspect(graph, getattr(run, "func", run).__name__, is_respelled=is_respelled)
     return graph
 
 
 def simplify(graph: Graph, skipped: Collection[str] = ()) -> Graph:
-    _inspect(graph, "translate", indices=True)
-    return run_passes(graph, PASSES, skipped, indices=True)
+    _inspect(graph, "translate")
+    graph = run_passes(graph, PASSES, skipped)
+    if os.environ.get("GRAPHFERRY_AUDIT_INDICES"):
+        from graphferry.passes.audit import audit_indices
+
+        graph = audit_indices(graph)
+    return graph

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from graphferry.ir.builder import Spec, emit, primitive
+from graphferry.ir.builder import EVERY, Spec, emit, primitive
 from graphferry.ir.composites.arrays import zeros
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Value
 from graphferry.ir.sizes import largest
 
 
-@primitive(indexes=slice(2, 3))
+@primitive(indexes=slice(2, 3), finds=EVERY)
 def nms(boxes: Value, scores: Value, limit: Value, overlap: Value, floor: Value) -> Value:
     """For each image and class, the best `limit` boxes that score above `floor` and overlap no better one.
 

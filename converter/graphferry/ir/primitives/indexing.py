@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from graphferry.ir import shapes, sizes
-from graphferry.ir.builder import FIRST, Spec, constant, emit, largest_size, primitive
+from graphferry.ir.builder import EVERY, FIRST, Spec, constant, emit, largest_size, primitive
 from graphferry.ir.dtypes import INT32, INT64
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.elementwise import cast
@@ -96,7 +96,7 @@ def put(base: Value, indices: Value, rows: Value) -> Value:
     return emit(put, [base, _as_index(indices), rows], Spec(base.dtype, base.dims))
 
 
-@primitive(fold=np.flatnonzero)
+@primitive(fold=np.flatnonzero, finds=EVERY)
 def nonzero(mask: Value) -> Value:
     """The positions at which a boolean vector is true, ascending."""
     (length,) = mask.dims

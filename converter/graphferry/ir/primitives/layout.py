@@ -42,7 +42,7 @@ def as_dims(sizes: Value) -> list[Dim | None] | None:
     return None if elements is None else list(elements)
 
 
-@primitive()
+@primitive(finds=EVERY)
 def shape_of(x: Value) -> Value:
     if x.shape is None:
         return emit(shape_of, [x], Spec(INT64, [Symbol(largest=_GREATEST_RANK)], (0, largest_size())))
@@ -244,7 +244,7 @@ def broadcast_to(x: Value, shape: Vector) -> Value:
     return emit(broadcast_to, [x, sizes], Spec(x.dtype, dims))
 
 
-@primitive(fold=lambda count: np.arange(count), indexes=FIRST)
+@primitive(fold=lambda count: np.arange(count), indexes=FIRST, finds=EVERY)
 def arange(count: Value | int) -> Value:
     """0, 1, ..., count - 1, in the type of `count`; nothing if it is negative."""
     stop = count if isinstance(count, Value) else constant(count, INT64)

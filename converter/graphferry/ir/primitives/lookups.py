@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphferry.ir.builder import Spec, emit, primitive
+from graphferry.ir.builder import EVERY, Spec, emit, primitive
 from graphferry.ir.composites.arrays import zeros
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Array, Value
@@ -33,7 +33,7 @@ def _fold_find(queries: Array, *, keys: Keys) -> Array:
     return np.array([positions.get(query, len(keys)) for query in queries.ravel().tolist()]).reshape(queries.shape)
 
 
-@primitive(fold=_fold_find)
+@primitive(fold=_fold_find, finds=EVERY)
 def find(queries: Value, *, keys: Keys) -> Value:
     """The position of each query among the keys, or the number of keys where it is not one."""
     if not keys:
@@ -41,7 +41,7 @@ def find(queries: Value, *, keys: Keys) -> Value:
     return emit(find, [queries], Spec(INT64, queries.shape, (0, len(keys))), keys=keys)
 
 
-@primitive(fold=lambda x, *, boundaries: np.searchsorted(boundaries, x, "right"))
+@primitive(fold=lambda x, *, boundaries: np.searchsorted(boundaries, x, "right"), finds=EVERY)
 def bucketize(x: Value, *, boundaries: tuple[float, ...]) -> Value:
     """How many of the sorted float32 boundaries are not above each float; all of them for NaN.
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphferry.ir import dtypes, shapes, sizes
-from graphferry.ir.builder import Spec, constant, emit, emit_many, primitive
+from graphferry.ir.builder import EVERY, Spec, constant, emit, emit_many, primitive
 from graphferry.ir.composites.arrays import as_size, dims, zeros
 from graphferry.ir.dtypes import BOOL, INT64
 from graphferry.ir.graph import Array, Value
@@ -39,7 +39,7 @@ def _fold_top_k(x: Array, k: Array) -> Any:
     return np.take_along_axis(x, positions, -1), positions
 
 
-@primitive(fold=_fold_top_k, indexes=slice(1, 2))
+@primitive(fold=_fold_top_k, indexes=slice(1, 2), finds=slice(1, 2))
 def top_k(x: Value, k: Value | int) -> list[Value]:
     """The `k` greatest along the last axis, descending, and their positions. Of equals the earliest comes first.
 
@@ -59,7 +59,7 @@ def _fold_unique(x: Array) -> Any:
     return np.unique(owners, return_index=True)[1], owners, np.bincount(owners)
 
 
-@primitive(fold=_fold_unique)
+@primitive(fold=_fold_unique, finds=EVERY)
 def unique(x: Value) -> list[Value]:
     """Number the distinct elements of a vector, or rows of a matrix, in the order in which they first occur.
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphferry.ir.builder import Spec, emit, primitive
+from graphferry.ir.builder import EVERY, Spec, emit, primitive
 from graphferry.ir.composites.arrays import row_splits
 from graphferry.ir.dtypes import INT32
 from graphferry.ir.graph import Value
@@ -11,7 +11,7 @@ from graphferry.ir.primitives.elementwise import cast, maximum
 from graphferry.ir.primitives.layout import END, slice_
 
 
-@primitive()
+@primitive(finds=EVERY)
 def segment_ids(splits: Value) -> Value:
     """The row of each value. It lasts only until bags have been joined."""
     return emit(segment_ids, [splits], Spec(INT32, [None]))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphferry.ir import shapes, sizes
-from graphferry.ir.builder import FIRST, Spec, constant, emit, primitive
+from graphferry.ir.builder import EVERY, FIRST, Spec, constant, emit, primitive
 from graphferry.ir.composites.arrays import zero
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.graph import Array, Value
@@ -59,7 +59,7 @@ def pad(x: Value, widths: Vector, fill: Value | None = None) -> Value:
     return emit(pad, [x, widths, zero(x.dtype) if fill is None else fill], Spec(x.dtype, dims))
 
 
-@primitive(fold=np.argwhere)
+@primitive(fold=np.argwhere, finds=EVERY)
 def argwhere(mask: Value) -> Value:
     """A row of coordinates for each true element, in row-major order."""
     if mask.is_empty:

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from graphferry.ir import dtypes, shapes, sizes
-from graphferry.ir.builder import Spec, constant, emit, largest_size, primitive
+from graphferry.ir.builder import EVERY, Spec, constant, emit, largest_size, primitive
 from graphferry.ir.dtypes import DType
 from graphferry.ir.graph import Array, Value
 from graphferry.ir.primitives.layout import broadcast_to, concat
@@ -90,7 +90,7 @@ def mean(x: Value, *, axes: Sequence[int], keepdims: bool = False) -> Value:
     return emit(mean, [x], Spec(x.dtype, shape), axes=tuple(axes), keepdims=keepdims) if axes else x
 
 
-@primitive(fold=lambda x, *, axis, kind: getattr(np, f"arg{kind}")(x, axis))
+@primitive(fold=lambda x, *, axis, kind: getattr(np, f"arg{kind}")(x, axis), finds=EVERY)
 def arg_extreme(x: Value, *, axis: int, kind: Literal["max", "min"]) -> Value:
     """The first position of the extreme, along an axis that is not empty, among floats that are not NaN."""
     spec = Spec(dtypes.INT64, None, (0, largest_size() - 1))

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from graphferry.ir.builder import Spec, constant, emit, emit_many, primitive
+from graphferry.ir.builder import EVERY, Spec, constant, emit, emit_many, primitive
 from graphferry.ir.dtypes import INT32, INT64, STRING, UINT8, UINT64
 from graphferry.ir.graph import Array, Value
 
@@ -22,7 +22,7 @@ def _fold_spans(strings: Array) -> Any:
     return np.cumsum(lengths) - lengths, lengths, np.frombuffer(b"".join(strings) + b" ", UINT8)
 
 
-@primitive(fold=_fold_spans)
+@primitive(fold=_fold_spans, finds=EVERY)
 def string_spans(strings: Value) -> list[Value]:
     """For a vector of strings: where each begins, how long it is, and the int32 bytes that they lie in."""
     if strings.is_empty:

@@ -120,10 +120,10 @@ def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: boo
         hide_near_norms,
         partial(block_long_sums, types=[FLOAT32]),
         partial(check_finite_images, hides_nan=spatial.hides_nan),
-        partial(work_around, workarounds=workarounds),
     ]
+    respelling: list[Pass] = [partial(work_around, workarounds=workarounds)]
     if opset < 18:
-        passes.append(partial(work_around, workarounds=[scatters.by_sorting(opset), *workarounds]))
+        respelling.append(partial(work_around, workarounds=[scatters.by_sorting(opset), *workarounds]))
     if for_gpus:  # last, as the workarounds write such kernels too
-        passes += [empty_on_gpus.skip_empty_kernels, bytes_on_gpus.expand_bytes_as_int32]
-    return run_passes(graph, passes)
+        respelling += [empty_on_gpus.skip_empty_kernels, bytes_on_gpus.expand_bytes_as_int32]
+    return run_passes(run_passes(graph, passes), respelling, is_respelled=True)

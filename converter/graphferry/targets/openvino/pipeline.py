@@ -66,6 +66,7 @@ WORKAROUNDS = [
     products.product_of_sizes,
     products.outer_product,
     products.bias_for_open_columns,
+    products.sum_that_widens_a_convolution,
     arrays.rank_from_a_constant,
     # Rounding.
     rounding.correctly_rounded,
@@ -139,7 +140,9 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         copy_joined_outputs,
         partial(check_finite_images, hides_nan=floats.hides_nan),
         protect_size_checks,  # once the guards have added theirs
+    ]
+    respelling: list[Pass] = [
         partial(work_around, workarounds=WORKAROUNDS),
         limit_fused_kernels,  # the workarounds lengthen them
     ]
-    return run_passes(graph, passes)
+    return run_passes(run_passes(graph, passes), respelling, is_respelled=True)

@@ -13,6 +13,7 @@ from typing import Any
 from graphferry.ir import Dim, Graph, Node, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64
+from graphferry.ir.primitives.checks import assume
 from graphferry.ir.primitives.indexing import put
 from graphferry.ir.primitives.joined import all_by_part, embed, enforce_columns, joined_origin, lengths_of, splits_of
 from graphferry.ir.primitives.ragged import checked_splits, lengths_between, segment_ids
@@ -140,8 +141,9 @@ def _looked_up(lookups: Sequence[_Lookup], parts: Sequence[Value], splits: Value
 
     least, rows = for_each_id([each.least for each in lookups]), for_each_id([each.rows for each in lookups])
     checks = tuple((each.check.origin, each.check.attrs["cause"]) for each in lookups)
-    token = enforce_columns(all_by_part((ids >= least) & (ids < rows), parts), checks=checks, axis=0)
-    ids = p.after(ids, token, bounds=(least.bounds[0], rows.bounds[1] - 1))
+    is_valid = (ids >= least) & (ids < rows)
+    # The parts together are all the ids.
+    ids = p.after(ids, enforce_columns(all_by_part(is_valid, parts), checks=checks, axis=0) + assume(is_valid))
     ids = p.where(ids < 0, ids + rows, ids) if least.bounds[0] else ids
     starts = for_each_id([places[each.table].start for each in lookups])
     return embed(ids + starts, table=places[lookups[0].table].table)

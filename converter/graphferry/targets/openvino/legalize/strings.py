@@ -16,7 +16,7 @@ import numpy as np
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import Spec, building, current_scope, emit, emit_many, parameter, primitive
+from graphferry.ir.builder import EVERY, Spec, building, current_scope, emit, emit_many, parameter, primitive
 from graphferry.ir.dtypes import INT32, STRING, UINT8
 from graphferry.ir.graph import Primitive, Scope
 from graphferry.ir.primitives.strings import make_strings, string_spans
@@ -29,7 +29,7 @@ Rule = TypeVar("Rule", bound=Callable[..., Any])
 _RULES: dict[Primitive[..., Any], Callable[..., Any]] = {}
 
 
-@primitive()
+@primitive(finds=EVERY)
 def unpack_strings(x: Value) -> list[Value]:
     """Where each string begins and ends, and the bytes of all. `x` must not be empty."""
     return emit_many(unpack_strings, [x], [Spec(INT32, x.shape), Spec(INT32, x.shape), Spec(UINT8, [None])])

@@ -146,6 +146,8 @@ def slice_between_both_ends(x: Value, starts: Value, stops: Value, **attrs: Any)
             continue
         if step < 0 <= first:
             mended[position] = p.minimum(p.gather(starts, position), length - 1)
+        elif first < 0 and step < -1:  # it would allot memory for 2**62 rows
+            mended[position] = length - 1 if first == -1 else p.maximum(-length - 1, max(first, -largest_size()))
         elif first < 0 < step and isinstance(last, int) and 0 < last < limits(INT32)[1]:
             mended[position] = p.maximum(length + max(first, -largest_size()), 0)
     if not mended:

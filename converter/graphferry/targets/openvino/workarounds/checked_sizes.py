@@ -6,9 +6,11 @@ So where a reshape fits only because a check says so, OpenVINO is not shown whic
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 
 from graphferry.ir import Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import INTEGERS
 from graphferry.ir.primitives.layout import as_dims
 from graphferry.passes.analyses.sizes import sizes_read
 from graphferry.passes.patterns import replace_nodes
@@ -24,7 +26,20 @@ def _equated(reshape: Node) -> set[Symbol]:
     return set(before - after)
 
 
+def _awaited_tokens(shape: Value) -> Iterator[Value]:
+    if (node := shape.node) is None or not (node.primitive.moves or node.primitive is p.convert):
+        return
+    if node.primitive is p.after:
+        yield node.inputs[1]
+    for part in node.inputs[node.primitive.moves or slice(None)]:
+        yield from _awaited_tokens(part)
+
+
 def _to_hidden_sizes(node: Node, x: Value, shape: Value) -> Value:
+    # A reshape with one open size is removed, with the checks that it waits for. What follows would then run on a
+    # vector of another length, and the gather of short integer vectors reads past their end.
+    for token in _awaited_tokens(shape) if x.dtype in INTEGERS else ():
+        x = p.after(x, token)
     hidden = [
         size if isinstance(size, int) else p.gather(opaque(shape), p.vector([axis]))
         for axis, size in enumerate(as_dims(shape) or ())

@@ -11,7 +11,7 @@ from graphferry.ir.dtypes import FLOATS
 from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.weights import stored
-from graphferry.passes.analyses.layers import layer_behind
+from graphferry.passes.analyses.layers import follows_a_convolution, layer_behind
 from graphferry.passes.analyses.sizes import comes_from_sizes
 from graphferry.passes.matching import operands
 from graphferry.targets.common.opaque import hide, opaque
@@ -46,6 +46,17 @@ def bias_for_open_columns(op: Primitive[..., Any], a: Value, b: Value) -> Value 
     for x, bias in ((a, b), (b, a)):
         is_open = bool(x.shape) and isinstance(x.dims[-1], Symbol)
         if is_open and (array := stored(bias)) is not None and array.size > 1 and layer_behind(x) is matmul:
+            result: Value = op(*(opaque(each) if each is x else each for each in (a, b)))
+            return result
+    return None
+
+
+@works_around_each(p.add, p.sub)
+def sum_that_widens_a_convolution(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
+    """A sum is fused into a convolution of fixed shape even if the other term may be larger, and then fails."""
+    for x, other in ((a, b), (b, a)):
+        sizes = shapes.static(x.shape)
+        if sizes and 1 in sizes and shapes.static(other.shape) is None and follows_a_convolution(x):
             result: Value = op(*(opaque(each) if each is x else each for each in (a, b)))
             return result
     return None

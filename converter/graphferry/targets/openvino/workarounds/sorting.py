@@ -18,7 +18,7 @@ from graphferry.targets.openvino.legalize.int64_emulation import GREATEST, LEAST
 _SHORT_ROW, _FEW = 64, 2  # up to either, the stable TopK is as quick
 
 
-@primitive(indexes=slice(1, 2))
+@primitive(indexes=slice(1, 2), finds=slice(1, 2))
 def unstable_top_k(x: Value, k: Value) -> list[Value]:
     return emit_many(unstable_top_k, [x, k], top_specs(x, k))
 

@@ -6,6 +6,8 @@ operator that may not run gets operands with symbols of their own.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from graphferry.ir import Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
@@ -34,6 +36,38 @@ def merges_symbols(node: Node) -> bool:
     else:
         sizes = {inputs[0].dims[1], *(state.dims[0] for state in inputs[4:])}
     return sum(isinstance(size, Symbol) for size in sizes) > 1
+
+
+def _is_read_from_a_shape(x: Value, size: Symbol) -> bool:
+    """Whether `x` has this size only because it was asked to have it, as zeros_like or a reshape is."""
+    pending, seen = [x], {x}
+    while pending:
+        if (node := pending.pop().node) is None:
+            return False
+        if node.primitive in (p.broadcast_to, p.arange, p.reshape) and node.inputs[-1].const is None:
+            continue
+        sources = [each for each in node.inputs if size in (each.shape or ())]
+        if not sources:
+            return False
+        pending += [each for each in sources if each not in seen]
+        seen.update(sources)
+    return True
+
+
+def kept_apart(b: Operators, node: Node, operands: Sequence[Output]) -> list[Output]:
+    """A size that is read from a shape would be read from the other operand's, and so could never differ from it."""
+    if node.primitive is p.concat:
+        compared = {node.inputs[i].dims[axis] for part, axis in unproven_sizes(node) for i in (0, part)}
+    elif all(x.shape is not None for x in node.inputs) and merges_symbols(node):
+        compared = {node.inputs[0].dims[-1], node.inputs[1].dims[-2]}
+    else:
+        compared = set()
+    apart = []
+    for x, value in zip(operands, node.inputs, strict=True):
+        sizes = [size for size in value.shape or () if isinstance(size, Symbol) and size in compared]
+        is_read = any(_is_read_from_a_shape(value, size) for size in sizes)
+        apart.append(with_own_symbols(b, x, value) if is_read else x)
+    return apart
 
 
 def _cannot_broadcast(x: Output) -> bool:

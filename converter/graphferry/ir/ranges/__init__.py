@@ -1,0 +1,1 @@
+"""Prove that indices lie inside their tables."""
