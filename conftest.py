@@ -24,9 +24,15 @@ settings.register_profile("nightly", settings.get_profile("precommit"), max_exam
 settings.load_profile("precommit")
 
 
-def pytest_itemcollected(item):
-    if item.get_closest_marker("static_at_night") and "static" in item.callspec.id.split("-"):
-        item.add_marker(pytest.mark.nightly)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Rules for our own tests of bad data and of guards."""
+    yield
+    patterns = item.funcargs["check"].expected_errors if "check" in item.funcargs else []
+    assert not {"", ".*"} & set(patterns), "an expected error names its cause"
+    own_marks = getattr(item.function, "pytestmark", [])
+    is_all_nightly = any(mark.name == "nightly" and not mark.kwargs for mark in own_marks)
+    assert not (patterns and is_all_nightly), "a test that expects an error gates a commit"
 
 
 @pytest.fixture

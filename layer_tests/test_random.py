@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 import graphferry
 from graphferry.testing.tracing import trace
@@ -30,8 +31,8 @@ def keyed(seed):
     return {"key": key, "counter": counter, "alg": 1}
 
 
-@pytest.mark.parametrize("dtype", ["float32", pytest.param("float16", marks=pytest.mark.nightly),
-                                   pytest.param("float64", marks=pytest.mark.nightly)])  # fmt: skip
+@pytest.mark.parametrize("dtype", ["float32", nightly("float16"),
+                                   nightly("float64")])  # fmt: skip
 def test_floats(check, dtype):
     def model(shape, seed):
         def forms(stateful, stateless):

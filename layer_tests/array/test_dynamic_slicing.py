@@ -12,7 +12,7 @@ from tensorflow.compiler.tf2xla.python import xla
 STARTS = [[0, 2, 0], [1, 9, 1], [-3, -1, 7]]
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["float32", *map(nightly, ["int32", "int64", "bool", "float16", "complex64"])])
 def test_slice_and_update(check, rng, dtype):
     def slices(x, row, block, start):
@@ -24,7 +24,7 @@ def test_slice_and_update(check, rng, dtype):
     check_each(check, slices, *({**feeds, "start": start} for start in STARTS))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_empty_and_scalar(check, rng):
     def slices(x, nothing, start, number):
         return [

@@ -78,7 +78,7 @@ def test_special_values_are_kept(check):
     check(moved, x=np.float32([np.nan, 1, -np.inf, np.inf, -0.0, 0]))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_mirror_pad_and_sizes_given_at_run_time(check, rng):
     def build(x, paddings, counts):
         return [

@@ -35,7 +35,7 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(sliced, x=rng.tensor((3, 4, 5)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "bounds",
     [

@@ -24,7 +24,7 @@ def repeat(n, step, *state, counted=True, shapes=None):
 both_kinds = pytest.mark.parametrize("counted", [True, False], ids=["counted", "tested"])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("op", ["While", "StatelessWhile"])
 def test_while(check, rng, op):
     def build(x, limit):
@@ -36,7 +36,7 @@ def test_while(check, rng, op):
     check_each(check, build, *({"x": rng.tensor((3,), low=1), "limit": limit} for limit in (100.0, 0.0, 1e4)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @both_kinds
 def test_variables_that_trade_places(check, rng, counted):
     def build(n, a, b):
@@ -49,7 +49,7 @@ def test_variables_that_trade_places(check, rng, counted):
     check_each(check, build, *({"n": n, "a": rng.tensor((3,)), "b": rng.tensor((3,))} for n in TURNS))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @both_kinds
 def test_shapes_that_grow_and_shrink(check, rng, counted):
     def build(n, x):

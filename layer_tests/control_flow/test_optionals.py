@@ -17,7 +17,7 @@ def value_of(optional, shape=None):
     return ops.OptionalGetValue(optional=optional, output_types=[tf.float32, tf.int32], output_shapes=[shape, None])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_optional_from_a_branch(check, rng):
     def build(flag, x):
         optional = maybe(flag, x)
@@ -45,7 +45,7 @@ def case(x):
     return tf.switch_case(tf.argmax(x[0], output_type=tf.int32), [lambda: x * x * x, lambda: -x, lambda: tf.exp(x)])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("function", [branch, nightly(nested), nightly(case)])
 def test_gradient_of_a_branch(check, rng, function):
     firsts = np.float32([[0.9, 0.5, 0], [-0.5, 0.5, 0], [-0.5, -0.7, 0.3]])

@@ -86,7 +86,7 @@ def test_scatters(check, rng):
     check_each(check, build, *({"x": rng.tensor((3, 2)), "indices": i} for i in ([3, 0, 2], [1, 1, 0])))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_elements_of_different_shapes(check, rng):
     def build(x, lengths):
         parts = tf.raw_ops.TensorListSplit(tensor=x, element_shape=[-1, -1], lengths=lengths)
@@ -229,7 +229,7 @@ def test_write_past_the_end_in_a_loop(check, rng):
     check.raises("not in", build, n=3, x=rng.tensor((3,)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_sums_and_zeros_of_lists(check, rng):
     def build(x, index):
         count, zeros = tf.shape(x)[0], tf.raw_ops.ZerosLike(x=unstack(x))

@@ -13,7 +13,7 @@ def resized(op, x, size):
     return [getattr(tf.raw_ops, op)(images=x, size=size, **mode) for mode in MODES]
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("size", [(18, 7), nightly((12, 20)), nightly((1, 5))], ids=str)
 @pytest.mark.parametrize("op", OPS)
 def test_resize(check, rng, op, size):
@@ -76,7 +76,7 @@ def crops(images, boxes, owners, sizes=((4, 7), (1, 3))):
     ]
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("count", [40, nightly(0)])
 def test_crop_and_resize(check, rng, count):
     """Boxes may be flipped or reach outside. One that ends at the edge is inside or not by its last bit."""

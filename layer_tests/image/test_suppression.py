@@ -126,7 +126,7 @@ def batch(rng, images, count, classes, sets):
     return {"boxes": random_boxes(rng, images, count, sets), "scores": distinct_scores(rng, images, count, classes)}
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("sets", [nightly(1), 3], ids=["shared-boxes", "boxes-per-class"])
 def test_combined(check, rng, sets):
     check(combined, **batch(rng, 2, 20, 3, sets))

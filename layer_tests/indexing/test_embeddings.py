@@ -30,7 +30,7 @@ def lookups(function, table, combiners=COMBINERS, **options):
     return build
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("lengths", [[3, 0, 1, 4, 0], nightly([])], ids=str)
 def test_lookup_sparse(check, rng, lengths):
     """An empty row within gives 0, or NaN with weights; empty rows at the end are left out."""
@@ -85,7 +85,7 @@ def test_an_id_past_the_table(check, rng):
     check.options(shapes={"shape": [2]}).raises("not in", build, **feeds)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("splits", [[0, 3, 3, 4, 8], nightly([0])], ids=str)
 def test_ragged_bags(check, rng, splits):
     """TensorFlow's own safe lookup fails on a ragged tensor of no rows."""

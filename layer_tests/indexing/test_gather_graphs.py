@@ -111,7 +111,7 @@ def test_gather_nd_with_batch_dims(check, rng, case):
     check(lambda params, indices: tf.gather_nd(params, indices, batch_dims=batch_dims), **feeds)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("known", [[None, None], None], ids=["ranked", "unranked"])
 def test_constant_indices_repeat_a_new_axis(check, rng, known):
     def build(x):

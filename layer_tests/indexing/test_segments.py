@@ -104,7 +104,7 @@ def test_sorted_types(check, rng, dtype):
     check(each(functions), data=data, segment_ids=[0, 0, 2, 2, 2, 3])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_sorted_v2(check, rng):
     """On a CPU only XLA has these ops."""
     compiled = tf.function(each(SORTED_V2, num_segments=6), jit_compile=True)

@@ -17,7 +17,7 @@ def regular(rng, shape, dtype):
     return rng.tensor(shape, dtype, -spread, spread) + 2 * np.roll(np.eye(shape[-1], dtype=dtype), 1, 0)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("shape", "dtype"), CASES, ids=str)
 def test_general(check, rng, shape, dtype):
     def results(a, b):
@@ -27,7 +27,7 @@ def test_general(check, rng, shape, dtype):
     check(results, a=regular(rng, shape, dtype), b=rng.tensor((*shape[:-1], 2), dtype))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("shape", "dtype"), CASES, ids=str)
 def test_triangular(check, rng, shape, dtype):
     """The other triangle holds NaN, and is never read."""
@@ -63,14 +63,14 @@ def test_shapes_that_do_not_fit(check, rng):
     check.raises("must be 3", ops.Cross, a=rng.tensor((2, 4)), b=rng.tensor((2, 4)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["float32", nightly("int32")])
 def test_cross(check, rng, dtype):
     check(ops.Cross, a=rng.tensor((2, 4, 3), dtype, -9, 9), b=rng.tensor((2, 4, 3), dtype, -9, 9))
 
 
 @pytest.mark.nightly
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("k", [-1, [1], [-1, 2]], ids=str)
 def test_diagonals_chosen_at_run_time(check, rng, k):
     def results(x, k):

@@ -66,7 +66,7 @@ def test_whole_quotients_stay_whole(check):
     check(steps, x=np.arange(-40, 40, dtype="float32")[:, None] * divisors, y=divisors)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_float_remainders(check, rng):
     def remainders(x, y):
         return each(["FloorMod", "Mod", "TruncateMod"])(x, y), x % 0.1, x % 60, x % -2, x % 1

@@ -40,7 +40,7 @@ def counts(values, weights, size):
     return results
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("shape", "weighted", "dtype"),
     [
@@ -97,7 +97,7 @@ def sparse_counts(values, weights, **options):
     ]
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("shape", "weighted", "dtype", "options"),
     [

@@ -34,7 +34,7 @@ def scans(x, axis, ops=("Cumsum", "Cumprod")):
     return [getattr(tf.raw_ops, op)(x=x, axis=axis, exclusive=e, reverse=r) for op, e, r in flags]
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(2, 3, 4), nightly((2, 0, 4)), nightly((0, 3, 1))], ids=str)
 def test_axes(check, rng, shape):
     axes = [1, [-1], [2, 0], [0, 1, 2], np.int32([])]
@@ -136,7 +136,7 @@ def test_types(check, rng, dtype):
     check(ops, x=rng.tensor((3, 4), dtype, -1, 1))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(3, 11, 2), nightly((0, 3, 1)), nightly((1, 1, 1))], ids=str)
 def test_positions_and_scans(check, rng, shape):
     def ops(x, axis):

@@ -13,7 +13,7 @@ from common.numbers import floats, integers
 ops = tf.raw_ops
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["float32", nightly("float64")])
 def test_special_functions(check, rng, dtype):
     def results(x, share, signed):
@@ -29,7 +29,7 @@ def test_special_functions(check, rng, dtype):
     check(results, x=x, share=np.float32(shares).astype(dtype), signed=(np.float32(shares) * 2 - 1).astype(dtype))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["float32", "int32", nightly("int64")])
 def test_histogram(check, dtype):
     """On the edges of the bins, and beside them."""
@@ -58,7 +58,7 @@ def test_nth_element(check, rng, batch):
     check.raises("n is not in", results, x=rng.tensor((2, 3)), n=3)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", [t if t in ("int8", "int64") else nightly(t) for t in INTEGER_TYPES])
 def test_population_count(check, dtype):
     check.options(split64=dtype.endswith("64"))(ops.PopulationCount, x=integers(dtype))
@@ -79,7 +79,7 @@ def test_parallel_concat(check, rng):
     check(lambda x, y: tf.parallel_stack([x, y, x]), x=rng.tensor((2, 3)), y=rng.tensor((2, 3)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_conjugate_transpose(check, rng):
     check(lambda z: ops.ConjugateTranspose(x=z, perm=[2, 0, 1]), z=rng.tensor((2, 3, 4), "complex64"))
 

@@ -18,7 +18,7 @@ def gradients(y, *xs):
     return tf.gradients(y, list(xs), grad_ys=tf.cos(y * 3))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["float32", nightly("float64"), nightly("float16")])
 def test_activations(check, rng, dtype):
     def results(x, dy):
@@ -43,7 +43,7 @@ def test_shapes_do_not_broadcast(check, rng):
     check.raises("differ in shape", ops.SoftplusGrad, gradients=rng.tensor([1]), features=rng.tensor([3]))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("padding", ["SAME", nightly("VALID")])
 def test_pooling(check, rng, padding):
     def results(x, volume):
@@ -60,7 +60,7 @@ def test_pooling(check, rng, padding):
     check(results, x=rng.tensor((2, 5, 6, 3)), volume=rng.tensor((1, 4, 3, 5, 2)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("padding", ["SAME", nightly("VALID")])
 def test_convolutions(check, rng, padding):
     weights = rng.tensor((3, 2, 4, 2), low=-0.3, high=0.3)
@@ -89,7 +89,7 @@ def test_step_after_the_filter_gradient_of_an_empty_batch(check, rng):
     check.options(shapes={name: [None, None, None, 2] for name in feeds})(result, **feeds)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("training", [False, True])
 def test_batch_norm(check, rng, training):
     vectors = [rng.tensor([3], low=0.5, high=2) for _ in range(4)]
@@ -113,7 +113,7 @@ def test_gradient_of_another_shape(check, rng):
     )
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("options", [{"half_pixel_centers": True}, nightly({"align_corners": True}), nightly({})])
 def test_resizing(check, rng, options):
     def results(x, dy):
@@ -155,7 +155,7 @@ def test_mirrored_edges(check, rng, mode):
     check.raises("wider than", result, dy=rng.tensor((2, 4, 10)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("with_batch", [False, nightly(True)])
 def test_pooling_by_argmax_and_local_responses(check, rng, with_batch):
     attrs = {"ksize": each([3, 2]), "strides": each([2, 1]), "padding": "SAME", "include_batch_in_index": with_batch}
@@ -171,7 +171,7 @@ def test_pooling_by_argmax_and_local_responses(check, rng, with_batch):
     check(results, x=rng.tensor((2, 5, 4, 4)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("kernel", ["lanczos3", *map(nightly, ["triangle", "gaussian", "box", "mitchellcubic"])])
 @pytest.mark.parametrize("antialias", [True, nightly(False)])
 def test_scaling(check, rng, kernel, antialias):
@@ -182,7 +182,7 @@ def test_scaling(check, rng, kernel, antialias):
     check(result, x=rng.tensor((2, 3, 9, 2)), dy=rng.tensor((2, 8, 4, 2)), scale=np.float32([2.3, 0.4]))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("bits", "narrow"), [(8, False), nightly(3, True)])
 def test_fake_quantization(check, rng, bits, narrow):
     def results(x, dy, low, high):

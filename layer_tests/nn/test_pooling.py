@@ -19,7 +19,7 @@ def pooled(x, window, strides, padding, data_format="NHWC"):
     return results
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(2, 8, 7, 3), (1, 6, 9, 16), (0, 8, 7, 16)], ids=str)
 def test_pooling(check, rng, shape):
     """The input is mostly negative, so padding with zeros would show."""

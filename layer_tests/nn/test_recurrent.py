@@ -68,7 +68,7 @@ LAYERS = {
 }
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("masked", [False, True], ids=["whole", "masked"])
 @pytest.mark.parametrize("name", [n if n in ("lstm-backwards", "gru") else nightly(n) for n in LAYERS])
 def test_layers(check, rng, name, masked):

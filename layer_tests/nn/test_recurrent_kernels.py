@@ -20,7 +20,7 @@ def lstm_weights(rng, dtype="float32"):
     return {name: rng.tensor(shape, dtype, -1, 1) for name, shape in shapes.items()}
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("steps", "batch"), [(4, 3), nightly(1, 1)])
 @pytest.mark.parametrize("attrs", [{"cell_clip": 0}, {"cell_clip": 0.5, "use_peephole": True}], ids=["plain", "all"])
 def test_lstm(check, rng, steps, batch, attrs):
@@ -38,7 +38,7 @@ def test_lstm(check, rng, steps, batch, attrs):
     check(kernels, x=rng.tensor((steps, batch, 3)), count=np.int64(steps - 1), **states)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [3, nightly(1)])
 def test_gru_with_fed_weights(check, rng, batch):
     shapes = {"x": (batch, 3), "h_prev": (batch, 2), "w_ru": (5, 4), "w_c": (5, 2), "b_ru": [4], "b_c": [2]}
@@ -76,7 +76,7 @@ def run(function, check, folder, x):
     return list(graphferry.load(path)({"x": x}).values())
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.grid(device="CPU", precision="FP32")
 @pytest.mark.parametrize("kind", ["LSTM", "GRU"])
 @pytest.mark.parametrize("backwards", [False, nightly(True)])

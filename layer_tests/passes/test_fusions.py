@@ -52,7 +52,7 @@ def near_misses(x):
     ]
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(2, 3, 8), nightly((0, 3, 8))], ids=str)
 def test_results(check, rng, shape):
     known = {"x": shape if check.shapes == "static" else [None, None, 8]}

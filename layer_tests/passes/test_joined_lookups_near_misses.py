@@ -45,7 +45,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts(check, rng, layout):
     (shape, join), tables = LAYOUTS[layout], tables_of(rng, [4] * 4)
@@ -53,7 +53,7 @@ def test_layouts(check, rng, layout):
     check.options(shapes=shapes)(lambda **ids: join(look_up(tables, ids)), **features(rng, 4, shape))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "widths", [[4, 8, 12] * 3, [3, 5, 3, 3, 5, 5], nightly([4, 4, 8, 8]), nightly([1] * 4)], ids=str
 )
@@ -98,7 +98,7 @@ def test_features_of_two_kinds_take_turns(check, rng):
     check(lambda **ids: tf.concat(look_up(tables, ids), 1), **ids)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 0, 0, -2)], ids=str)
 def test_columns_of_one_input(check, rng, order):
     tables = tables_of(rng, [4] * 4)

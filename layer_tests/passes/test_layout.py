@@ -54,7 +54,7 @@ def batch_known_or_not(check):
     return check.options(shapes={"x": [None, *SHAPE[1:]]}) if check.shapes == "dynamic" else check
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_trunks(check, rng):
     batch_known_or_not(check)(lambda x: [trunk(x) for trunk in TRUNKS], x=rng.tensor(SHAPE, low=-1, high=1))
 
@@ -119,7 +119,7 @@ def spread(x, strides=2):
     return tf.ensure_shape(tf.nn.conv2d_transpose(x, filters, sizes, strides), [None, None, None, x.shape[-1]])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [2, 0])
 def test_what_runtimes_fuse(check, rng, batch):
     """Zeros around a negative image count in a maximum and in an average, unlike a pooling's own padding.

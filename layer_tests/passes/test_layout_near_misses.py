@@ -27,7 +27,7 @@ def test_the_models_own_transposes(check, rng, rank):
     check_images(check, build, rng.tensor((3,) * rank, low=-1, high=1))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(3, 3, 3, 3), (3, 1, 1, 3), (3, 3, 3, 1), nightly((3, 1, 3, 3))], ids=str)
 def test_ops_that_name_an_axis(check, rng, shape):
     """With one pixel or one channel, both layouts have the elements in the same order."""

@@ -108,7 +108,7 @@ def test_other_cells(check, rng, kind):
     check(lambda x, state: [scanned(cell, x, state[0], state[1])[0] for cell in CELLS[kind]], **feeds(rng))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("kind", ["RNN", nightly("LSTM"), nightly("GRU")])
 def test_other_walks_over_the_steps(check, rng, kind):
     walks = [

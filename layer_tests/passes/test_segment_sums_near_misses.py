@@ -27,7 +27,7 @@ def test_thresholds(check, rng, rows, width, count):
     check.options(exact=True)(build, x=quarters(rng, rows, width), ids=np.int32(rng.integers(-1, count, rows)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("rows", [4095, 4096])
 def test_rows_that_are_almost_gathered_and_weighted(check, rng, rows):
     def build(table, weights, picks, ids):

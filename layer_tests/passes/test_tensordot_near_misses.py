@@ -10,7 +10,7 @@ def product(x, matrix, shape, **transposes):
     return tf.reshape(tf.matmul(tf.reshape(x, [-1, 4]), matrix, **transposes), shape)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [2, nightly(1), 0])
 def test_near_misses(check, rng, batch):
     def build(x, fed):

@@ -5,7 +5,7 @@ import tensorflow as tf
 from common.gates import nightly
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "shape", [(65, 63), (128, 32), (64, 64), nightly((241, 17)), nightly((4096, 1)), nightly((1, 4096))], ids=str
 )

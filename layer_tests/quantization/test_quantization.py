@@ -27,7 +27,7 @@ def ties(low, high, bits=8):
     return np.concatenate([halves, np.nextafter(halves, np.inf), np.nextafter(halves, -np.inf), np.float32([0, 1e9])])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("limits", [RANGES[0], *map(nightly, RANGES[1:])], ids=str)
 @pytest.mark.parametrize(("bits", "narrow"), [(8, False), nightly(8, True), nightly(4, True), nightly(11, False)])
 def test_fake_quant(check, limits, bits, narrow):
@@ -47,7 +47,7 @@ def test_fake_quant(check, limits, bits, narrow):
     check(quantized, x=x, low=limits[0], high=limits[1])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("limits", [RANGES[0], *map(nightly, RANGES[1:])], ids=str)
 def test_quantize_and_dequantize(check, limits):
     def quantized(x, low, high, bits):
@@ -71,7 +71,7 @@ def test_16_bit_floats_have_no_kernel():
 
 
 @pytest.mark.nightly
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("batch", "dtype"), [(2, "float32"), (0, "float32"), (2, "float64")])
 def test_along_an_axis(check, rng, batch, dtype):
     def quantized(x, low, high):
@@ -92,7 +92,7 @@ def test_along_an_axis(check, rng, batch, dtype):
     )
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("limits", [RANGES[0], *map(nightly, [*RANGES[1:], (0.0, 0.0)])], ids=str)
 @pytest.mark.parametrize("dtype", ["quint8", "qint8", nightly("qint16"), nightly("quint16")])
 def test_quantize(check, limits, dtype):
@@ -109,7 +109,7 @@ def test_quantize(check, limits, dtype):
     check(round_trips, x=ties(*limits), low=limits[0], high=limits[1])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_stored_weights(check, rng):
     weights = rng.tensor((3, 4), "uint8")
 
@@ -134,7 +134,7 @@ def dense_layers(x, weights):
     ]
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [3, 0])
 def test_quantized_dense_layers(check, rng, batch):
     x, weights = rng.tensor((batch, 2, 24)), rng.tensor((24, 5), low=-1, high=1)

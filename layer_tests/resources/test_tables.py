@@ -224,7 +224,7 @@ def comparisons(a, b):
     return tf.equal(a, b), tf.not_equal(a, "ab"), tf.equal([["a"], [""], ["a"]], b), tf.equal(a[::-1], a)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("words", [WORDS + STRANGERS, nightly([])], ids=len)
 def test_equal_strings(check, words):
     check(comparisons, a=text(words)[:, None], b=text(WORDS + STRANGERS[:3]))

@@ -72,7 +72,7 @@ def test_waiting_for_the_initializer(check, rng):
     check(model, ids=[3, 0])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("index_type", ["int32", "int64"])
 def test_resource_gather(check, rng, index_type):
     table = rng.tensor((2, 3, 4, 2))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 v1, raw = tf.compat.v1, tf.raw_ops
 
@@ -21,9 +22,9 @@ def after(write, x, use_resource):
         return variable.read_value() * 1
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("use_resource", [True, False])
-@pytest.mark.parametrize("dtype", ["float32", pytest.param("int64", marks=pytest.mark.nightly)])
+@pytest.mark.parametrize("dtype", ["float32", nightly("int64")])
 def test_each_kind_of_write(check, rng, use_resource, dtype):
     prefix, target = ("Resource", "resource") if use_resource else ("", "ref")
 
@@ -53,7 +54,7 @@ def test_bad_writes(check, rng):
     check.raises("another shape than its own", add, x=x, y=x[:1])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("steps", [0, 3])
 def test_writes_in_branches_and_loops(check, rng, steps):
     def model(x, steps):

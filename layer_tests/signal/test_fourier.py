@@ -31,14 +31,14 @@ def transforms(x, z, lengths):
 
 
 @pytest.mark.nightly
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("length", [1, 2, 15, 16, 256, 400, 601, 4096, 16000, 100003])
 def test_one_dimension(check, rng, length):
     x, z = signal(rng, (2, length)), signal(rng, (2, length), "complex64")
     check(lambda x, z: transforms(x, z, [length]), x=x, z=z)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("lengths", [[4, 5], [2, 3, 4], nightly([256, 3]), nightly([0, 2])], ids=str)
 def test_more_dimensions(check, rng, lengths):
     """The real transforms crop their input."""
@@ -47,7 +47,7 @@ def test_more_dimensions(check, rng, lengths):
     check(lambda x, z: transforms(x, z, lengths), x=x, z=z)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("length", [nightly(6), nightly(512), nightly(700)])
 def test_double_precision(check, rng, length):
     x, z = signal(rng, (length,), "float64"), signal(rng, (length,), "complex128")
@@ -63,7 +63,7 @@ def test_lengths_that_change(check, rng):
     check_each(check, lambda x, n: [tf.signal.rfft(x, n), tf.signal.irfft(tf.complex(x, -x), n)], *trials)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("length", [nightly(6), 256])
 def test_empty_batch(check, rng, length):
     check(lambda x, z: transforms(x, z, [length]), x=signal(rng, (0, length)), z=signal(rng, (0, length), "complex64"))
@@ -82,7 +82,7 @@ def test_bad_lengths(check, rng):
     check.raises("must be positive", rfft, x=signal(rng, (2, 3)), n=[-1])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("length", [nightly(100), 256])
 def test_stft_and_back(check, rng, length):
     def features(x):
@@ -105,7 +105,7 @@ def test_cosine_transforms_and_mel_features(check, rng):
     check.options(shapes={"x": [None, 300]} if check.shapes == "dynamic" else {})(features, x=signal(rng, (2, 300)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("samples", [700, nightly(100)])
 def test_audio_spectrogram(check, rng, samples):
     def spectrograms(x):
@@ -117,7 +117,7 @@ def test_audio_spectrogram(check, rng, samples):
     check(spectrograms, x=rng.tensor((samples, 2), low=-0.1, high=0.1))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_mfcc(check, rng):
     def cepstra(x, rate):
         return [

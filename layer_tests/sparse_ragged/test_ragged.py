@@ -12,7 +12,7 @@ ops = tf.raw_ops
 dynamic = pytest.mark.grid(shapes="dynamic")
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("starts", "limits", "deltas"),
     [
@@ -66,7 +66,7 @@ def conversions(values, **levels):
     )
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("splits", "inner"),
     [

@@ -47,7 +47,7 @@ def of_rank(check, rank):
     return check.options(shapes={"shape": [rank]})
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("shape", "density"),
     [((5, 3, 2), 0.4), *(nightly(*case) for case in [((3, 2), 0), ((0, 2), 0), ((7,), 0.5)])],

@@ -23,7 +23,7 @@ def parts(x):
     return sparse.indices, sparse.values, sparse.dense_shape
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("share", FILLED)
 @pytest.mark.parametrize("dtype", ["float32", nightly("int32")])
 def test_elementwise(check, rng, share, dtype):
@@ -45,12 +45,12 @@ def test_division_by_zero(check):
     check.raises("by zero", quotient, x=[[3.0, 1.0]], row=[2.0, 0.0])
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_sum_of_empty_batches(check, rng):
     check(lambda x: tf.sparse.add(tf.sparse.from_dense(x), tf.sparse.from_dense(-x)), x=rng.tensor((0, 3)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("share", FILLED)
 def test_reductions(check, rng, share):
     def results(x):
@@ -67,7 +67,7 @@ def test_reductions(check, rng, share):
     check(results, x=dense(rng, share))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("share", FILLED)
 def test_split(check, rng, share):
     check(lambda x, axis: tf.sparse.split(tf.sparse.from_dense(x), 3, axis), x=dense(rng, share), axis=np.int64(-1))
@@ -99,7 +99,7 @@ def test_bad_data(check, rng):
     check.raises("more parts", lambda a: tf.sparse.split(tf.sparse.from_dense(a), 3, 0), a=x)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("share", "dtype"), [(0.7, "int64"), nightly(0, "int32"), nightly(0.7, "int8"), nightly(0.7, "uint16")]
 )

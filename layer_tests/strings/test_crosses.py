@@ -43,7 +43,6 @@ def hashed(sparse, dense, strong, buckets=1000):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_hashed_crosses(check, rng):
     def cross(words, ids, dense, dense_ids):
         sparse = [words.to_sparse(), ids.to_sparse()]
@@ -57,7 +56,6 @@ def test_hashed_crosses(check, rng):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_joined_crosses(check, rng):
     check_cross(check, rng, lambda words, ids, dense, _: tf.sparse.cross([words.to_sparse(), dense], separator="é-"))
 
@@ -90,7 +88,6 @@ def test_dense_columns(check, rng, shape):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_bad_columns(check):
     def dense(a, b):
         return tf.sparse.cross_hashed([a, b], 10)

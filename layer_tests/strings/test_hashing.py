@@ -17,7 +17,6 @@ HASHES = {
 
 
 @dynamic
-@pytest.mark.precommit
 @pytest.mark.parametrize("name", HASHES)
 def test_every_length(check, rng, name):
     lengths = rng.permutation([*range(200), 255, 256, 257, 1000])
@@ -53,7 +52,6 @@ def test_numbers_of_buckets(check, rng, name):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_a_bucket_past_32_bits_asks_for_split64(check):
     def wide(x):
         return HASHES["murmur"](x, 2**40)
@@ -75,9 +73,7 @@ def test_unknown_rank(check, rng):
 
 
 @dynamic
-@pytest.mark.parametrize(
-    "dtype", [pytest.param("int64", marks=pytest.mark.precommit), *map(nightly, ["int32", "int8", "uint32", "uint64"])]
-)
+@pytest.mark.parametrize("dtype", ["int64", *map(nightly, ["int32", "int8", "uint32", "uint64"])])
 def test_integer_ids(check, rng, dtype):
     least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
     edges = [sign * 10**power + step for power in range(20) for step in (-1, 0) for sign in (1, -1)]
@@ -88,7 +84,6 @@ def test_integer_ids(check, rng, dtype):
 
 
 @dynamic
-@pytest.mark.precommit
 @pytest.mark.grid(target="openvino")
 def test_a_wide_id_without_split64_fails(check):
     check.refuses("--split64 x", lambda x: tf.strings.length(tf.as_string(x)), x=np.int64([1, 2**32 + 1]))

@@ -16,7 +16,6 @@ def each_alone(items):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_printing(check, rng):
     def build(x, flag, y):
         return tf.as_string(x, width=6, fill="0"), tf.as_string(flag), tf.as_string(y, precision=2)
@@ -46,7 +45,6 @@ def test_printing_floats(check, rng, precision):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_formats_that_are_refused(check):
     check.refuses("'%e' is not supported", lambda x: tf.as_string(x, scientific=True), x=[1.5])
     check.refuses("'%f' is not supported for float64", tf.as_string, input=np.float64([1.5]))
@@ -54,9 +52,7 @@ def test_formats_that_are_refused(check):
 
 
 @dynamic
-@pytest.mark.parametrize(
-    "dtype", [pytest.param("int64", marks=pytest.mark.precommit), *map(nightly, ["int32", "uint32", "uint64"])]
-)
+@pytest.mark.parametrize("dtype", ["int64", *map(nightly, ["int32", "uint32", "uint64"])])
 def test_parsing_integers(check, rng, dtype):
     least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
     drawn = rng.integers(least, greatest, 300, dtype) >> rng.integers(0, 30, 300).astype(dtype)
@@ -68,7 +64,6 @@ def test_parsing_integers(check, rng, dtype):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_parsing_floats(check, rng):
     floats = rng.integers(0, 2**32, 2000).astype(np.uint32).view(np.float32)
     good = [f"{x:.{digits}g}" for x, digits in zip(floats.tolist(), rng.integers(1, 10, 2000), strict=True)]
@@ -102,7 +97,6 @@ def test_floats_between_two_float32(check, rng):
 
 
 @dynamic
-@pytest.mark.precommit
 @pytest.mark.parametrize(
     ("text", "cause"), [("1.000000059604644775390625", "midpoint"), ("0x1p3", "no decimal number")]
 )

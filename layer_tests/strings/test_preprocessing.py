@@ -70,7 +70,7 @@ def test_feature_space(check, rng, tmp_path):
 @pytest.mark.parametrize(
     "options",
     [
-        pytest.param({"output_sequence_length": 6}, marks=pytest.mark.precommit),
+        {"output_sequence_length": 6},
         nightly({}),
         nightly({"ngrams": (1, 3), "output_mode": "multi_hot", "max_tokens": 40, "pad_to_max_tokens": True}),
         nightly({"ngrams": 2, "output_mode": "tf_idf", "standardize": "strip_punctuation"}),

@@ -23,7 +23,6 @@ def match_and_replace(x, pattern):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_match_and_replace(check, rng):
     def build(x):
         x = tf.strings.regex_replace(x, r"[.\n]", "")
@@ -59,7 +58,6 @@ def test_random_patterns(check, rng, draw):
 
 
 @dynamic
-@pytest.mark.precommit
 @pytest.mark.grid(target="onnx")
 @pytest.mark.parametrize("pattern", ["(a*)*", r"\p{Greek}", "(?i)é", r"\C", "(?U)a+", "(abc){200}"])
 def test_other_patterns_are_refused(check, pattern):
@@ -67,6 +65,5 @@ def test_other_patterns_are_refused(check, pattern):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_a_group_that_repeats_too_often_fails(check):
     check.refuses("more than 256 times", lambda x: tf.strings.regex_full_match(x, "(ab)+"), x=texts(["ab" * 300]))

@@ -12,7 +12,6 @@ strings = tf.strings
 
 
 @dynamic
-@pytest.mark.precommit
 def test_lengths_and_stripping(check, rng):
     def build(x):
         return strings.length(x), strings.length(x, unit="UTF8_CHAR"), strings.strip(x), strings.upper(x)
@@ -21,7 +20,6 @@ def test_lengths_and_stripping(check, rng):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_joining(check, rng):
     def build(x):
         rows = tf.stack([x, x[::-1]], 1)
@@ -51,7 +49,6 @@ def test_joining_along_axes(check, rng, shape):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_substr(check, rng):
     def build(x, pos, length):
         return strings.length(strings.substr(x, pos, length)), strings.substr(x, pos, length, unit="UTF8_CHAR")
@@ -85,13 +82,11 @@ def test_substr_broadcasts(check):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_an_output_that_is_not_utf8_fails(check):
     check.refuses("not UTF-8", lambda x: strings.substr(x, 0, 1), x=["é"])
 
 
 @dynamic
-@pytest.mark.precommit
 def test_letter_case(check, rng):
     trials = [*batches(rng, "aA ΣΣ\u03c3ς.'\u0301İ\u0131ßẞǅŉﬃ日\U00010400"), {"x": texts([ASCII, "A\0B"])}]
     check_each(check, lambda x: strings.lower(x, "utf-8"), *trials)
@@ -111,7 +106,6 @@ def test_letter_case_of_every_character(check, rng):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_code_points(check, rng):
     def build(x):
         codes, offsets = strings.unicode_decode_with_offsets(x, "UTF-8")
@@ -135,7 +129,6 @@ def test_characters_that_are_replaced(check, rng, errors):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_bad_code_points_and_encodings(check):
     check.raises("out of range", lambda x: strings.length(strings.unicode_encode(x, "UTF-8", "strict")), x=[[-1]])
     check.refuses("'UTF-16-BE' is not supported", lambda x: strings.unicode_decode(x, "UTF-16-BE"), x=["ab"])

@@ -12,7 +12,6 @@ PIECES = "aab,, \t\né"
 
 
 @dynamic
-@pytest.mark.precommit
 def test_splitting(check, rng):
     def build(x):
         indices, words, _ = ops.StringSplit(input=x, delimiter=", ", skip_empty=False)
@@ -65,7 +64,6 @@ def test_ngrams(check, rng, widths, keep_short):
 
 
 @dynamic
-@pytest.mark.precommit
 def test_bad_arguments(check):
     def ngrams(splits):
         options = {"separator": "", "left_pad": "", "right_pad": "", "pad_width": 0, "preserve_short_sequences": False}

@@ -75,7 +75,7 @@ STEPS = {
 }
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("step", STEPS)
 def test_a_step_sees_the_rounded_quotient(check, step):
     check(lambda x, y: [STEPS[step](x / y), STEPS[step](x / DIVISORS)], x=DIVIDENDS, y=DIVISORS)
@@ -103,7 +103,7 @@ def test_floats_that_wrap_as_indices_do(check, rng):
     check(lambda x, y: tf.where(x < 0, x + y, x), x=rng.tensor([5]), y=rng.tensor([5]))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(), (1,), (1, 1, 1), (2,)], ids=str)
 def test_swish_with_any_beta(check, rng, shape):
     constant = rng.tensor(shape, low=1, high=2)

@@ -21,7 +21,7 @@ def beside_a_vector(step):
     return lambda vector, x: [step(vector), step(x)]
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("step", STEPS)
 def test_steps(check, rng, step):
     check(beside_a_vector(STEPS[step]), vector=rng.tensor((5,)), x=rng.tensor(SHAPE))

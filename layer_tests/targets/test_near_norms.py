@@ -81,7 +81,7 @@ def by_reciprocal(x, **changes):
     return rms(x, **{"divide": lambda a, b: a * (1 / b), **changes})
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("rank", [2, nightly(3)])
 @pytest.mark.parametrize("norm", [layer_norm, rms, l2, by_reciprocal])
 def test_one_step_away(check, rng, norm, rank):

@@ -67,7 +67,7 @@ def test_a_check_of_sizes_is_never_lost(check, kind):
     check.raises(match, lambda x, y: [build(x, y), of(tf.reshape(x * y, of(y)))], x=ones(3, 2), y=ones(1, 2))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("known", [[None, None], [None, 0]], ids=str)
 def test_an_open_size_beside_nothing(check, known):
     def build(x):
@@ -102,7 +102,7 @@ def test_a_product_of_a_shape(check, dtype):
     check.options(shapes={"x": [None, 5, 4]})(build, x=ones(3, 5, 4))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 def test_an_empty_diagonal(check):
     check_each(check, lambda x: [tf.linalg.diag(x, k=k) for k in (-2, 0, 1)], {"x": ones(0)}, {"x": ones(2)})
 
@@ -140,7 +140,7 @@ def test_a_tile_of_one_channel(check, rng):
     check.options(shapes={"x": [None, 1, 3, 3]})(lambda x: tf.tile(x, [1, 3, 2, 1]), x=rng.tensor((3, 1, 3, 3)))
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("rank", [4, nightly(5), nightly(7)])
 def test_open_counts_along_many_axes(check, rng, rank):
     trials = [[1] + [2] * (rank - 1), [2] * rank, [3, 1] + [2] * (rank - 2), [2, 0] + [2] * (rank - 2)]

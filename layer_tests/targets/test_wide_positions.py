@@ -40,7 +40,7 @@ def test_exact_or_loud(check, kind):
         check.refuses("32 bits", build, x=x)
 
 
-@pytest.mark.static_at_night
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.grid(target="openvino")
 @pytest.mark.parametrize("kind", OUTGROWING)
 def test_split_ports_make_it_exact(check, kind):

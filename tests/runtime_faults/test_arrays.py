@@ -13,6 +13,9 @@ from onnx import helper
 
 from graphferry.support.isolation import Crash, Worker
 
+pytestmark = pytest.mark.nightly
+
+
 FOUR = np.arange(4, dtype="float32")
 
 

@@ -9,6 +9,8 @@ import openvino as ov
 import openvino.opset16 as ops
 import pytest
 
+pytestmark = pytest.mark.nightly
+
 
 def compiled(build, *shapes, dtype=np.float32):
     parameters = [ops.parameter(shape, dtype) for shape in shapes]

@@ -9,6 +9,8 @@ import openvino.opset13 as ops
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+pytestmark = pytest.mark.nightly
+
 
 def compiled(outputs, parameters):
     model = ov.Model([ops.result(output) for output in outputs], parameters)

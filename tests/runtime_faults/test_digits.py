@@ -4,9 +4,12 @@ import numpy as np
 import onnxruntime as ort
 import openvino as ov
 import openvino.opset16 as ops
+import pytest
 from onnx import parser
 
 from tests.runtime_faults.test_maths import in_onnxruntime, in_openvino
+
+pytestmark = pytest.mark.nightly
 
 
 def session_of(text):

@@ -7,6 +7,9 @@ import openvino.opset16 as ops
 import pytest
 from onnx import parser
 
+pytestmark = pytest.mark.nightly
+
+
 UPDATES = np.float32([1, np.nan, 2])
 
 

@@ -9,6 +9,9 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_features__
 from onnx import parser
 
+pytestmark = pytest.mark.nightly
+
+
 ROWS = np.random.default_rng(0).random((4, 8), np.float32)
 F32 = np.float32
 

@@ -15,6 +15,9 @@ from onnx import helper
 import graphferry
 from graphferry.support.isolation import Crash, Worker
 
+pytestmark = pytest.mark.nightly
+
+
 TABLE = np.array([[1, 2], [3, 4]], "float32")
 
 

@@ -8,6 +8,9 @@ import openvino.opset16 as ops
 import pytest
 from onnx import helper
 
+pytestmark = pytest.mark.nightly
+
+
 NAN_ROW, NOTHING, AXIS = np.float32([1, np.nan, 2]), np.float32([]), np.int64([0])
 
 

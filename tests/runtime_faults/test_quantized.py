@@ -7,6 +7,9 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.nightly
+
+
 PRODUCT = """
 import numpy as np, openvino as ov, openvino.opset16 as ops
 x = ops.parameter([8, 64], np.float32)

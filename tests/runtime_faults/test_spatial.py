@@ -9,6 +9,9 @@ from numpy._core._multiarray_umath import __cpu_features__
 from onnx import helper, numpy_helper
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
+pytestmark = pytest.mark.nightly
+
+
 ROW = np.arange(8, dtype=np.float32).reshape(1, 1, 1, 8)
 
 

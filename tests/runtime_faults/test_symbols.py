@@ -3,8 +3,11 @@
 import numpy as np
 import openvino as ov
 import openvino.opset16 as ops
+import pytest
 
 from tests.runtime_faults.test_control import compiled
+
+pytestmark = pytest.mark.nightly
 
 
 def matrices():

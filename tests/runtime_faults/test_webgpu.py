@@ -16,7 +16,7 @@ from graphferry.support.isolation import Worker
 from graphferry.verification.execution import execute
 from tests.graphs import graph_of
 
-pytestmark = pytest.mark.grid(target="onnx", device="GPU", precision="FP32", shapes="static")
+pytestmark = [pytest.mark.nightly, pytest.mark.grid(target="onnx", device="GPU", precision="FP32", shapes="static")]
 F32 = np.float32
 
 

@@ -87,9 +87,9 @@ def _verify_structure(graph: Graph, outer: set[Value]) -> None:
 
 
 def _has_requested_length(table: Value, provenance: Provenance) -> bool:
-    """Such as the dense form of a sparse tensor."""
+    """Such as the dense form of a sparse tensor, or the rows that an earlier gather has picked."""
     node = table.node
-    return node is not None and node.primitive is p.broadcast_to and node.inputs[1] in provenance.requested
+    return node is not None and node.primitive in (p.broadcast_to, p.gather) and node.inputs[1] in provenance.requested
 
 
 def _has_given_length(node: Node, graph: Graph) -> bool:

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from graphferry.ir import Graph
 from graphferry.passes.lowering.complex_numbers import split_complex
@@ -30,6 +30,8 @@ from graphferry.passes.optimizing.string_batches import batch_features
 from graphferry.passes.optimizing.tied_weights import share_tied_weights
 
 Pass: TypeAlias = Callable[[Graph], Graph]
+# What the verifier finds after a pass: checks as translators state them, in a target's own terms, or turned into data.
+CheckForm: TypeAlias = Literal["stated", "respelled", "data"]
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ PORT_PASSES = [
 OPTIMIZATIONS = list(dict.fromkeys(step.name for step in (*PASSES, *PORT_PASSES) if isinstance(step, Optimization)))
 
 
-def _inspect(graph: Graph, stage: str, *, is_respelled: bool = False) -> None:
+def _inspect(graph: Graph, stage: str, checks: CheckForm = "stated") -> None:
     """For work on graphferry itself. Its own tests set GRAPHFERRY_VERIFY_IR."""
     if os.environ.get("GRAPHFERRY_PRINT_IR"):
         from graphferry.ir.printer import format_graph
@@ -85,25 +87,26 @@ def _inspect(graph: Graph, stage: str, *, is_respelled: bool = False) -> None:
             if stage == "translate":
                 verifier.verify_bounds(graph)  # later passes may keep a bound whose reason they have folded away
                 verifier.verify_indices(graph)
-            elif not is_respelled:
+            elif checks == "stated":
                 verifier.verify_indices(graph, verifier.Stage.REWRITTEN)
-            elif graph.scope.index_checks:  # without them, a target drops what stands for the checks
+            elif (
+                checks == "respelled" and graph.scope.index_checks
+            ):  # without them, a target drops what stands for the checks
                 verifier.verify_indices(graph, verifier.Stage.RESPELLED)
         except verifier.InvalidIr as error:
             raise verifier.InvalidIr(f"after {stage}, {error}") from None
 
 
 def run_passes(
-    graph: Graph, passes: Sequence[Pass | Optimization], skipped: Collection[str] = (), *, is_respelled: bool = False
+    graph: Graph, passes: Sequence[Pass | Optimization], skipped: Collection[str] = (), *, checks: CheckForm = "stated"
 ) -> Graph:
-    """`is_respelled` says that these passes, or earlier ones, put the checks into a target's own terms."""
     for step in passes:
         if isinstance(step, Optimization) and step.name in skipped:
             continue
         run = step.run if isinstance(step, Optimization) else step
         before, graph = graph, run(graph)
         if graph is not before:
-            _inspect(graph, getattr(run, "func", run).__name__, is_respelled=is_respelled)
+            _inspect(graph, getattr(run, "func", run).__name__, checks)
     return graph
 
 

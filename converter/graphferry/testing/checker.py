@@ -58,6 +58,7 @@ class Setting:
     opset: int = DEFAULT_OPSET
     skip_pass: str | None = None
     fallbacks: list[str] = field(default_factory=list)  # the operators that made an output, but not on the GPU
+    expected_errors: list[str | None] = field(default_factory=list)  # the patterns; None for bad_data
     blamed: str = ""  # the op at which the last check failed, if that is known
 
 
@@ -100,6 +101,11 @@ class Check:
             setting.precision,
             setting.shapes,
         )
+
+    @property
+    def expected_errors(self) -> list[str | None]:
+        """The patterns that this test has asked for so far."""
+        return self._setting.expected_errors
 
     def options(self, **options: Any) -> Check:
         """A check with other options, such as `shapes`, `split64` or `tolerance`. docs/layer-tests.md lists them."""
@@ -153,6 +159,8 @@ class Check:
             raise TypeError("a check needs at least one dict of inputs")
         setting = self._setting
         setting.calls += 1
+        if failure or self._options.bad_data:
+            setting.expected_errors.append(failure.match if failure else None)
         with tempfile.TemporaryDirectory(prefix="graphferry-") as temporary:
             folder, case = Path(temporary), Case(setting.title, {}, [])
             if hasattr(source, "SerializeToString"):

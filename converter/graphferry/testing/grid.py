@@ -102,6 +102,11 @@ def _point_of(item: pytest.Item) -> tuple[str, ...]:
     return (item.callspec.params.get("_grid_point") if hasattr(item, "callspec") else None) or ()
 
 
+def grid_point(item: pytest.Item) -> dict[str, str]:
+    """Its choice on each axis, or nothing for a test outside the grid."""
+    return dict(zip(_AXES, _point_of(item), strict=False))
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
     if point := _point_of(item):
         item.user_properties.append(("grid", "-".join(point)))

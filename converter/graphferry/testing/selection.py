@@ -8,6 +8,8 @@ import zlib
 
 import pytest
 
+from graphferry.testing.grid import grid_point
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("graphferry").addoption("--shard", metavar="K/N", help="run the Kth of N shares of the tests")
@@ -18,7 +20,7 @@ def pytest_configure(config: pytest.Config) -> None:
     for line in (
         "precommit: runs before every commit; a test with no gate's mark gets this one",
         "precommit_tf_fe: the same as precommit, in OpenVINO's layer tests",
-        "nightly: runs at night, with everything else",
+        "nightly(target=, device=, precision=, shapes=): runs only at night; with keywords, on those choices",
         "outside_grid: none of the test's grid is selected",
     ):
         config.addinivalue_line("markers", line)
@@ -38,6 +40,12 @@ def _known_gaps(config: pytest.Config) -> list[tuple[re.Pattern[str], str]]:
     return [(re.compile(re.escape(pattern).replace(r"\*", ".*")), reason) for pattern, reason in gaps.items()]
 
 
+def _is_nightly(item: pytest.Item) -> bool:
+    point = grid_point(item)
+    marks = item.iter_markers("nightly")
+    return any(all(point.get(axis) in choices.split(",") for axis, choices in mark.kwargs.items()) for mark in marks)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     (share, shares), gaps = _shard(config), _known_gaps(config)
@@ -45,7 +53,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     dropped: list[pytest.Item] = []
     for item in items:
         marks = {mark.name for mark in item.iter_markers()}
-        if "precommit_tf_fe" in marks or "nightly" not in marks:
+        if "precommit_tf_fe" in marks or not _is_nightly(item):
             item.add_marker(pytest.mark.precommit)
         for pattern, reason in gaps:
             if pattern.search(item.nodeid):

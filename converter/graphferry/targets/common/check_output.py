@@ -200,5 +200,5 @@ def report_checks(
     def checks_to_data(graph: Graph) -> Graph:
         return _ChecksAsData(numbers, workarounds, plain_branches=plain_branches).run(graph)
 
-    graph = run_passes(graph, [checks_to_data])
+    graph = run_passes(graph, [checks_to_data], checks="data")
     return graph, replace(metadata, checks=checks)

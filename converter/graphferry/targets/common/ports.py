@@ -25,5 +25,6 @@ def settle_outputs(
     if metadata.check_output:
         graph, metadata = report_checks(graph, metadata, workarounds, plain_branches=plain_branches)
     else:
-        graph = run_passes(graph, [partial(name_columns_on_failure, workarounds=workarounds), tie_checks])
+        naming = partial(name_columns_on_failure, workarounds=workarounds)
+        graph = run_passes(graph, [naming, tie_checks], checks="respelled")
     return graph, metadata.with_distinct_ports(graph.parameters, graph.results[: len(results)])

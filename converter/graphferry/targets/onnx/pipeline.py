@@ -126,4 +126,4 @@ def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: boo
         respelling.append(partial(work_around, workarounds=[scatters.by_sorting(opset), *workarounds]))
     if for_gpus:  # last, as the workarounds write such kernels too
         respelling += [empty_on_gpus.skip_empty_kernels, bytes_on_gpus.expand_bytes_as_int32]
-    return run_passes(run_passes(graph, passes), respelling, is_respelled=True)
+    return run_passes(run_passes(graph, passes), respelling, checks="respelled")

@@ -145,4 +145,4 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         partial(work_around, workarounds=WORKAROUNDS),
         limit_fused_kernels,  # the workarounds lengthen them
     ]
-    return run_passes(run_passes(graph, passes), respelling, is_respelled=True)
+    return run_passes(run_passes(graph, passes), respelling, checks="respelled")

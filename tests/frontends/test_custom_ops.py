@@ -92,7 +92,7 @@ def test_the_advice_and_the_documented_file(cli, tmp_path):
     (tmp_path / "m.pb").write_bytes(with_leak(op="Acme>Leak").SerializeToString())
     advice = cli("convert", "m.pb", "--json", status=1)["error"]["advice"]
     assert "function named Acme_Leak: --custom-ops FILE.py" in advice
-    page = Path(__file__).parents[1].joinpath("docs", "custom-ops.md").read_text()
+    page = Path(__file__).parents[2].joinpath("docs", "custom-ops.md").read_text()
     code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     (tmp_path / "ops.py").write_bytes(b"\xef\xbb\xbf" + code.replace("\n", "\r\n").encode())
     assert cli("inspect", "m.pb", "--custom-ops", "ops.py", "--json")["unsupported"] == []

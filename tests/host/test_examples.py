@@ -10,6 +10,7 @@ import onnx
 import onnxruntime
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 
 import graphferry
 from graphferry import ConversionError, InputError, RunError
@@ -99,7 +100,7 @@ def test_bad_examples_raise_as_in_tensorflow(parser, bad, cause):
         run({"examples": [FULL, bad]})
 
 
-@pytest.mark.parametrize("count", [400, pytest.param(10_000, marks=pytest.mark.nightly)])
+@pytest.mark.parametrize("count", [400, nightly(10_000)])
 def test_mutated_examples_give_tensorflows_answer_or_an_error(parser, count):
     (function, run), rng, answered = parser, np.random.default_rng(0), 0
     for _ in range(count):
@@ -237,7 +238,7 @@ def test_verify_builds_examples_of_other_shapes(shape):
 
 
 def test_loading_parses_without_tensorflow():
-    stored = Path(__file__).parents[1] / "fixtures" / "formats" / "2-examples" / "model.onnx"
+    stored = Path(__file__).parents[2] / "fixtures" / "formats" / "2-examples" / "model.onnx"
     script = f"import sys, graphferry; print(graphferry.load({str(stored)!r})({{'examples': [{BATCH[1]!r}]}})['y'])"
     printed = subprocess.check_output(
         [sys.executable, "-c", f"{script}; print('tensorflow' in sys.modules)"], text=True

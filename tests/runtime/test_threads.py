@@ -11,7 +11,7 @@ import graphferry
 from graphferry.runtime.backends import ov
 from graphferry.runtime.backends.pool import Pool
 from tests.graphs import TABLE, graph_of
-from tests.test_serving import request, rows_and_more, saved
+from tests.runtime.test_serving import request, rows_and_more, saved
 
 SUFFIXES = [".onnx", ".xml"]
 PATIENCE = 60  # seconds; only a failing test waits that long

@@ -10,7 +10,7 @@ import tensorflow as tf
 from fixtures import models
 from graphferry.targets.openvino import COMPILE_SETTINGS
 
-PAGE = (Path(__file__).parents[1] / "docs" / "recommender.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "recommender.md").read_text(encoding="utf-8")
 
 
 def blocks(language):

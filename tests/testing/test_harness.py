@@ -20,7 +20,7 @@ from graphferry.support.isolation import Crash, Worker
 from graphferry.verification.execution import Execution, execute
 from tests.graphs import graph_of, lookup_then_maths, spoil_row
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 one_point = pytest.mark.grid(target="onnx", device="CPU", precision="FP32", shapes="static")
 FEEDS = {"params": np.arange(6, dtype="float32"), "indices": np.array([1, 2, 3], "int32")}
 

@@ -13,9 +13,9 @@ from common.gates import nightly
 import graphferry
 from fixtures.models import save_function
 from graphferry import GraphferryWarning, RunError
+from tests.api.test_scale import on_linux
 from tests.graphs import graph_of
 from tests.sources import SUFFIXES
-from tests.test_scale import on_linux
 
 IDS = ([None], tf.int64)
 # The pages of a mapped file count too, since a server reads every row in the end.

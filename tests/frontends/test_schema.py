@@ -11,7 +11,7 @@ from graphferry.frontends.tensorflow.reading import schema
 
 @pytest.fixture(scope="module")
 def generator():
-    return runpy.run_path(str(Path(__file__).parents[1] / "ci" / "generate_schema.py"))
+    return runpy.run_path(str(Path(__file__).parents[2] / "ci" / "generate_schema.py"))
 
 
 def test_descriptors(generator):

@@ -214,7 +214,7 @@ def test_under_a_plain_runtime(running_total, tmp_path):
 
 def test_the_examples_in_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[1] / "docs" / "state.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "state.md").read_text()
     loading, plain = re.findall(r"(?s)```python\n(.*?)```", page)
     exec(loading, {})
     seen = {}
@@ -235,7 +235,7 @@ def test_threads_take_turns(running_total, tmp_path):
 
 def test_state_that_an_earlier_release_wrote():
     for suffix in SUFFIXES:
-        run = graphferry.load(Path(__file__).parents[1] / "fixtures" / "formats" / "2-state" / f"model{suffix}")
+        run = graphferry.load(Path(__file__).parents[2] / "fixtures" / "formats" / "2-state" / f"model{suffix}")
         assert [run({"x": X})["y"].tolist() for _ in range(2)] == [[22, 44, 66], [24, 48, 72]]
 
 

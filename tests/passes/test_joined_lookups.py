@@ -14,9 +14,9 @@ import tensorflow as tf
 import graphferry
 from fixtures.models import save_function
 from graphferry.passes.optimizing.lookups import placement
+from tests.api.test_scale import PEAK_OF_CONVERSION, on_linux
 from tests.graphs import graph_of
 from tests.sources import SUFFIXES
-from tests.test_scale import PEAK_OF_CONVERSION, on_linux
 
 TABLES = [np.random.default_rng(n).standard_normal((400 + n, 8), np.float32) for n in range(12)]
 GOOD = {f"c{n}:0": np.int64([0, 399 + n, 7]) for n in range(12)}

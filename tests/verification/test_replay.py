@@ -19,7 +19,7 @@ from graphferry.testing import Rng
 from graphferry.verification.recording.cases import Case, Trial, read_case, write_case
 from tests.graphs import lookup_then_maths, spoil_row, write_graph
 
-STORED = Path(__file__).parents[1] / "fixtures" / "formats"
+STORED = Path(__file__).parents[2] / "fixtures" / "formats"
 
 
 def test_record_then_replay_with_one_runtime_and_no_tensorflow(cli, tmp_path):
