@@ -9,7 +9,7 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 # The IR is verified after each pass, in the processes that tests start too.
 os.environ.setdefault("GRAPHFERRY_VERIFY_IR", "1")
 
-pytest_plugins = ["graphferry.testing", "pytester"]
+pytest_plugins = ["graphferry.testing", "pytester", "ci.changed_tests"]
 
 # Property tests are seeded. ci/nightly chooses the long ones with --hypothesis-profile nightly.
 settings.register_profile(

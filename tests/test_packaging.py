@@ -34,14 +34,17 @@ def test_the_wheel(example, tmp_path):
     assert "wrote gather_v2.xml" in convert_with(tmp_path / "installed", example)
 
 
-@pytest.mark.nightly
-def test_a_git_url(example, tmp_path):
-    clone = tmp_path / "clone"
+def copy_into_a_repository(clone):
     shutil.copytree(ROOT / "converter", clone / "converter")
-    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "NOTICE", ".gitignore", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, clone)
     for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
         run("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", *command, cwd=clone)
+
+
+@pytest.mark.nightly
+def test_a_git_url(example, tmp_path):
+    copy_into_a_repository(clone := tmp_path / "clone")
     run(*PIP_INSTALL, "--target", tmp_path / "installed", f"git+{clone.as_uri()}")
     assert "wrote gather_v2.onnx" in convert_with(tmp_path / "installed", example)
 
@@ -59,3 +62,30 @@ def test_telemetry_is_off_before_a_runtime_is_imported(given, kept):
     )
     environment = {name: value for name, value in os.environ.items() if name not in TELEMETRY}
     assert run(sys.executable, "-c", script, env=environment | given).strip() == kept
+
+
+@pytest.mark.nightly
+def test_the_pre_commit_hook(cli, example, tmp_path):
+    """pre-commit installs graphferry and its dependencies itself."""
+    hooks, project = tmp_path / "hooks", tmp_path
+    copy_into_a_repository(hooks)
+    revision = run("git", "rev-parse", "HEAD", cwd=hooks).strip()
+    config = (ROOT / "docs" / "guide.md").read_text().split("```yaml\n")[1].split("```")[0]
+    config = config.replace("URL-OF-THIS-REPOSITORY", str(hooks)).replace("TAG-OR-COMMIT", revision)
+    (project / ".pre-commit-config.yaml").write_text(config)
+    cli("verify", example, "--record", "cases/model")
+
+    def run_hook():
+        run("git", "add", ".pre-commit-config.yaml", "cases", "model.onnx")
+        environment = {**os.environ, "PRE_COMMIT_HOME": str(tmp_path / "cache")}
+        return subprocess.run(
+            [sys.executable, "-m", "pre_commit", "run"], capture_output=True, text=True, env=environment
+        )
+
+    run("git", "init")
+    cli("convert", example, "-o", "model.onnx")
+    assert "Passed" in run_hook().stdout
+    cli("convert", example, "-o", "model.onnx", "--outputs", "params")
+    failed = run_hook()
+    assert failed.returncode == 1
+    assert "FAILED: 0 of 1" in failed.stdout

@@ -26,6 +26,8 @@ from graphferry.verification.run import verify_files
 
 def _protect_inputs(program: Program, converted: Sequence[Path], options: VerifyOptions) -> None:
     written = [File(Path(options.report), "the report")] if options.report else []
+    if options.junit:
+        written.append(File(Path(options.junit), "the JUnit report"))
     if options.record:
         recording.refuse_foreign_folder(Path(options.record))
         written += recording.recorded_files(Path(options.record), converted)

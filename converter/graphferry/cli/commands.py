@@ -81,9 +81,9 @@ def verify(model: Path, converted: Sequence[Path], as_json: bool, **flags: Any) 
 @app.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=PATH)
-@flags_of(VerifyOptions, "device")
+@flags_of(VerifyOptions, "device", "junit")
 @options.as_json
-def replay(folder: Path, files: Sequence[Path], device: str, as_json: bool) -> None:
+def replay(folder: Path, files: Sequence[Path], device: str, junit: Path | None, as_json: bool) -> None:
     """Check a recorded case, or a folder of them, without TensorFlow.
 
     Each FILE, a .onnx or .xml file, is held to the case in place of the recorded ones.
@@ -91,7 +91,7 @@ def replay(folder: Path, files: Sequence[Path], device: str, as_json: bool) -> N
     with command(as_json):
         from graphferry.verification.recording.replay import replay
 
-        found = replay(folder, device, files)
+        found = replay(folder, device, files, junit)
     show(found.lines(), found.to_dict(), as_json)
     sys.exit(0 if found.ok else 1)
 

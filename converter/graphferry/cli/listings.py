@@ -58,7 +58,7 @@ def inspection_lines(inspection: Inspection) -> Iterator[str]:
         yield ""
         yield "nodes; a graph cannot be cut at those marked -"
         for node in inspection.nodes:
-            results = f" -> {', '.join(node.outputs)}" * bool(node.outputs)
+            results = f" -> {', '.join(node.outputs)}" if node.outputs else ""
             yield f"  {' ' if node.can_cut else '-'} {node.name} = {node.op}({', '.join(node.inputs)}){results}"
 
 

@@ -44,10 +44,14 @@ class Role(Enum):
 @dataclass(frozen=True)
 class Translator:
     function: Callable[..., Any]
-    family: str  # the name of its module
+    module: str  # where it is registered
     ignores: frozenset[str]
     effect: Effect | None
     takes: Mapping[str, Role]
+
+    @property
+    def family(self) -> str:
+        return self.module.rpartition(".")[2]
 
     @cached_property
     def keywords(self) -> list[str]:
@@ -66,13 +70,13 @@ class Registry:
         self, *ops: str, ignores: Iterable[str] = (), effect: Effect | None = None, takes: Mapping[str, Role] = {}
     ) -> Callable[[F], F]:
         """`ignores` names the attributes that make no difference to the result. `takes` gives inputs their roles."""
-        family = inspect.currentframe().f_back.f_globals["__name__"].rpartition(".")[2]  # type: ignore[union-attr]
+        module = inspect.currentframe().f_back.f_globals["__name__"]  # type: ignore[union-attr]
 
         def register(function: F) -> F:
             for op in ops:
                 if op in self._translators:
                     raise ValueError(f"{op} has two translators")
-                self._translators[op] = Translator(function, family, frozenset(ignores), effect, takes)
+                self._translators[op] = Translator(function, module, frozenset(ignores), effect, takes)
             return function
 
         return register

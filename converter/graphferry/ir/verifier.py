@@ -7,11 +7,11 @@ from enum import Enum, auto
 
 from graphferry.ir import dtypes, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.conditions import proven_by
+from graphferry.ir.conditions import proven_by, same_numbers_as
 from graphferry.ir.dtypes import BOOL, INT32, INT64, INTEGERS
 from graphferry.ir.graph import Graph, Node, Value
 from graphferry.ir.primitives.joined import embed
-from graphferry.ir.ranges.indices import access_of, unproven_accesses
+from graphferry.ir.ranges.indices import Access, access_of, unproven_accesses
 from graphferry.ir.ranges.provenance import Provenance, directly_requested
 
 
@@ -24,7 +24,7 @@ class Stage(Enum):
 
     TRANSLATED = auto()
     REWRITTEN = auto()  # a pass may have given two copies of one computed size different symbols
-    RESPELLED = auto()  # a target has put the checks' conditions into its own terms
+    RESPELLED = auto()  # a target has put conditions and remainders into its own terms, so only a lost check shows
 
 
 def _fail(node: Node | None, problem: str) -> InvalidIr:
@@ -48,7 +48,8 @@ def _type_problems(node: Node) -> Iterator[str]:
         yield "its positions or sizes are no integers"
     if op.moves is not None and any(x.dtype != node.outputs[0].dtype for x in inputs[op.moves]):
         yield "it moves elements of another type than its result's"
-    if op.elementwise and len({x.dtype for x in inputs[op is p.where :]}) > 1:
+    operands = inputs[1:] if op is p.where else inputs
+    if op.elementwise and len({x.dtype for x in operands}) > 1:
         yield "its operands differ in type"
     if op.elementwise and not shapes.compatible(shapes.broadcast(*(x.shape for x in inputs)), node.outputs[0].shape):
         yield "its result does not have the shape of its operands"
@@ -101,6 +102,19 @@ def _has_given_length(node: Node, graph: Graph) -> bool:
     return isinstance(length, int) or any(length in (x.shape or ()) for x in graph.parameters)
 
 
+def _needing_proof(graph: Graph, accesses: list[Access], stage: Stage) -> set[Value]:
+    provenance = Provenance(graph)
+    if stage is Stage.RESPELLED:
+        copies = {each.indices for each in accesses if same_numbers_as(each.indices) in graph.parameters}
+        return copies & provenance.unconfined
+    direct = directly_requested(graph)
+    for node, indices in accesses:
+        is_renamed = stage is Stage.REWRITTEN and not _has_given_length(node, graph)
+        if is_renamed or _has_requested_length(node.inputs[0], provenance):
+            direct.discard(indices)
+    return direct | provenance.unconfined
+
+
 def verify_indices(graph: Graph, stage: Stage = Stage.TRANSLATED) -> None:
     """Indices that come straight from a request are proven to lie inside their own table.
 
@@ -110,13 +124,7 @@ def verify_indices(graph: Graph, stage: Stage = Stage.TRANSLATED) -> None:
     accesses = [access for access in map(access_of, graph.walk()) if access]
     if not accesses:
         return
-    provenance = Provenance(graph)
-    direct = set() if stage is Stage.RESPELLED else directly_requested(graph)
-    for node, indices in accesses:
-        is_renamed = stage is Stage.REWRITTEN and not _has_given_length(node, graph)
-        if is_renamed or _has_requested_length(node.inputs[0], provenance):
-            direct.discard(indices)
-    for access in unproven_accesses(graph, direct | provenance.unconfined):
+    for access in unproven_accesses(graph, _needing_proof(graph, accesses, stage)):
         raise _fail(access.node, "its indices are not proven to lie inside its table")
 
 

@@ -82,6 +82,7 @@ class VerifyOptions:
     atol: float | None = _flag(None, "The absolute tolerance for floats; by default it follows the output.", type=float)
     seed: int = _flag(0, "The seed of the made inputs.")
     report: PathLike | None = _flag(None, "Write the findings to this HTML page.", type=Path)
+    junit: PathLike | None = _flag(None, "Write the verdicts to this file, as JUnit XML.", type=Path)
     record: PathLike | None = _flag(None, "Keep the models, inputs and answers in this folder, for replay.", type=Path)
 
     def __post_init__(self) -> None:

@@ -54,6 +54,7 @@ class Setting:
     timeout: float
     check_output: bool = False
     ops: set[str] = field(default_factory=set)  # filled with the ops of the graphs that were checked
+    ops_that_fail: set[str] = field(default_factory=set)  # likewise, where an error was expected
     calls: int = 0
     opset: int = DEFAULT_OPSET
     skip_pass: str | None = None
@@ -69,6 +70,7 @@ class _Options:
     exact: bool = False
     index_checks: bool = True
     tolerance: tuple[float, float] | None = None
+    least_tolerance: float = 0  # for both terms, of floats that are computed
     timeout: float | None = None
     bad_data: bool = False
     allow_random: bool = False
@@ -214,8 +216,9 @@ class Check:
     ) -> None:
         interface = interface.fed_by(feeds[0])
         fed = [opened.graph.nodes[port.tensor.node] for port in interface.inputs]
-        for node in reachable([*fed, *needed_nodes(opened, interface)], opened.library) if failure is None else ():
-            self._setting.ops.update([node.op, *([node.initializer.op] if node.initializer else [])])
+        for node in reachable([*fed, *needed_nodes(opened, interface)], opened.library):
+            ops = self._setting.ops if failure is None else self._setting.ops_that_fail
+            ops.update([node.op, *([node.initializer.op] if node.initializer else [])])
         inputs = {port.name: port.tensor for port in interface.inputs}
         case.trials = [Trial(_by_port(each, list(inputs)), None) for each in feeds]
         must_raise = failure is not None and failure.in_tensorflow_too
@@ -284,7 +287,8 @@ class Check:
         if self._options.tolerance is not None and dtype in dtypes.FLOATS | dtypes.COMPLEXES:
             return Tolerance(*self._options.tolerance)
         if half or not (self._options.exact or name in converted.copied):
-            return tolerance_for(dtype, self.target, half=half)
+            own = tolerance_for(dtype, self.target, half=half)
+            return own if own == EXACT else Tolerance(*(max(term, self._options.least_tolerance) for term in own))
         rounded = (
             not TARGETS[self.target].has_64_bits
             and dtypes.real_part(dtype) == dtypes.FLOAT64

@@ -91,11 +91,18 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     points = []
     for point in itertools.product(*axes.values()):
         target, device = point[:2]
-        missing = device == "GPU" and _gpu(metafunc.config, target).name is None
-        marks = [pytest.mark.skip(reason=f"{target} has no GPU here")] if missing else []
-        points.append(pytest.param(point, id="-".join(point), marks=marks))
+        if device != "GPU" or _gpu(metafunc.config, target).name is not None:
+            points.append(pytest.param(point, id="-".join(point)))
     outside = pytest.param(None, id="unselected", marks=pytest.mark.outside_grid)
     metafunc.parametrize("_grid_point", points or [outside])
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+    reports = (report for outcome in ("passed", "failed") for report in terminalreporter.stats.get(outcome, ()))
+    if _asked(config, "device") or not any("grid" in dict(report.user_properties) for report in reports):
+        return
+    if absent := [target for target in _selected(config, "target") if _gpu(config, target).name is None]:
+        terminalreporter.line(f"not run on a GPU: there is none for {' or '.join(absent)}; see graphferry devices")
 
 
 def _point_of(item: pytest.Item) -> tuple[str, ...]:
@@ -118,7 +125,7 @@ def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]
     config, title = request.config, request.node.nodeid
     seed, record = config.getoption("seed"), config.getoption("record")
     choices = " ".join(f"--{axis} {choice}" for axis, choice in zip(_AXES, _grid_point, strict=True))
-    choices += " --check-output" * (check_output := config.getoption("check_output"))
+    choices += " --check-output" if (check_output := config.getoption("check_output")) else ""
     choices += f" --opset {opset}" if (opset := config.getoption("opset")) != DEFAULT_OPSET else ""
     choices += f" --skip-pass {skip_pass}" if (skip_pass := config.getoption("skip_pass")) else ""
     test = shlex.quote(os.path.relpath(request.node.path) + title[title.index("::") :])
@@ -129,6 +136,7 @@ def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]
     setting.skip_pass = skip_pass
     yield Check(setting)
     request.node.user_properties.append(("ops", " ".join(sorted(setting.ops))))
+    request.node.user_properties.append(("ops that fail", " ".join(sorted(setting.ops_that_fail))))
     request.node.user_properties.append(("blamed", setting.blamed))
     request.node.user_properties.append(("fallback", next(iter(setting.fallbacks), "")))
 

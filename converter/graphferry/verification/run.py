@@ -37,6 +37,7 @@ from graphferry.verification.recording import record as recording
 from graphferry.verification.recording.cases import Case, for_arithmetic
 from graphferry.verification.report.default_settings import default_settings_note
 from graphferry.verification.report.findings import Findings, ModelFinding, Report
+from graphferry.verification.report.junit import write_junit
 from graphferry.verification.report.weak_evidence import constant_outputs, cost_of_int8, outputs_lost_in_rounding
 
 
@@ -152,4 +153,6 @@ def verify_files(title: str, program: Program, files: Mapping[Path, str], option
         run.record(Path(options.record), title, models)
     if options.report:
         run.write_report(Path(options.report), findings)
+    if options.junit:
+        write_junit(Path(options.junit), "verify", models)
     return Report(findings)

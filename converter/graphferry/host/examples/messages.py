@@ -33,7 +33,8 @@ def _messages() -> dict[str, Any]:
         "Example": _field("parts", 1, "REPEATED", "BYTES"),
     }
     for dtype, kind in (("string", "BYTES"), ("float32", "FLOAT"), ("int64", "INT64")):
-        for name, options in ((dtype, "options { packed: true }" * (kind != "BYTES")), (f"unpacked_{dtype}", "")):
+        packed = "" if kind == "BYTES" else "options { packed: true }"
+        for name, options in ((dtype, packed), (f"unpacked_{dtype}", "")):
             fields[f"{name}_list"] = _field("values", 1, "REPEATED", kind, options)
             fields[name] = _field("list", _FIELDS[dtype], "REQUIRED", f"{name}_list")
     text = "name: 'example.proto' " + " ".join(f"message_type {{ name: '{n}' {each} }}" for n, each in fields.items())

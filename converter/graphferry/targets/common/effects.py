@@ -49,7 +49,7 @@ def _sized_by_data(graph: Graph) -> set[Value]:
     for node in graph.nodes:
         op, inputs = node.primitive, node.inputs
         if op in (p.nonzero, p.arange, p.broadcast_to):
-            is_open = not varying.isdisjoint(inputs[op is p.broadcast_to :])
+            is_open = inputs[-1] in varying  # the operand that decides the length
         else:
             is_open = op in (p.scatter, p.cumsum, p.after, p.convert) and inputs[0] in unsized
         if is_open:

@@ -132,6 +132,8 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         partial(block_long_sums, types=[FLOAT32, FLOAT64]),
         bound_sizes,
         limit_sizes,  # once it is known which sizes are within the limit anyway
+    ]
+    respelling: list[Pass] = [
         partial(fit_to_32_bits, metadata=metadata),  # from here on, every integer fits in 32 bits
         settle_empty_images,
         fill_pooled_batches,
@@ -140,8 +142,6 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         copy_joined_outputs,
         partial(check_finite_images, hides_nan=floats.hides_nan),
         protect_size_checks,  # once the guards have added theirs
-    ]
-    respelling: list[Pass] = [
         partial(work_around, workarounds=WORKAROUNDS),
         limit_fused_kernels,  # the workarounds lengthen them
     ]

@@ -39,7 +39,7 @@ def _observer(flow: Dataflow, trial: Trial) -> Observer | None:
 
 def _notes(coverage: Coverage, faults: set[str]) -> Iterator[str]:
     if gaps := coverage.gaps:
-        more = f"; and {len(gaps) - _MOST_NAMED} more, which --report lists" * (len(gaps) > _MOST_NAMED)
+        more = f"; and {len(gaps) - _MOST_NAMED} more, which --report lists" if len(gaps) > _MOST_NAMED else ""
         yield f"not covered: {'; '.join(map(str, gaps[:_MOST_NAMED]))}{more}; give such inputs with --data"
     if with_nan := sorted(fault for fault in faults if "NaN" in fault):
         yield f"in TensorFlow, {with_nan[0]}, which weakens the comparison; give inputs that avoid it with --data"

@@ -134,7 +134,8 @@ class Observer:
                 found.faults.add(f"'{name}' holds {'NaN' if np.isnan(array).any() else 'infinities'}")
         for node, array in zip(self._hidden, hidden, strict=True):
             if (~np.isfinite(array) if node.op == "Cast" else np.isnan(array)).any():
-                found.faults.add(f"{node.name} ({node.op}) gets NaN{' or infinities' * (node.op == 'Cast')}")
+                values = "NaN or infinities" if node.op == "Cast" else "NaN"
+                found.faults.add(f"{node.name} ({node.op}) gets {values}")
         found.badness += len(found.faults) + sum(map(_share_not_finite, risky))
         return found
 

@@ -16,12 +16,15 @@ from graphferry.support.isolation import Worker
 from graphferry.support.progress import tracked
 from graphferry.targets import target_of
 from graphferry.targets.base import Target
+from graphferry.targets.overwriting import File, refuse_overwriting
 from graphferry.verification.compare.arrays import TOLERANCES, Tolerance, tolerance_for
 from graphferry.verification.compare.criteria import Arithmetic, Criteria
 from graphferry.verification.compare.evaluate import judge
 from graphferry.verification.execution import opened_in
 from graphferry.verification.recording.cases import MANIFEST, Case, Trial, for_arithmetic, read_case
+from graphferry.verification.recording.record import converted_files
 from graphferry.verification.report.findings import ModelFinding
+from graphferry.verification.report.junit import write_junit
 
 
 @dataclass
@@ -41,9 +44,10 @@ class Replay:
         yield from (f"{skip['file']}: skipped: {skip['reason']}" for skip in self.skipped)
         passed, strayed = sum(m.ok for m in self.models), sum(bool(m.off_device) for m in self.models)
         counts = [f"{passed} of {len(self.models)} models match the recording"]
-        counts += [f"{strayed} ran partly on the CPU"] * bool(strayed) + [f"{len(self.skipped)} skipped"] * bool(
-            self.skipped
-        )
+        if strayed:
+            counts.append(f"{strayed} ran partly on the CPU")
+        if self.skipped:
+            counts.append(f"{len(self.skipped)} skipped")
         yield f"{'ok' if self.ok else 'FAILED'}: {', '.join(counts)}"
 
     def to_dict(self) -> dict[str, Any]:
@@ -87,7 +91,7 @@ def _trials(worker: Worker, case: Case, path: Path, device: str) -> list[Trial]:
     return accepted if execution and not execution.metadata.check_output else case.trials
 
 
-def replay(folder: Path, device: str, files: Sequence[Path] = ()) -> Replay:
+def replay(folder: Path, device: str, files: Sequence[Path] = (), junit: Path | None = None) -> Replay:
     """With `files`, these are checked in place of the recorded ones."""
     manifests = [folder / MANIFEST] if (folder / MANIFEST).is_file() else sorted(folder.glob(f"*/{MANIFEST}"))
     if not manifests:
@@ -95,6 +99,11 @@ def replay(folder: Path, device: str, files: Sequence[Path] = ()) -> Replay:
     if files and len(manifests) > 1:
         advice = f"name the one that the files belong to, such as {manifests[0].parent}"
         raise InputError(f"{folder} holds {len(manifests)} cases.", advice=advice)
+    if junit:
+        # An IR's name ends in .xml too.
+        recorded = [File(file, "a file of a recorded case") for each in manifests for file in each.parent.iterdir()]
+        models = [File(file, "a file to check") for path in files for file in converted_files(path)]
+        refuse_overwriting([File(junit, "the JUnit report")], [*recorded, *models])
     found = Replay()
     missing: dict[Target, InputError | None] = {}
     with closing(Worker()) as worker:
@@ -120,4 +129,6 @@ def replay(folder: Path, device: str, files: Sequence[Path] = ()) -> Replay:
                     found.models.append(ModelFinding(str(path), target.name, error=str(too_old)))
     if not found.models:
         raise next(filter(None, missing.values()), InputError(f"{folder} holds nothing that can be checked here."))
+    if junit:
+        write_junit(junit, "replay", found.models, found.skipped)
     return found

@@ -11,6 +11,10 @@ from graphferry.support.errors import printable
 from graphferry.verification.compare.arrays import Comparison, Tolerance
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
 @dataclass
 class OutputFinding:
     name: str
@@ -37,7 +41,7 @@ class Divergence:
 
     @property
     def others(self) -> str:
-        names = ", ".join(["..."] * (len(self.merged) > 5) + self.merged[-5:])
+        names = ", ".join(["...", *self.merged[-5:]] if len(self.merged) > 5 else self.merged)
         return names and f"or one that was merged into it: {names}"
 
 
@@ -98,7 +102,8 @@ class Gap:
     never: list[str]  # such as "above 6"
 
     def __str__(self) -> str:
-        return f"{self.node} ({self.op}) was never {' or '.join(self.never[:3])}{' or ...' * (len(self.never) > 3)}"
+        shown = [*self.never[:3], "..."] if len(self.never) > 3 else self.never
+        return f"{self.node} ({self.op}) was never {' or '.join(shown)}"
 
 
 @dataclass
@@ -109,8 +114,11 @@ class Coverage:
 
     def __str__(self) -> str:
         used, count = (sum(pair[i] for pair in self.ids.values()) for i in (0, 1))
-        decisions = f"{self.decisions - len(self.gaps)} of {self.decisions} decision{'s' * (self.decisions != 1)}"
-        parts = [f"each side of {decisions}"] * bool(self.decisions) + [f"{used:,} of {count:,} ids"] * bool(count)
+        parts = []
+        if self.decisions:
+            parts.append(f"each side of {self.decisions - len(self.gaps)} of {_counted(self.decisions, 'decision')}")
+        if count:
+            parts.append(f"{used:,} of {count:,} ids")
         return ", ".join(parts)
 
 
@@ -132,7 +140,7 @@ class Findings:
     @property
     def verdict(self) -> str:
         inputs = "the given data" if self.seed is None else f"seed {self.seed}"
-        trials = f"{len(self.trials)} trial{'s' * (len(self.trials) != 1)}, {inputs}"
+        trials = f"{_counted(len(self.trials), 'trial')}, {inputs}"
         wrong = [model.file for model in self.models if not model.ok]
         if not wrong:
             skipped = {o.name for model in self.models for o in model.outputs if o.comparison.verdict == "not compared"}

@@ -188,7 +188,7 @@ def _write(walk: Walk, node: SourceNode, translator: Translator | None, inputs: 
     else:
         (new,) = _call(walk, translator, node, operands)
     memory.write(target, new)
-    return [target] * target.is_reference
+    return [target] if target.is_reference else []
 
 
 def _control_flow(walk: Walk, node: SourceNode, translator: Translator, inputs: list[Any]) -> list[Any]:

@@ -34,4 +34,5 @@ def ragged_gather(
         result_splits.append(p.row_splits(p.gather(splits, rows + 1) - starts))
         rows = p.ranges(starts, result_splits[-1])
     # A scalar index picks one row, which needs no outer splits.
-    return [p.cast(splits, dtype) for splits in result_splits[index_rank == 0 :]], p.gather(values, rows)
+    kept = result_splits[1:] if index_rank == 0 else result_splits
+    return [p.cast(splits, dtype) for splits in kept], p.gather(values, rows)

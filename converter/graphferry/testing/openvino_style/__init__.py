@@ -1,0 +1,63 @@
+"""Run OpenVINO's own TensorFlow layer tests as they are: their fixtures, marks and imports."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from graphferry.testing.checker import Check
+from graphferry.testing.openvino_style.base_classes import CommonLayerTest
+from graphferry.testing.openvino_style.modules import StandInFinder
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for mark in ("special_xfail", "timeout"):
+        config.addinivalue_line("markers", f"{mark}: used by OpenVINO's layer tests")
+    finder = StandInFinder()
+    sys.meta_path.append(finder)
+    config.add_cleanup(lambda: sys.meta_path.remove(finder))
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    """Their xfail marks describe OpenVINO's faults, and say nothing of ours."""
+    if issubclass(getattr(item, "cls", None) or object, CommonLayerTest):
+        for node in item.listchain()[-2:]:
+            node.own_markers[:] = [mark for mark in node.own_markers if mark.name != "xfail"]
+
+
+@pytest.fixture
+def ie_device(check: Check) -> str:
+    return check.device
+
+
+@pytest.fixture
+def precision(check: Check) -> str:
+    return check.precision
+
+
+@pytest.fixture
+def ir_version() -> int:
+    return 11
+
+
+@pytest.fixture
+def temp_dir(tmp_path: Path) -> str:
+    return str(tmp_path)
+
+
+# These choose among OpenVINO's own front ends and APIs, so they have no effect here.
+@pytest.fixture
+def use_new_frontend() -> bool:
+    return True
+
+
+@pytest.fixture
+def use_old_api() -> bool:
+    return False
+
+
+@pytest.fixture
+def use_legacy_frontend() -> bool:
+    return False
