@@ -168,3 +168,14 @@ def test_variables_inside(check, rng, use_resource):
             return tf.while_loop(lambda i, h: i < n, step, (0, x + 0))[1]
 
     check(model, x=rng.tensor((3,)), n=3)
+
+
+@pytest.mark.parametrize("is_true", [False, True])
+def test_a_switch_that_is_only_waited_for(check, rng, is_true):
+    def model(x):
+        first, second = tf.raw_ops.Switch(data=x, pred=is_true)
+        with tf.control_dependencies([tf.raw_ops.Switch(data=is_true, pred=is_true)[1]]):
+            five = tf.constant(5.0)
+        return tf.raw_ops.Merge(inputs=[first + five, second - five])[0]
+
+    check(model, x=rng.tensor((3,)))

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import tensorflow as tf
 
 from graphferry.api.conversion import open_program
 from graphferry.frontends.base import Rejected
@@ -14,6 +16,26 @@ from .rounding import run_eagerly
 from .undefined import Undefined
 
 _CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
+
+
+class _Optimised:
+    """The graph as TensorFlow runs it by default."""
+
+    def __init__(self, path, outputs):
+        self._path, self._outputs = path, outputs
+
+    @cached_property
+    def _session(self):
+        with tf.Graph().as_default() as graph:
+            tf.graph_util.import_graph_def(tf.compat.v1.GraphDef.FromString(self._path.read_bytes()), name="")
+        return tf.compat.v1.Session(graph=graph)
+
+    def accepts(self, feeds):
+        try:
+            self._session.run(self._outputs, feeds)
+        except (tf.errors.OpError, ValueError):
+            return False
+        return True
 
 
 @dataclass
@@ -42,7 +64,7 @@ def _is_stable(expected, port, results):
     return all(compare(_as_array(each), expected.outputs[port], Tolerance(rtol / 2, atol / 2)).ok for each in results)
 
 
-def _expect(program, request, reference, ports):
+def _expect(program, request, reference, optimised, ports):
     traces = [run_eagerly(program, request)]
     if any(traces[0].rounded.values()):
         traces += [run_eagerly(program, request, direction) for direction in (1, -1)]
@@ -52,8 +74,9 @@ def _expect(program, request, reference, ports):
         expected.outputs = reference.run(feeds)
     except Rejected as error:
         expected.error = " ".join(error.details)
-        if any(_CONSTANT_CHOICE.search(statement.expression) for statement in program.statements):
-            raise Undefined("TensorFlow's optimiser drops the side that is not taken") from error
+        has_dead_side = any(_CONSTANT_CHOICE.search(statement.expression) for statement in program.statements)
+        if has_dead_side or optimised.accepts(feeds):
+            raise Undefined("no result needs the values of the op that raises") from error
     if any(trace.raised != (expected.outputs is None) for trace in traces):
         raise Undefined("whether TensorFlow raises")
     for name, port in zip(program.outputs, program.output_ports, strict=True) if expected.outputs else ():
@@ -68,10 +91,10 @@ def expectations(program, path):
     opened = open_program(path, SourceOptions(outputs=program.output_ports))
     interface, reference = opened.interface, opened.oracle()
     ports = {port.tensor.node: port.name for port in interface.inputs if port.tensor.node in program.requests[0]}
-    found = {}
+    found, optimised = {}, _Optimised(path, program.output_ports)
     for position, request in enumerate(program.requests):
         try:
-            found[position] = _expect(program, request, reference, ports)
+            found[position] = _expect(program, request, reference, optimised, ports)
         except Undefined:
             continue
     return found

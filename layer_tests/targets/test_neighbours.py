@@ -135,3 +135,17 @@ def test_work_behind_a_reshape_waits_for_its_check(check, rows):
 
     inputs = {"words": np.full((rows[0], 2), b"a", object), "ids": np.ones((rows[1], 2), "int64")}
     check.options(shapes=dict.fromkeys(inputs, (None, 2))).raises("differ in batch size", cross, **inputs)
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("batch", [8, 6])
+def test_a_check_of_sizes_that_are_fixed_on_loading(check, rng, batch):
+    def model(x, at):
+        blocks = tf.raw_ops.BatchToSpace(input=tf.transpose(x)[..., None, None], crops=[[1, 1], [1, 0]], block_size=2)
+        return blocks, tf.gather_nd(tf.range(6.0), at)
+
+    inputs = {"x": rng.tensor((3, batch)), "at": np.array([[1], [4]])}
+    if batch % 4:
+        check.raises("node: BatchToSpace", model, **inputs)
+    else:
+        check(model, **inputs)

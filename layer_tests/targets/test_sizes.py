@@ -172,3 +172,18 @@ def test_a_broadcast_that_is_needed_only_for_its_shape(check, op):
 @DYNAMIC
 def test_a_stack_that_is_needed_only_for_its_shape(check):
     check.raises("differ in shape", lambda x, y: tf.shape(tf.stack([x, y], 1))[0], x=ones(2, 3), y=ones(4, 3))
+
+
+BESIDE_AN_EMPTY_TENSOR = {
+    "joined beside it": lambda x: tf.reduce_max(tf.concat([x, tf.zeros([0, 1])], 1)),
+    "joined below it": lambda x: tf.concat([tf.zeros([0, 1]), x], 0),
+    "stacked": lambda x: tf.stack([x, tf.zeros([0, 1])]),
+    "added": lambda x: tf.reduce_sum(x + tf.zeros([0, 1])),
+}
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("kind", BESIDE_AN_EMPTY_TENSOR)
+def test_sizes_must_fit_a_tensor_that_is_known_to_be_empty(check, rng, kind):
+    trials = [{"x": rng.tensor(shape)} for shape in [(0, 1), (3, 2), (1, 1)]]
+    check_each(check.options(bad_data=True), BESIDE_AN_EMPTY_TENSOR[kind], *trials)

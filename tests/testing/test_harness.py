@@ -17,6 +17,7 @@ import tensorflow as tf
 
 from graphferry.support.errors import RunError
 from graphferry.support.isolation import Crash, Worker
+from graphferry.testing import Check
 from graphferry.verification.execution import Execution, execute
 from tests.graphs import graph_of, lookup_then_maths, spoil_row
 
@@ -172,12 +173,13 @@ def test_the_grid_is_selected_and_sharded(project, monkeypatch):
     assert first | second == collected(project)
 
 
-def test_a_missing_gpu_is_a_skip_unless_it_was_asked_for(project, monkeypatch):
+def test_a_missing_gpu_is_one_line_unless_it_was_asked_for(project, monkeypatch):
     monkeypatch.delenv("TEST_DEVICE", raising=False)
     monkeypatch.setattr(Worker, "call", lambda _, find, target: [replace(d, name=None) for d in find(target)])
-    project.runpytest_inprocess("-k", "GPU and gather").stdout.fnmatch_lines(
-        ["*2  onnx has no GPU here", "*4 skipped*"]
-    )
+    monkeypatch.setattr(Check, "_check", lambda *_: None)
+    result = project.runpytest_inprocess("-k", "gather")
+    result.assert_outcomes(passed=4)
+    result.stdout.fnmatch_lines(["not run on a GPU: there is none for onnx or openvino*"])
     assert project.runpytest_inprocess("--device", "GPU").ret == pytest.ExitCode.USAGE_ERROR
 
 

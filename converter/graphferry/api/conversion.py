@@ -18,7 +18,7 @@ from graphferry.passes.lowering.channels_first import move_channels
 from graphferry.passes.lowering.half_weights import halve_weights
 from graphferry.passes.optimizing.lookups.compression import compress_tables
 from graphferry.passes.pipeline import OPTIMIZATIONS, PORT_PASSES, Pass, run_passes, simplify
-from graphferry.support.errors import InputError, nearest
+from graphferry.support.errors import InputError
 from graphferry.support.options import Names, SaveOptions, SourceOptions, split_names
 from graphferry.support.staging import staged
 from graphferry.targets import TARGETS, target_of
@@ -35,7 +35,7 @@ def _skipped_passes(asked: Names) -> frozenset[str]:
     names = split_names(asked)
     for name in names:
         if name not in ("all", *known):
-            advice = nearest(name, known) or f"all, {', '.join(known)}"
+            advice = f"all, or any of {', '.join(known)}"
             raise InputError(f"--skip-pass names '{name}', which is no optimisation.", advice=advice)
     return frozenset(known if "all" in names else names)
 

@@ -12,11 +12,13 @@ import numpy as np
 
 from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import DType
+from graphferry.ir.primitives.checks import SourceRejects
 from graphferry.support.errors import InputError
 from graphferry.support.version import __version__
 
 KEY = "graphferry"
 FORMAT = 2
+_GUARD = "(guard) "
 CHECK_OUTPUT = "graphferry_check"
 # A file that uses none of these is written as version 1, which earlier releases read.
 _SINCE_VERSION_2 = (
@@ -70,6 +72,16 @@ class Check:
     id: str
     node: str
     cause: str
+
+    @classmethod
+    def numbered(cls, number: int, node: str, cause: str) -> Check:
+        mark = "" if isinstance(cause, SourceRejects) else _GUARD
+        return cls(f"{mark}(check {number})", node, str(cause))
+
+    @property
+    def is_guard(self) -> bool:
+        """Whether the source has an answer for the requests that fail it."""
+        return self.id.startswith(_GUARD)
 
 
 @dataclass(frozen=True)

@@ -164,6 +164,10 @@ def emit_many(op: Primitive[..., Any], inputs: Sequence[Value], specs: Sequence[
         if op.moves is not None:
             for spec in specs:
                 _carry_facts(op, inputs, attrs, spec)
+        if op.elementwise and len(inputs) > 1 and 0 in (specs[0].shape or ()):
+            from graphferry.ir.primitives.checks import check_dropped_operands  # which is built on this module
+
+            check_dropped_operands(inputs, specs[0].shape or (), None)
         results = _folded(op, inputs, specs, attrs)
     if results is None and scope.intercept and (results := scope.intercept(op, inputs, attrs)) is not None:
         for value, spec in zip(results, specs, strict=True):

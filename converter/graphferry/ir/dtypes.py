@@ -32,8 +32,11 @@ def name(dtype: DType) -> str:
     return "string" if dtype == STRING else dtype.name
 
 
+_BY_NAME = {name(dtype): dtype for dtype in ALL}
+
+
 def named(text: str) -> DType:
-    return {name(dtype): dtype for dtype in ALL}[text]
+    return _BY_NAME[text]
 
 
 def limits(dtype: DType) -> tuple[int, int]:

@@ -44,7 +44,7 @@ def _from_objects(array: Array, dtype: DType) -> Array:
 
 def _converted(array: Array, dtype: DType) -> Array:
     if dtype == STRING:
-        if not all(isinstance(item, str | bytes) for item in array.flat):
+        if not all(issubclass(kind, str | bytes) for kind in set(map(type, array.ravel().tolist()))):
             raise ValueError
         return as_bytes(array)
     if array.dtype == object:

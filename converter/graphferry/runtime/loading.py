@@ -6,21 +6,22 @@ import importlib
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from graphferry.formats.feeds import by_source_names, conform
-from graphferry.formats.metadata import CHECK_OUTPUT, Check, Port, TensorSpec
+from graphferry.formats.metadata import CHECK_OUTPUT, Check, TensorSpec
 from graphferry.host.steps import steps_of
-from graphferry.ir import Array, dtypes
-from graphferry.ir.given_data import as_bytes
-from graphferry.runtime.backends.base import Device, OldRuntime, Session, is_older
+from graphferry.ir import Array
+from graphferry.runtime.backends import forks
+from graphferry.runtime.backends.base import Device, OldRuntime, Session, SessionOptions, is_older
+from graphferry.runtime.backends.cores import default_threads
+from graphferry.runtime.ports import KnownForms, from_file_form, is_plain, to_file_form
 from graphferry.runtime.state import CarriedState
 from graphferry.support.diagnostics import warn
-from graphferry.support.errors import GraphferryError, InputError, RunError
-from graphferry.targets import OPENVINO, target_of
+from graphferry.support.errors import CheckError, GraphferryError, InputError, RunError
+from graphferry.targets import target_of
 from graphferry.targets.base import Target
 
 # Each operator is named after its TensorFlow node, and both runtimes quote the one that failed.
@@ -57,52 +58,26 @@ def find_device(target: Target, kind: str) -> Device:
     return device
 
 
-def _to_file_form(port: Port, array: Array, target: Target) -> Array:
-    if port.channels_first:
-        array = np.ascontiguousarray(np.moveaxis(array, -1, 1))
-    if array.dtype == dtypes.STRING:
-        if target is OPENVINO and any(item.endswith(b"\0") for item in array.flat):
-            raise RunError(f"a string of '{port.name}' ends in a zero byte, which OpenVINO drops.")
-        try:
-            return np.array([item.decode() for item in array.flat], object).reshape(array.shape)
-        except UnicodeDecodeError:
-            raise RunError(
-                f"a string of '{port.name}' is not UTF-8, which the runtimes' Python bindings need."
-            ) from None
-    if array.dtype in dtypes.COMPLEXES:
-        array = np.stack([array.real, array.imag], -1)
-    return np.ascontiguousarray(array[..., None]).view(np.int32) if port.split64 else array
-
-
-def _from_file_form(port: Port, array: Array) -> Array:
-    dtype = dtypes.named(port.dtype)
-    if port.split64:
-        array = np.ascontiguousarray(array).view(dtypes.real_part(dtype))[..., 0]
-    if dtype in dtypes.COMPLEXES:
-        array = np.ascontiguousarray(array).view(dtype)[..., 0]
-    if port.channels_first:
-        array = np.ascontiguousarray(np.moveaxis(array, 1, -1))
-    return as_bytes(array) if array.dtype == dtypes.STRING else array
-
-
 def _last_words(error: Exception) -> list[str]:
     return [line[:400] for line in str(error).strip().splitlines() if line.strip()][-2:]
 
 
 def _failed(check: Check) -> RunError:
-    return RunError(f"{check.cause}.", check.node, "check the inputs that reach this node")
+    kind = RunError if check.is_guard else CheckError
+    return kind(f"{check.cause}.", check.node, "check the inputs that reach this node")
 
 
 class LoadedModel:
     """Call it from any thread with a dict of arrays; it returns one. Strings come back as bytes, as from TensorFlow."""
 
-    def __init__(self, path: Path, device: str, *, profile: bool = False, half: bool = False) -> None:
-        self._target = target_of(path)
+    def __init__(self, path: Path, device: str, options: SessionOptions | None = None) -> None:
+        self._path, self._target, self._options = path.absolute(), target_of(path), options or SessionOptions()
         if not path.is_file():
             raise InputError(f"{path} does not exist.")
         self._device = find_device(self._target, device)
+        options = replace(self._options, threads=self._options.threads or default_threads())
         try:
-            self._session: Session = runtime(self._target).open_session(path, self._device, profile=profile, half=half)
+            self._session: Session = runtime(self._target).open_session(path, self._device, options)
         except GraphferryError:
             raise
         except Exception as error:  # each runtime has many kinds, with no common base
@@ -110,6 +85,16 @@ class LoadedModel:
                 f"{self._target.runtime_name} cannot load {path.name}.", details=_last_words(error)
             ) from error
         self._state, self._host_steps = CarriedState(self._session.metadata), steps_of(self._session.metadata)
+        forks.keep_in_children(self._session)
+        self._known_forms = KnownForms()
+        self._plain_outputs = all(map(is_plain, self._session.metadata.outputs))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads the file again, and goes on from this one's state."""
+        return LoadedModel, (self._path, self._device.kind, self._options), {"values": self._state.values}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._state.values = state["values"]
 
     def reset(self) -> None:
         """Put the state, if the model has any, back to its saved values."""
@@ -128,13 +113,18 @@ class LoadedModel:
         return [port.spec() for port in metadata.outputs if all(port.name != each.output for each in metadata.state)]
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        if (feeds := self._known_forms.feeds_for(inputs)) is not None:
+            return feeds
         ports = self._session.metadata.inputs
-        inputs = by_source_names(ports, inputs)
+        named = by_source_names(ports, inputs)
         for step in self._host_steps:
-            inputs = step.apply(inputs, ports)
-        inputs = self._state.added_to(inputs)
-        arrays = conform(ports, inputs, in_32_bits=self._session.is_ours and not self._target.has_64_bits)
-        return {port.port: _to_file_form(port, arrays[port.name], self._target) for port in ports}
+            named = step.apply(named, ports)
+        in_32_bits = self._session.is_ours and not self._target.has_64_bits
+        arrays = conform(ports, self._state.added_to(named), in_32_bits=in_32_bits)
+        feeds = {port.port: to_file_form(port, arrays[port.name], self._target) for port in ports}
+        if not self._host_steps and not self._session.metadata.state:
+            self._known_forms.note(inputs, feeds)
+        return feeds
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         return self._state.through(lambda: self._run(inputs))
@@ -160,12 +150,19 @@ class LoadedModel:
             raise RunError(f"{self._target.runtime_name} failed.", node, advice, _last_words(error)) from error
         if metadata.check_output:
             self._raise_if_failed(results)
-        return {port.name: _from_file_form(port, results[port.port]) for port in metadata.outputs}
+        if self._plain_outputs:
+            return {port.name: results[port.port] for port in metadata.outputs}
+        return {port.name: from_file_form(port, results[port.port]) for port in metadata.outputs}
 
 
-def load(path: str | os.PathLike[str], device: str = "cpu") -> LoadedModel:
-    """Load a converted .onnx or .xml file on the "cpu" or "gpu". A missing device is an error."""
-    model = LoadedModel(Path(path), device)
+def load(path: str | os.PathLike[str], device: str = "cpu", threads: int | None = None) -> LoadedModel:
+    """Load a converted .onnx or .xml file on the "cpu" or "gpu". A missing device is an error.
+
+    One request uses at most `threads` cores; by default, those that the process may use.
+    """
+    if threads is not None and (not isinstance(threads, int) or threads < 1):
+        raise InputError(f"threads is {threads!r}.", advice="give a whole number that is 1 or more")
+    model = LoadedModel(Path(path), device, SessionOptions(threads=threads))
     if model._device.kind == "gpu" and (metadata := model._session.metadata).checks and not metadata.check_output:
         text = f"the checks in {Path(path).name} may not raise on a GPU; convert it with --check-output"
         warn(text)

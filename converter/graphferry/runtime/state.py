@@ -19,12 +19,12 @@ class CarriedState:
     def reset(self) -> None:
         types = {port.name: port.dtype for port in self._metadata.inputs}
         with self._lock:
-            self._values = {each.input: each.first_value(types.get(each.input, "")) for each in self._metadata.state}
+            self.values = {each.input: each.first_value(types.get(each.input, "")) for each in self._metadata.state}
 
     def added_to(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        if given := sorted(self._values.keys() & inputs.keys()):
+        if given := sorted(self.values.keys() & inputs.keys()):
             raise InputError(f"'{given[0]}' is state, which the loaded model carries itself.", advice="leave it out")
-        return {**inputs, **self._values}
+        return {**inputs, **self.values}
 
     def through(self, run: Callable[[], dict[str, Array]]) -> dict[str, Array]:
         """Requests take turns, and one that fails changes nothing."""
@@ -32,5 +32,5 @@ class CarriedState:
             return run()
         with self._lock:
             results = run()
-            self._values = {each.input: results.pop(each.output) for each in self._metadata.state}
+            self.values = {each.input: results.pop(each.output) for each in self._metadata.state}
             return results

@@ -54,5 +54,9 @@ class RunError(GraphferryError):
     """A model did not load, or rejected its inputs."""
 
 
+class CheckError(RunError):
+    """The request is one that the source rejects too, such as an id past its table."""
+
+
 class GraphferryWarning(UserWarning):
     """The conversion went on, with a difference that the user should know of."""

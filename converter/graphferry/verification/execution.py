@@ -10,6 +10,7 @@ from pathlib import Path
 
 from graphferry.formats.metadata import Metadata
 from graphferry.ir import Array
+from graphferry.runtime.backends.base import SessionOptions
 from graphferry.runtime.loading import LoadedModel, runtime
 from graphferry.support.errors import GraphferryError, RunError
 from graphferry.support.isolation import Worker
@@ -60,7 +61,7 @@ def results_of(model: LoadedModel, trials: Sequence[Feeds]) -> list[Feeds | Grap
 
 def execute(path: Path, device: str, trials: Sequence[Feeds], half: bool = False, timed: bool = False) -> Execution:
     on_gpu, target = device.lower() == "gpu", target_of(path)
-    model = LoadedModel(path, device, profile=on_gpu, half=half)
+    model = LoadedModel(path, device, SessionOptions(profile=on_gpu, half=half))
     session, version = model._session, f"{target.runtime_name} {runtime(target).VERSION}"
     execution = Execution(session.metadata, session.is_ours, version, str(model._device.name))
     execution.results = results_of(model, trials)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from graphferry.ir import shapes
@@ -13,9 +15,13 @@ from graphferry.ir.graph import Bounds, Value
 from graphferry.ir.primitives.elementwise import equal, not_equal, where
 from graphferry.ir.primitives.layout import Vector, shape_of, vector
 from graphferry.ir.primitives.reductions import all_
-from graphferry.ir.shapes import Symbol
+from graphferry.ir.shapes import Dim, Symbol
 from graphferry.ir.sizes import tightest
 from graphferry.support.errors import InvalidGraphError
+
+
+class SourceRejects(str):
+    """The cause of a check that the source makes too. Any other belongs to a guard, where only we must fail."""
 
 
 def passed() -> Value:
@@ -49,7 +55,9 @@ def check(ok: Value, cause: str) -> Value:
     that bad data would make unsafe.
     """
     ok = all_(ok)
-    return enforce(ok, cause=cause) if ok.const is not None or current_scope().index_checks else assume(ok)
+    if ok.const is None and not current_scope().index_checks:
+        return assume(ok)
+    return enforce(ok, cause=SourceRejects(cause))
 
 
 @primitive(moves=FIRST)
@@ -109,6 +117,21 @@ def check_shape(have: Vector, want: Vector, cause: str) -> Value:
 
 def check_same_shape(first: Value, second: Value, cause: str) -> Value:
     return check_shape(shape_of(first), shape_of(second), cause)
+
+
+def check_dropped_operands(operands: Sequence[Value], shape: Sequence[Dim | None], joined_axis: int | None) -> None:
+    """For a concat along `joined_axis`, or else a broadcast, that is left out for a size of 0.
+
+    No runtime then sees whether the operands' open sizes fit.
+    """
+    for x in (x for x in operands if x.shape is not None):
+        for axis in range(-x.rank, 0):
+            have, want = x.dims[axis], shape[axis]
+            if isinstance(have, Symbol) and isinstance(want, int) and axis % len(shape) != joined_axis:
+                fits = equal(dim(x, axis), want)
+                if joined_axis is None:
+                    fits |= equal(dim(x, axis), 1)
+                check(fits, "the sizes of the operands do not fit each other")
 
 
 def nonzero_divisor(divisor: Value, dividend: Value) -> Value:

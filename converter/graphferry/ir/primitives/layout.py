@@ -184,6 +184,10 @@ def concat(*parts: Value, axis: int) -> Value:
         axis = shapes.normalize_axis(axis, ranks.pop())
     dims = _concat_shape(parts, axis)
     kept = [part for part in parts if part.shape is None or part.shape[axis] != 0] or [parts[0]]
+    if dims is not None and (len(kept) < len(parts) or 0 in dims):
+        from graphferry.ir.primitives.checks import check_dropped_operands  # which is built on this module
+
+        check_dropped_operands(parts, dims, axis)
     return kept[0] if len(kept) == 1 else emit(concat, kept, Spec(parts[0].dtype, dims), axis=axis)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from graphferry.ir import dtypes
@@ -16,7 +16,12 @@ from graphferry.ir.ranges.facts import AtMost, implied_by
 from graphferry.ir.ranges.polynomials import Polynomial
 from graphferry.ir.ranges.terms import Column, Element, Size, Terms, is_single
 
-_ARITHMETIC = {p.add: operator.add, p.sub: operator.sub, p.mul: operator.mul, p.neg: operator.neg}
+_ARITHMETIC: dict[object, Callable[..., Polynomial]] = {
+    p.add: operator.add,
+    p.sub: operator.sub,
+    p.mul: operator.mul,
+    p.neg: operator.neg,
+}
 
 
 @dataclass

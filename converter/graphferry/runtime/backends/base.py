@@ -28,6 +28,13 @@ class Device:
     advice: str = ""  # how to get it
 
 
+@dataclass(frozen=True, kw_only=True)
+class SessionOptions:
+    threads: int | None = None  # of one request; None leaves it to the runtime
+    profile: bool = False  # so that `off_device` can tell
+    half: bool = False  # compute in float16, on a GPU that can
+
+
 class Session(Protocol):
     """A loaded file. Arrays are in the file's own types, with strings as `str`."""
 

@@ -14,7 +14,7 @@ import onnxruntime as ort
 from graphferry.formats import metadata
 from graphferry.formats.metadata import Metadata, Port
 from graphferry.ir import Array, dtypes
-from graphferry.runtime.backends.base import Device, OldRuntime
+from graphferry.runtime.backends.base import Device, OldRuntime, SessionOptions
 from graphferry.runtime.backends.ort_gpus import CUDA, CUDA_OPTIONS, SILENT, find_gpu, webgpu_devices
 from graphferry.targets import ONNX
 
@@ -54,15 +54,18 @@ def _from_value(value: Any) -> Array:
 
 
 class OrtSession:
-    def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
+    def __init__(self, path: Path, device: Device, wanted: SessionOptions) -> None:
         options, self._path, self._provider = ort.SessionOptions(), path, str(device.name)
         options.log_severity_level = SILENT
+        options.intra_op_num_threads = wanted.threads or 0
+        self._run_options = ort.RunOptions()
+        self._run_options.log_severity_level = SILENT
         self._weights = None
         if (weights := ONNX.weights_file(path)).is_file():
             from graphferry.runtime.backends.ort_weights import MappedWeights
 
             self._weights = MappedWeights(path, weights)
-        if profile:
+        if wanted.profile:
             self._profile_folder = tempfile.TemporaryDirectory()
             options.enable_profiling, options.profile_file_prefix = (
                 True,
@@ -83,8 +86,9 @@ class OrtSession:
         declared = [list(map(_declared, ports)) for ports in (self._session.get_inputs(), self._session.get_outputs())]
         self.is_ours = stored is not None
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
-        self._outputs = declared[1]
-        if not _TAKES_BFLOAT16 and any(port.dtype == "bfloat16" for ports in declared for port in ports):
+        self._output_names = [port.port for port in declared[1]]
+        self._takes_bfloat16, self._gives_bfloat16 = (any(p.dtype == "bfloat16" for p in ports) for ports in declared)
+        if not _TAKES_BFLOAT16 and (self._takes_bfloat16 or self._gives_bfloat16):
             cause = f"the Python binding of onnxruntime {VERSION} passes no bfloat16."
             raise OldRuntime(cause, advice="pip install 'onnxruntime>=1.23'")
 
@@ -97,10 +101,9 @@ class OrtSession:
         return results
 
     def _run(self, feeds: dict[str, Array], names: Sequence[str] | None) -> dict[str, Array]:
-        names, options = list(names or (port.port for port in self._outputs)), ort.RunOptions()
-        options.log_severity_level = SILENT
-        values = {name: _to_value(array) for name, array in feeds.items()}
-        if all(port.dtype != "bfloat16" for port in self._outputs):
+        names, options = names or self._output_names, self._run_options
+        values = {name: _to_value(array) for name, array in feeds.items()} if self._takes_bfloat16 else feeds
+        if not self._gives_bfloat16:
             return dict(zip(names, self._session.run(names, values, options), strict=True))
         values = {n: ort.OrtValue.ortvalue_from_numpy(v) if isinstance(v, np.ndarray) else v for n, v in values.items()}
         results = self._session.run_with_ort_values(names, values, options)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,13 @@ import openvino as ov
 from graphferry.formats import metadata
 from graphferry.formats.metadata import Metadata, Port
 from graphferry.formats.weights_files import refuse_other_weights
-from graphferry.ir import Array, dtypes
-from graphferry.runtime.backends.base import Device
-from graphferry.runtime.backends.ov_strings import string_tensor, strings_of
-from graphferry.runtime.backends.pool import Pool, usable_cores
+from graphferry.ir import Array
+from graphferry.runtime.backends import forks
+from graphferry.runtime.backends.base import Device, SessionOptions
+from graphferry.runtime.backends.cores import usable_cores
+from graphferry.runtime.backends.ov_failures import harmless_checks, is_static
+from graphferry.runtime.backends.ov_requests import Request, from_tensor
+from graphferry.runtime.backends.pool import Pool
 from graphferry.support.errors import InputError, RunError
 from graphferry.targets import OPENVINO
 from graphferry.targets.openvino.ranks import FIX_THE_RANK, RANK_BY_DATA, first_unranked, with_sizes
@@ -27,9 +31,10 @@ VERSION: str = ov.__version__.partition("-")[0]
 OLDEST = "2025.4"
 CPU = "CPU"
 
+_Sizes = tuple[tuple[int, ...], ...]  # of each input; -1 leaves one open
 # What one caller at a time runs on: a request for each set of fixed sizes, compiled when it is first needed.
 # Lanes share no compiled model, which would run their requests in turn and pass one's failure on to the next.
-_Lane = dict[tuple[tuple[int, ...], ...], Any]
+_Lane = dict[_Sizes, Any]
 
 
 @cache
@@ -69,29 +74,8 @@ def _declared(port: Any, position: int) -> Port:
     return Port(name, dtype, dims, name)
 
 
-def _to_tensor(array: Array) -> Any:
-    if array.dtype == dtypes.BFLOAT16:
-        tensor = ov.Tensor(ov.Type.bf16, ov.Shape(array.shape))
-        tensor.data.view(np.uint16)[...] = array.view(np.uint16)
-        return tensor
-    return string_tensor(array) if array.dtype == dtypes.STRING else array
-
-
-def _from_tensor(tensor: Any) -> Array:
-    if tensor.element_type == ov.Type.string:
-        return strings_of(tensor)
-    array: Array = tensor.data.copy()
-    return array.view(dtypes.BFLOAT16) if tensor.element_type == ov.Type.bf16 else array
-
-
 def _has_strings(model: Any) -> bool:
     return any(output.element_type == ov.Type.string for node in model.get_ops() for output in node.outputs())
-
-
-def _is_static(model: Any) -> bool:
-    return not any(node.get_type_name() in ("If", "Loop") for node in model.get_ops()) and all(
-        output.partial_shape.is_static for node in model.get_ops() for output in node.outputs()
-    )
 
 
 def _greatest_rank(model: Any) -> int:
@@ -100,29 +84,33 @@ def _greatest_rank(model: Any) -> int:
 
 
 class OvSession:
-    def __init__(self, path: Path, device: Device, *, profile: bool = False, half: bool = False) -> None:
+    def __init__(self, path: Path, device: Device, wanted: SessionOptions) -> None:
         weights = OPENVINO.weights_file(path)
         refuse_other_weights(path, weights, stored_fingerprint(path))
         # A mapped file would show whatever is copied over it later.
         self._model = _core().read_model(path, weights if weights.exists() else "", {"ENABLE_MMAP": False})
         self._device = str(device.name)
-        self._precision = "f16" if half and device.kind == "gpu" else "f32"
+        self._precision = "f16" if wanted.half and device.kind == "gpu" else "f32"
         declared = [
             [_declared(p, i) for i, p in enumerate(ports)] for ports in (self._model.inputs, self._model.outputs)
         ]
         self.is_ours = self._model.has_rt_info(metadata.KEY)
         stored = self._model.get_rt_info(metadata.KEY).astype(str) if self.is_ours else None
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
-        self._ranked, self._is_static = first_unranked(self._model) is None, _is_static(self._model)
+        self._ranked, self._threads = first_unranked(self._model) is None, wanted.threads
         if device.kind == "gpu" and _has_strings(self._model):
             raise InputError("OpenVINO's GPU plug-in has no operators for strings.", advice="load it on the cpu")
         self._returns_strings = any(port.dtype == "string" for port in declared[1])
-        self._single_threaded = False
-        self._compiling = threading.Lock()  # the lanes are compiled from one model
-        lanes: list[_Lane] = [{} for _ in range(max(usable_cores(), 2))]
-        self._lanes = Pool(lanes)
+        self._single_threaded = self._swallows_errors = False
+        self._output_names = [port.port for port in self.metadata.file_outputs]
+        self._make_lanes()
         if self._ranked:
-            self._request_for(lanes[0], ())
+            self._request_for(self._all_lanes[0], {})
+
+    def _make_lanes(self) -> None:
+        self._compiling = threading.Lock()  # the lanes are compiled from one model
+        self._all_lanes: list[_Lane] = [{} for _ in range(max(usable_cores(), 2))]
+        self._lanes, self._process = Pool(self._all_lanes), os.getpid()
 
     def _compile(self, model: Any) -> Any:
         # Left alone, OpenVINO computes in bfloat16 or float16 where the hardware has them.
@@ -133,17 +121,23 @@ class OvSession:
         if self._device == CPU:
             # Every compiled model would pin its caller to the first core, where requests would take turns.
             settings["ENABLE_CPU_PINNING"] = "NO"
+            if self._threads:
+                settings["INFERENCE_NUM_THREADS"] = str(self._threads)
+            if self._threads == 1 or forks.is_child:
+                settings["NUM_STREAMS"] = "0"  # on the caller's own thread
         self._compiled = _core().compile_model(model, self._device, settings)
         self._single_threaded = self._device == CPU and self._compiled.get_property("INFERENCE_NUM_THREADS") <= 1
-        return self._compiled.create_infer_request()
+        self._swallows_errors = self._single_threaded and "NUM_STREAMS" not in settings
+        return Request(self._compiled, [port.port for port in self.metadata.inputs])
 
-    def _request_for(self, lane: _Lane, shapes: tuple[tuple[int, ...], ...]) -> Any:
+    def _request_for(self, lane: _Lane, feeds: dict[str, Array]) -> Any:
         """The CPU plug-in compiles nothing of unknown rank, so as much of the fed shapes is fixed as that takes."""
         if self._ranked:
             if not lane:
                 with self._compiling:
                     lane[()] = self._compile(self._model)
             return lane[()]
+        shapes = [feeds[port.port].shape for port in self.metadata.inputs]
         ranks = tuple((-1,) * len(shape) for shape in shapes)
         last_sizes = tuple((*rank[1:], *shape[-1:]) for rank, shape in zip(ranks, shapes, strict=True))
         # A gather that is known to be empty crashes the compiler, so zeros stay unknown.
@@ -157,35 +151,51 @@ class OvSession:
                 return lane[fixed]
         raise RunError(RANK_BY_DATA, first_unranked(with_sizes(self._model, sizes)), FIX_THE_RANK)
 
-    def _infer(self, request: Any, tensors: dict[str, Any]) -> None:
-        if self._single_threaded or self._returns_strings:
+    def _infer(self, request: Any) -> None:
+        if self._swallows_errors or self._returns_strings:
             # On one thread, the synchronous call swallows every error and returns whatever the outputs hold.
             # It also pads each string that it returns to the longest.
-            request.start_async(tensors)
+            request.start_async()
             request.wait()
         else:
-            request.infer(tensors, share_outputs=True, decode_strings=False)
+            request.infer(share_outputs=True, decode_strings=False)
 
     def run(self, feeds: dict[str, Array], names: Sequence[str] | None = None) -> dict[str, Array]:
-        lane = self._lanes.take()
+        if forks.is_child and self._process != os.getpid():
+            self._leave_the_parents_lanes()
+        lanes = self._lanes
+        lane = lanes.take()
         try:
             return self._run_on(lane, feeds, names)
         finally:
-            self._lanes.give_back(lane)
+            lanes.give_back(lane)
+
+    def _leave_the_parents_lanes(self) -> None:
+        """Their threads are not in this process, so using or freeing them would wait for ever."""
+        forks.never_free([self._all_lanes, getattr(self, "_compiled", None)])
+        self._make_lanes()
+
+    @cached_property
+    def _harmless_checks(self) -> list[str] | None:
+        """None where every error is harmless."""
+        with self._compiling:
+            if is_static(self._model):
+                return None
+            return list(harmless_checks(self._model)) if self._ranked else []
 
     def _run_on(self, lane: _Lane, feeds: dict[str, Array], names: Sequence[str] | None) -> dict[str, Array]:
-        request = self._request_for(lane, tuple(feeds[port.port].shape for port in self.metadata.inputs))
+        request = self._request_for(lane, feeds)
         try:
-            self._infer(request, {name: _to_tensor(array) for name, array in feeds.items()})
-        except BaseException:
-            if not self._is_static:
-                lane.clear()  # nodes that did not run keep this request's sizes, which spoil the next one
+            request.feed(feeds)
+            self._infer(request.native)
+        except BaseException as error:
+            harmless = self._harmless_checks
+            if harmless is not None and not any(check in str(error) for check in harmless):
+                lane.clear()
             raise
         if names:
-            return {name: _from_tensor(request.get_tensor(name)) for name in names}
-        return {
-            port.port: _from_tensor(request.get_output_tensor(i)) for i, port in enumerate(self.metadata.file_outputs)
-        }
+            return {name: from_tensor(request.native.get_tensor(name)) for name in names}
+        return {name: from_tensor(request.native.get_output_tensor(i)) for i, name in enumerate(self._output_names)}
 
     def use_default_precision(self) -> tuple[str, bool]:
         """Compute as plain OpenVINO does from now on. Gives that precision, and whether it would run on one thread."""

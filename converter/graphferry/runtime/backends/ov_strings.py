@@ -17,7 +17,7 @@ def string_tensor(array: Array) -> Any:
     flat = array.ravel()
     lengths = np.fromiter(map(len, flat), np.int64, flat.size)
     if lengths.max(initial=0) * flat.size <= 4 * lengths.sum() + _PADDING_ALLOWED:
-        return array.astype(str)
+        return ov.Tensor(array.astype(str))
     is_long = lengths > 4 * lengths.mean() + 1
     tensor = ov.Tensor(np.where(is_long, "", flat).astype(str).reshape(array.shape))
     for index in np.argwhere(is_long.reshape(array.shape)):

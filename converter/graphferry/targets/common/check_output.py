@@ -195,7 +195,7 @@ def report_checks(
         if node.primitive in (p.enforce, enforce_columns):
             numbers[node] = len(checks) + 1
             for origin, cause in node.attrs.get("checks") or [(node.origin, node.attrs["cause"])]:
-                checks.append(Check(f"(check {len(checks) + 1})", origin, cause))
+                checks.append(Check.numbered(len(checks) + 1, origin, cause))
 
     def checks_to_data(graph: Graph) -> Graph:
         return _ChecksAsData(numbers, workarounds, plain_branches=plain_branches).run(graph)

@@ -23,5 +23,5 @@ class Names:
 
     def for_check(self, origin: str, cause: str) -> str:
         """Both runtimes put the failing node's name in their error, so the name carries the cause."""
-        self.checks.append(Check(f"(check {len(self.checks) + 1})", origin, cause))
+        self.checks.append(Check.numbered(len(self.checks) + 1, origin, cause))
         return f"{printable(origin)}: {printable(cause)} {self.checks[-1].id}"

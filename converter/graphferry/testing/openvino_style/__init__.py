@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -20,11 +21,21 @@ def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
+def _own_containers(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _own_containers(each) for key, each in value.items()}
+    return type(value)(map(_own_containers, value)) if type(value) in (list, tuple) else value
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
-    """Their xfail marks describe OpenVINO's faults, and say nothing of ours."""
-    if issubclass(getattr(item, "cls", None) or object, CommonLayerTest):
-        for node in item.listchain()[-2:]:
-            node.own_markers[:] = [mark for mark in node.own_markers if mark.name != "xfail"]
+    if not isinstance(item, pytest.Function) or not issubclass(item.cls or object, CommonLayerTest):
+        return
+    # Their xfail marks describe OpenVINO's faults, and say nothing of ours.
+    for node in item.listchain()[-2:]:
+        node.own_markers[:] = [mark for mark in node.own_markers if mark.name != "xfail"]
+    # Some tests change their parameters, as they expect to run once and not on each target.
+    if hasattr(item, "callspec"):
+        item.callspec.params.update(_own_containers(item.callspec.params))
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from graphferry.ir import Array
-from graphferry.runtime.loading import LoadedModel, _from_file_form
+from graphferry.runtime.loading import LoadedModel
+from graphferry.runtime.ports import from_file_form
 from graphferry.support.errors import RunError
 from graphferry.targets import ONNX, files_of, target_of
 
@@ -66,7 +67,7 @@ def _inside(model: LoadedModel, exposed: dict[str, str], feeds: dict[str, Array]
     for name, origin in exposed.items():
         if isinstance(results[name], np.ndarray):
             found[origin].append(results[name])
-    return Inside(dict(found), {port.name: _from_file_form(port, results[port.port]) for port in ports})
+    return Inside(dict(found), {port.name: from_file_form(port, results[port.port]) for port in ports})
 
 
 def values_inside(

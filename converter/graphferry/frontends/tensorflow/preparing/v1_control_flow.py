@@ -145,6 +145,16 @@ class _Rebuilder:
             raise InputError(f"control flow is nested more than {limits.CONTROL_FLOW_DEPTH} deep.", first.name)
         self._loops(nodes)
         self._branches(self.graph.needed(roots, self._given))
+        self._drop_awaited_switches(roots)
+
+    def _drop_awaited_switches(self, roots: Sequence[str]) -> None:
+        """A Switch that is only waited for decides nothing: it runs whenever its inputs do."""
+        nodes = self.graph.needed(roots, self._given)
+        read = {*roots, *(tensor.node for node in nodes for tensor in node.inputs)}
+        for node in nodes:
+            if node.op in SWITCHES and node.name not in read:
+                types = [schema.without_reference(self.graph.type_code(tensor)) for tensor in node.inputs]
+                self.graph.nodes[node.name] = replace(node, op="IdentityN", attrs={"T": _attr(list={"type": types})})
 
     def _function(self, body: _Body, arguments: _Arguments) -> dict[str, str]:
         parameters = list(arguments.parameters.values())

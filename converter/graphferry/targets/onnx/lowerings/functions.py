@@ -9,11 +9,13 @@ from graphferry.ir.primitives import products
 from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.lowerings.elementwise import lower_directly
 from graphferry.targets.onnx.registry import lowers
+from graphferry.targets.onnx.workarounds.sigmoids import reciprocal
 
 # onnxruntime merges equal nodes, and then removes this product with the tanh GELU although others still read it.
 _OWN_HALF = 0.5 + 2**-24
 
 lower_directly({
+    reciprocal: "Reciprocal",
     f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.sin: "Sin", f.cos: "Cos", f.tan: "Tan",
     f.asin: "Asin", f.acos: "Acos", f.atan: "Atan", f.sinh: "Sinh", f.cosh: "Cosh", f.tanh: "Tanh",
     f.asinh: "Asinh", f.acosh: "Acosh", f.atanh: "Atanh", f.ceil: "Ceil", f.round_: "Round", f.sign: "Sign",

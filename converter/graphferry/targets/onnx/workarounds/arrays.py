@@ -1,4 +1,8 @@
-"""What onnxruntime lacks or gets wrong when it slices, pads, sorts or overwrites."""
+"""What onnxruntime lacks or gets wrong when it slices, pads, sorts or overwrites.
+
+Needed for: onnxruntime 1.32
+Test: tests/runtime_faults/test_arrays.py::test_onnxruntime_pads_no_strings
+"""
 
 from __future__ import annotations
 

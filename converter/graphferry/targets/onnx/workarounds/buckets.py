@@ -1,4 +1,8 @@
-"""ONNX has no search in a sorted vector."""
+"""ONNX has no search in a sorted vector.
+
+Needed for: ONNX, every opset
+Test: layer_tests/math/test_counting.py::test_bucketize
+"""
 
 from __future__ import annotations
 

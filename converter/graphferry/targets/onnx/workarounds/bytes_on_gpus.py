@@ -1,4 +1,8 @@
-"""WebGPU takes an Expand of uint8, and then has no shader for it."""
+"""WebGPU takes an Expand of uint8, and then has no shader for it.
+
+Needed for: onnxruntime's WebGPU plug-in 0.5
+Test: tests/runtime_faults/test_webgpu.py::test_it_fails_on_valid_input
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """onnxruntime convolves in a blocked layout of its own, and leaves it at each operator that has no blocked kernel.
 
 These two patterns have one under another name.
+
+Needed for: onnxruntime 1.32
+Test: layer_tests/passes/test_channels_near_misses.py
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""onnxruntime's Concat does not look at the shape of an empty part, and leaves its share of the result unwritten."""
+"""onnxruntime's Concat does not look at the shape of an empty part, and leaves its share of the result unwritten.
+
+Needed for: onnxruntime 1.32
+Test: tests/runtime_faults/test_fusions.py::test_onnxruntime_joins_an_empty_part_of_another_shape
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Kernels of WebGPU that fail on an empty tensor. The CPU needs none of this, so only --check-output pays for it."""
+"""Kernels of WebGPU that fail on an empty tensor. The CPU needs none of this, so only --check-output pays for it.
+
+Needed for: onnxruntime's WebGPU plug-in 0.5
+Test: tests/runtime_faults/test_webgpu.py::test_it_fails_on_valid_input
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""onnxruntime 1.17 leaves a matrix product unwritten if its inner size is 0."""
+"""onnxruntime 1.17 leaves a matrix product unwritten if its inner size is 0.
+
+Needed for: onnxruntime 1.17
+Test: layer_tests/targets/test_older_releases.py::test_an_empty_history_weighs_nothing
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """The reductions that checks are made of, on tensors that may be empty.
 
 WebGPU and some releases of onnxruntime raise when they find the extreme of no elements, and others give 0.
+
+Needed for: onnxruntime's WebGPU plug-in 0.5
+Test: layer_tests/indexing/test_gather.py::test_empty
 """
 
 from __future__ import annotations

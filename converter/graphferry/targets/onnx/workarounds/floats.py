@@ -1,4 +1,8 @@
-"""Floats in onnxruntime: functions that it has for float32 only, and operators that lose NaN or infinity."""
+"""Floats in onnxruntime: functions that it has for float32 only, and operators that lose NaN or infinity.
+
+Needed for: onnxruntime 1.32
+Test: tests/runtime_faults/test_maths.py::test_onnxruntime_lacks_float64_functions
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """Maxima and minima of int64.
 
 The vector code of onnxruntime 1.23 compares low words as signed, so it takes 2**31 for less than 1.
+
+Needed for: onnxruntime 1.23
+Test: layer_tests/targets/test_older_releases.py
 """
 
 from __future__ import annotations

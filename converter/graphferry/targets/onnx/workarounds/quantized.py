@@ -1,4 +1,8 @@
-"""Bytes have no NaN."""
+"""Bytes have no NaN.
+
+Needed for: ONNX, every opset
+Test: layer_tests/quantization/test_quantization.py::test_quantized_dense_layers
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""onnxruntime's recurrent kernels clip their gates in a way that can turn NaN into a number."""
+"""onnxruntime's recurrent kernels clip their gates in a way that can turn NaN into a number.
+
+Needed for: onnxruntime 1.32
+Test: tests/runtime_faults/test_control.py::test_onnxruntime_turns_nan_into_a_number_in_an_lstm
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,9 @@
 
 The rows are sorted by segment and gathered into chunks of one length, and a matrix product sums each chunk.
 Rows that come from a gather are read straight from its table.
+
+Needed for: onnxruntime 1.32
+Test: layer_tests/passes/test_segment_sums_near_misses.py
 """
 
 from __future__ import annotations

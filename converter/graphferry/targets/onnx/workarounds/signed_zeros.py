@@ -1,4 +1,8 @@
-"""onnxruntime's Where turns a -0 of its first choice into 0. That shows in a divisor, and in moved data."""
+"""onnxruntime's Where turns a -0 of its first choice into 0. That shows in a divisor, and in moved data.
+
+Needed for: onnxruntime 1.32
+Test: tests/runtime_faults/test_digits.py::test_onnxruntimes_where_loses_the_sign_of_zero
+"""
 
 from __future__ import annotations
 

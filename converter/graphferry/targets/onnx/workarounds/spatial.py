@@ -1,4 +1,8 @@
-"""onnxruntime convolves no float64, and does not check that a pooling's window fits."""
+"""onnxruntime convolves no float64, and does not check that a pooling's window fits.
+
+Needed for: onnxruntime 1.32
+Test: tests/runtime_faults/test_spatial.py::test_ort_pools_a_window_that_does_not_fit
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""What OpenVINO lacks or gets wrong when it slices, pads or squeezes."""
+"""What OpenVINO lacks or gets wrong when it slices, pads or squeezes.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_arrays.py::test_openvino_rounds_the_fill_of_a_pad
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """From a reshape OpenVINO concludes that sizes are equal, and then takes a check of them to pass.
 
 So where a reshape fits only because a check says so, OpenVINO is not shown which sizes it takes.
+
+Needed for: OpenVINO 2026.5
+Test: layer_tests/targets/test_sizes.py::test_a_check_of_sizes_is_never_lost
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Up to 2026.5.0, OpenVINO compares integers in float32. That is exact if one side is small, as 0 is."""
+"""Up to 2026.5.0, OpenVINO compares integers in float32. That is exact if one side is small, as 0 is.
+
+Needed for: OpenVINO up to 2026.5.0
+Test: layer_tests/targets/test_older_releases.py
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Inputs that are joined in place into an output crash the process if their shapes differ and one is empty."""
+"""Inputs that are joined in place into an output crash the process if their shapes differ and one is empty.
+
+Needed for: OpenVINO 2026.5
+Test: layer_tests/targets/test_sizes.py::test_an_empty_operand_has_to_fit_too
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""OpenVINO pools no batch of 0."""
+"""OpenVINO pools no batch of 0.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_spatial.py::test_openvino_pools_no_empty_batch
+"""
 
 from __future__ import annotations
 

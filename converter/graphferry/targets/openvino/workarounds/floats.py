@@ -1,4 +1,8 @@
-"""NaN, infinities and tails that OpenVINO's kernels lose."""
+"""NaN, infinities and tails that OpenVINO's kernels lose.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_maths.py::test_openvino_drops_nan
+"""
 
 from __future__ import annotations
 

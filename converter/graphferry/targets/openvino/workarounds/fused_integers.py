@@ -1,4 +1,8 @@
-"""Integer steps that are exact alone, but that OpenVINO fuses with a neighbour and then computes in float32."""
+"""Integer steps that are exact alone, but that OpenVINO fuses with a neighbour and then computes in float32.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_maths.py::test_openvino_fuses_integer_steps_into_floats
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,9 @@
 
 The CPU plug-in caches such kernels without their rank. One that was made for six dimensions is used again for
 seven, and leaves most of its result unwritten.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_combinations.py::test_a_kernel_for_six_dimensions_is_used_for_seven
 """
 
 from __future__ import annotations

@@ -1,6 +1,9 @@
 """Keep each rounding on the way to a step, such as a floor or a comparison, which shows the last digit.
 
 OpenVINO divides by multiplying with a reciprocal, so floor(82 / 41) is 1. It also merges neighbouring steps.
+
+Needed for: OpenVINO 2026.5
+Test: layer_tests/targets/test_arithmetic_as_written.py
 """
 
 from __future__ import annotations

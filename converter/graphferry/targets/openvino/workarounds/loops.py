@@ -1,4 +1,8 @@
-"""OpenVINO's Loop overwrites state that it has yet to read, and returns old results if it does not iterate."""
+"""OpenVINO's Loop overwrites state that it has yet to read, and returns old results if it does not iterate.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_control.py::test_openvino_loses_one_of_two_variables_that_trade_places
+"""
 
 from __future__ import annotations
 

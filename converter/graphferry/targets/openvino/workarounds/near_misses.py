@@ -1,4 +1,8 @@
-"""OpenVINO rewrites arithmetic by the rules of real numbers, and takes constants that are close for equal."""
+"""OpenVINO rewrites arithmetic by the rules of real numbers, and takes constants that are close for equal.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_fusions.py::test_openvino_cancels_constants
+"""
 
 from __future__ import annotations
 

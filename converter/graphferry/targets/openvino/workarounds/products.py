@@ -1,4 +1,8 @@
-"""Matrix products that OpenVINO cannot load or run."""
+"""Matrix products that OpenVINO cannot load or run.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_fusions.py::test_openvino_fuses_a_bias_into_open_columns
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""OpenVINO's int8 kernels saturate their sums on CPUs without VNNI, and a file cannot know where it will run."""
+"""OpenVINO's int8 kernels saturate their sums on CPUs without VNNI, and a file cannot know where it will run.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_quantized.py::test_openvino_saturates_int8_sums_without_vnni
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """End a chain of element-wise steps before its fused kernel needs more registers than AVX2 has, and does not load.
 
 An operand that is broadcast along the last axis is kept in a register for the whole kernel.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_combinations.py::test_a_long_fused_kernel_runs_out_of_registers_without_avx512
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Roundings that OpenVINO changes: it multiplies by a reciprocal, skips casts to float16, and truncates to bfloat16."""
+"""Roundings that OpenVINO changes: it multiplies by a reciprocal, skips casts to float16, and truncates to bfloat16.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_maths.py::test_openvino_divides_by_a_reciprocal
+"""
 
 from __future__ import annotations
 

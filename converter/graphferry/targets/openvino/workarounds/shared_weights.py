@@ -1,6 +1,9 @@
 """OpenVINO caches a matrix's packed form by its address, and forgets whether it was transposed.
 
 A file stores equal bytes once, so a table that is also multiplied by as it is gets its transpose stored too.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_fusions.py::test_openvino_loses_the_transpose_of_a_tied_matrix
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""OpenVINO's shifts have no vector kernel, and take forty times as long as a product. A hash is mostly shifts."""
+"""OpenVINO's shifts have no vector kernel, and take forty times as long as a product. A hash is mostly shifts.
+
+Needed for: OpenVINO 2026.5
+Test: layer_tests/strings/test_hashing.py
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,9 @@
 """OpenVINO's stable TopK takes n * k steps, and its quick one leaves equal values in any order.
 
 So the quick one runs first, and its answer is put right if it shows a tie.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_arrays.py::test_openvino_shuffles_ties_unless_its_sort_is_the_slow_one
 """
 
 from __future__ import annotations

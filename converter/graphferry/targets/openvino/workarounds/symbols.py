@@ -2,6 +2,9 @@
 
 It merges the symbols of sizes that an operator needs to be equal, whether or not that operator ever runs. So an
 operator that may not run gets operands with symbols of their own.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_symbols.py::test_a_branch_that_is_not_taken_merges_sizes
 """
 
 from __future__ import annotations
@@ -15,7 +18,7 @@ from graphferry.ir.dtypes import BOOL, STRING
 from graphferry.ir.primitives.layout import as_dims, surely_fits
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.recurrent import rnn
-from graphferry.passes.analyses.sizes import unproven_sizes
+from graphferry.passes.analyses.sizes import comes_from_sizes, unproven_sizes
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.openvino.operators import Operators, Output
 
@@ -44,8 +47,13 @@ def _is_read_from_a_shape(x: Value, size: Symbol) -> bool:
     while pending:
         if (node := pending.pop().node) is None:
             return False
-        if node.primitive in (p.broadcast_to, p.arange, p.reshape) and node.inputs[-1].const is None:
+        if node.primitive in (p.broadcast_to, p.arange) and node.inputs[-1].const is None:
             continue
+        if node.primitive is p.reshape and node.inputs[1].const is None:
+            # It would fail for another size, unless its elements are made to measure or a -1 takes up the difference.
+            if comes_from_sizes(node.inputs[0]) or -1 in (as_dims(node.inputs[1]) or [-1]):
+                continue
+            return False
         sources = [each for each in node.inputs if size in (each.shape or ())]
         if not sources:
             return False

@@ -1,6 +1,9 @@
 """OpenVINO's Unique takes no strings, and compares every row of a matrix with every other.
 
 Only a vector of numbers is quick, so rows are told apart one column at a time.
+
+Needed for: OpenVINO 2026.5
+Test: layer_tests/passes/test_unique_near_misses.py
 """
 
 from __future__ import annotations

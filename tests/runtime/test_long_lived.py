@@ -1,0 +1,117 @@
+"""A loaded model in a server: its errors, its cores, its forks and its copies."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import graphferry
+from graphferry.runtime.backends import cores, ov
+from tests.runtime.test_serving import request, rows_and_more, saved
+
+SUFFIXES = [".onnx", ".xml"]
+
+
+def assert_right(model, feeds):
+    np.testing.assert_allclose(model(feeds)["out:0"], rows_and_more(**feeds)["out"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("check_output", [False, True])
+def test_only_what_tensorflow_rejects_is_a_check_error(tmp_path, check_output):
+    serve = tf.function(lambda ids: {"y": tf.gather([1.0, 2.0], ids % 3)}, [tf.TensorSpec([None], tf.int64)])
+    for suffix in SUFFIXES:
+        graphferry.convert(serve).save(tmp_path / f"model{suffix}", check_output=check_output)
+        model = graphferry.load(tmp_path / f"model{suffix}")
+        with pytest.raises(graphferry.CheckError, match="an index"):
+            model({"ids": [2]})
+    assert serve([3 * 2**32])["y"] == 1
+    with pytest.raises(graphferry.RunError, match="32 bits") as raised:
+        model({"ids": [3 * 2**32]})
+    assert not isinstance(raised.value, graphferry.CheckError)
+
+
+@pytest.mark.parametrize("threads", [None, 1])
+def test_a_failed_check_costs_no_compiling(tmp_path, monkeypatch, threads):
+    model = graphferry.load(saved(tmp_path / "model.xml"), threads=threads)
+    monkeypatch.setattr(ov.OvSession, "_compile", None)
+    for count in (4, 1, 3):
+        assert_right(model, request(2))
+        with pytest.raises(graphferry.CheckError):
+            model(request(count, first=9))
+    assert_right(model, request(2))
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_request_like_an_earlier_one(tmp_path, suffix):
+    serve = tf.function(lambda a, b: {"y": a - b}, [tf.TensorSpec([None, 2])] * 2)
+    graphferry.convert(serve).save(tmp_path / f"model{suffix}")
+    model, (a, b) = graphferry.load(tmp_path / f"model{suffix}"), np.float32([[[1, 2], [3, 4]], [[5, 7], [9, 8]]])
+    requests = [{"a": a, "b": a}, {"a": a, "b": b}, {"b": a, "a": b}, {"a": b.T, "b": a}, {"a": a.tolist(), "b": b}]
+    answers = [model(feeds)["y"] for feeds in requests * 2]
+    for feeds, answer in zip(requests * 2, answers, strict=True):
+        np.testing.assert_array_equal(answer, serve(**feeds)["y"])
+    with pytest.raises(graphferry.InputError, match="has the shape"):
+        model({"a": a, "b": np.ones((2, 3), "float32")})
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_copy_goes_on_from_the_same_state(tmp_path, monkeypatch, suffix):
+    total = tf.Variable(10.0)
+    serve = tf.function(lambda x: {"y": total.assign_add(x) * 2}, [tf.TensorSpec([])])
+    monkeypatch.chdir(tmp_path)
+    graphferry.convert(serve, state=True).save(f"model{suffix}")
+    model = graphferry.load(f"model{suffix}")
+    assert model({"x": 1})["y"] == serve(1.0)["y"]
+    monkeypatch.chdir(tmp_path.parent)
+    assert pickle.loads(pickle.dumps(model))({"x": 1})["y"] == serve(1.0)["y"]
+
+
+FORKING = """
+import os, signal, sys
+import numpy as np, graphferry
+
+model, x = graphferry.load(sys.argv[1]), np.ones((256, 256), "float32")
+assert model({"x": x})["y"][0, 0] == 256
+for use in (lambda: model({"x": x}), lambda: graphferry.load(sys.argv[1])({"x": x}), lambda: {"y": x * 256}):
+    if not (child := os.fork()):
+        signal.alarm(30)
+        sys.exit(int(use()["y"][0, 0] != 256))
+    assert os.waitpid(child, 0)[1] == 0
+assert model({"x": x})["y"][0, 0] == 256
+"""
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_child_of_fork(tmp_path, suffix):
+    graphferry.convert(tf.function(lambda x: {"y": x @ x}, [tf.TensorSpec([None, None])])).save(tmp_path / f"m{suffix}")
+    subprocess.run([sys.executable, "-c", FORKING, tmp_path / f"m{suffix}"], check=True, timeout=120)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu.max": "max 100000\n"}, 6),
+        ({"cpu/cpu.cfs_quota_us": "300000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 6),
+        ({}, 6),
+    ],
+)
+def test_threads_keep_within_the_mask_and_the_quota(tmp_path, monkeypatch, files, expected):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(cores, "_CGROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(6)))
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    model = graphferry.load(saved(tmp_path / "model.onnx"))
+    assert model._session._session.get_session_options().intra_op_num_threads == expected
+
+
+def test_a_number_of_threads_that_is_none(tmp_path):
+    with pytest.raises(graphferry.InputError, match="1 or more"):
+        graphferry.load(saved(tmp_path / "model.onnx"), threads=0)
