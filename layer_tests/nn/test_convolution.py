@@ -295,3 +295,19 @@ def test_filter_of_open_shape(check, rng):
     x, filters = rng.tensor((2, 5, 4, 4), low=-1, high=1), weights(rng, 3, 2, 4, 2)
     check(convolved, x=x, filters=filters)
     check.raises("do not match the filter", conv2d, x=x, filters=filters[:, :, :3])
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize(
+    ("size", "stride", "dilation", "causal"), [(3, 1, 32, 64), (21, 1, 10, 0), nightly(100, 7, 1, 0)]
+)
+def test_a_window_that_reaches_far_along_an_open_length(check, rng, size, stride, dilation, causal):
+    weights, bias = rng.tensor((size, 2, 3)), rng.tensor((3,))
+
+    def layer(x):
+        x = tf.pad(x, [[0, 0], [causal, 0], [0, 0]])
+        return tf.nn.relu(tf.nn.conv1d(x, weights, stride, "VALID", dilations=dilation) + bias)
+
+    reach = (size - 1) * dilation + 1 - causal
+    trials = [{"x": rng.tensor((2, length, 2))} for length in (reach + 40, reach, reach + 6)]
+    check.model(tf.function(layer, [tf.TensorSpec([None, None, 2])]), *trials)

@@ -225,3 +225,8 @@ def test_through_a_recurrent_layer(check, rng, kind):
     layer, x = getattr(keras.layers, kind)(3, return_sequences=kind == "GRU"), rng.tensor((2, 5, 4), low=-1, high=1)
     layer.build(x.shape)
     check.options(shapes={"x": x.shape if check.shapes == "static" else [None, None, 4]})(saliency(layer), x=x)
+
+
+def test_a_mirrored_gradient_needs_elements(check):
+    gradient = lambda dy: tf.raw_ops.MirrorPadGrad(input=dy, paddings=[[0, 0], [0, 1]], mode="SYMMETRIC")  # noqa: E731
+    check.raises("to mirror", gradient, dy=np.zeros((0, 3), "float32"))

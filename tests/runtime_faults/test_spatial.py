@@ -112,3 +112,16 @@ def test_openvino_mixes_up_tied_filters():
 def test_openvino_regroups_products():
     x, a, b = np.random.default_rng(0).random(100, np.float32), np.float32(0.3), np.float32(7)
     assert not np.array_equal(on_openvino(lambda x: ops.multiply(ops.multiply(x, a), b), x), x * a * b)
+
+
+def test_openvino_has_no_quick_kernel_for_a_window_past_64():
+    def kernel(padding):
+        x = ops.parameter([-1, 32, -1], np.float32)
+        y = ops.convolution(x, np.ones((32, 32, 3), np.float32), [1], [0], [padding], [40])
+        settings = {"PERF_COUNT": "YES", "INFERENCE_PRECISION_HINT": "f32"}
+        request = ov.compile_model(ov.Model([y], [x]), "CPU", settings).create_infer_request()
+        request.infer([np.ones((1, 32, 500), np.float32)])
+        return next(each.exec_type for each in request.profiling_info if each.node_type == "Convolution")
+
+    assert kernel(0).startswith("ref")
+    assert not kernel(17).startswith("ref")

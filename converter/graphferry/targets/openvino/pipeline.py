@@ -35,6 +35,7 @@ from graphferry.targets.openvino.workarounds import (
     sorting,
     symbols,
     unique,
+    wide_windows,
 )
 from graphferry.targets.openvino.workarounds.checked_sizes import protect_size_checks
 from graphferry.targets.openvino.workarounds.concat import copy_joined_outputs
@@ -68,6 +69,7 @@ WORKAROUNDS = [
     products.bias_for_open_columns,
     products.sum_that_widens_a_convolution,
     arrays.rank_from_a_constant,
+    wide_windows.pad_then_crop,
     # Rounding.
     rounding.correctly_rounded,
     rounding.unmerged_product,

@@ -3,7 +3,7 @@
 The vector code of onnxruntime 1.23 compares low words as signed, so it takes 2**31 for less than 1.
 
 Needed for: onnxruntime 1.23
-Test: layer_tests/targets/test_older_releases.py
+Test: layer_tests/targets/test_wide_values.py::test_extremes_within_one_high_word
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Up to 2026.5.0, OpenVINO compares integers in float32. That is exact if one side is small, as 0 is.
 
 Needed for: OpenVINO up to 2026.5.0
-Test: layer_tests/targets/test_older_releases.py
+Test: layer_tests/targets/test_wide_values.py::test_int32_is_exact_over_its_whole_range
 """
 
 from __future__ import annotations

@@ -58,7 +58,8 @@ def mirror_pad_grad(dy: Value, paddings: Value, *, mode: str) -> Value:
     for axis in range(dy.rank):
         before, after = p.gather(widths, axis), p.gather(widths, dy.rank + axis)
         length = p.dim(dy, axis) - before - after
-        token = p.check(p.maximum(before, after) <= length - skip, "a padding is wider than what there is to mirror")
+        fits = (p.maximum(before, after) <= length - skip) & (length > 0)
+        token = p.check(fits, "a padding is wider than what there is to mirror")
         if is_number(before, 0) and is_number(after, 0):
             continue
         places = p.arange(p.after(p.maximum(length, 0), token))
