@@ -59,7 +59,7 @@ def main() -> None:
         parser.error("tf2onnx is not installed; install graphferry with its 'benchmarks' extra")
     import_tensorflow("the benchmarks")
     from benchmarks import ranking, workloads
-    from benchmarks.measuring import Bench
+    from benchmarks.measuring import THROUGH_LOAD, Bench
 
     arguments.work.mkdir(parents=True, exist_ok=True)
     bench = Bench(arguments.work, arguments.models, min if arguments.minima else statistics.median)
@@ -77,10 +77,15 @@ def main() -> None:
             row(pair[0].title, *map(cost, small))
             row(pair[1].title, *map(cost, large, small))
     if "ranking" in parts:
-        header("Ranking in ms (over the peer's)", "Workload", "TensorFlow", "tf2onnx", "ONNX", "ovc", "IR")
+        columns = ("TensorFlow", "tf2onnx", "ONNX", "`load`", "ovc", "ovc's, by `load`", "IR", "`load`")
+        header("Ranking in ms (over the peer's)", "Workload", *columns)
         for workload in (each for each in ranking.RANKING if arguments.k in each.name):
-            times, loads[workload.name] = bench.inference(workload, [TF2ONNX, ONNX, OVC, IR])
-            row(workload.title, latency(times["tensorflow"]), *beside_peers(times))
+            times, loads[workload.name] = bench.inference(workload, [TF2ONNX, ONNX, OVC, IR], loaded=[ONNX, OVC, IR])
+            cells = [latency(times["tensorflow"]), latency(times["tf2onnx"])]
+            cells += [latency(times[name], times["tf2onnx"]) for name in ("onnx", f"onnx{THROUGH_LOAD}")]
+            cells += [latency(times[name]) for name in ("ovc", f"ovc{THROUGH_LOAD}")]
+            cells += [latency(times[name], times["ovc"]) for name in ("ir", f"ir{THROUGH_LOAD}")]
+            row(workload.title, *cells)
             charted[workload.title] = times
     for part, chosen in (("kernels", workloads.KERNELS), ("models", workloads.MODELS)):
         if part not in parts:

@@ -20,7 +20,7 @@ _LAUNCHES = 5  # one file can take half as long again in one process as in the n
 _ROUNDS, _ROUND_SECONDS = 2, 0.2
 _SPIN_DOWN_SECONDS = 0.1  # runtimes keep their threads spinning after a call
 _CONVERSIONS, _CONVERSION_SECONDS = 5, 20
-
+THROUGH_LOAD = "_through_load"
 
 Times = dict[str, float | str]  # milliseconds for each contender, or why there are none
 
@@ -43,11 +43,13 @@ class Bench:
         (folder := self.folder / (f"given_{workload.name}" if stands_in else workload.name)).mkdir(exist_ok=True)
         return folder / f"{converter.name}{converter.suffix}"
 
-    def _fault(self, worker: Worker, file: Path, feeds: Feeds, expected: Feeds) -> str | None:
+    def _fault(
+        self, worker: Worker, file: Path, feeds: Feeds, expected: Feeds, through_load: bool = False
+    ) -> str | None:
         if not file.exists():
             return "unsupported"
         try:
-            results = worker.call(runners.start, file, feeds)
+            results = worker.call(runners.start, file, feeds, through_load)
         except (Crash, RuntimeError):
             return "does not run"
         for name, want in expected.items():
@@ -71,14 +73,17 @@ class Bench:
                 for converter, runs in costs.items()
             }
 
-    def inference(self, workload: Workload, converters: Sequence[Converter]) -> tuple[Times, Times]:
-        """The time of a request, and the time to load."""
+    def inference(
+        self, workload: Workload, converters: Sequence[Converter], loaded: Sequence[Converter] = ()
+    ) -> tuple[Times, Times]:
+        """The time of a request, and the time to load. The files of `loaded` also run through `graphferry.load`."""
         model, feeds = self.model(workload), workload.feeds()
         files = {converter.name: self._file(workload, converter) for converter in converters}
         for converter in converters:
             if converter not in (TF2ONNX, OVC) or not files[converter.name].exists():
                 files[converter.name].unlink(missing_ok=True)
                 converter.convert(model, files[converter.name])
+        files |= {f"{converter.name}{THROUGH_LOAD}": files[converter.name] for converter in loaded}
         faults: Times = {}
         requests: dict[str, list[float]] = defaultdict(list)
         loads: dict[str, list[float]] = defaultdict(list)
@@ -89,7 +94,7 @@ class Bench:
                     workers = {}
                     for name in (name for name in files if name not in faults):
                         worker = stack.enter_context(closing(Worker()))
-                        if fault := self._fault(worker, files[name], feeds, expected):
+                        if fault := self._fault(worker, files[name], feeds, expected, name.endswith(THROUGH_LOAD)):
                             faults[name] = fault
                         else:
                             workers[name] = worker

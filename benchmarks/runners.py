@@ -39,10 +39,18 @@ def _open_openvino(path: Path, feeds: dict[str, np.ndarray]) -> tuple[Callable[[
     return lambda: infer().to_tuple(), [list(output.names) for output in compiled.outputs]
 
 
-def start(path: Path, feeds: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _open_through_load(path: Path, feeds: dict[str, np.ndarray]) -> tuple[Callable[[], Any], list[list[str]]]:
+    import graphferry
+
+    model = graphferry.load(path)
+    return lambda: model(feeds).values(), [[port.name] for port in model.outputs]
+
+
+def start(path: Path, feeds: dict[str, np.ndarray], through_load: bool = False) -> dict[str, np.ndarray]:
     """Load the model, and return its results under every name that they have."""
     global _call, _open
-    _open = partial({".onnx": _open_onnx, ".xml": _open_openvino}.get(path.suffix, _open_tensorflow), path, feeds)
+    plain = {".onnx": _open_onnx, ".xml": _open_openvino}.get(path.suffix, _open_tensorflow)
+    _open = partial(_open_through_load if through_load else plain, path, feeds)
     _call, names = _open()
     return {name: np.array(result) for aliases, result in zip(names, _call(), strict=True) for name in aliases}
 
