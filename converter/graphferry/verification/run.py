@@ -38,7 +38,12 @@ from graphferry.verification.recording.cases import Case, for_arithmetic
 from graphferry.verification.report.default_settings import default_settings_note
 from graphferry.verification.report.findings import Findings, ModelFinding, Report
 from graphferry.verification.report.junit import write_junit
-from graphferry.verification.report.weak_evidence import constant_outputs, cost_of_int8, outputs_lost_in_rounding
+from graphferry.verification.report.weak_evidence import (
+    constant_outputs,
+    cost_of_int8,
+    nothing_compared,
+    outputs_lost_in_rounding,
+)
 
 
 def _with_fixed_sizes(interface: Interface, files: Sequence[Metadata]) -> Interface:
@@ -109,6 +114,8 @@ class _Run:
                 finding = judge(worker, path, device, self._served, criteria, timed=timed)
             locate_divergence(worker, self._source, self._interface, finding, self._trials, self._options, tolerances)
         finding.file = title
+        if finding.ok:
+            finding.error = nothing_compared(self._trials, self._history.random_outputs)
         if target_of(path) is OPENVINO and finding.ok:
             note = default_settings_note(worker, path, title, device, self._served, tolerances.criteria(), started)
             self._settings_notes += [note] if note else []

@@ -183,16 +183,22 @@ class OvSession:
                 return None
             return list(harmless_checks(self._model)) if self._ranked else []
 
+    def _is_fit_after(self, request: Request, error: BaseException) -> bool:
+        if (harmless := self._harmless_checks) is None:
+            return True
+        # An input of a new shape has new memory, which the nodes that did not run never learn of.
+        return not request.has_new_shapes and any(check in str(error) for check in harmless)
+
     def _run_on(self, lane: _Lane, feeds: dict[str, Array], names: Sequence[str] | None) -> dict[str, Array]:
         request = self._request_for(lane, feeds)
         try:
             request.feed(feeds)
             self._infer(request.native)
         except BaseException as error:
-            harmless = self._harmless_checks
-            if harmless is not None and not any(check in str(error) for check in harmless):
+            if not self._is_fit_after(request, error):
                 lane.clear()
             raise
+        request.has_new_shapes = False
         if names:
             return {name: from_tensor(request.native.get_tensor(name)) for name in names}
         return {name: from_tensor(request.native.get_output_tensor(i)) for i, name in enumerate(self._output_names)}

@@ -26,6 +26,8 @@ class Request:
         self.native = compiled.create_infer_request()
         self._positions = {name: position for position, name in enumerate(names)}
         self._buffers: dict[str, Array] = {}
+        self._string_shapes: dict[str, tuple[int, ...]] = {}
+        self.has_new_shapes = True  # since the last request that every node has seen
 
     def _new_buffer(self, name: str, like: Array) -> Array:
         kind = ov.Type.bf16 if like.dtype == dtypes.BFLOAT16 else ov.Type(np.dtype(like.dtype))
@@ -41,7 +43,9 @@ class Request:
             buffer = buffers.get(name)
             if buffer is None or buffer.shape != array.shape:
                 if array.dtype == dtypes.STRING:
+                    self.has_new_shapes |= self._string_shapes.get(name) != array.shape
+                    self._string_shapes[name] = array.shape
                     self.native.set_input_tensor(self._positions[name], string_tensor(array))
                     continue
-                buffer = self._new_buffer(name, array)
+                buffer, self.has_new_shapes = self._new_buffer(name, array), True
             buffer[...] = array

@@ -15,7 +15,7 @@ from graphferry.frontends.tensorflow.oracle.probe import Probe
 from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
 from graphferry.ir import Array, dtypes
 from graphferry.ir.builder import SMALLEST_WEIGHT
-from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
+from graphferry.ir.dtypes import FLOAT16, FLOAT32, DType
 from graphferry.passes.optimizing.lookups.compression import LEVELS, NARROWEST_INT8_ROW
 from graphferry.verification.compare.arrays import INEXACT, TOLERANCES, scale_of, widened
 from graphferry.verification.compare.criteria import Arithmetic
@@ -89,6 +89,8 @@ class Noise:
         self._run = 0  # 0 is without noise
         nodes = flow.behind(tensors)
         self._names = {node.name for node in nodes}
+        products = [Tensor(node.name) for node in nodes if PRODUCTS.fullmatch(node.op)]
+        self._hidden = {node.name for node in flow.behind(products)}
         # Weights are halved where they meet the inputs, after whatever the converter folds into them.
         self._weights = {
             tensor
@@ -98,9 +100,6 @@ class Noise:
             if not flow[tensor].inputs
         }
         with self._probe.graph.as_default():
-            for port in flow.interface.inputs:
-                if port.dtype == FLOAT64 and not arithmetic.has_64_bits:
-                    self._disturb(port.tensor, partial(_error, "Cast", FLOAT32))
             for node in nodes:
                 self._add_noise(node)
 
@@ -110,11 +109,13 @@ class Noise:
             if tensor in self._flow.inputs.values():
                 continue
             if dtype in INEXACT and dtype is not None and rounds(node) and not (output and "BatchNorm" in node.op):
-                stored = self._arithmetic.computes_in(dtype)
+                stored = dtypes.real_part(dtype)  # the source's own: a file that computes more coarsely is not excused
                 if "While" in node.op or node.op.startswith("TensorList") or node.op.endswith(("If", "Case")):
                     half = FLOAT16 if self._arithmetic.half_weights else None
                     stored = coarsest([stored, self._flow[tensor].precision, half]) or stored
-                self._disturb(tensor, partial(_error, node.op, stored), *self._terms(node, dtype))
+                # A converted file keeps the relative digits of these, as the source does, unless a layer reads them.
+                op = "Exp" if node.op in ("Sigmoid", "Softplus") and node.name not in self._hidden else node.op
+                self._disturb(tensor, partial(_error, op, stored), *self._terms(node, dtype))
             if tensor in self._weights and self._flow.dtype(tensor) == FLOAT32:
                 self._disturb(tensor, _halving_error)
             elif self._arithmetic.half_weights and dtype == FLOAT32 and self._reads_a_table(node):

@@ -34,6 +34,7 @@ _RANKS = (1, 2, 3, 0, 4)  # tried for an input of unknown rank
 _MOST_GUESSED = 2**22  # elements in a shape that is taken from the graph for such an input
 _KIND_COMBINATIONS = 24
 _SIZES = [1, 2, 7, 3, 16, 33]
+_MOST_ALONE = 2  # of each kind of trial in which one size alone is 1
 _MOST_TRIALS = 64
 _MOST_COLUMNS = 64  # up to which each column of an input gets a range of its own
 _LARGEST_SIZE = 63  # of an index that is also used as a size
@@ -240,6 +241,14 @@ class InputMaker:
                     break
         return plan
 
+    def _with_one_alone(self, plan: Plan, groups: list[list[Axis]]) -> list[Plan]:
+        """A size of 1 beside others that are not: a whole group's, or one input's where it may be broadcast."""
+        whole = groups if len(groups) > 1 else []
+        # Sizes with one name are promised to be equal.
+        single = [[axis] for axes in groups if len(axes) > 1 for axis in axes if not plan.shapes[axis[0]][axis[1]]]
+        plans = (plan.resized(axes, 1) for axes in [*single[:_MOST_ALONE], *whole[:_MOST_ALONE]])
+        return list(filter(self._accepts, plans))
+
     def trials(self) -> list[Trial]:
         base = next(filter(self._accepts, self._candidates()), None)
         if base is None:
@@ -258,6 +267,7 @@ class InputMaker:
         groups = self.groups = self._tied(base)
         self.base = base
         plans = [self._varied(base, groups, turn) for turn in range(len(_SIZES) if self._ports else 1)]
+        plans += self._with_one_alone(plans[-1], groups)
         made = [self.trial(plan) for plan in tracked(plans, "making inputs")]
         largest = max(plans, key=lambda plan: math.prod(plan.sizes.values()))
         while len(made) < _MOST_TRIALS and any(_has_unseen(kind) for kind in base.kinds.values()):

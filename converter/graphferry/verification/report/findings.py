@@ -144,8 +144,6 @@ class Findings:
         wrong = [model.file for model in self.models if not model.ok]
         if not wrong:
             skipped = {o.name for model in self.models for o in model.outputs if o.comparison.verdict == "not compared"}
-            if skipped and all(output.name in skipped for output in self.models[0].outputs):
-                return f"ok: every output is random; only types and ranks were compared with TensorFlow's ({trials})"
             outputs = "every output that is not random" if skipped else "every output"
             return f"ok: {outputs} matches TensorFlow {self.versions['tensorflow']} ({trials})"
         return f"FAILED: {', '.join(wrong)} did not match TensorFlow {self.versions['tensorflow']} ({trials})"

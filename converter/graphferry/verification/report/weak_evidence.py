@@ -2,12 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from graphferry.ir import Array
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import ModelFinding
+
+
+def _has_a_number(array: Array) -> bool:
+    return bool(np.any(array == array))  # neither empty nor all NaN
+
+
+def nothing_compared(trials: Sequence[Trial], random_outputs: Collection[str]) -> str | None:
+    """Why any file at all would match in these trials, if that is so."""
+    answers = [x for trial in trials for name, x in (trial.expected or {}).items() if name not in random_outputs]
+    inputs = [array for trial in trials for array in trial.inputs.values()]
+    if not answers:
+        return "nothing was compared, as every output is random; compare an earlier tensor with --outputs"
+    if inputs and not any(map(_has_a_number, inputs)):
+        return "nothing was compared, as every input is empty or NaN; give real inputs with --data"
+    if not any(map(_has_a_number, answers)):
+        return "nothing was compared, as every output is empty or NaN; give real inputs with --data"
+    return None
 
 
 def constant_outputs(trials: Sequence[Trial]) -> Iterator[str]:
