@@ -86,7 +86,8 @@ def test_row_splits(validate):
 
     inputs = made(bags, weights=ROWS, values=INTS, splits=INTS)
     for weights, values, splits in zip(*inputs.values(), strict=True):
-        assert (splits[0], splits[-1], len(splits)) == (0, len(values), len(weights) + 1)
+        assert (splits[0], splits[-1]) == (0, len(values))
+        assert len(weights) == len(splits) - 1 or 1 in (len(weights), len(splits) - 1)  # one row is broadcast
     assert len(seen(map(np.diff, inputs["splits"]))) > 3
 
 

@@ -27,6 +27,7 @@ TOLERANCES: dict[DType, Tolerance] = {
     FLOAT16: Tolerance(1e-2, 1e-2),
     BFLOAT16: Tolerance(4e-2, 4e-2),
 }
+_DWARFED = 1e-4
 # Errors are counted by decade, for the report's plot: none, then up to 1e-9, 1e-8, ..., 1, and more.
 DECADES = [0.0, *(10.0**power for power in range(-9, 1))]
 
@@ -48,6 +49,15 @@ def scale_of(array: Array) -> float:
     sizes = np.abs(widened(array))
     sizes = sizes[np.isfinite(sizes)]
     return float((sizes / max(sizes.size, 1)).sum())
+
+
+def column_scales(array: Array) -> Array:
+    """The mean size, but its own for a column that the others dwarf, as amounts do probabilities."""
+    scale = scale_of(array)
+    if scale <= 1 or not array.ndim:
+        return np.asarray(scale)
+    columns = np.nan_to_num(np.abs(widened(array)), posinf=0).reshape(-1, array.shape[-1]).max(axis=0)
+    return np.where((columns > 0) & (columns < _DWARFED * scale), columns, scale)
 
 
 @dataclass

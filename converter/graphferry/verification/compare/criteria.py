@@ -12,10 +12,15 @@ from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64, DType
 from graphferry.targets.base import Target
 from graphferry.verification.compare import ties as near_ties
-from graphferry.verification.compare.arrays import INEXACT, Comparison, Tolerance, compare, errors, scale_of, widened
+from graphferry.verification.compare.arrays import (
+    INEXACT,
+    Comparison,
+    Tolerance,
+    column_scales,
+    compare,
+    errors,
+)
 from graphferry.verification.compare.ties import Ties
-
-_DWARFED = 1e-4
 
 
 @dataclass(frozen=True, order=True)
@@ -57,23 +62,14 @@ def _no_leeway(trial: int, output: str) -> Leeway:
     return Leeway()
 
 
-def _least_scale(want: Array) -> float:
-    """The mean size of an output, or of a column that is dwarfed by the others, as probabilities are beside amounts."""
-    scale = scale_of(want)
-    if scale <= 1 or not want.ndim:
-        return scale
-    sizes = np.nan_to_num(np.abs(widened(want)), posinf=0).reshape(-1, want.shape[-1])
-    columns = sizes.max(axis=0)
-    least = float(columns[columns > 0].min())
-    return least if least < _DWARFED * scale else scale
-
-
 def scaled(tolerance: Tolerance, want: Array) -> Tolerance:
     """atol shrinks with the output, so that tiny results are still tested. Denormals are not."""
     if want.dtype not in INEXACT or not tolerance.atol:
         return tolerance
     normal = float(np.finfo(FLOAT16 if want.dtype == FLOAT16 else FLOAT32).tiny)
-    return Tolerance(tolerance.rtol, min(tolerance.atol, max(tolerance.atol * _least_scale(want), 4 * normal)))
+    return Tolerance(
+        tolerance.rtol, min(tolerance.atol, max(tolerance.atol * float(column_scales(want).min()), 4 * normal))
+    )
 
 
 @dataclass

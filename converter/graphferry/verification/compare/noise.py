@@ -17,7 +17,7 @@ from graphferry.ir import Array, dtypes
 from graphferry.ir.builder import SMALLEST_WEIGHT
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, DType
 from graphferry.passes.optimizing.lookups.compression import LEVELS, NARROWEST_INT8_ROW
-from graphferry.verification.compare.arrays import INEXACT, TOLERANCES, scale_of, widened
+from graphferry.verification.compare.arrays import INEXACT, TOLERANCES, column_scales, scale_of, widened
 from graphferry.verification.compare.criteria import Arithmetic
 from graphferry.verification.dataflow import PRODUCTS, Dataflow, coarsest, result_types, rounds
 
@@ -180,13 +180,13 @@ class Noise:
             if total.shape == want.shape
         }
 
-    def _typical_error(self, tensor: Tensor, want: Array) -> float:
+    def _typical_error(self, tensor: Tensor, want: Array) -> Array:
         half = FLOAT16 if self._arithmetic.half_weights else None
         lowest = coarsest([want.dtype, self._flow[tensor].precision, half]) or want.dtype
-        return TOLERANCES[self._arithmetic.computes_in(lowest)].rtol * scale_of(want)
+        return TOLERANCES[self._arithmetic.computes_in(lowest)].rtol * column_scales(want)
 
 
-def _margin(deviations: Array, typical: float) -> Array:
+def _margin(deviations: Array, typical: Array) -> Array:
     """So few runs leave some elements quiet by chance, so each is drawn towards the others."""
     margins = DEVIATIONS * np.nan_to_num(deviations, posinf=0)
     moved = margins[margins > 0]
@@ -194,4 +194,4 @@ def _margin(deviations: Array, typical: float) -> Array:
         return np.asarray(margins)
     # The few that have moved may have jumped at a threshold, which says nothing of the rest.
     low, median = np.quantile(moved, [0.1, 0.5])
-    return np.asarray(np.maximum(np.maximum(margins, np.minimum(4 * margins, median)), min(low, typical)))
+    return np.asarray(np.maximum(np.maximum(margins, np.minimum(4 * margins, median)), np.minimum(low, typical)))
