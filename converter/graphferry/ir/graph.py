@@ -152,10 +152,10 @@ class Node:
     origin: str
     serial: int  # order of creation, which is a topological order
     outputs: tuple[Value, ...] = ()
+    subgraphs: list[Graph] = field(init=False)
 
-    @property
-    def subgraphs(self) -> list[Graph]:
-        return [attr for attr in self.attrs.values() if isinstance(attr, Graph)]
+    def __post_init__(self) -> None:
+        self.subgraphs = [attr for attr in self.attrs.values() if isinstance(attr, Graph)] if self.attrs else []
 
 
 @dataclass(eq=False, repr=False)

@@ -47,8 +47,14 @@ def describe(shape: PartialShape) -> str:
 
 def static(shape: PartialShape) -> tuple[int, ...] | None:
     """The shape, if every dimension is a number."""
-    known = tuple(dim for dim in shape or () if isinstance(dim, int))
-    return known if shape is not None and len(known) == len(shape) else None
+    if shape is None:
+        return None
+    known = []
+    for dim in shape:
+        if not isinstance(dim, int):
+            return None
+        known.append(dim)
+    return tuple(known)
 
 
 def factorize(dims: Iterable[Dim]) -> tuple[int, list[Symbol]]:

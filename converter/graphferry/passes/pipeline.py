@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from graphferry.ir import Graph
+from graphferry.ir.dtypes import STRING
 from graphferry.passes.lowering.complex_numbers import split_complex
 from graphferry.passes.lowering.expansions import expand_blocks, expand_dequantization, expand_segment_ids
 from graphferry.passes.lowering.joins import check_unread_joins
-from graphferry.passes.lowering.strings.spelling import spell_out_strings
 from graphferry.passes.optimizing.dense_weights import reorder_dense_weights
 from graphferry.passes.optimizing.fusions.deduplication import skip_deduplication
 from graphferry.passes.optimizing.fusions.dilated_convolution import fuse_dilated_convolutions
@@ -20,7 +20,6 @@ from graphferry.passes.optimizing.fusions.gelu import fuse_gelu
 from graphferry.passes.optimizing.fusions.layer_norm import fuse_layer_norm
 from graphferry.passes.optimizing.fusions.quantized import fuse_quantized_products
 from graphferry.passes.optimizing.fusions.repeats import shorten_repeats
-from graphferry.passes.optimizing.fusions.rnn import fuse_recurrences
 from graphferry.passes.optimizing.fusions.tensordot import unflatten_products
 from graphferry.passes.optimizing.layout import sink_every_transpose, sink_transposes
 from graphferry.passes.optimizing.lookups.bags import join_bags
@@ -40,6 +39,23 @@ class Optimization:
 
     name: str  # as --skip-pass takes it
     run: Pass
+
+
+# Importing is most of a small conversion's time, so the two largest passes wait for a graph that needs them.
+def spell_out_strings(graph: Graph) -> Graph:
+    if not any(value.dtype == STRING for node in graph.walk() for value in (*node.inputs, *node.outputs)):
+        return graph
+    from graphferry.passes.lowering.strings import spelling
+
+    return spelling.spell_out_strings(graph)
+
+
+def fuse_recurrences(graph: Graph) -> Graph:
+    if not any(node.subgraphs for node in graph.nodes):
+        return graph
+    from graphferry.passes.optimizing.fusions import rnn
+
+    return rnn.fuse_recurrences(graph)
 
 
 PASSES: list[Pass | Optimization] = [

@@ -11,7 +11,6 @@ from typing import Any
 from graphferry.frontends.base import Oracle, Translated
 from graphferry.frontends.contents import Composite, Contents, TensorInfo
 from graphferry.frontends.tensorflow.listing import contents_of, declared_output
-from graphferry.frontends.tensorflow.oracle.reference import Reference
 from graphferry.frontends.tensorflow.preparing.composites import composites_of
 from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.frontends.tensorflow.preparing.ports import prepare, warn_of_other_signatures
@@ -47,6 +46,8 @@ class TensorFlowProgram:
         return Translated(graph, names, list(self.interface.outputs), state, steps)
 
     def oracle(self) -> Oracle:
+        from graphferry.frontends.tensorflow.oracle.reference import Reference  # which converting does not need
+
         inputs = {port.name: port.tensor for port in self.interface.inputs}
         return Reference(self.source, inputs, self.interface.outputs, self.interface.effects)
 

@@ -24,6 +24,7 @@ from graphferry.support.errors import ConversionError, InputError, nearest
 from graphferry.support.options import DeclaredShape, FreezeRequest, SourceOptions, split_names
 
 _USUAL_SIGNATURES = ("serving_default", "default")  # the second is TF Hub's
+_NO_STEPS = {*PLACEHOLDERS, "Identity", "NoOp"}
 _LAST_AMBIGUOUS_VERSION = 21  # up to here, a placeholder of unknown shape was saved as a scalar
 _FROM_FREEZING = re.compile(r"(.*/)?unused_control_flow_input(_[0-9]+)?")
 
@@ -217,8 +218,13 @@ def prepare(source: Source, options: SourceOptions) -> Prepared:
 
 def _computation(graph: SourceGraph, signature: Signature) -> tuple[object, ...]:
     """Signatures that call one function each have a copy of its nodes, which share their attributes."""
-    roots = [tensor.node for tensor in signature.outputs.values() if tensor.node in graph.nodes]
-    steps = {id(node.attrs) for node in graph.needed(roots) if node.op not in (*PLACEHOLDERS, "Identity", "NoOp")}
+    pending, seen, steps = [tensor.node for tensor in signature.outputs.values()], set(), set()
+    while pending:
+        if (name := pending.pop()) not in seen and (node := graph.nodes.get(name)):
+            seen.add(name)
+            pending += [tensor.node for tensor in node.inputs] + node.controls
+            if node.op not in _NO_STEPS:
+                steps.add(id(node.attrs))
     return signature.inputs.keys(), signature.outputs.keys(), steps
 
 
@@ -227,6 +233,7 @@ def warn_of_other_signatures(source: Source, chosen: str | None) -> None:
     if chosen is None or len(source.signatures) == 1:
         return
     own = _computation(source.graph, source.signatures[chosen])
-    if others := [key for key, each in source.signatures.items() if _computation(source.graph, each) != own]:
+    left_out = {key: each for key, each in source.signatures.items() if key != chosen}
+    if others := [key for key, each in left_out.items() if _computation(source.graph, each) != own]:
         text = f"only the signature '{chosen}' is converted; --signature chooses {', '.join(others)}"
         warn(text)

@@ -198,7 +198,7 @@ class SourceGraph:
                 finished[name] = False
                 stack.append((name, True))
                 add = stack.extendleft if node.op.endswith("NextIteration") else stack.extend
-                add((dependency, False) for dependency in dependencies(node))
+                add([(each, False) for each in dependencies(node) if not finished.get(each)])
             elif not finished[name]:
                 raise InputError("the graph has a cycle, so it is damaged.", name, "export the model again")
         return order
