@@ -85,7 +85,8 @@ def _judge_target(target, program, graph, split, expected, tally):
         _RUNTIMES.call(_set_audit, program.skip_pass == "all")
         _RUNTIMES.call(convert_for_test, graph, file, reading, writing, timeout=HANG_AFTER)
         stage = "does not load"
-        results = _RUNTIMES.call(execute, file, "CPU", requests, timeout=HANG_AFTER).results
+        # OpenVINO may compile again after each request that fails.
+        results = _RUNTIMES.call(execute, file, "CPU", requests, timeout=HANG_AFTER + 10 * len(requests)).results
     except (Crash, RuntimeError) as error:
         return Failure(target, "crash", str(error)[-1500:])
     except GraphferryError as error:

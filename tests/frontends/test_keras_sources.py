@@ -81,7 +81,7 @@ def test_several_inputs_and_the_same_bytes_each_time(tmp_path, name):
     model = keras.Model(inputs, [keras.layers.Dense(2)(inputs[0]), keras.layers.Dense(1)(inputs[1])])
     model.save(tmp_path / name)
     expected = dict(zip(["output_0", "output_1"], model([TABLE, -TABLE]), strict=True))
-    assert_converts(tmp_path / name, {"item": -TABLE, "user": TABLE}, expected, tolerance=1e-5)
+    assert_converts(tmp_path / name, {"user": TABLE, "item": -TABLE}, expected, tolerance=1e-5)
     assert graphferry.convert(tmp_path / name).to_onnx() == graphferry.convert(tmp_path / name).to_onnx()
 
 
