@@ -78,7 +78,8 @@ def directly_requested(graph: Graph) -> set[Value]:
             for value, sources in Provenance.sources_of(node):
                 is_picked_by_mixed = node.primitive is p.gather and node.inputs[1] in mixed
                 sources = sources[node.primitive.moves or slice(None)]
-                has_table = any(x.const is not None and x.const.size > 1 for x in sources)
+                is_joined = node.primitive is p.concat
+                has_table = any(x.const is not None and (x.const.size > 1 or is_joined) for x in sources)
                 is_size = value.elements is not None and None not in value.elements.flat
                 if not requested.isdisjoint(sources):
                     requested.add(value)
