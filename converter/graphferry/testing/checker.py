@@ -59,7 +59,7 @@ class Setting:
     opset: int = DEFAULT_OPSET
     skip_pass: str | None = None
     fallbacks: list[str] = field(default_factory=list)  # the operators that made an output, but not on the GPU
-    expected_errors: list[str | None] = field(default_factory=list)  # the patterns; None for bad_data
+    expected_errors: list[str] = field(default_factory=list)  # the patterns of `raises` and `refuses`
     blamed: str = ""  # the op at which the last check failed, if that is known
 
 
@@ -105,7 +105,7 @@ class Check:
         )
 
     @property
-    def expected_errors(self) -> list[str | None]:
+    def expected_errors(self) -> list[str]:
         """The patterns that this test has asked for so far."""
         return self._setting.expected_errors
 
@@ -161,8 +161,8 @@ class Check:
             raise TypeError("a check needs at least one dict of inputs")
         setting = self._setting
         setting.calls += 1
-        if failure or self._options.bad_data:
-            setting.expected_errors.append(failure.match if failure else None)
+        if failure:
+            setting.expected_errors.append(failure.match)
         with tempfile.TemporaryDirectory(prefix="graphferry-") as temporary:
             folder, case = Path(temporary), Case(setting.title, {}, [])
             if hasattr(source, "SerializeToString"):

@@ -74,7 +74,8 @@ def reduce(x: Value, *, kind: Reduction, axes: Sequence[int] | None = None, keep
 
 
 def _fold_mean(x: Array, *, axes: tuple[int, ...], keepdims: bool) -> Any:
-    total = np.sum(x, axes, np.complex128 if x.dtype in dtypes.COMPLEXES else np.float64, keepdims=keepdims)
+    wide: Any = x.astype(np.complex128 if x.dtype in dtypes.COMPLEXES else np.float64)
+    total = wide.sum(axes, keepdims=keepdims)
     return total / np.float64(math.prod(x.shape[axis] for axis in axes))
 
 
