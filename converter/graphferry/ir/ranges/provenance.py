@@ -76,7 +76,8 @@ def directly_requested(graph: Graph) -> set[Value]:
         count = len(requested) + len(mixed)
         for node in (node for node in graph.walk() if node.primitive is not p.shape_of):
             for value, sources in Provenance.sources_of(node):
-                is_picked_by_mixed = node.primitive is p.gather and node.inputs[1] in mixed
+                picks = node.inputs[1] if node.primitive is p.gather and node.inputs[1].const is None else None
+                is_picked_by_mixed = picks is not None and (picks in mixed or picks not in requested)
                 sources = sources[node.primitive.moves or slice(None)]
                 is_joined = node.primitive is p.concat
                 has_table = any(x.const is not None and (x.const.size > 1 or is_joined) for x in sources)
