@@ -25,6 +25,12 @@ THROUGH_LOAD = "_through_load"
 Times = dict[str, float | str]  # milliseconds for each contender, or why there are none
 
 
+def _remove(file: Path) -> None:
+    """With its weights, since graphferry does not write over a .bin that has no IR."""
+    for each in (file, file.with_suffix(".bin")):
+        each.unlink(missing_ok=True)
+
+
 @dataclass
 class Bench:
     folder: Path
@@ -63,7 +69,7 @@ class Bench:
         for _ in range(_CONVERSIONS):
             for converter, runs in costs.items():
                 if sum(run.seconds for run in runs) < _CONVERSION_SECONDS:
-                    self._file(workload, converter).unlink(missing_ok=True)
+                    _remove(self._file(workload, converter))
                     runs.append(converter.convert(model, self._file(workload, converter)) or Cost(float("inf"), 0))
         with closing(Worker()) as worker:
             expected = worker.call(runners.start, model, feeds)
@@ -81,7 +87,7 @@ class Bench:
         files = {converter.name: self._file(workload, converter) for converter in converters}
         for converter in converters:
             if converter not in (TF2ONNX, OVC) or not files[converter.name].exists():
-                files[converter.name].unlink(missing_ok=True)
+                _remove(files[converter.name])
                 converter.convert(model, files[converter.name])
         files |= {f"{converter.name}{THROUGH_LOAD}": files[converter.name] for converter in loaded}
         faults: Times = {}
@@ -109,7 +115,7 @@ class Bench:
         model, feeds = self.model(workload), workload.feeds()
         files = [self._file(workload, converter) for converter in (ONNX, IR)]
         for converter, file in zip((ONNX, IR), files, strict=True):
-            file.unlink(missing_ok=True)
+            _remove(file)
             converter.convert(model, file)
         with closing(Worker()) as worker:
             times = worker.call(features.least_times, model, *files, feeds)
