@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from graphferry.frontends.contents import Composite, Contents, RefusedNode, TensorInfo
 from graphferry.host.base import HostStep
@@ -48,6 +48,31 @@ class Oracle(Protocol):
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         """Raises `Rejected` wherever the framework raises."""
+
+
+@dataclass(frozen=True)
+class InnerValue:
+    """One result of a source node, as its framework computed it."""
+
+    node: str  # as the IR's `origin` has it, so that the operators in our files are found by it
+    op: str
+    reads: Sequence[str]  # the nodes whose results it takes
+    value: Array  # in the form that the IR holds it
+    margin: Array | None = None  # for each element, the error that the source's own kernels explain
+
+
+@runtime_checkable
+class OpenOracle(Oracle, Protocol):
+    """The oracle of a source that is no TensorFlow graph. It tells `verify` what that reads from such a graph."""
+
+    framework: str  # as a message calls it
+    version: str
+
+    def margins(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        """The absolute error that is allowed in each output, integer ones too. A name that is missing has none."""
+
+    def values_inside(self, feeds: Mapping[str, Array]) -> list[InnerValue]:
+        """Producers first."""
 
 
 class Program(Protocol):
