@@ -17,18 +17,20 @@ from graphferry.support.errors import InputError
 from graphferry.support.version import __version__
 
 KEY = "graphferry"
-FORMAT = 2
+FORMAT = 3
 _GUARD = "(guard) "
 CHECK_OUTPUT = "graphferry_check"
-# A file that uses none of these is written as version 1, which earlier releases read.
-_SINCE_VERSION_2 = (
-    "channels_first",
-    "check_output",
-    "examples",
-    "int8_tables",
-    "state",
-)
-_HOST_STEPS = ("examples",)  # the fields that list steps for `load` to run before the file
+# The version that brought each optional field. A file has the lowest that will do, so that earlier releases read it.
+_SINCE = {
+    "channels_first": 2,
+    "check_output": 2,
+    "examples": 2,
+    "int8_tables": 2,
+    "state": 2,
+    "decoded": 3,
+    "flags": 3,
+}
+_HOST_STEPS = ("examples", "decoded")  # the fields that list steps for `load` to run before the file, in that order
 
 StoredSteps: TypeAlias = dict[str, list[dict[str, Any]]]
 
@@ -38,7 +40,7 @@ def damaged_metadata() -> InputError:
 
 
 def _without_unused(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value or key not in _SINCE_VERSION_2}
+    return {key: value for key, value in fields.items() if value or key not in _SINCE}
 
 
 class TensorSpec(NamedTuple):
@@ -119,6 +121,7 @@ class Metadata:
     check_output: bool = False
     host_steps: StoredSteps = field(default_factory=dict)
     int8_tables: bool = False
+    flags: dict[str, Any] = field(default_factory=dict)  # those that chose the part of the source that was converted
 
     @property
     def has_rounded_weights(self) -> bool:
@@ -148,7 +151,7 @@ class Metadata:
         stored = _without_unused(stored)
         stored.update({side: list(map(_without_unused, stored[side])) for side in ("inputs", "outputs")})
         keys = set(stored).union(*stored["inputs"], *stored["outputs"])
-        return json.dumps({"format": 1 if keys.isdisjoint(_SINCE_VERSION_2) else 2, **stored})
+        return json.dumps({"format": max(_SINCE.get(key, 1) for key in keys), **stored})
 
     @classmethod
     def from_json(cls, text: str) -> Metadata:
