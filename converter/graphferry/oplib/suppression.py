@@ -8,10 +8,11 @@ import numpy as np
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import FLOAT32, INT64
+from graphferry.ir.dtypes import FLOAT32, INT32, INT64, DType
 from graphferry.ir.primitives.detection import nms
 from graphferry.ir.primitives.functions import abs_, exp
 from graphferry.ir.primitives.ordering import top_k
+from graphferry.oplib.arguments import checked_count, scalar
 
 
 def check_finite(boxes: Value, is_candidate: Value) -> Value:
@@ -83,3 +84,45 @@ def kept_in_each_class(boxes: Value, scores: Value, limit: Value, overlap: Value
     slots = group * limit + order - p.gather(starts, group)
     kept = p.scatter(p.zeros([images * classes * limit], INT64), slots, group * count + box + 1, reduce="max")
     return p.reshape(kept, [images, classes * limit])
+
+
+def scalar_of(x: Value, what: str, dtype: DType = FLOAT32) -> Value:
+    return p.cast(scalar(x, what, or_vector=False), dtype)
+
+
+def checked_overlap(iou_threshold: Value) -> tuple[Value, Value]:
+    overlap = scalar_of(iou_threshold, "iou_threshold")
+    return overlap, p.check((overlap >= 0) & (overlap <= 1), "iou_threshold is not in [0, 1]")
+
+
+def _one_image(boxes: Value, scores: Value, floor: Value) -> tuple[Value, Value, Value]:
+    """The boxes and scores as float32 of known rank, and the token of their checks."""
+    count = p.size(scores)
+    token = p.check_shape(p.shape_of(scores), [count], "the scores are not a vector")
+    token += p.check_shape(p.shape_of(boxes), [count, 4], "there are not 4 coordinates for each score")
+    boxes = p.reshape(p.cast(boxes, FLOAT32), [p.after(count, token), 4])
+    scores = p.flatten(p.cast(scores, FLOAT32))
+    return boxes, scores, token + check_finite(boxes, scores > floor)
+
+
+def _padded(x: Value, length: Value) -> Value:
+    return p.reshape(p.concat(x, p.zeros([length - p.dim(x, 0)], x.dtype), axis=0), [length])
+
+
+def suppress_in_one_image(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value, Value]:
+    given_boxes, given_scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma = inputs
+    floor, sigma = scalar_of(score_threshold, "score_threshold"), scalar_of(soft_nms_sigma, "soft_nms_sigma")
+    boxes, scores, token = _one_image(given_boxes, given_scores, floor)
+    overlap, checked = checked_overlap(iou_threshold)
+    limit = checked_count(max_output_size, "max_output_size")
+    p.check(sigma >= 0, "soft_nms_sigma is negative")
+
+    def hard() -> tuple[Value, Value]:
+        taken = hard_suppression(boxes, scores, p.after(limit, token + checked), overlap, floor)
+        return taken, p.gather(scores, taken)
+
+    taken, taken_scores = p.cond(sigma > 0, lambda: soft_suppression(boxes, scores, limit, sigma, floor), hard)
+    count = p.dim(taken, 0)
+    if pad_to_max_output_size:
+        taken, taken_scores = _padded(taken, limit), _padded(taken_scores, limit)
+    return p.cast(taken, INT32), p.cast(taken_scores, given_scores.dtype), p.cast(count, INT32)

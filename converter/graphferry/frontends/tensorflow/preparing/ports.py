@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from graphferry.frontends.freeze_syntax import frozen_value, parse_freeze
+from graphferry.frontends.input_syntax import parse_inputs
 from graphferry.frontends.tensorflow.preparing.cuts import Cuts
 from graphferry.frontends.tensorflow.preparing.effects import request_writes
 from graphferry.frontends.tensorflow.preparing.examples import cut_behind_parsers
-from graphferry.frontends.tensorflow.preparing.freezing import frozen_value, parse_freeze, with_frozen_input
-from graphferry.frontends.tensorflow.preparing.input_syntax import parse_inputs
+from graphferry.frontends.tensorflow.preparing.freezing import with_frozen_input
 from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
 from graphferry.frontends.tensorflow.preparing.results import final_tensors
 from graphferry.frontends.tensorflow.preparing.v1_control_flow import rebuild_control_flow

@@ -10,42 +10,20 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64, DType
 from graphferry.ir.primitives.functions import abs_
 from graphferry.ir.primitives.ordering import top_k
-from graphferry.oplib.arguments import checked_count, scalar
+from graphferry.oplib.arguments import checked_count
 from graphferry.oplib.suppression import (
     check_finite,
+    checked_overlap,
     greedy_suppression,
-    hard_suppression,
     kept_in_each_class,
-    soft_suppression,
+    scalar_of,
+    suppress_in_one_image,
 )
 from graphferry.support.errors import InvalidGraphError
 
 
-def _scalar(x: Value, what: str, dtype: DType = FLOAT32) -> Value:
-    return p.cast(scalar(x, what, or_vector=False), dtype)
-
-
 def _lowest(dtype: DType) -> Value:
     return p.constant(np.finfo(dtype).min, dtype)
-
-
-def _overlap(iou_threshold: Value) -> tuple[Value, Value]:
-    overlap = _scalar(iou_threshold, "iou_threshold")
-    return overlap, p.check((overlap >= 0) & (overlap <= 1), "iou_threshold is not in [0, 1]")
-
-
-def _one_image(boxes: Value, scores: Value, floor: Value) -> tuple[Value, Value, Value]:
-    """The boxes and scores as float32 of known rank, and the token of their checks."""
-    count = p.size(scores)
-    token = p.check_shape(p.shape_of(scores), [count], "the scores are not a vector")
-    token += p.check_shape(p.shape_of(boxes), [count, 4], "there are not 4 coordinates for each score")
-    boxes = p.reshape(p.cast(boxes, FLOAT32), [p.after(count, token), 4])
-    scores = p.flatten(p.cast(scores, FLOAT32))
-    return boxes, scores, token + check_finite(boxes, scores > floor)
-
-
-def _padded(x: Value, length: Value) -> Value:
-    return p.reshape(p.concat(x, p.zeros([length - p.dim(x, 0)], x.dtype), axis=0), [length])
 
 
 @translates("NonMaxSuppression")
@@ -65,32 +43,16 @@ def nms_v3(boxes: Value, scores: Value, max_output_size: Value, iou_threshold: V
 
 @translates("NonMaxSuppressionV4")
 def nms_v4(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value]:
-    taken, _, count = nms_v5(*inputs, p.zero(FLOAT32), pad_to_max_output_size=pad_to_max_output_size)
+    taken, _, count = suppress_in_one_image(*inputs, p.zero(FLOAT32), pad_to_max_output_size=pad_to_max_output_size)
     return taken, count
 
 
-@translates("NonMaxSuppressionV5")
-def nms_v5(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value, Value]:
-    given_boxes, given_scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma = inputs
-    floor, sigma = _scalar(score_threshold, "score_threshold"), _scalar(soft_nms_sigma, "soft_nms_sigma")
-    (boxes, scores, token), (overlap, checked) = _one_image(given_boxes, given_scores, floor), _overlap(iou_threshold)
-    limit = checked_count(max_output_size, "max_output_size")
-    p.check(sigma >= 0, "soft_nms_sigma is negative")
-
-    def hard() -> tuple[Value, Value]:
-        taken = hard_suppression(boxes, scores, p.after(limit, token + checked), overlap, floor)
-        return taken, p.gather(scores, taken)
-
-    taken, taken_scores = p.cond(sigma > 0, lambda: soft_suppression(boxes, scores, limit, sigma, floor), hard)
-    count = p.dim(taken, 0)
-    if pad_to_max_output_size:
-        taken, taken_scores = _padded(taken, limit), _padded(taken_scores, limit)
-    return p.cast(taken, INT32), p.cast(taken_scores, given_scores.dtype), p.cast(count, INT32)
+translates("NonMaxSuppressionV5")(suppress_in_one_image)
 
 
 @translates("NonMaxSuppressionWithOverlaps")
 def nms_with_overlaps(overlaps: Value, scores: Value, max_output_size: Value, threshold: Value, floor: Value) -> Value:
-    count, threshold = p.size(scores), _scalar(threshold, "overlap_threshold")
+    count, threshold = p.size(scores), scalar_of(threshold, "overlap_threshold")
     token = p.check_shape(p.shape_of(scores), [count], "the scores are not a vector")
     token += p.check_shape(p.shape_of(overlaps), [count, count], "the overlaps are not a square of the scores' length")
     p.enforce(abs_(overlaps) < np.inf, cause="an overlap is not finite, and no two runtimes treat that alike")
@@ -100,7 +62,7 @@ def nms_with_overlaps(overlaps: Value, scores: Value, max_output_size: Value, th
         return p.where(p.flatten(p.gather(overlaps, position, axis=1)) > threshold, -np.inf, scores)
 
     limit = p.after(checked_count(max_output_size, "max_output_size"), token)
-    return p.cast(greedy_suppression(p.flatten(scores), limit, _scalar(floor, "score_threshold"), lowered)[0], INT32)
+    return p.cast(greedy_suppression(p.flatten(scores), limit, scalar_of(floor, "score_threshold"), lowered)[0], INT32)
 
 
 @translates("CombinedNonMaxSuppression")
@@ -110,9 +72,9 @@ def combined_nms(*inputs: Value, pad_per_class: bool, clip_boxes: bool) -> tuple
     if (boxes.rank, scores.rank) != (4, 3):
         raise InvalidGraphError(f"the boxes must have rank 4 and the scores rank 3, but they are {boxes} and {scores}.")
     (images, count, classes), sets = (p.dim(scores, axis) for axis in range(3)), p.dim(boxes, 2)
-    each = _scalar(max_output_size_per_class, "max_output_size_per_class", INT64)
-    total = _scalar(max_total_size, "max_total_size", INT64)
-    (overlap, token), floor = _overlap(iou_threshold), _scalar(score_threshold, "score_threshold")
+    each = scalar_of(max_output_size_per_class, "max_output_size_per_class", INT64)
+    total = scalar_of(max_total_size, "max_total_size", INT64)
+    (overlap, token), floor = checked_overlap(iou_threshold), scalar_of(score_threshold, "score_threshold")
     token += p.check((each > 0) & (total > 0), "max_output_size_per_class and max_total_size must be positive")
     token += p.check_shape(p.shape_of(boxes), [images, count, sets, 4], "the shapes of boxes and scores do not fit")
     token += p.check(p.equal(sets, 1) | p.equal(sets, classes), "there must be one set of boxes, or one for each class")

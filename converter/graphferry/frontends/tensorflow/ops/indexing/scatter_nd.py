@@ -4,61 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
 
 from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.ops.indexing.gather_nd import ignores_bad_indices
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import BOOL, INT32, STRING
-from graphferry.ir.primitives.functions import is_nan
-from graphferry.ir.primitives.indexing import put
+from graphferry.ir.dtypes import BOOL, STRING
 from graphferry.oplib.arguments import sizes
-from graphferry.oplib.gather_nd import flat_positions, inside
+from graphferry.oplib.scatter_nd import combine_rows, replace_rows, scattered_rows
 from graphferry.support.errors import ConversionError
-
-
-def _rows(tensor: Value, indices: Value, updates: Value, policy: str) -> tuple[Value, Value, Value]:
-    """`tensor` and `updates` as matrices, and the row of the one that each row of the other goes to."""
-    ranked = (p.rank(tensor) > 0) & (p.rank(indices) > 1) & (p.rank(updates) > 0)
-    token = p.check(ranked, "the tensor and the updates must be at least vectors, and the indices a matrix")
-    depth = p.dim(indices, -1)
-    token += p.check((depth > 0) & (depth <= p.rank(tensor)), "the last dimension of indices is no count of axes")
-    cause = "the shape of updates is not that of the indices followed by that of a slice"
-    token += p.check_shape(p.shape_of(updates), [p.dims(indices, 0, -1), p.dims(tensor, depth)], cause)
-    count, lengths = p.product(p.dims(indices, 0, -1)), p.dims(tensor, 0, depth)
-    token += p.check((p.size(tensor) > 0) | p.equal(count, 0), "there are updates for an empty tensor")
-    entries, rows = p.reshape(indices, [count, depth]), p.as_matrix(updates, p.rank(indices) - 1)
-    valid = inside(entries, lengths)
-    if ignores_bad_indices(policy):
-        kept = p.nonzero(valid)
-        entries, rows = p.gather(p.where(p.unsqueeze(valid, axes=[1]), entries, 0), kept), p.gather(rows, kept)
-    else:
-        token += p.check(valid, "an index is outside the shape of the tensor")
-    return p.as_matrix(tensor, depth), flat_positions(p.after(entries, token), lengths), rows
-
-
-def _replace(base: Value, slots: Value, rows: Value) -> Value:
-    """Every write to a slot becomes the last one, so their order no longer matters."""
-    return put(base, slots, p.gather(rows, p.gather(p.last_writer(slots, p.dim(base, 0)), slots) - 1))
-
-
-def _combine(kind: Literal["sum", "max", "min"], base: Value, slots: Value, rows: Value) -> Value:
-    if base.dtype == STRING:
-        raise ConversionError("strings cannot be added or compared here.", advice="use tf.tensor_scatter_nd_update")
-    if base.dtype == BOOL:
-        return _combine("min" if kind == "min" else "max", p.cast(base, INT32), slots, p.cast(rows, INT32)) > 0
-    if kind == "sum" or base.dtype not in dtypes.FLOATS:
-        return p.scatter(base, slots, rows, reduce=kind)
-    # TensorFlow keeps a NaN of the tensor, and passes over one among the updates.
-    rows = p.where(is_nan(rows), p.identity_of(kind, rows.dtype), rows)
-    return p.where(is_nan(base), base, p.scatter(base, slots, rows, reduce=kind))
 
 
 def translator(write: Callable[[Value, Value, Value], Value]) -> Callable[..., Value]:
     def translate(tensor: Value, indices: Value, updates: Value, *, bad_indices_policy: str) -> Value:
-        return p.reshape_like(write(*_rows(tensor, indices, updates, bad_indices_policy)), tensor)
+        drops_bad = ignores_bad_indices(bad_indices_policy)
+        return p.reshape_like(write(*scattered_rows(tensor, indices, updates, drops_bad)), tensor)
 
     return translate
 
@@ -68,15 +29,15 @@ def _subtract(base: Value, slots: Value, rows: Value) -> Value:
         raise ConversionError(
             f"{dtypes.name(base.dtype)} values cannot be subtracted.", advice="cast to a number first"
         )
-    return _combine("sum", base, slots, -rows)
+    return combine_rows("sum", base, slots, -rows)
 
 
 WRITES: dict[str, Callable[[Value, Value, Value], Value]] = {
-    "Add": partial(_combine, "sum"),
+    "Add": partial(combine_rows, "sum"),
     "Sub": _subtract,
-    "Max": partial(_combine, "max"),
-    "Min": partial(_combine, "min"),
-    "Update": _replace,
+    "Max": partial(combine_rows, "max"),
+    "Min": partial(combine_rows, "min"),
+    "Update": replace_rows,
 }
 scatter_add = translator(WRITES["Add"])
 for _name, _write in WRITES.items():

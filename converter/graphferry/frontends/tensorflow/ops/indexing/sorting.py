@@ -10,29 +10,17 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, DType
 from graphferry.ir.primitives.functions import abs_
-from graphferry.ir.primitives.ordering import along_last_axis, has_nan, top_k
-from graphferry.oplib.arguments import once, scalar
+from graphferry.ir.primitives.ordering import along_last_axis
+from graphferry.oplib.arguments import scalar
+from graphferry.oplib.ranking import checked_top_k
 
-
-@translates("TopKV2", ignores=["sorted"], takes={"k": Role.SIZE})
-def top_k_v2(x: Value, k: Value, *, index_type: DType) -> list[Value]:
-    """The result is always sorted, which is one of the orders that `sorted=False` allows."""
-    count = p.as_size(scalar(k, "k"))
-    token = p.check((count >= 0) & (count <= p.dim(x, -1)), "k is negative or exceeds the last dimension")
-    # TensorFlow's answer then depends on the steps of its sort, and is not the k greatest.
-    p.check(~has_nan(x), "a NaN is among the values to rank, and has no place in their order")
-    if x.shape is not None:
-        values, positions = top_k(x, once(count, token))
-    else:
-        found = top_k(p.as_matrix(x, p.rank(x) - 1), once(count, token))
-        values, positions = (p.reshape(each, [p.dims(x, 0, -1), count]) for each in found)
-    return [values, p.cast(positions, index_type)]
+translates("TopKV2", ignores=["sorted"], takes={"k": Role.SIZE})(checked_top_k)
 
 
 @translates("NthElement")
 def nth_element(x: Value, n: Value, *, reverse: bool) -> Value:
     n = p.checked_indices(p.as_size(scalar(n, "n", or_vector=False)), p.dim(x, -1), "n")
-    greatest, _ = top_k_v2(x, n + 1 if reverse else p.dim(x, -1) - n, index_type=INT32)
+    greatest, _ = checked_top_k(x, n + 1 if reverse else p.dim(x, -1) - n, index_type=INT32)
     return p.reshape(p.slice_(greatest, [-1], [p.END], axes=[-1]), p.dims(x, 0, -1))
 
 

@@ -2,119 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Callable
 
 import numpy as np
 
-from graphferry.frontends.tensorflow.ops.math.arithmetic import truncate_div
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.registry import translates
-from graphferry.ir import Value, dtypes, shapes
+from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.composites import formulas, scans
-from graphferry.ir.dtypes import BOOL, COMPLEXES, FLOAT32, FLOATS, INT64, INTEGERS, UINT64, DType
+from graphferry.ir.dtypes import INTEGERS, DType
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.ordering import has_nan
-from graphferry.oplib.arguments import scalar
 from graphferry.oplib.precision import widened
-from graphferry.support.errors import InvalidGraphError
+from graphferry.oplib.reductions import mean_along, position_of_extreme, reduce_along, running_totals
 
 _KINDS: dict[str, reductions.Reduction] = {
     "Sum": "sum", "Prod": "prod", "Max": "max", "Min": "min", "All": "all", "Any": "any",
 }  # fmt: skip
-_TWICE = "an axis is named twice"
-
-
-def _checked_axes(x: Value, axes: Value) -> Value:
-    """Counted from the start, and clamped so that for a bad axis nothing else fails before its check does."""
-    axes, rank = p.as_size(axes), p.rank(x)
-    token = p.check((axes >= -rank) & (axes < rank), "an axis is out of range for the tensor's rank")
-    return p.after(p.maximum(p.minimum(p.wrap_negative(axes, rank), rank - 1), 0), token)
-
-
-def _named(x: Value, axes: Value) -> Value:
-    """For each axis of `x`, whether it is among `axes`."""
-    return p.reduce(p.equal(p.unsqueeze(p.arange(p.rank(x)), axes=[1]), axes), kind="any", axes=[1])
-
-
-def _constant_axes(x: Value, axes: Value) -> list[int] | None:
-    if axes.const is None:
-        return None
-    listed: list[int] = axes.const.ravel().tolist()
-    if x.shape is not None:
-        listed = [shapes.normalize_axis(axis, x.rank) for axis in listed]
-    if len(set(listed)) < len(listed):
-        raise InvalidGraphError(f"{_TWICE} in {axes.const.tolist()}.", advice="name each axis once")
-    return listed
-
-
-def _reduce_known(x: Value, kind: reductions.Reduction, axes: Sequence[int] | None, keepdims: bool) -> Value:
-    if kind == "prod" and x.dtype in COMPLEXES and axes is not None:
-        return scans.reduce_by_scan(x, kind=kind, axes=axes, keepdims=keepdims)
-    return p.reduce(x, kind=kind, axes=axes, keepdims=keepdims)
-
-
-def _reduce(x: Value, axes: Value, kind: reductions.Reduction, keepdims: bool) -> Value:
-    if (listed := _constant_axes(x, axes)) is not None:
-        return _reduce_known(x, kind, listed, keepdims)
-    axes = _checked_axes(x, p.flatten(axes))
-    count, positions = p.dim(axes, 0), p.arange(p.rank(x))
-    reduced = _named(x, axes)
-    p.check(p.equal(p.reduce(p.cast(reduced, INT64), kind="sum"), count), _TWICE)
-    remaining = p.rank(x) - count
-    if (everything := p.equal(p.rank(x), count).const) is not None and everything:
-        whole = _reduce_known(p.flatten(x), kind, [0], False)
-        return p.reshape(whole, p.full([p.rank(x)], 1, INT64)) if keepdims else whole
-
-    # With an unknown number of axes each one gets a turn, and those not named are reduced over a length of 1.
-    iterations = axes if count.const is not None else positions
-
-    def step(iteration: Value, sizes: Value, flat: Value) -> list[Value]:
-        axis, following = p.gather(iterations, iteration), iteration + 1
-        here = p.equal(positions, axis) & reduced
-        grouped = [p.product(p.where(part, sizes, 1)) for part in ((positions <= axis) & ~here, here, positions > axis)]
-        rows = _reduce_known(p.reshape(flat, grouped), kind, [1], False)
-        return [following < p.dim(iterations, 0), following, p.where(here, 1, sizes), p.flatten(rows)]
-
-    more, state = p.dim(iterations, 0) > 0, [p.as_size(0), p.shape_of(x), p.flatten(x)]
-    while more.const is not None and more.const:
-        more, *state = step(*state)
-    _, sizes, flat = p.loop(more, state, step)
-    if keepdims:
-        return p.reshape(flat, p.reshape(sizes, [p.rank(x)]))
-    # Picked by position, so that the result's rank is known wherever the number of axes is.
-    return p.reshape(flat, p.gather(p.gather(p.shape_of(x), p.nonzero(~reduced)), p.arange(remaining)))
 
 
 @translates("Sum", "Prod", "Max", "Min", "All", "Any")
 def reduce(x: Value, axes: Value, *, keep_dims: bool, node: SourceNode) -> Value:
-    return p.cast(_reduce(x if axes.const is not None else widened(x), axes, _KINDS[node.op], keep_dims), x.dtype)
+    return p.cast(reduce_along(x if axes.const is not None else widened(x), axes, _KINDS[node.op], keep_dims), x.dtype)
 
 
 @translates("Mean")
 def mean(x: Value, axes: Value, *, keep_dims: bool) -> Value:
     """The mean of no complex numbers is 0 in TensorFlow, where that of no floats is NaN."""
-    result = _mean(x, axes, keep_dims)
+    result = mean_along(x, axes, keep_dims)
     return p.where(p.size(x) > 0, result, 0) if x.dtype.kind == "c" else result
-
-
-def _mean(x: Value, axes: Value, keep_dims: bool) -> Value:
-    if x.dtype not in INTEGERS and (listed := _constant_axes(x, axes)) is not None:
-        return reductions.mean(x, axes=listed, keepdims=keep_dims)
-    # TensorFlow sums integers in 64 bits.
-    terms = p.cast(x, UINT64 if x.dtype.kind == "u" else INT64) if x.dtype in INTEGERS else widened(x)
-    total = _reduce(terms, axes, "sum", keep_dims)
-    count = p.product(p.where(_named(x, _checked_axes(x, p.flatten(axes))), p.shape_of(x), 1))
-    if x.dtype in INTEGERS:
-        return p.cast(truncate_div(total, p.cast(p.maximum(count, 1), total.dtype)), x.dtype)
-    return p.cast(total / p.cast(count, total.dtype), x.dtype)
 
 
 @translates("EuclideanNorm")
 def euclidean_norm(x: Value, axes: Value, *, keep_dims: bool) -> Value:
-    total = _reduce(widened(x) * formulas.conj(widened(x)), axes, "sum", keep_dims)
+    total = reduce_along(widened(x) * formulas.conj(widened(x)), axes, "sum", keep_dims)
     return p.cast(f.sqrt(p.cast(total, dtypes.FLOAT64) if x.dtype in INTEGERS else total), x.dtype)
 
 
@@ -123,40 +46,9 @@ def l2_loss(x: Value) -> Value:
     return p.cast(p.reduce(widened(x) * widened(x), kind="sum") * 0.5, x.dtype)
 
 
-def _along(x: Value, axis: Value, apply: Callable[[Value, int], Value], *, drops: bool) -> Value:
-    """Apply a function that needs a constant axis. It keeps the shape, or `drops` that axis."""
-    axis = scalar(axis, "the axis", or_vector=False)
-    if axis.const is not None:
-        return apply(x, int(axis.const) if x.shape is None else shapes.normalize_axis(int(axis.const), x.rank))
-    axis, sizes = _checked_axes(x, axis), p.shape_of(x)
-    if drops:
-        positions = p.arange(p.rank(x) - 1)
-        sizes = p.gather(sizes, p.where(positions < axis, positions, positions + 1))
-    return p.reshape(apply(scans.around(x, axis), 1), sizes)
-
-
 @translates("ArgMax", "ArgMin")
 def arg_extreme(x: Value, axis: Value, *, output_type: DType, node: SourceNode) -> Value:
-    kind: Literal["max", "min"] = "max" if node.op == "ArgMax" else "min"
-
-    def first_extreme(x: Value, axis: int) -> Value:
-        p.check(p.dim(x, axis) > 0, f"the axis of {node.op} is empty")
-        if x.dtype in FLOATS:
-            return reductions.arg_extreme(_without_nan(widened(x), kind), axis=axis, kind=kind)
-        if x.dtype == BOOL or x.within(-(2**24), 2**24):
-            return reductions.arg_extreme(p.cast(x, FLOAT32), axis=axis, kind=kind)
-        hits = p.equal(x, p.reduce(x, kind=kind, axes=[axis], keepdims=True))
-        return reductions.arg_extreme(p.cast(hits, FLOAT32), axis=axis, kind="max")
-
-    return p.cast(_along(x, axis, first_extreme, drops=True), output_type)
-
-
-def _without_nan(x: Value, kind: str) -> Value:
-    """TensorFlow starts from the last finite number, at position 0, and moves on only to a better one."""
-    if x.node is not None and x.node.primitive is p.convert and x.node.inputs[0].dtype not in FLOATS:
-        return x
-    worst = float(np.finfo(x.dtype).max)
-    return p.where(x > -worst, x, -worst) if kind == "max" else p.where(x < worst, x, worst)
+    return p.cast(position_of_extreme(x, axis, "max" if node.op == "ArgMax" else "min"), output_type)
 
 
 def _log_add_exp(a: Value, b: Value) -> Value:
@@ -178,15 +70,4 @@ _SCANS: dict[str, tuple[Callable[..., Value], float]] = {
 
 @translates(*_SCANS)
 def scan(x: Value, axis: Value, *, exclusive: bool, reverse: bool, node: SourceNode) -> Value:
-    totals, neutral = _SCANS[node.op]
-
-    def oriented(x: Value, axis: int) -> Value:
-        return p.slice_(x, [-1], [-p.END], axes=[axis], steps=[-1]) if reverse else x
-
-    def running(x: Value, axis: int) -> Value:
-        terms = oriented(x, axis)
-        if exclusive:
-            terms = p.slice_(scans.prepend(terms, neutral, axis=axis), [0], [-1], axes=[axis])
-        return oriented(totals(terms, axis=axis), axis)
-
-    return _along(x, axis, running, drops=False)
+    return running_totals(x, axis, *_SCANS[node.op], exclusive=exclusive, reverse=reverse)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from graphferry.frontends.tensorflow.ops.nn.patches import first_maximum
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64
+from graphferry.oplib.patches import first_maximum
 from graphferry.oplib.ranks import ranked, shaped
 
 

@@ -7,8 +7,6 @@ from functools import partial
 
 from graphferry.frontends.tensorflow.ops.math.functions import SELU_ALPHA, SELU_SCALE
 from graphferry.frontends.tensorflow.ops.nn.morphology import pooled_with_positions
-from graphferry.frontends.tensorflow.ops.nn.patches import Patches, in_format, space_of, with_channels_last
-from graphferry.frontends.tensorflow.ops.nn.windows import Format
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -17,8 +15,10 @@ from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.products import matmul
 from graphferry.oplib.arguments import entries, known_ints, not_negative, once
+from graphferry.oplib.patches import Patches, in_format, space_of, with_channels_last
 from graphferry.oplib.precision import widened
 from graphferry.oplib.ranks import ranked, shaped, shaped_like
+from graphferry.oplib.windows import Format
 from graphferry.support.errors import ConversionError
 
 _SAME_MAXIMUM = 1e-5  # how near to its window's maximum an element is when MaxPool3DGrad takes it for one

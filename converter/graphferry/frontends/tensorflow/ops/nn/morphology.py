@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from graphferry.frontends.tensorflow.ops.nn.patches import Patches, first_maximum, space_of
-from graphferry.frontends.tensorflow.ops.nn.windows import Format
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import DType
+from graphferry.oplib.patches import Patches, first_maximum, space_of
 from graphferry.oplib.precision import widened
 from graphferry.oplib.ranks import ranked, shaped
+from graphferry.oplib.windows import Format
 
 _NHWC, _NDHWC = Format.named("NHWC"), Format.named("NDHWC")
 

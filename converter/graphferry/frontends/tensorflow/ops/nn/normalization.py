@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from graphferry.frontends.tensorflow.ops.nn.windows import Format
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
-from graphferry.ir.primitives import functions, spatial
+from graphferry.ir.primitives import functions
+from graphferry.oplib.local_response import band_sums, local_response_normalization
 from graphferry.oplib.ranks import shaped_like
+from graphferry.oplib.windows import Format
 
 
 def _moments(x: Value, axes: list[int]) -> tuple[Value, Value, Value]:
@@ -63,19 +62,7 @@ def fused_batch_norm(
     return [result, *statistics, *saved, p.zero(FLOAT32)]
 
 
-def _band_sums(x: Value, radius: int, factor: float) -> Value:
-    """Over each channel and its neighbours."""
-    rows = p.reshape(x, [p.dim(x, 0), 1, p.dim(x, 1), p.product(p.dims(x, 2))])
-    band, pads = p.constant(np.full((1, 1, 2 * radius + 1, 1), factor, FLOAT32)), ((radius, radius), (0, 0))
-    return p.reshape_like(spatial.convolve(rows, band, strides=(1, 1), dilations=(1, 1), pads=pads, groups=1), x)
-
-
-@translates("LRN")
-def local_response_normalization(x: Value, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Value:
-    """Not the runtimes' LRN: its running sum loses small channels that follow a large one."""
-    form, dtype = Format.named("NHWC"), x.dtype
-    x = p.cast(form.enter(x), FLOAT32)
-    return form.leave(p.cast(x * functions.power(_band_sums(x * x, depth_radius, alpha) + bias, -beta), dtype))
+translates("LRN")(local_response_normalization)
 
 
 @translates("LRNGrad")
@@ -84,6 +71,6 @@ def local_response_normalization_grad(
 ) -> Value:
     form, dtype = Format.named("NHWC"), x.dtype
     dy, x, y = (p.cast(form.enter(shaped_like(each, x, "the inputs")), FLOAT32) for each in (dy, x, y))
-    norms = _band_sums(x * x, depth_radius, alpha) + bias
-    dx = dy * functions.power(norms, -beta) + x * _band_sums(dy * y / norms, depth_radius, -2 * alpha * beta)
+    norms = band_sums(x * x, depth_radius, alpha) + bias
+    dx = dy * functions.power(norms, -beta) + x * band_sums(dy * y / norms, depth_radius, -2 * alpha * beta)
     return form.leave(p.cast(dx, dtype))

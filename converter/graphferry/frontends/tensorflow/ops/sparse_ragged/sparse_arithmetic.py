@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
 
-from graphferry.frontends.tensorflow.ops.math.arithmetic import divide
 from graphferry.frontends.tensorflow.ops.sparse_ragged import sparse
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, shapes
@@ -16,6 +15,7 @@ from graphferry.ir.composites.sortedness import runs, stable_order
 from graphferry.ir.dtypes import INT64
 from graphferry.ir.primitives import functions as f
 from graphferry.oplib.arguments import known_ints, not_negative, scalar
+from graphferry.oplib.arithmetic import divide
 from graphferry.oplib.precision import widened
 
 

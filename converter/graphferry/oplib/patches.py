@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from graphferry.frontends.tensorflow.ops.nn.windows import Format
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.spatial import Pads, Sizes
 from graphferry.oplib.arguments import once
+from graphferry.oplib.windows import Format
 
 TOO_LARGE_A_WINDOW = "the window is larger than the image"
 
