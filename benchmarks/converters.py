@@ -10,16 +10,16 @@ from pathlib import Path
 _SCRIPTS = Path(sys.executable).parent
 # A child starts with its parent's peak memory, so a small process stands between.
 _MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
+import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
 """
 
 
 @dataclass(frozen=True)
 class Cost:
-    seconds: float
+    seconds: float  # of CPU time
     mebibytes: float
 
 
@@ -36,13 +36,11 @@ class Converter:
         return Cost(*map(float, done.stdout.split())) if done.returncode == 0 else None
 
 
-def _ours(name: str, suffix: str, *flags: str) -> Converter:
-    return Converter(name, suffix, (_SCRIPTS / "graphferry", "convert", "{model}", "-o", "{file}", *flags))
+def _ours(name: str, suffix: str) -> Converter:
+    return Converter(name, suffix, (_SCRIPTS / "graphferry", "convert", "{model}", "-o", "{file}"))
 
 
 ONNX, IR = _ours("onnx", ".onnx"), _ours("ir", ".xml")
-UNCHECKED_ONNX = _ours("onnx_unchecked", ".onnx", "--no-index-checks")
-UNCHECKED_IR = _ours("ir_unchecked", ".xml", "--no-index-checks")
 TF2ONNX = Converter(
     "tf2onnx",
     ".onnx",

@@ -5,22 +5,27 @@ from __future__ import annotations
 import statistics
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks import features, runners
-from benchmarks.converters import IR, ONNX, OVC, TF2ONNX, Converter, Cost
-from benchmarks.workloads import Feeds, Workload
-from graphferry.support.isolation import Crash, Worker
-from graphferry.verification.compare.arrays import compare, tolerance_for
+import numpy as np
 
-_LAUNCHES = 5  # one file can take half as long again in one process as in the next
-_ROUNDS, _ROUND_SECONDS = 2, 0.2
+from benchmarks import profiles, runners
+from benchmarks.converters import OVC, TF2ONNX, Converter, Cost
+from benchmarks.runners import Contender, Feeds
+from benchmarks.workloads import Workload
+from graphferry.ir.given_data import as_bytes
+from graphferry.support.errors import GraphferryError
+from graphferry.support.isolation import Worker
+from graphferry.verification.compare.arrays import Tolerance, compare
+
+_ROUNDS, _ROUND_SECONDS = 4, 0.03
 _SPIN_DOWN_SECONDS = 0.1  # runtimes keep their threads spinning after a call
-_CONVERSIONS, _CONVERSION_SECONDS = 5, 20
-THROUGH_LOAD = "_through_load"
+_CONVERSIONS, _CONVERSION_SECONDS = 5, 10
+_SAME_MODEL = Tolerance(1e-3, 1e-3)  # enough to tell that a file does the work; `verify` is for exactness
+TENSORFLOW, THROUGH_LOAD = "tensorflow", "_through_load"
 
 Times = dict[str, float | str]  # milliseconds for each contender, or why there are none
 
@@ -31,11 +36,23 @@ def _remove(file: Path) -> None:
         each.unlink(missing_ok=True)
 
 
+def _is_right(got: np.ndarray, want: np.ndarray) -> bool:
+    if want.dtype == object:
+        return np.array_equal(as_bytes(got), want)
+    return compare(got, want, _SAME_MODEL).ok
+
+
 @dataclass
 class Bench:
     folder: Path
     given: Path | None  # a folder of SavedModels that stand in for those of the same name
-    summary: Callable[[Iterable[float]], float] = statistics.median
+    threads: int = 1
+    launches: int = 3  # one file can take half as long again in one process as in the next
+    _tensorflow: Worker = field(default_factory=Worker)
+    _converted: set[Path] = field(default_factory=set)  # in this run
+
+    def close(self) -> None:
+        self._tensorflow.close()
 
     def model(self, workload: Workload) -> Path:
         if self.given and (self.given / workload.name).is_dir():
@@ -49,19 +66,29 @@ class Bench:
         (folder := self.folder / (f"given_{workload.name}" if stands_in else workload.name)).mkdir(exist_ok=True)
         return folder / f"{converter.name}{converter.suffix}"
 
-    def _fault(
-        self, worker: Worker, file: Path, feeds: Feeds, expected: Feeds, through_load: bool = False
-    ) -> str | None:
-        if not file.exists():
+    def converted(self, workload: Workload, converter: Converter) -> Path:
+        """Our files are made again in each run. The peers' are kept, as is the fact that they made none."""
+        file = self._file(workload, converter)
+        tried = file.with_suffix(".tried")
+        if file not in self._converted and not (converter in (TF2ONNX, OVC) and tried.exists()):
+            _remove(file)
+            converter.convert(self.model(workload), file)
+            self._converted.add(file)
+            tried.touch()
+        return file
+
+    def _expected(self, workload: Workload, feeds: Feeds) -> Feeds:
+        return self._tensorflow.call(runners.start, Contender(TENSORFLOW, self.model(workload)), feeds, self.threads)
+
+    def _fault(self, worker: Worker, contender: Contender, feeds: Feeds, expected: Feeds) -> str | None:
+        if not contender.path.exists():
             return "unsupported"
         try:
-            results = worker.call(runners.start, file, feeds, through_load)
-        except (Crash, RuntimeError):
+            results = worker.call(runners.start, contender, feeds, self.threads)
+        except (GraphferryError, RuntimeError):
             return "does not run"
-        for name, want in expected.items():
-            if name not in results or not compare(results[name], want, tolerance_for(want.dtype, "onnx")).ok:
-                return "wrong"
-        return None
+        is_right = all(name in results and _is_right(results[name], want) for name, want in expected.items())
+        return None if is_right else "wrong"
 
     def conversion(self, workload: Workload, converters: Sequence[Converter]) -> dict[str, Cost | str]:
         model, feeds = self.model(workload), workload.feeds()
@@ -71,64 +98,51 @@ class Bench:
                 if sum(run.seconds for run in runs) < _CONVERSION_SECONDS:
                     _remove(self._file(workload, converter))
                     runs.append(converter.convert(model, self._file(workload, converter)) or Cost(float("inf"), 0))
+        expected = self._expected(workload, feeds)
         with closing(Worker()) as worker:
-            expected = worker.call(runners.start, model, feeds)
             return {
-                converter.name: self._fault(worker, self._file(workload, converter), feeds, expected)
-                or Cost(self.summary(r.seconds for r in runs), statistics.median(r.mebibytes for r in runs))
-                for converter, runs in costs.items()
+                each.name: self._fault(worker, Contender(each.name, self._file(workload, each)), feeds, expected)
+                or Cost(statistics.median(r.seconds for r in runs), statistics.median(r.mebibytes for r in runs))
+                for each, runs in costs.items()
             }
 
     def inference(
         self, workload: Workload, converters: Sequence[Converter], loaded: Sequence[Converter] = ()
     ) -> tuple[Times, Times]:
         """The time of a request, and the time to load. The files of `loaded` also run through `graphferry.load`."""
-        model, feeds = self.model(workload), workload.feeds()
-        files = {converter.name: self._file(workload, converter) for converter in converters}
-        for converter in converters:
-            if converter not in (TF2ONNX, OVC) or not files[converter.name].exists():
-                _remove(files[converter.name])
-                converter.convert(model, files[converter.name])
-        files |= {f"{converter.name}{THROUGH_LOAD}": files[converter.name] for converter in loaded}
+        contenders = [Contender(each.name, self.converted(workload, each)) for each in converters]
+        contenders += [Contender(each.name + THROUGH_LOAD, self.converted(workload, each), True) for each in loaded]
+        feeds = workload.feeds()
+        expected = self._expected(workload, feeds)
         faults: Times = {}
         requests: dict[str, list[float]] = defaultdict(list)
-        loads: dict[str, list[float]] = defaultdict(list)
-        with closing(Worker()) as tensorflow:
-            expected = tensorflow.call(runners.start, model, feeds)
-            for _ in range(_LAUNCHES):
-                with ExitStack() as stack:
-                    workers = {}
-                    for name in (name for name in files if name not in faults):
-                        worker = stack.enter_context(closing(Worker()))
-                        if fault := self._fault(worker, files[name], feeds, expected, name.endswith(THROUGH_LOAD)):
-                            faults[name] = fault
-                        else:
-                            workers[name] = worker
-                    for name, times in _time_in_turn({"tensorflow": tensorflow, **workers}).items():
-                        requests[name].append(self.summary(times))
-                    for name, worker in workers.items():
-                        loads[name].append(worker.call(runners.load_milliseconds))
-        return self._summed_up(requests) | faults, self._summed_up(loads) | faults
+        loads: Times = {}
+        for _ in range(self.launches):
+            with ExitStack() as stack:
+                workers = {TENSORFLOW: self._tensorflow}
+                for contender in (each for each in contenders if each.name not in faults):
+                    # A process for each, so that thread pools do not compete and a crash is its own.
+                    worker = stack.enter_context(closing(Worker()))
+                    if fault := self._fault(worker, contender, feeds, expected):
+                        faults[contender.name] = fault
+                        continue
+                    workers[contender.name] = worker
+                    if contender.name not in loads and not contender.through_load:
+                        loads[contender.name] = worker.call(runners.load_milliseconds, contender, feeds, self.threads)
+                for name, times in self._time_in_turn(workers).items():
+                    requests[name].append(min(times))
+        return {name: statistics.median(each) for name, each in requests.items()} | faults, loads | faults
 
-    def features(self, workload: Workload) -> tuple[list[float], Counter[str]]:
-        """The least milliseconds of each contender in `features.least_times`, and the profile of the ONNX file."""
-        model, feeds = self.model(workload), workload.feeds()
-        files = [self._file(workload, converter) for converter in (ONNX, IR)]
-        for converter, file in zip((ONNX, IR), files, strict=True):
-            _remove(file)
-            converter.convert(model, file)
-        with closing(Worker()) as worker:
-            times = worker.call(features.least_times, model, *files, feeds)
-            return list(times.values()), worker.call(features.profile, files[0], feeds)
+    def profile(self, workload: Workload, converter: Converter) -> Counter[str]:
+        """Empty for a file that is missing or does not run."""
+        with closing(Worker()) as worker, suppress(GraphferryError, RuntimeError):
+            return worker.call(profiles.kernel_microseconds, self.converted(workload, converter), workload.feeds())
+        return Counter()
 
-    def _summed_up(self, times: dict[str, list[float]]) -> Times:
-        return {name: self.summary(each) for name, each in times.items()}
-
-
-def _time_in_turn(workers: dict[str, Worker]) -> dict[str, list[float]]:
-    times: dict[str, list[float]] = {name: [] for name in workers}
-    for _ in range(_ROUNDS):
-        for name, worker in workers.items():
-            time.sleep(_SPIN_DOWN_SECONDS)
-            times[name] += worker.call(runners.milliseconds, _ROUND_SECONDS)
-    return times
+    def _time_in_turn(self, workers: dict[str, Worker]) -> dict[str, list[float]]:
+        times: dict[str, list[float]] = {name: [] for name in workers}
+        for _ in range(_ROUNDS):
+            for name, worker in workers.items():
+                time.sleep(_SPIN_DOWN_SECONDS if self.threads > 1 else 0)
+                times[name] += worker.call(runners.milliseconds, name, _ROUND_SECONDS, self.threads)
+        return times

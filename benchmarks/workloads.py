@@ -15,9 +15,9 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
+from benchmarks.runners import Feeds
 from fixtures import models
 
-Feeds = dict[str, np.ndarray]
 rng = np.random.default_rng(0)
 
 
@@ -29,7 +29,7 @@ class Workload:
     feeds: Callable[[], Feeds]
 
 
-def _noise(*shape: int) -> np.ndarray:
+def noise(*shape: int) -> np.ndarray:
     return rng.standard_normal(shape, np.float32)
 
 
@@ -37,7 +37,7 @@ def _kernel(name: str, title: str, function: Callable[..., Any], feeds: Callable
     """A function of the feeds, each with a dynamic first dimension, and of a table of this shape if there is one."""
 
     def save(path: Path) -> None:
-        weights = [tf.Variable(_noise(*table))] if table else []
+        weights = [tf.Variable(noise(*table))] if table else []
         specs = {key: ([None, *array.shape[1:]], array.dtype) for key, array in feeds().items()}
         models.save_function(path, lambda *x: {"result": function(*weights, *x)}, weights, **specs)
 
@@ -50,7 +50,7 @@ def _splits(rows: int, longest: int) -> np.ndarray:
 
 def _ragged_rows() -> Feeds:
     splits = _splits(50_000, 39)
-    return {"values": _noise(splits[-1]), "splits": splits, "rows": rng.integers(50_000, size=8192)}
+    return {"values": noise(splits[-1]), "splits": splits, "rows": rng.integers(50_000, size=8192)}
 
 
 def _gather_ragged(values: Any, splits: Any, rows: Any) -> Any:
@@ -59,7 +59,7 @@ def _gather_ragged(values: Any, splits: Any, rows: Any) -> Any:
 
 def _halves() -> Feeds:
     first, second = np.split(rng.permutation(50_000).astype(np.int32), 2)
-    return {"first": first, "second": second, "first_rows": _noise(25_000, 64), "second_rows": _noise(25_000, 64)}
+    return {"first": first, "second": second, "first_rows": noise(25_000, 64), "second_rows": noise(25_000, 64)}
 
 
 def _bags() -> Feeds:
@@ -73,7 +73,7 @@ def _sum_bags(table: Any, ids: Any, splits: Any) -> Any:
 
 def _edges() -> Feeds:
     senders, receivers = rng.integers(5000, size=(2, 50_000), dtype=np.int32)
-    return {"nodes": _noise(5000, 64), "senders": senders, "receivers": receivers}
+    return {"nodes": noise(5000, 64), "senders": senders, "receivers": receivers}
 
 
 def _pass_messages(nodes: Any, senders: Any, receivers: Any) -> Any:
@@ -81,7 +81,7 @@ def _pass_messages(nodes: Any, senders: Any, receivers: Any) -> Any:
 
 
 def _picks(shape: tuple[int, ...], axis: int, count: int) -> Feeds:
-    return {"params": _noise(*shape), "picks": rng.integers(shape[axis], size=(shape[0], count), dtype=np.int32)}
+    return {"params": noise(*shape), "picks": rng.integers(shape[axis], size=(shape[0], count), dtype=np.int32)}
 
 
 def table(name: str, megabytes: float) -> Workload:
@@ -147,13 +147,13 @@ DLRM = Workload(
     "dlrm",
     "dlrm, batch 256",
     _save_dlrm,
-    lambda: {"numeric": _noise(256, 13), **{name: rng.integers(rows, size=256) for name, rows in _FEATURES.items()}},
+    lambda: {"numeric": noise(256, 13), **{name: rng.integers(rows, size=256) for name, rows in _FEATURES.items()}},
 )
 MOBILENET = Workload(
     "mobilenet_v2",
     "mobilenet_v2, 8x96x96",
     partial(models.build, "mobilenet_v2"),
-    lambda: {"image": _noise(8, 96, 96, 3)},
+    lambda: {"image": noise(8, 96, 96, 3)},
 )
 MODELS = [
     Workload("minilm", "MiniLM, 8x64 tokens", _save_minilm, partial(_sentences, 8, 64)),
