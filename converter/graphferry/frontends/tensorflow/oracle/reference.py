@@ -30,11 +30,14 @@ def _as_array(result: Any) -> Array:
 class Reference:
     """Runs the source as TensorFlow itself loads it. Only tensors inside functions need our flattened graph."""
 
+    framework = "TensorFlow"
+
     def __init__(
         self, source: Source, inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor], effects: Sequence[str] = ()
     ) -> None:
         """Variables keep their values between runs. Each run also makes the writes in `effects` that it can."""
         self._tf = import_tensorflow("running the original model")
+        self.version: str = self._tf.__version__
         self._source, self._inputs, self._outputs = source, dict(inputs), dict(outputs)
         self._effects = [name for name in effects if self._can_run(name)]
         self._fixed: dict[str, Any] = {}
