@@ -35,14 +35,15 @@ def test_only_what_tensorflow_rejects_is_a_check_error(tmp_path, check_output):
 
 
 @pytest.mark.parametrize("threads", [None, 1])
-def test_a_failed_check_of_the_usual_shapes_costs_no_compiling(tmp_path, monkeypatch, threads):
+def test_a_failed_check_costs_no_compiling(tmp_path, monkeypatch, threads):
     model = graphferry.load(saved(tmp_path / "model.xml"), threads=threads)
     monkeypatch.setattr(ov.OvSession, "_compile", None)
     for count in (4, 1, 3):
         assert_right(model, request(count))
-        with pytest.raises(graphferry.CheckError):
-            model(request(count, first=9))
-        assert_right(model, request(count, first=1))
+        for bad_count in (count, 5):
+            with pytest.raises(graphferry.CheckError):
+                model(request(bad_count, first=9))
+            assert_right(model, request(count, first=1))
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

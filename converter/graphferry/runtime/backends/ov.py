@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,6 @@ from graphferry.ir import Array
 from graphferry.runtime.backends import forks
 from graphferry.runtime.backends.base import Device, SessionOptions
 from graphferry.runtime.backends.cores import usable_cores
-from graphferry.runtime.backends.ov_failures import harmless_checks, is_static
 from graphferry.runtime.backends.ov_requests import Request, from_tensor
 from graphferry.runtime.backends.pool import Pool
 from graphferry.support.errors import InputError, RunError
@@ -175,19 +174,10 @@ class OvSession:
         forks.never_free([self._all_lanes, getattr(self, "_compiled", None)])
         self._make_lanes()
 
-    @cached_property
-    def _harmless_checks(self) -> list[str] | None:
-        """None where every error is harmless."""
-        with self._compiling:
-            if is_static(self._model):
-                return None
-            return list(harmless_checks(self._model)) if self._ranked else []
-
     def _is_fit_after(self, request: Request, error: BaseException) -> bool:
-        if (harmless := self._harmless_checks) is None:
-            return True
-        # An input of a new shape has new memory, which the nodes that did not run never learn of.
-        return not request.has_new_shapes and any(check in str(error) for check in harmless)
+        if self._device != CPU or not isinstance(error, RuntimeError):
+            return False
+        return request.failures.is_harmless(str(error), had_new_shapes=request.has_new_shapes)
 
     def _run_on(self, lane: _Lane, feeds: dict[str, Array], names: Sequence[str] | None) -> dict[str, Array]:
         request = self._request_for(lane, feeds)

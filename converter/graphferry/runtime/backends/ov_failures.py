@@ -1,30 +1,88 @@
 """Which errors leave a compiled model fit for the next request.
 
 OpenVINO resizes a run of nodes before it executes them. After an error among those, the rest keep that request's sizes
-and spoil the next. A node whose shape depends on data forms a run of its own, so its failure leaves none behind.
+and spoil the next. A check's shape depends on data, so it forms a run of its own and leaves none behind.
+
+That leaves the tensors that were resized before the check, and are read after it. Some readers keep a handle on their
+operand until its shape differs from the one that they last ran on, and would then read freed memory.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
+# The CPU plug-in's own names for its nodes. These look their operands up each time that they run.
+_KEEP_NO_HANDLE = {
+    "Broadcast", "Concatenation", "Convert", "CumSum", "Eltwise", "EmbeddingBagOffsetsSum", "Gather", "GatherElements",
+    "GatherND", "If", "NonZero", "Output", "Range", "Reduce", "Reshape", "ScatterElementsUpdate", "ScatterNDUpdate",
+    "ScatterUpdate", "ShapeOf", "StridedSlice", "StringTensorUnpack", "Subgraph",
+}  # fmt: skip
+# The shapes of their results depend on no operand's elements.
+_SIZED_BY_SHAPES = {"Concatenation", "Eltwise", "Gather", "GatherElements", "GatherND", "MatMul", "Subgraph"}
+# These may depend on the elements of the first operand, and those of all other nodes only on the later ones.
+_SIZED_BY_FIRST = {"If", "NonZero", "Range", "Reference", "StringTensorUnpack", "TensorIterator", "Unique"}
 
-def is_static(model: Any) -> bool:
-    """Such a model resizes nothing."""
-    return not any(node.get_type_name() in ("If", "Loop") for node in model.get_ops()) and all(
-        output.partial_shape.is_static for node in model.get_ops() for output in node.outputs()
-    )
+
+@dataclass(frozen=True)
+class _Handle:
+    """On a tensor of open shape, from the step that resizes it to the step that reads it."""
+
+    resized: int
+    read: int
+    is_sized_by_data: bool
 
 
-def harmless_checks(model: Any) -> Iterator[str]:
-    """The end of the name of each check that is such a node, as is every branch around it."""
-    for node in model.get_ops():
-        kind = node.get_type_name()
-        if kind == "Slice" and node.output(0).partial_shape.is_dynamic:
-            _, is_check, number = node.get_friendly_name().rpartition(" (check ")
-            if is_check:
-                yield f"(check {number}"
-        elif kind == "If" and any(each.get_partial_shape().is_dynamic for each in node.inputs()):
-            yield from harmless_checks(node.get_then_body())
-            yield from harmless_checks(node.get_else_body())
+def _kind(node: Any) -> str:
+    return str(node.get_rt_info()["layerType"].astype(str))
+
+
+def _step(node: Any) -> int:
+    return -1 if _kind(node) == "Input" else int(node.get_rt_info()["execOrder"].astype(str))
+
+
+def _check_id(node: Any) -> str | None:
+    """The end of its name, if the node is a check that forms a run of its own."""
+    _, is_check, number = node.get_friendly_name().rpartition(" (check ")
+    is_own_run = is_check and _kind(node) == "StridedSlice" and node.output(0).partial_shape.is_dynamic
+    return f"(check {number}" if is_own_run else None
+
+
+def _handles(nodes: list[Any]) -> Iterator[_Handle]:
+    holds_data: set[str] = set()
+    sized_by_data: set[str] = set()
+    for node in nodes:
+        name, kind = node.get_name(), _kind(node)
+        sources = [each.get_node().get_name() for each in node.input_values()]
+        for operand, source in zip(node.input_values(), sources, strict=True):
+            if kind not in _KEEP_NO_HANDLE and operand.partial_shape.is_dynamic:
+                yield _Handle(_step(operand.get_node()), _step(node), source in sized_by_data)
+        if _check_id(node):
+            continue  # its token never changes
+        deciding = [] if kind in _SIZED_BY_SHAPES else sources if kind in _SIZED_BY_FIRST else sources[1:]
+        reads_such_a_size = not sized_by_data.isdisjoint(sources)
+        is_open = any(output.partial_shape.is_dynamic for output in node.outputs())
+        if is_open and (reads_such_a_size or not holds_data.isdisjoint(deciding)):
+            sized_by_data.add(name)
+        if kind == "Input" or reads_such_a_size or (kind != "ShapeOf" and not holds_data.isdisjoint(sources)):
+            holds_data.add(name)
+
+
+class Failures:
+    def __init__(self, runtime_model: Any) -> None:
+        """Of the CPU's graph from before the first request. Later it shows that request's sizes for the open ones."""
+        nodes = runtime_model.get_ordered_ops()
+        has_bodies = any(_kind(node) in ("If", "TensorIterator") for node in nodes)
+        outputs = (output for node in nodes for output in node.outputs())
+        self._resizes = has_bodies or any(output.partial_shape.is_dynamic for output in outputs)
+        self._steps = {check: _step(node) for node in nodes if (check := _check_id(node))}
+        self._handles = list(_handles(nodes)) if self._steps else []
+
+    def is_harmless(self, error: str, *, had_new_shapes: bool) -> bool:
+        """`had_new_shapes` compares the failed request's inputs with those of the last one that ran to its end."""
+        step = next((step for check, step in self._steps.items() if check in error), None)
+        if step is None:
+            return not self._resizes
+        waiting = (each for each in self._handles if each.resized < step < each.read)
+        return not any(had_new_shapes or each.is_sized_by_data for each in waiting)

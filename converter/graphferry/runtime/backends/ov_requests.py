@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import openvino as ov
 
 from graphferry.ir import Array, dtypes
+from graphferry.runtime.backends.ov_failures import Failures
 from graphferry.runtime.backends.ov_strings import string_tensor, strings_of
 
 
@@ -23,11 +25,16 @@ def from_tensor(tensor: Any) -> Array:
 class Request:
     def __init__(self, compiled: Any, names: list[str]) -> None:
         """`names` are those of the inputs, in order."""
+        self._runtime_model = compiled.get_runtime_model()
         self.native = compiled.create_infer_request()
         self._positions = {name: position for position, name in enumerate(names)}
         self._buffers: dict[str, Array] = {}
         self._string_shapes: dict[str, tuple[int, ...]] = {}
         self.has_new_shapes = True  # since the last request that every node has seen
+
+    @cached_property
+    def failures(self) -> Failures:
+        return Failures(self._runtime_model)
 
     def _new_buffer(self, name: str, like: Array) -> Array:
         kind = ov.Type.bf16 if like.dtype == dtypes.BFLOAT16 else ov.Type(np.dtype(like.dtype))
