@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from graphferry.api.inspection import supported_ops
+from graphferry.frontends.tensorflow.frontend import TensorFlowFrontend
 from graphferry.targets import TARGETS
 from programs.campaign import Campaign
 from programs.generator import generate, reaches
@@ -72,7 +72,7 @@ def test_each_op_on_int64(campaign, pytestconfig, share):
 
 
 def test_each_op_has_a_recipe_or_a_reason():
-    supported = {op for family in supported_ops().values() for op in family}
+    supported = {op for family in TensorFlowFrontend().supported_ops().values() for op in family}
     with_recipe = {op for recipe in RECIPES for op in recipe.ops.split()}
     assert with_recipe == supported - set(WITHOUT_RECIPE)
     assert set(WITHOUT_RECIPE) <= supported

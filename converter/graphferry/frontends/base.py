@@ -41,10 +41,14 @@ class Translated:
     outputs: Sequence[str]
     state: Sequence[StateVariable] = ()
     host_steps: Sequence[HostStep] = ()
+    has_small_weights: bool = False  # some of its float32 constants were saved as bytes or float16
 
 
 class Oracle(Protocol):
     """The source, run by its own framework. Its state carries over from one run to the next."""
+
+    framework: str  # as a message calls it
+    version: str
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         """Raises `Rejected` wherever the framework raises."""
@@ -64,9 +68,6 @@ class InnerValue:
 @runtime_checkable
 class OpenOracle(Oracle, Protocol):
     """The oracle of a source that is no TensorFlow graph. It tells `verify` what that reads from such a graph."""
-
-    framework: str  # as a message calls it
-    version: str
 
     def margins(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         """The absolute error that is allowed in each output, integer ones too. A name that is missing has none."""

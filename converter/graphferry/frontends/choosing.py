@@ -6,9 +6,10 @@ from typing import Any
 
 from graphferry.frontends.base import Frontend
 from graphferry.frontends.tensorflow.frontend import TensorFlowFrontend
+from graphferry.frontends.tflite.frontend import LiteFrontend
 
 # The first that reads a source gets it. TensorFlow's takes anything, and says what it expected.
-FRONTENDS: list[Frontend] = [TensorFlowFrontend()]
+FRONTENDS: list[Frontend] = [LiteFrontend(), TensorFlowFrontend()]
 
 
 def frontend_for(source: Any) -> Frontend:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from graphferry.ir import shapes
 from graphferry.support.errors import InputError
 from graphferry.support.options import DeclaredShape, InputRequest
 
+MOST_DIMENSIONS = 32
 _INPUT = re.compile(r"\s*([^\[\],]+?)\s*(?:\[([^\[\]]*)\])?\s*(?:,|$)")
 
 
@@ -33,3 +35,15 @@ def parse_inputs(request: InputRequest) -> dict[str, DeclaredShape]:
         name, dims, position = match[1], match[2], match.end()
         parsed[name] = None if dims is None else [_parse_dim(d.strip()) for d in dims.split(",") if dims.strip()]
     return parsed
+
+
+def fitted_shape(name: str, saved: Sequence[int | None] | None, asked: DeclaredShape) -> DeclaredShape:
+    """The shape that the model states, with its open sizes fixed or named as the user asks."""
+    if asked is None:
+        return saved
+    if len(asked) > MOST_DIMENSIONS:
+        raise InputError(f"'{name}' is given rank {len(asked)}; the limit is {MOST_DIMENSIONS}.")
+    if not shapes.compatible(saved, [dim if isinstance(dim, int) else None for dim in asked]):
+        raise InputError(f"'{name}' has the shape {shapes.describe(saved)}, which the one given does not fit.")
+    known = saved or [None] * len(asked)
+    return [b if a is None else a for a, b in zip(known, asked, strict=True)]

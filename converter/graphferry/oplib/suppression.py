@@ -47,7 +47,10 @@ def greedy_suppression(
     return taken, taken_scores
 
 
-def soft_suppression(boxes: Value, scores: Value, limit: Value, sigma: Value, floor: Value) -> tuple[Value, Value]:
+def soft_suppression(
+    boxes: Value, scores: Value, limit: Value, sigma: Value, floor: Value, cutoff: Value | None
+) -> tuple[Value, Value]:
+    """A box that overlaps a taken one by more than `cutoff` is dropped."""
     cause = "soft suppression raises a negative score, and then TensorFlow's order depends on its queue"
     p.enforce((scores >= 0) | ~(scores > floor), cause=cause)
     first, second = (p.slice_(boxes, [start], [start + 2], axes=[1]) for start in (0, 2))
@@ -62,7 +65,8 @@ def soft_suppression(boxes: Value, scores: Value, limit: Value, sigma: Value, fl
         sides = p.minimum(high, p.gather(high, position)) - p.maximum(low, p.gather(low, position))
         shared = area(p.maximum(sides, 0.0))
         overlap = p.where(shared > 0, shared / (areas + p.gather(areas, position) - shared), 0.0)
-        return scores * exp(scale * overlap * overlap)
+        lower = scores * exp(scale * overlap * overlap)
+        return lower if cutoff is None else p.where(overlap > cutoff, -np.inf, lower)
 
     return greedy_suppression(scores, limit, floor, lowered)
 
@@ -105,11 +109,15 @@ def _one_image(boxes: Value, scores: Value, floor: Value) -> tuple[Value, Value,
     return boxes, scores, token + check_finite(boxes, scores > floor)
 
 
-def _padded(x: Value, length: Value) -> Value:
-    return p.reshape(p.concat(x, p.zeros([length - p.dim(x, 0)], x.dtype), axis=0), [length])
+def padded_rows(x: Value, length: Value) -> Value:
+    zeros = p.zeros([length - p.dim(x, 0), p.dims(x, 1)], x.dtype)
+    return p.reshape(p.concat(x, zeros, axis=0), [length, p.dims(x, 1)])
 
 
-def suppress_in_one_image(*inputs: Value, pad_to_max_output_size: bool) -> tuple[Value, Value, Value]:
+def suppress_in_one_image(
+    *inputs: Value, pad_to_max_output_size: bool, always_drops: bool = False
+) -> tuple[Value, Value, Value]:
+    """`always_drops` holds soft suppression to the threshold of overlap too."""
     given_boxes, given_scores, max_output_size, iou_threshold, score_threshold, soft_nms_sigma = inputs
     floor, sigma = scalar_of(score_threshold, "score_threshold"), scalar_of(soft_nms_sigma, "soft_nms_sigma")
     boxes, scores, token = _one_image(given_boxes, given_scores, floor)
@@ -121,8 +129,9 @@ def suppress_in_one_image(*inputs: Value, pad_to_max_output_size: bool) -> tuple
         taken = hard_suppression(boxes, scores, p.after(limit, token + checked), overlap, floor)
         return taken, p.gather(scores, taken)
 
-    taken, taken_scores = p.cond(sigma > 0, lambda: soft_suppression(boxes, scores, limit, sigma, floor), hard)
+    cutoff = overlap if always_drops else None
+    taken, taken_scores = p.cond(sigma > 0, lambda: soft_suppression(boxes, scores, limit, sigma, floor, cutoff), hard)
     count = p.dim(taken, 0)
     if pad_to_max_output_size:
-        taken, taken_scores = _padded(taken, limit), _padded(taken_scores, limit)
+        taken, taken_scores = padded_rows(taken, limit), padded_rows(taken_scores, limit)
     return p.cast(taken, INT32), p.cast(taken_scores, given_scores.dtype), p.cast(count, INT32)

@@ -1,4 +1,4 @@
-"""Weights that are stored in float16."""
+"""Weights that are stored in float16 or in bytes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from graphferry.ir.dtypes import FLOAT32
 
 @primitive(elementwise=True)
 def decompress(weights: Value) -> Value:
-    """A cast from float16 to float32 that is never folded."""
+    """A cast to float32 that is never folded."""
     return emit(decompress, [weights], Spec(FLOAT32, weights.shape))
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from graphferry.frontends.freeze_syntax import frozen_value, parse_freeze
-from graphferry.frontends.input_syntax import parse_inputs
+from graphferry.frontends.input_syntax import fitted_shape, parse_inputs
 from graphferry.frontends.tensorflow.preparing.cuts import Cuts
 from graphferry.frontends.tensorflow.preparing.effects import request_writes
 from graphferry.frontends.tensorflow.preparing.examples import cut_behind_parsers
@@ -16,10 +16,9 @@ from graphferry.frontends.tensorflow.preparing.freezing import with_frozen_input
 from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
 from graphferry.frontends.tensorflow.preparing.results import final_tensors
 from graphferry.frontends.tensorflow.preparing.v1_control_flow import rebuild_control_flow
-from graphferry.frontends.tensorflow.reading import limits, tensors
+from graphferry.frontends.tensorflow.reading import tensors
 from graphferry.frontends.tensorflow.reading.graph import PLACEHOLDERS, SourceGraph, Tensor
 from graphferry.frontends.tensorflow.reading.source import Signature, Source
-from graphferry.ir import shapes
 from graphferry.support.diagnostics import warn
 from graphferry.support.errors import ConversionError, InputError, nearest
 from graphferry.support.options import DeclaredShape, FreezeRequest, SourceOptions, split_names
@@ -73,7 +72,7 @@ def _find(
     return str(Tensor.parse(name)), tensor
 
 
-def _describe_input(source: Source, name: str, tensor: Tensor, asked: DeclaredShape) -> Input:
+def describe_input(source: Source, name: str, tensor: Tensor, asked: DeclaredShape) -> Input:
     graph = source.graph
     node, saved = graph.nodes[tensor.node], None
     if node.op.startswith("Placeholder"):
@@ -88,14 +87,7 @@ def _describe_input(source: Source, name: str, tensor: Tensor, asked: DeclaredSh
     except ConversionError as error:
         error.node = node.name
         raise
-    if asked is None:
-        return Input(name, tensor, dtype, saved)
-    if len(asked) > limits.RANK:
-        raise InputError(f"'{name}' is given rank {len(asked)}; the limit is {limits.RANK}.")
-    if not shapes.compatible(saved, [dim if isinstance(dim, int) else None for dim in asked]):
-        raise InputError(f"'{name}' has the shape {shapes.describe(saved)}, which the one given does not fit.")
-    known = saved or [None] * len(asked)
-    return Input(name, tensor, dtype, [b if a is None else a for a, b in zip(known, asked, strict=True)])
+    return Input(name, tensor, dtype, fitted_shape(name, saved, asked))
 
 
 def _all_that_are_read(
@@ -122,7 +114,7 @@ def _with_frozen_inputs(source: Source, request: FreezeRequest, declared: Signat
         if not graph.nodes[tensor.node].op.startswith("Placeholder"):
             inputs = declared.inputs or [n.name for n in graph.nodes.values() if n.op.startswith("Placeholder")]
             raise InputError(f"'{name}' is no input, so it cannot be frozen.", advice=", ".join(list(inputs)[:20]))
-        described = _describe_input(source, port, tensor, None)
+        described = describe_input(source, port, tensor, None)
         shape = None if described.shape is None else [d if isinstance(d, int) else None for d in described.shape]
         source = with_frozen_input(source, tensor, frozen_value(name, value, described.dtype, shape))
     return source
@@ -139,6 +131,13 @@ def _declared_signature(source: Source, key: str | None) -> Signature:
         if tensor.node not in graph.nodes or tensor.output >= len(graph.nodes[tensor.node].output_types()):
             raise InputError(f"the signature names '{tensor}', which is not in the graph.", advice="export it again")
     return declared
+
+
+def own_inputs(source: Source, key: str | None) -> dict[str, Tensor]:
+    """The signature's inputs or, without one, the graph's placeholders."""
+    if key is not None:
+        return source.signatures[key].inputs
+    return {str(Tensor(n.name)): Tensor(n.name) for n in source.graph.nodes.values() if n.op in PLACEHOLDERS}
 
 
 def _outputs(source: Source, key: str | None, wanted: Sequence[str]) -> dict[str, Tensor]:
@@ -181,8 +180,7 @@ def prepare(source: Source, options: SourceOptions) -> Prepared:
     source = replace(source, graph=source.graph.copy())
     graph, declared = source.graph, _declared_signature(source, key)
 
-    placeholders = {str(Tensor(n.name)): Tensor(n.name) for n in graph.nodes.values() if n.op in PLACEHOLDERS}
-    own = placeholders if key is None else declared.inputs
+    own = own_inputs(source, key)
     named = _named_inputs(source, asked, own, declared, results)
     cuts = [tensor for tensor in named if tensor not in own.values()]
     if is_cut := bool(cuts or wanted):
@@ -212,7 +210,7 @@ def prepare(source: Source, options: SourceOptions) -> Prepared:
     for tensor, (name, _) in named.items():
         ports.setdefault(tensor, name)
     ports.update({Tensor(node.name): str(Tensor(node.name)) for node in needed if node.op in PLACEHOLDERS})
-    described = [_describe_input(source, n, t, named[t][1] if t in named else None) for t, n in ports.items()]
+    described = [describe_input(source, n, t, named[t][1] if t in named else None) for t, n in ports.items()]
     interface = Interface(described, results, key, effects, options.state, options.allow_random, asked, wanted)
     return Prepared(source, cut_behind_parsers(graph, interface))
 

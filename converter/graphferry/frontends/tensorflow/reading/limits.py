@@ -1,5 +1,6 @@
 """Limits on what is read. Each lies well above real models; docs/sources.md lists them."""
 
+from graphferry.frontends.input_syntax import MOST_DIMENSIONS
 from graphferry.support.errors import InputError
 
 MESSAGE_BYTES = 2**31 - 1  # protobuf's own limit on a graph file
@@ -8,7 +9,7 @@ CALL_DEPTH = 100  # functions that call functions
 CONTROL_FLOW_DEPTH = 32  # branches and loops inside each other
 INDEX_BYTES = 2**28  # a compressed checkpoint index, once expanded
 KERAS_CONFIG_BYTES = 2**28
-RANK = 32
+RANK = MOST_DIMENSIONS
 OUTPUTS_OF_A_NODE = 100_000
 UNIFORM_CONSTANT_BYTES = 2**31  # a constant stored as one value
 PADDED_CONSTANT_BYTES = 2**24  # a constant stored as a few values, the last of which repeats

@@ -31,7 +31,7 @@ _CHECKPOINT_FILE = re.compile(r"(.*)\.(meta|index|data-[^./]*)", re.IGNORECASE |
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", *_KERAS_SUFFIXES)
 _SAVED_MODEL_START = b"\x08\x01\x12"  # its version; a GraphDef has no number in that field
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")
-_KINDS = "give a GraphDef (.pb, .pbtxt), a SavedModel folder, a checkpoint, or a .keras or .h5 file"
+_KINDS = "give a GraphDef (.pb, .pbtxt), a SavedModel folder, a checkpoint, or a .keras, .h5 or .tflite file"
 
 
 def _from_graph_def(proto: Message, folder: Path | None, what: str) -> Source:
@@ -96,7 +96,7 @@ def _open_path(path: Path, tags: Sequence[str] | None) -> Source:
         from graphferry.frontends.tensorflow.reading.keras_models import read_keras_file
 
         return read_keras_file(path)
-    if suffix in (".onnx", ".xml", ".tflite"):
+    if suffix in (".onnx", ".xml"):
         raise InputError(f"{path} is a converted model, not a TensorFlow graph.", advice=_KINDS)
     if (head := messages.read_head(path)).startswith(_SAVED_MODEL_START):
         return read_saved_model(path, tags)

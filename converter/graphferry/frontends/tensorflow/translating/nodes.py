@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from graphferry.frontends.registry import Effect, Translator
@@ -28,9 +26,10 @@ from graphferry.frontends.tensorflow.translating.blocked import Blocked, causes_
 from graphferry.frontends.tensorflow.translating.function import Function
 from graphferry.frontends.tensorflow.translating.memory import Earlier, Handle
 from graphferry.frontends.tensorflow.translating.walk import Walk, read
+from graphferry.frontends.unforeseen import SURPRISES, unforeseen
 from graphferry.ir import Value
 from graphferry.ir.builder import originating
-from graphferry.support.errors import ConversionError, GraphferryError, InvalidGraphError
+from graphferry.support.errors import ConversionError, InvalidGraphError
 
 _HANDS_ON = ("Identity", "IdentityN", "RefIdentity")
 
@@ -51,9 +50,9 @@ def translate_node(walk: Walk, node: SourceNode, known: dict[Tensor, Any], count
         outputs = walk.because("error", node, error)
         if has_effect(node.op, Effect.CALLS) or node.op in PRINTERS or is_writer(node.op):
             walk.required.append(outputs)
-    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except SURPRISES as error:
         if not _takes_a_list_for_a_tensor(node):
-            raise _unforeseen(node, error) from error
+            raise unforeseen(node.op, node.name, error) from error
         cause = f"{node.op} of a tensor list or another variant is not supported."
         outputs = walk.because("error", node, ConversionError(cause, node.name, "stack the list first"))
     if walk.has_writes and len(walk.path) == 1 and (node.op in state.VARIABLES or "Mutable" in node.op):
@@ -224,14 +223,3 @@ def _may_have_effects(node: SourceNode) -> bool:
 def _takes_a_list_for_a_tensor(node: SourceNode) -> bool:
     """Many ops of any type take variants too, and few translators expect one."""
     return "T" in node.attrs and schema.type_name(node.attrs["T"].type) == "variant"
-
-
-def _unforeseen(node: SourceNode, error: Exception) -> GraphferryError:
-    """A damaged file can hold nodes that TensorFlow would never have built, and that no translator expects."""
-    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-    return GraphferryError(
-        f"{node.op} cannot be translated with these inputs and attributes.",
-        node.name,
-        "export the model again; if TensorFlow runs it, this is a fault of graphferry, so please report it",
-        [f"{type(error).__name__} at {Path(frame.f_code.co_filename).name}:{line}: {str(error)[:300]}"],
-    )

@@ -1,0 +1,1 @@
+"""The translators of the builtin ops."""

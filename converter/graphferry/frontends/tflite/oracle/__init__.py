@@ -1,0 +1,1 @@
+"""LiteRT as the oracle."""

@@ -1,0 +1,105 @@
+"""LiteRT's reference kernels: the answer that converted models are held to. Its other kernels say how closely."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib import metadata
+
+import numpy as np
+
+from graphferry.frontends.base import InnerValue, Rejected
+from graphferry.frontends.tflite.oracle import session
+from graphferry.frontends.tflite.ports import Interface
+from graphferry.frontends.tflite.reading.model import Model, Tensor
+from graphferry.ir import Array
+from graphferry.support.errors import InputError
+from graphferry.support.isolation import Crash, Worker
+
+_ROUNDING = 1.001  # a level of a float output is a difference of two rounded products
+
+
+def _installed_version() -> str:
+    try:
+        return metadata.version("ai-edge-litert")
+    except metadata.PackageNotFoundError:
+        advice = "install graphferry with its 'litert' extra, or pip install ai-edge-litert"
+        raise InputError("running the original model needs LiteRT, which is not installed.", advice=advice) from None
+
+
+def _distance(first: Array, second: Array) -> float:
+    if first.shape != second.shape:
+        return 0.0
+    with np.errstate(invalid="ignore"):
+        errors = np.abs(first.astype(np.complex128) - second)
+    return float(errors[np.isfinite(errors)].max(initial=0))
+
+
+class LiteReference:
+    framework = "LiteRT"
+
+    def __init__(self, model: Model, interface: Interface, worker: Worker | None = None) -> None:
+        """It starts a child process of its own, unless it is given one."""
+        self.version, self._interface, self._worker = _installed_version(), interface, worker or Worker()
+        if worker is None:
+            weakref.finalize(self, self._worker.close)
+        self._frozen = {f"frozen {tensor.name}": array for tensor, array in interface.frozen.items()}
+        inputs = {**interface.inputs, **dict(zip(self._frozen, interface.frozen, strict=True))}
+        self._part = session.Part(
+            model.path,
+            interface.signature,
+            interface.subgraph.position,
+            tuple((name, tensor.position) for name, tensor in inputs.items()),
+            tuple((name, tensor.position) for name, tensor in interface.outputs.items()),
+            None if interface.is_whole else tuple(node.position for node in interface.operators),
+        )
+        self._makers = {tensor: node for node in interface.operators for tensor in node.outputs}
+
+    def _run(self, kernels: str, feeds: Mapping[str, Array], inner: Sequence[Tensor] = ()) -> list[Array]:
+        fed = {name: np.array(array, order="C") for name, array in {**feeds, **self._frozen}.items()}
+        positions, resets = [tensor.position for tensor in inner], not self._interface.carries_state
+        try:
+            return self._worker.call(session.run, self._part, kernels, fed, positions, resets)
+        except Crash as crash:
+            raise Rejected("LiteRT crashes on these inputs.", details=crash.details) from crash
+
+    def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        return dict(zip(self._interface.outputs, self._run(session.REFERENCE, feeds), strict=True))
+
+    def _level(self, tensor: Tensor) -> float:
+        """What one level is, in a tensor that is quantized or has just been dequantized."""
+        maker = self._makers.get(tensor)
+        if maker is not None and maker.op == "DEQUANTIZE" and maker.operands[0].is_quantized:
+            return float(maker.operands[0].scale.max()) * _ROUNDING
+        return float(tensor.is_quantized)
+
+    def _margins(self, tensors: Sequence[Tensor], feeds: Mapping[str, Array], *, inner: bool) -> list[float]:
+        """One level, or twice the distance between LiteRT's own kernels."""
+        margins = [self._level(tensor) for tensor in tensors]
+        if self._interface.carries_state:  # another run would start from another state
+            return margins
+        wanted = self._run(session.REFERENCE, feeds, tensors if inner else ())
+        for kernels in session.OTHER_KERNELS:
+            with suppress(Rejected):
+                others = self._run(kernels, feeds, tensors if inner else ())
+                for position, (tensor, want, other) in enumerate(zip(tensors, wanted, others, strict=True)):
+                    if tensor.is_quantized or want.dtype.kind in "fc":
+                        margins[position] = max(margins[position], 2 * _distance(want, other))
+        return margins
+
+    def margins(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
+        outputs = self._interface.outputs
+        margins = self._margins(list(outputs.values()), feeds, inner=False)
+        return {name: np.asarray(margin) for name, margin in zip(outputs, margins, strict=True) if margin}
+
+    def values_inside(self, feeds: Mapping[str, Array]) -> list[InnerValue]:
+        tensors = [tensor for tensor in self._makers if tensor.type not in ("resource", "variant")]
+        values, margins = self._run(session.REFERENCE, feeds, tensors), self._margins(tensors, feeds, inner=True)
+        found = []
+        for tensor, value, margin in zip(tensors, values, margins, strict=True):
+            node = self._makers[tensor]
+            reads = [self._makers[each].name for each in node.operands if each in self._makers]
+            held = (value - tensor.zero).astype(np.float32) if tensor.is_quantized else value
+            found.append(InnerValue(node.name, node.op, reads, held, np.asarray(margin)))
+        return found

@@ -1,0 +1,101 @@
+"""LiteRT's interpreter. This runs in a child process, since some of its kernels crash on bad inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphferry.frontends.base import Rejected
+from graphferry.ir import Array
+from graphferry.ir.given_data import as_bytes
+
+REFERENCE = "BUILTIN_REF"
+OTHER_KERNELS = ("BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN")  # the optimised ones, and XNNPACK's
+_CUT = "cut"
+
+
+@dataclass(frozen=True)
+class Part:
+    """What is run of a model. Tensors and operators are given by their positions."""
+
+    path: Path
+    signature: str | None
+    subgraph: int
+    inputs: tuple[tuple[str, int], ...]
+    outputs: tuple[tuple[str, int], ...]
+    operators: tuple[int, ...] | None  # None if it is the model as it was saved
+
+
+def _cut_model(part: Part) -> bytes:
+    import flatbuffers
+    from ai_edge_litert import schema_py_generated as bindings
+
+    model = bindings.ModelT.InitFromPackedBuf(part.path.read_bytes(), 0)
+    subgraph = model.subgraphs[part.subgraph]
+    subgraph.inputs, subgraph.outputs = ([position for _, position in ports] for ports in (part.inputs, part.outputs))
+    subgraph.operators = [subgraph.operators[position] for position in part.operators or ()]
+    for position in subgraph.inputs:
+        subgraph.tensors[position].buffer = 0
+    # LiteRT needs a kernel for each listed op, used or not.
+    operators = [operator for each in model.subgraphs for operator in each.operators or ()]
+    used = sorted({operator.opcodeIndex for operator in operators})
+    for operator in operators:
+        operator.opcodeIndex = used.index(operator.opcodeIndex)
+    model.operatorCodes = [model.operatorCodes[position] for position in used]
+    maps = ([bindings.TensorMapT(*port) for port in ports] for ports in (part.inputs, part.outputs))
+    model.signatureDefs = [bindings.SignatureDefT(*maps, _CUT, part.subgraph)]
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+@cache
+def _interpreter(part: Part, kernels: str, keeps_all: bool) -> Any:
+    from ai_edge_litert import interpreter
+
+    model = {"model_path": str(part.path)} if part.operators is None else {"model_content": _cut_model(part)}
+    resolver = getattr(interpreter.OpResolverType, kernels)
+    return interpreter.Interpreter(
+        **model, experimental_op_resolver_type=resolver, experimental_preserve_all_tensors=keeps_all
+    )
+
+
+def _invoke(interpreter: Any, part: Part, feeds: Mapping[str, Array]) -> None:
+    if key := part.signature if part.operators is None else _CUT:
+        interpreter.get_signature_runner(key)(**feeds)
+        return
+    for name, position in part.inputs:
+        interpreter.resize_tensor_input(position, feeds[name].shape)
+    interpreter.allocate_tensors()
+    for name, position in part.inputs:
+        interpreter.set_tensor(position, feeds[name])
+    interpreter.invoke()
+
+
+def _as_array(result: Any) -> Array:
+    array = np.asarray(result)
+    return as_bytes(array) if array.dtype.kind in "OS" else array
+
+
+def run(
+    part: Part, kernels: str, feeds: Mapping[str, Array], inner: Sequence[int] = (), resets: bool = True
+) -> list[Array]:
+    """The outputs, or else the `inner` tensors. `resets` starts recurrent ops from zeros."""
+    try:
+        interpreter = _interpreter(part, kernels, bool(inner))
+        _invoke(interpreter, part, feeds)
+        positions = inner or [position for _, position in part.outputs]
+        results = [_as_array(interpreter.get_tensor(position, part.subgraph)) for position in positions]
+        if resets:
+            interpreter.reset_all_variables()
+    except (RuntimeError, ValueError, MemoryError) as error:
+        if "custom op" in str(error) or "Select TensorFlow op" in str(error):
+            cause, advice = "LiteRT does not have one of the model's ops.", "verify the parts around it, with --outputs"
+            raise Rejected(cause, advice=advice, details=[str(error)[:300]]) from None
+        raise Rejected("LiteRT rejects the inputs.", details=[str(error)[:300]]) from None
+    return results
