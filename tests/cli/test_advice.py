@@ -62,9 +62,12 @@ def test_op_inside_a_loop_is_cut_before_the_loop(cli, tmp_path, request, version
 
 
 @pytest.mark.parametrize("form", ["mapped", nightly("single"), nightly("in examples")])
-def test_jpeg_is_decoded_before_the_model(cli, tmp_path, form):
+def test_a_cropped_jpeg_is_decoded_before_the_model(cli, tmp_path, form):
+    def cropped(data):
+        return tf.io.decode_and_crop_jpeg(data, [0, 0, 5, 6], channels=3)
+
     def decode(data):
-        return tf.image.resize(tf.io.decode_jpeg(data, channels=3), [4, 4]) / 255
+        return tf.image.resize(cropped(data), [4, 4]) / 255
 
     def serve(data):
         if form == "in examples":
@@ -76,7 +79,7 @@ def test_jpeg_is_decoded_before_the_model(cli, tmp_path, form):
     module.kernel = tf.Variable(rng.random((3, 3, 3, 2), np.float32))
     tf.saved_model.save(module, tmp_path / "m", tf.function(serve, [tf.TensorSpec([None], tf.string)], autograph=False))
     files = [tf.io.encode_jpeg(rng.integers(0, 256, (size, 7, 3), np.uint8)).numpy() for size in (5, 9)]
-    decoded = tf.io.decode_jpeg(files[0]) if form == "single" else np.stack(list(map(decode, files)))
+    decoded = cropped(files[0]) if form == "single" else np.stack(list(map(decode, files)))
     if form == "in examples":
         features = ({"feature": {"image": {"bytes_list": {"value": [file]}}}} for file in files)
         files = [tf.train.Example(features=each).SerializeToString() for each in features]

@@ -13,7 +13,7 @@ import tensorflow as tf
 from common.gates import nightly
 
 import graphferry
-from graphferry import ConversionError, InputError, RunError
+from graphferry import InputError, RunError
 
 pytestmark = pytest.mark.filterwarnings("ignore::graphferry.GraphferryWarning")
 io = tf.io
@@ -201,7 +201,7 @@ def test_convert_prints_the_features_and_plain_runtimes_take_them(cli):
         np.testing.assert_allclose(run(given)["score"], want, rtol=1e-5)
     with pytest.raises(RunError, match=r"'label' .* is required"):
         run({"examples": [example(age=[2.0], item=[3])], "boost": 1})
-    with pytest.raises(InputError, match="both 'examples' and its feature"):
+    with pytest.raises(InputError, match="both 'examples' and its part"):
         run(features | {"examples": serialized})
     with pytest.raises(InputError, match="give serialized Examples as 'examples', or their features"):
         run({"boost": 1})
@@ -246,16 +246,14 @@ def test_loading_parses_without_tensorflow():
     assert printed.split() == ["[2.]", "False"]
 
 
-def test_examples_that_are_read_in_another_way_are_refused_with_advice():
-    def one_by_one(examples):
-        return tf.map_fn(lambda each: io.parse_single_example(each, SPEC)["age"], examples, tf.float32)
-
+def test_examples_whose_bytes_are_read_too(tmp_path):
     def measured(examples):
-        return io.parse_example(examples, SPEC)["age"], tf.strings.length(examples)
+        return flat((io.parse_example(examples, SPEC)["age"], tf.strings.length(examples)))
 
-    for function in (one_by_one, measured):
-        with pytest.raises(ConversionError, match=r"parse_example on the whole batch"):
-            graphferry.convert(serving(function))
+    graphferry.convert(function := serving(measured)).save(tmp_path / "m.onnx")
+    model = graphferry.load(tmp_path / "m.onnx")
+    assert [port.name for port in model.inputs] == ["examples/age", "examples/bytes", "examples/lengths"]
+    np.testing.assert_equal(model({"examples": BATCH}), {k: v.numpy() for k, v in function(tf.constant(BATCH)).items()})
 
 
 @pytest.mark.parametrize("batched", [True, False])

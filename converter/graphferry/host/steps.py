@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 from graphferry.formats.metadata import Metadata, StoredSteps, damaged_metadata
 from graphferry.host.base import HostStep
-from graphferry.host.examples.step import Examples
-
-_READERS: dict[str, Callable[[dict[str, Any]], HostStep]] = {Examples.KEY: Examples.from_stored}
 
 
 def stored_steps(steps: Iterable[HostStep]) -> StoredSteps:
@@ -20,7 +16,14 @@ def stored_steps(steps: Iterable[HostStep]) -> StoredSteps:
 
 
 def steps_of(metadata: Metadata) -> list[HostStep]:
+    if not metadata.host_steps:
+        return []
+    # Most models have none, and need not import them.
+    from graphferry.host.decoding import Decoded
+    from graphferry.host.examples.step import Examples
+
+    kinds: dict[str, type[Examples | Decoded]] = {Examples.KEY: Examples, Decoded.KEY: Decoded}
     try:
-        return [_READERS[key](each) for key, entries in metadata.host_steps.items() for each in entries]
+        return [kinds[key].from_stored(each) for key, entries in metadata.host_steps.items() for each in entries]
     except (KeyError, TypeError) as error:
         raise damaged_metadata() from error

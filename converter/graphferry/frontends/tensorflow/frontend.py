@@ -18,6 +18,7 @@ from graphferry.frontends.tensorflow.reading.opening import open_source
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.frontends.tensorflow.registry import INITIALIZERS, OPS
 from graphferry.frontends.tensorflow.translating.refusals import translate
+from graphferry.host.lifting import lift_host_reads
 from graphferry.ir import dtypes
 from graphferry.support.options import SourceOptions, split_names
 
@@ -43,7 +44,8 @@ class TensorFlowProgram:
         graph, state = translate(self.source, self.interface, index_checks=index_checks)
         names = [port.name for port in self.interface.inputs]
         steps = [step for step in self.interface.examples if set(names).issuperset(step.inputs)]
-        return Translated(graph, names, list(self.interface.outputs), state, steps)
+        graph, names, decoded = lift_host_reads(graph, names)
+        return Translated(graph, names, list(self.interface.outputs), state, [*steps, *decoded])
 
     def oracle(self) -> Oracle:
         from graphferry.frontends.tensorflow.oracle.reference import Reference  # which converting does not need

@@ -31,6 +31,8 @@ def _messages() -> dict[str, Any]:
         "Entry": _field("key", 1, "REQUIRED", "BYTES") + _field("value", 2, "REQUIRED", "BYTES"),
         "Features": _field("entries", 1, "REPEATED", "Entry"),
         "Example": _field("parts", 1, "REPEATED", "BYTES"),
+        "SequenceExample": _field("parts", 2, "REPEATED", "BYTES"),  # its context is read as an Example
+        "FeatureList": _field("steps", 1, "REPEATED", "BYTES"),
     }
     for dtype, kind in (("string", "BYTES"), ("float32", "FLOAT"), ("int64", "INT64")):
         packed = "" if kind == "BYTES" else "options { packed: true }"
@@ -50,12 +52,23 @@ def _strictly(name: str, data: bytes) -> Any:
     return message if message.IsInitialized() and message.ByteSize() == len(data) else None
 
 
-def read_features(example: bytes) -> list[tuple[bytes, bytes]]:
+def read_features(example: bytes, message: str = "Example") -> list[tuple[bytes, bytes]]:
     """Each key with its Feature. Examples that were concatenated are one, so a key may come several times."""
-    parts = [_strictly("Features", part) for part in _messages()["Example"].FromString(example).parts]
+    parts = [_strictly("Features", part) for part in _messages()[message].FromString(example).parts]
     if any(part is None for part in parts):
         raise DecodeError
     return [(entry.key, entry.value) for part in parts for entry in part.entries]
+
+
+def read_feature_lists(example: bytes) -> dict[bytes, bytes]:
+    return dict(read_features(example, "SequenceExample"))
+
+
+def read_steps(feature_list: bytes) -> Sequence[bytes]:
+    """A Feature for each."""
+    if (message := _strictly("FeatureList", feature_list)) is None:
+        raise DecodeError
+    return message.steps  # type: ignore[no-any-return]
 
 
 def type_of(feature: bytes) -> str:
@@ -72,14 +85,25 @@ def read_values(feature: bytes, dtype: str) -> Sequence[Any]:
     raise DecodeError
 
 
+def _feature(dtype: str, values: Sequence[Any]) -> bytes:
+    return _messages()[dtype](list={"values": values}).SerializeToString()  # type: ignore[no-any-return]
+
+
+def _map_field(number: int, contents: Mapping[str, bytes]) -> bytes:
+    entries = [{"key": key.encode(errors="surrogateescape"), "value": value} for key, value in contents.items()]
+    content: bytes = _messages()["Features"](entries=entries).SerializeToString()
+    return field_start(number, len(content)) + content
+
+
 def write_example(features: Mapping[str, tuple[str, Sequence[Any]]]) -> bytes:
     """`features` has the type and the values for each key."""
-    entries = [
-        {
-            "key": key.encode(errors="surrogateescape"),
-            "value": _messages()[dtype](list={"values": values}).SerializeToString(),
-        }
-        for key, (dtype, values) in features.items()
-    ]
-    content: bytes = _messages()["Features"](entries=entries).SerializeToString()
-    return field_start(1, len(content)) + content
+    return _map_field(1, {key: _feature(*typed) for key, typed in features.items()})
+
+
+def write_feature_lists(lists: Mapping[str, tuple[str, Sequence[Sequence[Any]]]]) -> bytes:
+    """What follows the context in a SequenceExample. `lists` has the type and the steps for each key."""
+    contents = {
+        key: _messages()["FeatureList"](steps=[_feature(dtype, step) for step in steps]).SerializeToString()
+        for key, (dtype, steps) in lists.items()
+    }
+    return _map_field(2, contents)

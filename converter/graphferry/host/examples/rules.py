@@ -31,6 +31,11 @@ class Feature:
     def fixed_shape(self) -> list[int]:
         return [size for size in self.shape if size is not None]
 
+    @property
+    def step(self) -> int:
+        """How many values make one row of a feature of variable length."""
+        return max(math.prod(self.fixed_shape), 1)
+
     def default_values(self) -> Array:
         if self.dtype == "string":
             return np.array([str(each).encode(errors="surrogateescape") for each in self.default], object)

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from graphferry.formats.feeds import conform, key_for
+from graphferry.formats.feeds import conform
 from graphferry.formats.metadata import Port
+from graphferry.host.base import source_key
 from graphferry.host.examples.parsing import Batch, without_batch
 from graphferry.host.examples.rules import Feature
 from graphferry.ir import Array
@@ -41,18 +42,16 @@ class Examples:
     def title(self) -> str:
         return f"the serialized Examples '{self.name}'"
 
+    @property
+    def products(self) -> str:
+        return "features"
+
     def describe(self) -> Iterator[tuple[str, str]]:
         yield from ((name, feature.rule()) for feature in self.features for name in feature.inputs.values())
         yield from ((name, "the shape of the Examples") for name in self.shape_inputs)
 
     def apply(self, data: Mapping[str, Any], ports: Sequence[Port]) -> dict[str, Any]:
-        inputs, key = dict(data), key_for(self.name, data)
-        own = [name for name in self.inputs if name in inputs]
-        if key is not None and own:
-            raise InputError(f"both '{key}' and its feature '{own[0]}' are given.", advice="leave out one of them")
-        if key is None and not own and self.inputs:
-            advice = f"give serialized Examples as '{self.name}', or their features: {', '.join(self.inputs)}"
-            raise InputError(f"the input '{self.name}' is missing.", advice=advice)
+        inputs, key = dict(data), source_key(self, data, ports)
         if key is None:
             return _completed(self, inputs, ports)
         parsed = _parse(self, inputs.pop(key))
@@ -85,12 +84,13 @@ def _batch_size(rules: Examples, given: Mapping[str, Any]) -> int | None:
 
 def _completed(rules: Examples, given: dict[str, Any], ports: Sequence[Port]) -> dict[str, Any]:
     """Features that are left out get their defaults, and those that the model does not read are dropped."""
-    unread = {feature.key for feature in rules.features if not feature.inputs} - {port.name for port in ports}
+    names = {port.name for port in ports}
+    unread = {feature.key for feature in rules.features if not feature.inputs} - names
     inputs = {name: data for name, data in given.items() if name not in unread}
     size = _batch_size(rules, given) if rules.batched else 1
     for feature in rules.features:
-        name = feature.inputs.get("values")
-        if name and name not in given and feature.default and not feature.is_padded and size is not None:
+        name = feature.inputs.get("values", "")
+        if name in names and name not in given and feature.default and not feature.is_padded and size is not None:
             shape = [size] * rules.batched + feature.fixed_shape
             inputs[name] = np.broadcast_to(feature.default_values().reshape(feature.fixed_shape), shape).copy()
     return inputs

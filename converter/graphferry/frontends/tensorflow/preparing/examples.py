@@ -29,7 +29,7 @@ _DEEPEST = 16  # ops that a constant may be made by
 
 
 class _StaysWhole(Exception):
-    """The parser is left in the graph, where it is refused with the other unsupported ops."""
+    """The parser is left in the graph, for its translator."""
 
 
 @dataclass

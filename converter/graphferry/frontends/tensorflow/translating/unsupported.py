@@ -27,14 +27,12 @@ _ADVICE = {
     r"AnonymousMutable.*": "TensorFlow serves such a table empty; make it without experimental_is_anonymous",
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
     r"CTCBeamSearchDecoder": "TensorFlow's heap decides between equal beams; decode after the model, or greedily",
-    r"Decode(And.*|Jpeg|Png|Gif|Bmp|Image|WebP)": "decode the images before the model",
+    r"DecodeAndCropJpeg|ExtractJpegShape": "call tf.io.decode_jpeg, and then crop or measure its result",
+    r"Decode(WebP|Jxl)": "decode the images before the model",
     r"StringFormat": "write it with tf.as_string and tf.strings.join",
     r"Unicode.*|.*Tokenize.*": "tokenize before the model",
-    r"Parse(Single)?Example(V2)?": (
-        "it converts where it parses an input that nothing else reads, with constant keys and defaults; "
-        "call tf.io.parse_example on the whole batch"
-    ),
-    r"Parse(Single)?SequenceExample.*|Decode.*": "parse before the model",
+    r"ParseSingleSequenceExample": "export the model again with TensorFlow 2, which writes a newer op",
+    r"Decode.*": "parse before the model",
 }
 
 

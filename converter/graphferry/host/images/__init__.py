@@ -1,0 +1,1 @@
+"""Encoded images, decoded to the pixels that TensorFlow gives."""
