@@ -29,10 +29,14 @@ def _onnx_kernels(file: Path, feeds: Feeds) -> list[tuple[str, float]]:
 
 def _openvino_kernels(file: Path, feeds: Feeds) -> list[tuple[str, float]]:
     request, feeds = openvino_request(file, feeds, 1, PERF_COUNT="YES")
-    for _ in range(_REQUESTS):
+    totals = []
+    for count in range(1, _REQUESTS + 1):
         request.infer(feeds)
-    ran = [node for node in request.profiling_info if node.status.name == "EXECUTED"]
-    return [(f"{node.node_type} ({node.exec_type})", node.real_time.total_seconds() * 1e6) for node in ran]
+        nodes = request.profiling_info
+        totals.append([node.real_time.total_seconds() * 1e6 * count for node in nodes])  # it gives the mean so far
+    least = np.diff(totals, axis=0).min(0).clip(0)
+    ran = [(node, duration) for node, duration in zip(nodes, least, strict=True) if node.status.name == "EXECUTED"]
+    return [(f"{node.node_type} ({node.exec_type})", duration) for node, duration in ran]
 
 
 def kernel_microseconds(file: Path, feeds: Feeds) -> Counter[str]:

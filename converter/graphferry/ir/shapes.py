@@ -20,6 +20,7 @@ class Symbol:
     label: str | None = None
     factors: tuple[Dim, ...] = ()  # for a product: a number, then symbols that are no products
     covers: frozenset[Symbol] = frozenset()  # for the result of a broadcast: the sizes that went into it
+    counts: tuple[Symbol, int, int] | None = None  # for `(root + offset) // stride`, of a root that is no such count
     largest: int | None = None  # if that is less than any tensor's size may be
     _tensors: set[tuple[int, tuple[Symbol, ...]]] = field(default_factory=set)  # see `note_tensor`
     _derived: dict[Hashable, Symbol] = field(default_factory=dict)
@@ -78,6 +79,22 @@ def product(dims: Iterable[Dim | None]) -> Dim | None:
     symbols.sort(key=_by_age)
     factors: tuple[Dim, ...] = (number, *symbols)
     return symbols[0]._derived.setdefault(factors, Symbol(factors=factors))
+
+
+def as_count(size: Symbol) -> tuple[Symbol, int, int]:
+    """The root, offset and stride that give this size."""
+    return size.counts or (size, 0, 1)
+
+
+def counted(size: Dim, offset: int, stride: int = 1) -> Dim:
+    """`(size + offset) // stride`, as padding and windows make it. Equal counts get one symbol."""
+    if isinstance(size, int):
+        return (size + offset) // stride
+    root, earlier_offset, earlier_stride = as_count(size)
+    offset, stride = earlier_offset + offset * earlier_stride, earlier_stride * stride
+    if (offset, stride) == (0, 1):
+        return root
+    return root._derived.setdefault(("count", offset, stride), Symbol(counts=(root, offset, stride)))
 
 
 def note_tensor(shape: Sequence[Dim]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
+from graphferry.ir.linear import known_numbers
 from graphferry.ir.primitives.rearranging import pad
 
 
@@ -17,6 +18,8 @@ def pad_space(x: Value, before: Value, after: Value, count: int) -> Value:
 def count_blocks(x: Value, before: Value, after: Value, block: Sequence[int]) -> Value:
     """Along each padded dimension, once they are known to be whole."""
     sizes, steps = p.dims(x, 1, 1 + len(block)) + before + after, p.vector(block)
+    if all(known_numbers(p.gather(sizes, axis), step) == [0] for axis, step in enumerate(block)):
+        return sizes // steps  # as tf.nn pads them
     return p.after(sizes // steps, p.check(p.equal(sizes % steps, 0), "a padded size is no multiple of the block's"))
 
 

@@ -48,6 +48,7 @@ sign = _function("sign", np.sign)
 sigmoid = _function("sigmoid", lambda x: 1 / (1 + np.exp(-x)))
 softplus = _function("softplus", lambda x: np.logaddexp(x, 0))
 elu = _function("elu", lambda x: np.where(x < 0, np.expm1(x), x))
+hard_swish = _function("hard_swish", lambda x: x * np.clip(x + 3, 0, 6) / 6)  # of float32
 is_nan = unary("is_nan", np.isnan, lambda _: BOOL)
 power = binary("power", np.power)  # floats and complex numbers
 fmod = binary("fmod", np.fmod)  # floats; the remainder has the sign of the dividend

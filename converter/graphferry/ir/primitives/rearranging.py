@@ -43,9 +43,10 @@ def _fold_pad(x: Array, widths: Array, fill: Array) -> Any:
 
 
 def _padded_dim(dim: Dim, before: Dim | None, after: Dim | None) -> Dim | None:
+    if isinstance(before, int) and isinstance(after, int):
+        return shapes.counted(dim, before + after)
     parts = [part for part in (dim, before, after) if part != 0]
-    known = shapes.static(parts)
-    return sum(known) if known is not None else parts[0] if len(parts) == 1 else None
+    return parts[0] if len(parts) == 1 else None
 
 
 @primitive(fold=_fold_pad, moves=slice(0, None, 2), indexes=_SECOND)

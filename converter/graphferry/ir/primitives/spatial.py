@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from graphferry.ir import shapes
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.composites.arrays import as_size, dim
-from graphferry.ir.graph import Value
+from graphferry.ir.graph import Primitive, Value
 from graphferry.ir.primitives.elementwise import maximum
 from graphferry.ir.primitives.layout import END, slice_, transpose
 from graphferry.ir.primitives.rearranging import pad
@@ -68,14 +68,11 @@ def taps(x: Value, window: Sizes, strides: Sizes, dilations: Sizes) -> Iterator[
 def _window_counts(x: Value, reach: Sizes, strides: Sizes, pads: Pads) -> Iterator[Dim | None]:
     for axis, (size, extent, stride) in enumerate(zip(x.dims[2:], reach, strides, strict=True)):
         spare = -1 if pads == "same" else sum(pads[axis]) - extent
-        if not isinstance(size, int):
-            yield size if (spare, stride) == (-1, 1) else None
-        elif size + spare < -stride:
+        if isinstance(size, int) and size + spare < -stride:
             raise InvalidGraphError(
                 f"a window of {extent} does not fit in {size} elements.", advice="use a larger input"
             )
-        else:
-            yield (size + spare) // stride + 1
+        yield shapes.counted(size, spare + stride, stride)
 
 
 @primitive()
@@ -125,4 +122,12 @@ def upsample(x: Value, *, factors: Sizes, linear: bool, half_pixel: bool) -> Val
     )
 
 
-CHANNELS_FIRST = frozenset({convolve, convolve_transposed, max_pool, average_pool, upsample})
+@primitive()
+def scale_channels(x: Value, scale: Value, offset: Value) -> Value:
+    """`x * scale + offset`, with a vector of each."""
+    return emit(scale_channels, [x, scale, offset], Spec(x.dtype, x.shape))
+
+
+CHANNELS_FIRST: frozenset[Primitive[..., Value]] = frozenset(
+    {convolve, convolve_transposed, max_pool, average_pool, upsample}
+)

@@ -121,6 +121,13 @@ def _is_flat(x: Value) -> bool:
     return x.rank < 3 or x.dims[-1] == 1 or set(x.dims[1:-1]) == {1}
 
 
+def _scales_colours(x: Value) -> bool:
+    """Arithmetic of an image with a constant. With a few channels last, the runtimes go pixel by pixel."""
+    parts = operands(x, p.add, p.sub, p.mul, p.div)
+    has_one_image = [each.shape for each in parts if each.const is None] == [x.shape]
+    return has_one_image and x.rank > 3 and x.dims[-1] in (2, 3, 4) and x.dtype == FLOAT32
+
+
 def _wanted_first(graph: Graph, rules: _Rules) -> set[Value]:
     """The values that lead to a convolution or a pooling through nodes that take either layout."""
     wanted = {x for x in graph.results if rules is _ALL_RULES and operands(x, p.transpose)}
@@ -172,6 +179,9 @@ class _Layout(Rewriter):
             # Runtimes merge a padding into the convolution that it comes right before.
             inner, *rest = x.node.inputs
             return _pad(x.node, [self._enter(inner, rank), *rest])
+        if x.rank == rank and x.node is not None and _scales_colours(x):
+            scaled: Value = x.node.primitive(*(self._enter(each, rank) for each in x.node.inputs))
+            return scaled
         x = p.unsqueeze(x, axes=range(rank - x.rank))
         if x.const is None and _is_flat(x):
             return self._flat(x, [0, rank - 1, *range(1, rank - 1)])

@@ -48,6 +48,9 @@ class _FillBatch(Rewriter):
     def _fill(self, x: Value) -> tuple[Value, Value]:
         if x in self.filled:
             return self.filled[x]
+        if x.node is not None and x.node.primitive is p.transpose and x.node.attrs["perm"][0] == 0:
+            filled, batch = self._fill(x.node.inputs[0])  # a runtime merges the transpose into the layer
+            return p.transpose(filled, **x.node.attrs), batch
         batch = p.dim(x, 0)
         return p.concat(x, p.zeros([1 - p.minimum(batch, 1), p.dims(x, 1)], x.dtype), axis=0), batch
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
+from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions, spatial
@@ -29,9 +30,15 @@ _LAYERS = (matmul, spatial.convolve, spatial.convolve_transposed)
 _KEEP_FINITE = (
     *_LAYERS, p.add, p.sub, p.mul, p.neg, p.maximum, p.minimum, p.floor, decompress, opaque,
     f.abs_, f.relu, f.clamp, f.leaky_relu, f.elu, f.gelu, f.sigmoid, f.tanh, f.softplus, f.erf, f.erfc, f.round_,
-    reductions.mean, reductions.softmax, reductions.layer_norm,
+    f.hard_swish, reductions.mean, reductions.softmax, reductions.layer_norm,
     spatial.max_pool, spatial.average_pool, spatial.upsample,
 )  # fmt: skip
+
+
+@primitive(fold=np.linalg.norm)
+def total_magnitude(x: Value) -> Value:
+    """The root of the sum of all squares, which each runtime takes in one pass. It is NaN if an element is."""
+    return emit(total_magnitude, [x], Spec(x.dtype, ()))
 
 
 def _is_deviation(x: Value) -> bool:
@@ -80,7 +87,8 @@ class _FiniteOperands(Rewriter):
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         for old in self.operands.get(node, ()):
-            total = p.reduce(f.abs_(p.cast(self.plain(old), FLOAT32)), kind="sum")
+            image = self.plain(old)
+            total = total_magnitude(p.cast((operands(image, p.transpose) or [image])[0], FLOAT32))
             p.enforce(total < _LARGEST_TOTAL, cause=NOT_FINITE)
         return super().visit(node, inputs)
 

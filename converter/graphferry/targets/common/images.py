@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from graphferry.ir import Graph, Node, Symbol, Value
+from graphferry.ir import Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
+from graphferry.ir.builder import current_scope
+from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.rearranging import pad
+from graphferry.ir.primitives.reductions import mean
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.effects import tie
 
 _KEEPS_ELEMENTS = (pad, p.concat, p.transpose, p.squeeze, p.unsqueeze, p.reshape, p.gather)
+_TOO_SMALL = "the image has no rows, columns or channels, or the window is larger than the image"
 
 
 def _without_elements(node: Node, inputs: list[Value]) -> Value:
@@ -34,31 +39,101 @@ def _least_sizes(node: Node) -> list[int]:
     return [max(extent - sum(widths), 1) for extent, widths in zip(reach, node.attrs["pads"], strict=True)]
 
 
+def _least_roots(graph: Graph) -> dict[Symbol, tuple[int, Node]]:
+    """How large each open size must be for all the windows that slide over it, and the node that needs most."""
+    needs: dict[Symbol, tuple[int, Node]] = {}
+    for node in (node for node in graph.nodes if node.primitive in spatial.CHANNELS_FIRST):
+        for dim, least in zip(node.inputs[0].dims[2:], _least_sizes(node), strict=True):
+            if isinstance(dim, Symbol):
+                root, offset, stride = shapes.as_count(dim)
+                if root not in needs or least * stride - offset > needs[root][0]:
+                    needs[root] = least * stride - offset, node
+    return needs
+
+
+def _roots(x: Value) -> frozenset[Symbol]:
+    return frozenset(shapes.as_count(dim)[0] for dim in x.dims[2:] if isinstance(dim, Symbol))
+
+
 class _EmptyImages(Rewriter):
-    def __init__(self) -> None:
+    """A check costs a copy of the image. So the first window checks for all later ones, while the image is small."""
+
+    def __init__(self, graph: Graph, unchecked: Collection[Primitive[..., Any]]) -> None:
         super().__init__()
-        self.filled: set[Value] = set()  # what comes from such an op: a window that does not fit fails by itself
+        self.unchecked, self.needs = unchecked, _least_roots(graph)
+        # What comes from such an op, where most windows that do not fit fail by themselves, and the sizes it checked.
+        self.filled: dict[Value, frozenset[Symbol]] = {}
+
+    def _checked(self, node: Node, x: Value, *, for_all: bool) -> Value:
+        sizes, neediest = _least_sizes(node), node
+        for axis, dim in enumerate(node.inputs[0].dims[2:]):
+            if for_all and isinstance(dim, Symbol):
+                root, offset, stride = shapes.as_count(dim)
+                need, needer = self.needs[root]
+                if (need + offset) // stride > sizes[axis]:
+                    sizes[axis], neediest = (need + offset) // stride, needer
+        # Ahead of a transpose, which the runtimes merge into the layer.
+        source, perm = x, list(range(x.rank))
+        if x.node is not None and x.node.primitive is p.transpose:
+            source, perm = x.node.inputs[0], list(x.node.attrs["perm"])
+        least = [[0, 1, *sizes][perm.index(axis)] for axis in range(x.rank)]
+        with p.originating(neediest.origin):
+            tied = tie(source, p.check(p.vector(least) <= p.shape_of(source), _TOO_SMALL))
+        return p.transpose(tied, perm=perm)
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node.primitive not in spatial.CHANNELS_FIRST:
-            result = super().visit(node, inputs)
-            if (node.primitive.elementwise or node.primitive in _KEEPS_ELEMENTS) and not self.filled.isdisjoint(inputs):
-                self.filled.add(result)
-            return result
-        x = inputs[0]
-        if 0 in x.dims[1:] and (len(inputs) > 1 or 0 in node.outputs[0].dims[1:]):  # a filter over nothing sums to 0
+        op, result = node.primitive, node.outputs[0]
+        if op not in spatial.CHANNELS_FIRST:
+            known = [self.filled[x] for x in node.inputs if x in self.filled]
+            if known and (op.elementwise or op in _KEEPS_ELEMENTS):
+                self.filled[result] = frozenset().union(*known)
+            return super().visit(node, inputs)
+        x = node.inputs[0]
+        if 0 in x.dims[1:] and (len(inputs) > 1 or 0 in result.dims[1:]):  # a filter over nothing sums to 0
             return _without_elements(node, inputs)
-        if x not in self.filled and any(dim == 0 or isinstance(dim, Symbol) for dim in x.dims[1:]):
-            cause = "the image has no rows, columns or channels, or the window is larger than the image"
-            if self.graph.scope.index_checks:
-                inputs[0] = tie(x, p.check(p.dims(x, 1) >= p.vector([1, *_least_sizes(node)]), cause))
-        result = super().visit(node, inputs)
-        self.filled.add(result)
-        return result
+        is_always_run, checked = current_scope().parent is None, self.filled.get(x, frozenset())
+        is_first = x not in self.filled and any(dim == 0 or isinstance(dim, Symbol) for dim in x.dims[1:])
+        may_not_fit = op in self.unchecked and max(_least_sizes(node)) > 1
+        is_at_risk = may_not_fit and not _roots(x) <= (checked if is_always_run else frozenset())
+        if (is_first or is_at_risk) and self.graph.scope.index_checks:
+            inputs[0] = self._checked(node, inputs[0], for_all=is_always_run)
+            # A size that was divided on its way here does not tell whether a later, finer need is met.
+            exact = (dim for dim in x.dims[2:] if isinstance(dim, Symbol) and is_always_run)
+            checked |= {root for root, _, stride in map(shapes.as_count, exact) if stride == 1}
+        self.filled[result] = checked
+        return super().visit(node, inputs)
 
 
-def settle_empty_images(graph: Graph) -> Graph:
-    """Where that is known at conversion the result is exact, and otherwise the first such op says what is wrong."""
+def settle_empty_images(graph: Graph, unchecked: Collection[Primitive[..., Any]] = ()) -> Graph:
+    """Where that is known at conversion the result is exact, and otherwise the first such op says what is wrong.
+
+    `unchecked` are the ops for which the runtime itself does not see that a window is larger than the image.
+    """
     images = (node.inputs[0] for node in graph.walk() if node.primitive in spatial.CHANNELS_FIRST)
     at_risk = any(dim == 0 or isinstance(dim, Symbol) for x in images for dim in x.dims[1:])
-    return _EmptyImages().run(graph) if at_risk else graph
+    return _EmptyImages(graph, unchecked).run(graph) if at_risk else graph
+
+
+def _pixel_sources(node: Node) -> Sequence[Value]:
+    """The operands that give the result a pixel wherever they all have one."""
+    op, attrs = node.primitive, node.attrs
+    if op.elementwise:
+        return node.inputs
+    keeps_planes = (op is p.slice_ and attrs["axes"] == (0,)) or (op is mean and attrs["keepdims"])
+    return node.inputs[:1] if keeps_planes else node.inputs if op is p.concat else ()
+
+
+def has_pixels(x: Value) -> bool:
+    """Whether `x` is computed from a convolution or pooling, pixel by pixel. Those fail on an image without any."""
+    pending, seen = [x], {x}
+    while pending:
+        node = pending.pop().node
+        if node is None:
+            return False
+        if node.primitive not in spatial.CHANNELS_FIRST:
+            if not (sources := _pixel_sources(node)):
+                return False
+            images = {each for each in sources if each.const is None or each.is_empty}
+            pending.extend(images - seen)
+            seen |= images
+    return True

@@ -23,6 +23,7 @@ from graphferry.ir.primitives.reductions import Reduction
 from graphferry.passes.analyses.layers import layer_behind
 from graphferry.passes.matching import operands
 from graphferry.passes.rewriter import Rewriter
+from graphferry.targets.common.images import has_pixels
 from graphferry.targets.common.opaque import opaque
 
 _LONGEST_SUM = 2**13  # so many like terms keep four digits
@@ -136,10 +137,23 @@ def _may_be_long(node: Node, types: Collection[DType]) -> bool:
     return not (_is_attention(x) if node.primitive in _ROW_KERNELS else _runs_down_rows(x, axes))
 
 
+def _pools_planes(node: Node) -> bool:
+    """A global pooling. TensorFlow adds its pixels in turn, with four partial sums at most, so it needs no branch."""
+    x = node.inputs[0]
+    if node.primitive is not reductions.mean or not has_pixels(x) or x.dims[1] == 1:
+        return False
+    return tuple(node.attrs["axes"]) == tuple(range(2, x.rank)) and sum(dim != 1 for dim in x.dims[2:]) > 1
+
+
+def mean_row_by_row(x: Value, *, axes: Sequence[int], keepdims: bool) -> Value:
+    rows = opaque(reductions.mean(x, axes=axes[-1:], keepdims=True))
+    return reductions.mean(rows, axes=axes, keepdims=keepdims)
+
+
 class _BlockedSums(Rewriter):
-    def __init__(self, long: set[Node]) -> None:
+    def __init__(self, long: set[Node], pool: Callable[..., Value]) -> None:
         super().__init__()
-        self.long = long
+        self.long, self.pool = long, pool
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         if node not in self.long:
@@ -150,6 +164,8 @@ class _BlockedSums(Rewriter):
         is_long = _count(x, axes) > limit
         if is_long.const is not None:
             return blocked(*inputs, **node.attrs)
+        if _pools_planes(node):
+            return self.pool(x, **node.attrs)
         # It is computed outside the branch, where it can be fused and its operand need not be copied.
         usual = super().visit(node, inputs)
         (result,) = p.cond(is_long, lambda: [blocked(*inputs, **node.attrs)], lambda: [usual])
@@ -168,8 +184,11 @@ def _counts_for_limits(graph: Graph) -> set[Node]:
     return {node for node in nodes if node.outputs[0] not in read and operands(node.inputs[0], p.convert)}
 
 
-def block_long_sums(graph: Graph, types: Collection[DType]) -> Graph:
-    """`types` are those that the target computes in float32. Where a length is open, a branch decides."""
+def block_long_sums(graph: Graph, types: Collection[DType], pool: Callable[..., Value]) -> Graph:
+    """`types` are those that the target computes in float32. Where a length is open, a branch decides.
+
+    `pool` writes the mean over an image of open size, in a form that drifts no more than TensorFlow's.
+    """
     long = {node for node in graph.walk() if _may_be_long(node, types)}
     long -= _counts_for_limits(graph) if long else set()
-    return _BlockedSums(long).run(graph) if long else graph
+    return _BlockedSums(long, pool).run(graph) if long else graph

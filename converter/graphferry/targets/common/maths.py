@@ -15,6 +15,7 @@ from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.passes.matching import operands
+from graphferry.targets.common.images import has_pixels
 from graphferry.targets.common.workarounds import works_around
 
 
@@ -52,7 +53,7 @@ def mean_or_nan(x: Value, *, axes: Sequence[int], keepdims: bool) -> Value | Non
     """Both runtimes take the mean of nothing to be 0."""
     lengths = p.vector([p.dim(x, axis) for axis in axes])
     filled = p.all_(lengths > 0)
-    if filled.const is not None and filled.const:
+    if (filled.const is not None and filled.const) or (min(axes) > 1 and has_pixels(x)):
         return None
     with as_written():
         mean = reductions.mean(x, axes=axes, keepdims=keepdims)

@@ -7,6 +7,7 @@ from functools import partial
 
 from graphferry.ir import Graph
 from graphferry.ir.dtypes import FLOAT32
+from graphferry.ir.primitives import reductions
 from graphferry.passes.lowering.half_steps import round_half_steps
 from graphferry.passes.pipeline import Pass, run_passes
 from graphferry.targets.common import expansions, maths, rearranging
@@ -84,11 +85,10 @@ WORKAROUNDS = [
     arrays.put_strings,
     arrays.top_k_unsigned,
     arrays.unique_unsigned,
-    # Images. Float64 is spelled out in slices, which need no check of the window.
+    # Images.
     spatial.convolve_float64,
     spatial.average_float64,
     spatial.pool_numbers,
-    spatial.pool_once_it_fits,
     # A type that has no kernel is widened once nothing above has a use for it.
     kernels.carry,
     maths.mean_or_nan,  # it writes the mean as it is, so the type must have a kernel by now
@@ -115,10 +115,10 @@ def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: boo
         keep_signed_zeros,
         spell_out_sigmoids,
         partial(check_joined_parts, shares_sizes="sizes" not in skipped),
-        settle_empty_images,
+        partial(settle_empty_images, unchecked=spatial.UNCHECKED_WINDOWS),
         *([empty_on_gpus.fill_image_batches] if for_gpus else []),
         hide_near_norms,
-        partial(block_long_sums, types=[FLOAT32]),
+        partial(block_long_sums, types=[FLOAT32], pool=reductions.mean),  # its kernel keeps eight partial sums
         partial(check_finite_images, hides_nan=spatial.hides_nan),
     ]
     respelling: list[Pass] = [partial(work_around, workarounds=workarounds)]

@@ -12,7 +12,7 @@ from graphferry.passes.pipeline import Pass, run_passes
 from graphferry.targets.common import expansions, maths, rearranging
 from graphferry.targets.common.finite_images import check_finite_images
 from graphferry.targets.common.images import settle_empty_images
-from graphferry.targets.common.long_sums import block_long_sums
+from graphferry.targets.common.long_sums import block_long_sums, mean_row_by_row
 from graphferry.targets.common.near_norms import hide_near_norms
 from graphferry.targets.common.workarounds import work_around
 from graphferry.targets.openvino.legalize.float64 import refuse_lost_digits
@@ -131,7 +131,7 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         hide_near_norms,
         hide_near_misses,
         keep_last_digits,  # before the guards, whose comparisons are coarse on purpose
-        partial(block_long_sums, types=[FLOAT32, FLOAT64]),
+        partial(block_long_sums, types=[FLOAT32, FLOAT64], pool=mean_row_by_row),
         bound_sizes,
         limit_sizes,  # once it is known which sizes are within the limit anyway
     ]

@@ -8,6 +8,7 @@ from typing import Any
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.composites import blocks as composites
+from graphferry.ir.linear import known_numbers
 from graphferry.ir.primitives import blocks, spatial
 from graphferry.passes.rewriter import Rewriter
 
@@ -56,9 +57,9 @@ class _Blocks(Rewriter):
             return super().visit(node, inputs)
         (x, *paddings), crops = map(self.plain, found[0].inputs), inputs[1:]
         # What is padded only to be cropped again need not be computed.
-        left = [padding - crop for padding, crop in zip(paddings, crops, strict=True)]
-        cancels = all(widths.const is not None and widths.bounds[0] >= 0 for widths in left)
-        before, after = left if cancels else paddings
+        left = known_numbers(p.vector(paddings) - p.vector(crops))
+        cancels = left is not None and min(left, default=0) >= 0
+        before, after = map(p.vector, (left[: len(block)], left[len(block) :])) if left and cancels else paddings
         x = composites.pad_space(x, before, after, len(block))
         for step, attrs in found[1]:
             x = step.primitive(x, *map(self.plain, step.inputs[1:]), **attrs)

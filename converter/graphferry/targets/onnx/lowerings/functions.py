@@ -34,6 +34,12 @@ def clamp(b: Builder, x: str, *, low: float, high: float) -> str:
     return b.op("Clip", x, b.constant(low, b.dtype), b.constant(high, b.dtype))
 
 
+@lowers(f.hard_swish)
+def hard_swish(b: Builder, x: str) -> str:
+    """onnxruntime keeps this form in its blocked layout, and not HardSwish."""
+    return b.op("Mul", x, b.op("HardSigmoid", x, alpha=1 / 6, beta=0.5))
+
+
 @lowers(f.leaky_relu)
 def leaky_relu(b: Builder, x: str, *, alpha: float) -> str:
     return b.op("LeakyRelu", x, alpha=alpha)

@@ -15,6 +15,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives.spatial import scale_channels
 from graphferry.ir.primitives.weights import stored
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.onnx.builder import Builder
@@ -24,11 +25,6 @@ from graphferry.targets.onnx.registry import lowers
 @primitive()
 def average_planes(x: Value) -> Value:
     return emit(average_planes, [x], Spec(x.dtype, [*x.dims[:2], 1, 1]))
-
-
-@primitive()
-def scale_channels(x: Value, scale: Value, offset: Value) -> Value:
-    return emit(scale_channels, [x, scale, offset], Spec(x.dtype, x.shape))
 
 
 @lowers(average_planes)

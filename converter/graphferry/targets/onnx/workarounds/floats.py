@@ -20,6 +20,7 @@ from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOAT64
 from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
+from graphferry.passes.matching import operands
 from graphferry.targets.common import maths
 from graphferry.targets.common.near_norms import is_padded_mean
 from graphferry.targets.common.workarounds import works_around, works_around_each
@@ -136,7 +137,7 @@ def extreme(x: Value, *, kind: reductions.Reduction, **attrs: Any) -> Value | No
     if kind not in ("max", "min") or x.dtype not in (FLOAT32, FLOAT64):
         return None
     # A sum of magnitudes is NaN only where a term is.
-    total = p.reduce(f.abs_(x), kind="sum", **attrs)
+    total = p.reduce(x if operands(x, f.relu) else f.abs_(x), kind="sum", **attrs)
     with as_written():
         return p.where(f.is_nan(total), total, p.reduce(x, kind=kind, **attrs))
 

@@ -14,16 +14,13 @@ import numpy as np
 
 from graphferry.ir import Node, Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import FLOAT64, INTEGERS
-from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes
 from graphferry.passes.analyses.layers import follows_a_convolution
 from graphferry.passes.matching import operands
-from graphferry.targets.common.effects import tie
-from graphferry.targets.common.workarounds import works_around, works_around_each
+from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.onnx.legalize.kernels import FLOATS
 
 
@@ -59,20 +56,8 @@ def average_float64(x: Value, *, window: Sizes, strides: Sizes, pads: Pads) -> V
     return sums(x) / sums(p.full([1, 1, p.dims(x, 2)], 1, FLOAT64))
 
 
-@works_around_each(spatial.max_pool, spatial.average_pool)
-def pool_once_it_fits(op: Primitive[..., Value], x: Value, **attrs: Any) -> Value | None:
-    """A window that is larger than the image gives a made-up row, or divides by zero and ends the process."""
-    window, pads = attrs["window"], attrs["pads"]
-    if pads == "same" or x.dtype not in FLOATS:
-        return None
-    least = [size - sum(widths) for size, widths in zip(window, pads, strict=True)]
-    if max(least) <= 1:
-        return None
-    token = p.check(p.vector(least) <= p.dims(x, 2), "the pooling's window is larger than the image")
-    if token.const is not None:
-        return None
-    with as_written():
-        return op(tie(x, token), **attrs)
+# A window that is larger than the image gives a made-up row, or divides by zero and ends the process.
+UNCHECKED_WINDOWS = (spatial.max_pool, spatial.average_pool)
 
 
 def hides_nan(node: Node) -> bool:

@@ -15,7 +15,7 @@ lower_directly({
     f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.sin: "Sin", f.cos: "Cos", f.tan: "Tan",
     f.asin: "Asin", f.acos: "Acos", f.atan: "Atan", f.sinh: "Sinh", f.cosh: "Cosh", f.tanh: "Tanh",
     f.asinh: "Asinh", f.acosh: "Acosh", f.atanh: "Atanh", f.ceil: "Ceiling", f.sign: "Sign",
-    f.sigmoid: "Sigmoid", f.softplus: "SoftPlus", f.power: "Power",
+    f.sigmoid: "Sigmoid", f.softplus: "SoftPlus", f.power: "Power", f.hard_swish: "HSwish",
 })  # fmt: skip
 
 

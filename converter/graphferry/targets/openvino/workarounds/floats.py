@@ -20,6 +20,7 @@ from graphferry.ir.primitives import reductions, spatial
 from graphferry.passes.analyses.layers import follows_a_convolution, follows_a_norm, layer_behind
 from graphferry.passes.matching import operands
 from graphferry.targets.common import maths
+from graphferry.targets.common.images import has_pixels
 from graphferry.targets.common.workarounds import works_around, works_around_each
 from graphferry.targets.openvino.workarounds.high_ranks import GREATEST_SAFE_RANK
 
@@ -121,6 +122,8 @@ def extreme(x: Value, *, kind: reductions.Reduction, axes: Sequence[int] | None,
     """ReduceMax drops NaN, and stops at the least finite number where the answer is minus infinity."""
     if kind not in ("max", "min") or x.dtype not in FLOATS or axes is None:
         return None
+    if x.node is not None and hides_nan(x.node) and min(axes, default=0) > 0 and has_pixels(x):
+        return None  # the convolution's input is checked, so these are numbers
     wide, start = p.cast(x, FLOAT32), reductions.identity_of(kind, x.dtype)
     # This sum is NaN where a term is, and 0 where no term counts.
     seen = p.reduce(p.where(p.equal(wide, start), 0, f.abs_(wide) + 1), kind="sum", axes=axes, keepdims=keepdims)
