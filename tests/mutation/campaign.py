@@ -20,8 +20,8 @@ import tensorflow as tf
 import graphferry
 from fixtures import models
 from graphferry.support.isolation import Worker
-from graphferry.verification import run as api
 from graphferry.verification.execution import execute
+from graphferry.verification.subjects import tensorflow as subject
 from tests.mutation.mutants import KINDS, write_mutants
 
 MODELS = ("pricing", "session", "recommender", "transformer", "gnn", "cnn", "lstm", "text_cnn_gru", "unet")
@@ -133,7 +133,7 @@ def _score_model(score, worker, name, folder, seed):
             score.effects[found := effect(worker, mutant, feeds, right)] += 1
             mutants += [(kind, site, mutant)] if found == "changes a result" else []
     # The search for the node is slow, and has no part in the verdict.
-    with mock.patch.object(api, "_locate"):
+    with mock.patch.object(subject, "locate_divergence"):
         verdicts = graphferry.verify(source, [*files, *(file for _, _, file in mutants)], seed=seed).to_dict()["models"]
         halved = graphferry.verify(source, fp16=True, seed=seed).to_dict()["models"]
     score.right_files += len(files) + len(halved)

@@ -10,6 +10,9 @@ from graphferry.frontends.tensorflow.oracle.reference import Reference
 from graphferry.frontends.tensorflow.preparing.ports import prepare
 from graphferry.frontends.tensorflow.reading.opening import open_source
 from graphferry.support.options import SourceOptions
+from graphferry.verification.budget import Budget
+from graphferry.verification.cost import CostModel
+from graphferry.verification.inputs.traits import traits_in_tensorflow, translated_for_verifying
 from graphferry.verification.inputs.trials import InputMaker
 from tests.graphs import graph_of
 
@@ -21,7 +24,9 @@ def made(function, seed=0, **specs):
     source = open_source(graph_of(lambda **inputs: {"out": function(**inputs)}, **specs))
     source, interface = prepare(source, SourceOptions(outputs="out"))
     reference = Reference(source, {port.name: port.tensor for port in interface.inputs}, interface.outputs)
-    trials = InputMaker(source, interface, reference, seed).trials()
+    graph = translated_for_verifying(source, interface).graph
+    budget = Budget(CostModel(graph, [port.name for port in interface.inputs]))
+    trials = InputMaker(traits_in_tensorflow(source, interface, graph), reference, budget, seed).trials()
     return {name: [trial.inputs[f"{name}:0"] for trial in trials] for name in specs}
 
 
@@ -167,7 +172,7 @@ def test_input_of_unknown_rank_takes_the_shape_that_the_model_gives_it(batch):
 
 
 def test_input_of_unknown_rank_that_only_a_shape_can_help():
-    graph = graph_of(lambda x: {"out": tf.matmul(x, tf.ones([8, 2]))}, x=(None, tf.float32))
+    graph = graph_of(lambda x: {"out": tf.ones([2, 3]) @ x @ tf.ones([8, 2])}, x=(None, tf.float32))
     with pytest.raises(RunError, match=r"--inputs 'x\[batch,8\]'"):
         graphferry.verify(graph)
-    assert graphferry.verify(graph, inputs="x[batch,8]").ok
+    assert graphferry.verify(graph, inputs="x[3,8]").ok

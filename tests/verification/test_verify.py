@@ -91,7 +91,8 @@ def test_clamped_ids_are_explained(tmp_path):
 def test_a_file_with_fixed_sizes_and_a_missing_output(cli, tmp_path):
     write_graph(tmp_path / "m.pb", lambda x: {"a": x + 1, "b": x * 2}, x=([None, None], tf.float32))
     cli("convert", "m.pb", "-o", "m.onnx", "--inputs", "x[?,4]", "--outputs", "a")
-    printed = cli("verify", "m.pb", "m.onnx", status=1).stdout
+    cli("verify", "m.pb", "m.onnx")
+    printed = cli("verify", "m.pb", "m.onnx", "--outputs", "a,b", status=1).stdout
     assert "a:0  bit-exact" in printed
     assert "b:0  different: the file has no such output" in printed
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from graphferry.api.port_options import with_channels_first, with_renamed_ports, with_split_ports
+from graphferry.api.recorded_flags import flags_to_record
 from graphferry.formats.metadata import Metadata, Port, State
 from graphferry.frontends.base import Program, StateVariable, Translated
 from graphferry.frontends.choosing import frontend_for
@@ -16,6 +17,7 @@ from graphferry.host.steps import stored_steps
 from graphferry.ir import Graph, Value, dtypes
 from graphferry.passes.lowering.channels_first import move_channels
 from graphferry.passes.lowering.half_weights import halve_weights
+from graphferry.passes.lowering.small_weights import shrink_weights
 from graphferry.passes.optimizing.lookups.compression import compress_tables
 from graphferry.passes.pipeline import OPTIMIZATIONS, PORT_PASSES, Pass, run_passes, simplify
 from graphferry.support.errors import InputError
@@ -75,6 +77,7 @@ class Conversion:
         self.program, self._skipped = program, _skipped_passes(options.skip_pass)
         self.translated = program.translate(index_checks=options.index_checks)
         self.metadata = _metadata_of(self.translated, index_checks=options.index_checks)
+        self.metadata.flags = flags_to_record(options)
         self._simplified = simplify(self.translated.graph, self._skipped)
         self._with_moved_channels = cache(self._move_channels)
 
@@ -90,6 +93,7 @@ class Conversion:
         metadata = metadata if target.has_64_bits else with_split_ports(metadata, options.split64)
         moved = _with_channels_first(metadata.inputs), _with_channels_first(metadata.outputs)
         passes: list[Pass] = [partial(compress_tables, int8=int8, fp16=fp16)] if fp16 or int8 else []
+        passes += [shrink_weights] if self.translated.has_small_weights else []
         passes += [halve_weights] if fp16 else []
         graph = run_passes(self._with_moved_channels(*moved) if any(moved) else self._simplified, passes)
         return target.export(graph, metadata, options, self._skipped)

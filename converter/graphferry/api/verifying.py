@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from graphferry.api.conversion import Conversion, open_program
+from graphferry.api.recorded_flags import with_recorded_flags
+from graphferry.formats.metadata import Metadata
 from graphferry.frontends.base import Program
 from graphferry.runtime.loading import find_device
 from graphferry.support.diagnostics import warn
@@ -60,7 +62,7 @@ def verify(
 ) -> Report:
     """Compare converted files, from any converter, with TensorFlow. Given none, convert `source` to both targets.
 
-    `data` is a dict of arrays or a .npz file, or a list of them; without it, valid inputs are made from `seed`.
+    `data` is a dict of arrays or a file of requests, or a list of them; without it, valid inputs are made from `seed`.
     The keywords are the flags of `graphferry verify`, with underscores.
     A difference makes `ok` false. An error is raised only where nothing can be compared.
     """
@@ -69,18 +71,23 @@ def verify(
     paths = [Path(converted)] if isinstance(converted, str | os.PathLike) else list(map(Path, converted or ()))
     for path in paths:
         target_of(path)
-    program = open_program(source, reading)
-    _protect_inputs(program, paths, options)
-    title = str(source) if isinstance(source, str | os.PathLike) else f"a {program.kind}"
+    title = str(source) if isinstance(source, str | os.PathLike) else None
+
+    def open_as_converted(files: Mapping[Path, Metadata]) -> Program:
+        program = open_program(source, with_recorded_flags(reading, files))
+        _protect_inputs(program, paths, options)
+        return program
+
     if paths:
-        return verify_files(title, program, {path: str(path) for path in paths}, options)
+        return verify_files(title, open_as_converted, {path: str(path) for path in paths}, options)
+    program = open_as_converted({})
     targets = _targets_on(options.device)
     if all(target.has_64_bits for target in targets):
         writing = replace(writing, split64=None)
     with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
         paths = [Path(folder, f"{recording.OWN_STEM}{target.suffix}") for target in targets]
         Conversion(program, reading).save(paths, writing)
-        return verify_files(title, program, {path: path.name for path in paths}, options)
+        return verify_files(title, lambda _: program, {path: path.name for path in paths}, options)
 
 
 class _KeepEarlierFiles(Exception):
@@ -88,14 +95,14 @@ class _KeepEarlierFiles(Exception):
 
 
 def save_verified(
-    title: str, conversion: Conversion, paths: Sequence[Path], options: SaveOptions
+    title: str, conversion: Conversion, paths: Sequence[Path], options: SaveOptions, data: Sequence[Sample] | None
 ) -> tuple[Report, bool]:
     """The report, and whether the files are written: if they differ from TensorFlow, they replace none."""
     try:
         with staged() as place:
             conversion.write(paths, options, place)
             files = {place(path): str(path) for path in paths}
-            report = verify_files(title, conversion.program, files, VerifyOptions())
+            report = verify_files(title, lambda _: conversion.program, files, VerifyOptions(data=data))
             if not report.ok and any(map(os.path.lexists, paths)):
                 raise _KeepEarlierFiles
     except _KeepEarlierFiles:

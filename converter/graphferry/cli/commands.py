@@ -13,6 +13,7 @@ import click
 from graphferry.cli import options
 from graphferry.cli.console import command, show, table
 from graphferry.cli.options import MODEL_HELP, PATH, flags_of
+from graphferry.support.errors import InputError
 from graphferry.support.options import SaveOptions, SourceOptions, VerifyOptions, take_options
 from graphferry.support.version import __version__
 
@@ -30,24 +31,27 @@ def app() -> None:
 @options.model
 @click.option("-o", "--output", multiple=True, type=PATH, help="A .onnx or .xml file; by default both, named as MODEL.")
 @click.option("--verify", is_flag=True, help="Then compare the files with TensorFlow.")
+@flags_of(VerifyOptions, "data")
 @flags_of(SourceOptions)
 @flags_of(SaveOptions)
 @options.as_json
-def convert(model: Path, output: Sequence[Path], verify: bool, as_json: bool, **flags: Any) -> None:
+def convert(
+    model: Path, output: Sequence[Path], verify: bool, data: Sequence[Path] | None, as_json: bool, **flags: Any
+) -> None:
     """Write a model as ONNX and OpenVINO IR."""
-    with command(as_json) as warnings:
+    with command(as_json, logs_progress=verify) as warnings:
         from graphferry.api.conversion import convert_for
         from graphferry.cli.written import default_outputs, what_was_written
 
+        if data and not verify:
+            raise InputError("--data is for comparing the files with their source.", advice="add --verify")
         paths = list(dict.fromkeys(output or default_outputs(model)))
         conversion = convert_for(paths, model, take_options(SourceOptions, flags))
         report, is_written = None, True
         if verify:
             from graphferry.api.verifying import save_verified
-            from graphferry.frontends.tensorflow.importing import import_tensorflow
 
-            import_tensorflow("--verify")
-            report, is_written = save_verified(str(model), conversion, paths, SaveOptions(**flags))
+            report, is_written = save_verified(str(model), conversion, paths, SaveOptions(**flags), data)
         else:
             conversion.save(paths, SaveOptions(**flags))
         lines, facts = what_was_written(paths if is_written else [], conversion)
@@ -70,7 +74,7 @@ def verify(model: Path, converted: Sequence[Path], as_json: bool, **flags: Any) 
 
     CONVERTED are .onnx and .xml files from any converter. Given none, MODEL is converted to both.
     """
-    with command(as_json):
+    with command(as_json, logs_progress=True):
         from graphferry.api.verifying import verify
 
         report = verify(model, converted, **flags)

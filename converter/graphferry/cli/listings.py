@@ -72,7 +72,7 @@ def ops_lines(families: dict[str, list[str]]) -> Iterator[str]:
 def ops_page(families: dict[str, list[str]]) -> Iterator[str]:
     yield "# Supported ops"
     yield ""
-    yield f"These {sum(map(len, families.values()))} TensorFlow ops convert to both ONNX and OpenVINO IR."
+    yield f"These {sum(map(len, families.values()))} ops convert to both ONNX and OpenVINO IR."
     yield "Calls of functions are inlined. An attribute or type that a target cannot honour is refused by node;"
     yield "[Exactness](exactness.md) lists those. `graphferry ops --markdown` writes this page."
     yield ""

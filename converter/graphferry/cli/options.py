@@ -12,7 +12,10 @@ import click
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path, readable=False)
-MODEL_HELP = "MODEL is a SavedModel folder, a GraphDef (.pb, .pbtxt), a checkpoint, or a .keras or .h5 file."
+MODEL_HELP = (
+    "MODEL is a SavedModel folder, a GraphDef (.pb, .pbtxt), a checkpoint, a .keras, .h5 or .tflite file, "
+    "or TensorFlow.js's model.json."
+)
 
 model = click.argument("model", type=PATH)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

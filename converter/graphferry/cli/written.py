@@ -37,8 +37,9 @@ def _host_step_lines(conversion: Conversion) -> Iterator[str]:
         for port in conversion.metadata.inputs
     }
     for step in conversion.translated.host_steps:
-        yield f"in place of {step.title}, the file takes their features:"
-        yield from table([(name, typed[name], rule) for name, rule in step.describe()], "  ")
+        yield f"in place of {step.title}, the file takes their {step.products}:"
+        # What a later step decodes is no input of the file.
+        yield from table([(name, typed.get(name, "decoded below"), rule) for name, rule in step.describe()], "  ")
         yield f"graphferry.load takes either these or '{step.name}'"
 
 

@@ -41,6 +41,10 @@ class InputError(GraphferryError):
 
     exit_status = 2
 
+    def at(self, place: str) -> InputError:
+        """The same error, which says where in the user's data it lies."""
+        return InputError(f"{place}: {self.cause}", self.node, self.advice, self.details)
+
 
 class ConversionError(GraphferryError):
     """The model was read, but cannot be converted exactly."""

@@ -40,7 +40,7 @@ class SourceOptions:
         None, "Cut the graph here, and fix or name dimensions: 'ids[batch,26],mask'.", multiple=True
     )
     outputs: Names = _flag(None, "Keep only these outputs or tensors: a,b.", multiple=True)
-    signature: str | None = _flag(None, "The SavedModel's signature; by default serving_default.")
+    signature: str | None = _flag(None, "The signature of a SavedModel or .tflite file; by default serving_default.")
     tags: Names = _flag(None, "The SavedModel's tags; by default serve.")
     freeze: FreezeRequest = _flag(None, "Make this input a constant: keep_prob=1.", multiple=True, metavar="NAME=VALUE")
     state: bool = _flag(False, "Make variables that carry between requests inputs and outputs.")
@@ -75,12 +75,13 @@ class VerifyOptions:
     """How it is compared with its source."""
 
     data: Sample | Sequence[Sample] | None = _flag(
-        None, "A .npz file of inputs, used in place of made ones.", multiple=True, type=Path
+        None, "Inputs in place of made ones: .npz, .json, .jsonl, .tfrecord or an image.", multiple=True, type=Path
     )
     device: str = _flag("cpu", "Where the converted models run.", metavar="cpu|gpu")
     rtol: float | None = _flag(None, "The relative tolerance for floats; by default their precision's.", type=float)
     atol: float | None = _flag(None, "The absolute tolerance for floats; by default it follows the output.", type=float)
     seed: int = _flag(0, "The seed of the made inputs.")
+    effort: float = _flag(1.0, "Do this many times the default amount of work on made inputs.", metavar="N")
     report: PathLike | None = _flag(None, "Write the findings to this HTML page.", type=Path)
     junit: PathLike | None = _flag(None, "Write the verdicts to this file, as JUnit XML.", type=Path)
     record: PathLike | None = _flag(None, "Keep the models, inputs and answers in this folder, for replay.", type=Path)
@@ -89,6 +90,8 @@ class VerifyOptions:
         for name, number in (("rtol", self.rtol), ("atol", self.atol), ("seed", self.seed)):
             if number is not None and not 0 <= number < math.inf:
                 raise InputError(f"--{name} is {number}.", advice="give a number that is 0 or more")
+        if not 0 < self.effort < math.inf:
+            raise InputError(f"--effort is {self.effort}.", advice="give a number above 0")
 
     @property
     def samples(self) -> list[Sample] | None:

@@ -12,9 +12,12 @@ T = TypeVar("T")
 listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("listener", default=None)
 
 
+def report(step: str, done: int = 0, total: int = 1) -> None:
+    if listen := listener.get():
+        listen(step, done, total)
+
+
 def tracked(items: Sequence[T], step: str) -> Iterator[T]:
-    report = listener.get()
     for done, item in enumerate(items):
-        if report:
-            report(step, done, len(items))
+        report(step, done, len(items))
         yield item

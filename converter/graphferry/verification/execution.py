@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,8 @@ from graphferry.support.isolation import Worker
 from graphferry.targets import target_of
 
 Feeds = dict[str, Array]
+_MOST_TIMINGS = 10
+_PATIENCE = 1.5  # seconds
 
 
 @dataclass
@@ -30,13 +31,14 @@ class Execution:
     milliseconds: float | None = None
 
 
-def median_milliseconds(run: Callable[[], object], budget_seconds: float = 0.3) -> float:
+def best_milliseconds(run: Callable[[], object]) -> float:
+    """The least of several times: a first run sets things up, and the machine's other work only ever adds."""
     times: list[float] = []
-    while not times or (sum(times) < budget_seconds and len(times) < 30):
+    while len(times) < _MOST_TIMINGS and sum(times) < (_PATIENCE if len(times) < 3 else _PATIENCE / 10):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1000
+    return min(times) * 1000
 
 
 def _for_foreign_file(feeds: Feeds, metadata: Metadata) -> Feeds:
@@ -59,18 +61,20 @@ def results_of(model: LoadedModel, trials: Sequence[Feeds]) -> list[Feeds | Grap
     return results
 
 
-def execute(path: Path, device: str, trials: Sequence[Feeds], half: bool = False, timed: bool = False) -> Execution:
+def execute(
+    path: Path, device: str, trials: Sequence[Feeds], half: bool = False, timed: int | None = None
+) -> Execution:
+    """`timed` is the index of a trial."""
     on_gpu, target = device.lower() == "gpu", target_of(path)
     model = LoadedModel(path, device, SessionOptions(profile=on_gpu, half=half))
     session, version = model._session, f"{target.runtime_name} {runtime(target).VERSION}"
     execution = Execution(session.metadata, session.is_ours, version, str(model._device.name))
     execution.results = results_of(model, trials)
-    pairs = zip(trials, execution.results, strict=True)
-    accepted = [_fed(model, feeds) for feeds, result in pairs if not isinstance(result, GraphferryError)]
-    if accepted and on_gpu:
+    answered = [index for index, result in enumerate(execution.results) if not isinstance(result, GraphferryError)]
+    if answered and on_gpu:
         execution.off_device = session.off_device()
-    if accepted and timed:
-        execution.milliseconds = median_milliseconds(lambda: model(accepted[-1]))
+    if timed is not None and timed in answered:
+        execution.milliseconds = best_milliseconds(lambda: results_of(model, [trials[timed]]))
     return execution
 
 

@@ -87,9 +87,9 @@ def errors(got: Array, want: Array, tolerance: Tolerance, margin: Array | float 
     """Each element's error, and whether it is too large. `margin` raises atol. NaN and infinities must agree."""
     if want.dtype not in INEXACT:
         wrong = np.asarray(got != want)
-        return (
-            wrong.astype(float) if want.dtype.kind in "Ob" else np.abs(got.astype(float) - want.astype(float))
-        ), wrong
+        error = wrong.astype(float) if want.dtype.kind in "Ob" else np.abs(got.astype(float) - want.astype(float))
+        # Only quantized levels have a margin. Without one, the difference of large integers may round to 0.
+        return error, wrong & ((error > margin) | (np.asarray(margin) <= 0))
     with np.errstate(all="ignore"):
         got, want = widened(got), widened(want)
         agree = (got == want) | (np.isnan(got) & np.isnan(want))
@@ -102,9 +102,11 @@ def _by_decade(error: Array) -> list[int]:
     return list(np.bincount(np.searchsorted(DECADES, error.ravel()), minlength=len(DECADES) + 1).tolist())
 
 
-def compare(got: Array, want: Array, tolerance: Tolerance, margin: Array | None = None) -> Comparison:
+def compare(
+    got: Array, want: Array, tolerance: Tolerance, margin: Array | None = None, framework: str = "TensorFlow"
+) -> Comparison:
     if (got.dtype, got.shape) != (want.dtype, want.shape):
-        return Comparison("different", f"it is {_described(got)}, and TensorFlow's is {_described(want)}")
+        return Comparison("different", f"it is {_described(got)}, and {framework}'s is {_described(want)}")
     error, wrong = errors(got, want, tolerance, 0.0 if margin is None else margin)
     found = Comparison("bit-exact", "", float(error.max(initial=0)), int(wrong.sum()), want.size)
     found.histogram, found.differing_histogram = _by_decade(error), _by_decade(error[wrong])
@@ -112,7 +114,7 @@ def compare(got: Array, want: Array, tolerance: Tolerance, margin: Array | None 
         found.margin = float(error[errors(got, want, tolerance)[1] & ~wrong].max(initial=0))
     if found.differing:
         first = tuple(np.argwhere(wrong)[0].tolist())
-        values = f"it is {got[first]!s}, and TensorFlow's is {want[first]!s}"
+        values = f"it is {got[first]!s}, and {framework}'s is {want[first]!s}"
         found.verdict, found.position = "different", list(first)
         found.detail = f"{found.differing} of {want.size} elements differ; at {list(first)} {values}"
     elif want.dtype != dtypes.STRING and got.tobytes() != want.tobytes():

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,30 +78,38 @@ def _likely_cause(got: Array, want: Array, target: str, execution: Execution) ->
     return None
 
 
+def _finding_on(name: str, comparisons: dict[int, Comparison], drowned: int, criteria: Criteria) -> OutputFinding:
+    merged = _merged(comparisons)
+    first_wrong = next((number for number, comparison in comparisons.items() if not comparison.ok), None)
+    is_drowned = merged.ok and 2 * drowned >= len(comparisons)
+    return OutputFinding(name, criteria.tolerances[name], merged, first_wrong, criteria.follows_scale, is_drowned)
+
+
 def _judge_outputs(
     finding: ModelFinding,
     answered: list[tuple[int, Feeds, Feeds]],
     execution: Execution,
     criteria: Criteria,
+    costly: Collection[int],
 ) -> None:
-    for name in answered[0][2]:
-        comparisons, drowned = {}, []
-        for number, results, wanted in tracked(answered, f"comparing {Path(finding.file).name}"):
+    comparisons: dict[str, dict[int, Comparison]] = {name: {} for name in answered[0][2]}
+    drowned, failed = Counter[str](), set[str]()
+    for number, results, wanted in tracked(answered, f"comparing {Path(finding.file).name}"):
+        for name, want in wanted.items():
             got = output_named(name, results, wanted)
-            if got is None:
-                comparisons[number] = Comparison("different", f"the file has no such output, only {', '.join(results)}")
-                break
-            comparison = comparisons[number] = criteria.compare(number - 1, name, got, wanted[name])
-            drowned.append(comparison.margin > 0 and comparison.margin > _DROWNED * scale_of(wanted[name]))
-            cause = None if comparison.ok else _likely_cause(got, wanted[name], finding.target, execution)
-            if cause and cause not in finding.advice:
-                finding.advice.append(cause)
-        merged = _merged(comparisons) if drowned else comparisons[number]
-        first_wrong = next((number for number, comparison in comparisons.items() if not comparison.ok), None)
-        is_drowned = merged.ok and 2 * sum(drowned) >= len(drowned)
-        finding.outputs.append(
-            OutputFinding(name, criteria.tolerances[name], merged, first_wrong, criteria.follows_scale, is_drowned)
-        )
+            if got is None or (name in failed and number - 1 in costly):
+                continue
+            comparison = comparisons[name][number] = criteria.compare(number - 1, name, got, want)
+            drowned[name] += comparison.margin > 0 and comparison.margin > _DROWNED * scale_of(want)
+            if not comparison.ok:
+                failed.add(name)
+                if (cause := _likely_cause(got, want, finding.target, execution)) and cause not in finding.advice:
+                    finding.advice.append(cause)
+    first, results, _ = answered[0]
+    missing = Comparison("different", f"the file has no such output, only {', '.join(results)}")
+    for name, own in comparisons.items():
+        lacking = OutputFinding(name, criteria.tolerances[name], missing, first, criteria.follows_scale)
+        finding.outputs.append(_finding_on(name, own, drowned[name], criteria) if own else lacking)
 
 
 def judge(
@@ -110,8 +119,10 @@ def judge(
     trials: Sequence[Trial],
     criteria: Criteria,
     *,
-    timed: bool = False,
+    timed: int | None = None,
+    costly: Collection[int] = (),
 ) -> ModelFinding:
+    """`timed` and `costly` are indices of trials. An output that has failed is not compared in the costly ones."""
     finding = ModelFinding(str(path), target_of(path).name)
     try:
         execution = worker.call(execute, path, device, [trial.inputs for trial in trials], False, timed)
@@ -130,9 +141,9 @@ def judge(
                 flags = "--inputs, --outputs, --signature and --freeze"
                 finding.advice.append(f"give verify the {flags} that the file was made with")
         elif trial.expected is None:
-            finding.error = finding.error or f"in trial {number}, it accepts inputs that TensorFlow rejects."
+            finding.error = finding.error or f"in trial {number}, it accepts inputs that {criteria.framework} rejects."
         else:
             answered.append((number, result, trial.expected))
     if answered:
-        _judge_outputs(finding, answered, execution, criteria)
+        _judge_outputs(finding, answered, execution, criteria, costly)
     return finding

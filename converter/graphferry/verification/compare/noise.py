@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,7 @@ from graphferry.verification.compare.criteria import Arithmetic
 from graphferry.verification.dataflow import PRODUCTS, Dataflow, coarsest, result_types, rounds
 
 RUNS = 8
+_STAGES = (1, 2, 4, RUNS)  # the runs after which margins are given
 DEVIATIONS = 6  # the margin, in standard deviations of the noisy results
 
 # A sum's error follows the size of its terms, and so its length, however small its result is.
@@ -44,6 +45,11 @@ _LOOKUPS = re.compile(rf"{_GATHERS.pattern}|SparseSegment(Sum|Mean|SqrtN).*")
 
 def epsilon(dtype: DType) -> float:
     return float(ml_dtypes.finfo(dtype).eps)  # type: ignore[no-untyped-call]
+
+
+def _finite(array: Array) -> Array:
+    """With 0 for the rest. `np.nan_to_num` takes several times as long."""
+    return array if (is_finite := np.isfinite(array)).all() else np.where(is_finite, array, 0)
 
 
 def _error(op: str, stored: DType, result: Array, terms: Array | None = None, length: float = 1) -> Array:
@@ -149,7 +155,7 @@ class Noise:
             # Nodes run in any order, so each has its own generator.
             draws = np.random.default_rng([seed, self._run]).random(np.shape(result), np.float32)
             with np.errstate(all="ignore"):
-                noise = np.nan_to_num(error_of(wide, *others), posinf=0) * ((draws - 0.5) * 12**0.5)
+                noise = _finite(error_of(wide, *others)) * ((draws - 0.5) * 12**0.5)
                 return np.asarray(wide + noise).astype(result.dtype)
 
         noisy = self._noisy[tensor] = self._tf.numpy_function(disturbed, [clean, *operands], clean.dtype)
@@ -161,24 +167,32 @@ class Noise:
 
     def margins(
         self, wanted: Mapping[Tensor, Array], feeds: Mapping[str, Array], held: Mapping[Tensor, Array]
-    ) -> dict[Tensor, Array]:
-        """For each element of TensorFlow's float results, the error that rounding explains. `held` does not move."""
+    ) -> Iterator[dict[Tensor, Array]]:
+        """For each element of TensorFlow's float results, the error that rounding explains. `held` does not move.
+
+        Runs that are still to come can only add to it, so a caller may stop at the first margins that are enough.
+        """
         fetches = [self._noisy.get(tensor, self._probe.tensor(tensor)) for tensor in wanted]
         replaced = {self._probe.tensor(tensor): array for tensor, array in held.items() if tensor.node in self._names}
-        self._run = 0
+
+        def results(run: int) -> list[Array]:
+            self._run = run
+            return [widened(np.asarray(result)) for result in self._probe.fetch(fetches, feeds, replaced)]
+
         # Measured from this graph's own results: what differs without any noise must not widen the tolerance.
-        clean = [widened(np.asarray(result)) for result in self._probe.fetch(fetches, feeds, replaced)]
+        clean = results(0)
         squares = [np.zeros(result.shape) for result in clean]
-        for self._run in range(1, RUNS + 1):
-            for got, result, total in zip(self._probe.fetch(fetches, feeds, replaced), clean, squares, strict=True):
-                if np.shape(got) == result.shape:
+        for run in range(1, RUNS + 1):
+            for got, result, total in zip(results(run), clean, squares, strict=True):
+                if got.shape == result.shape:
                     with np.errstate(all="ignore"):
-                        total += np.nan_to_num(np.abs(widened(np.asarray(got)) - result), posinf=0) ** 2
-        return {
-            tensor: _margin(np.sqrt(total / RUNS), self._typical_error(tensor, want))
-            for (tensor, want), total in zip(wanted.items(), squares, strict=True)
-            if total.shape == want.shape
-        }
+                        total += _finite(np.abs(got - result)) ** 2
+            if run in _STAGES:
+                yield {
+                    tensor: _margin(np.sqrt(total / RUNS), self._typical_error(tensor, want))
+                    for (tensor, want), total in zip(wanted.items(), squares, strict=True)
+                    if total.shape == want.shape
+                }
 
     def _typical_error(self, tensor: Tensor, want: Array) -> Array:
         half = FLOAT16 if self._arithmetic.half_weights else None
@@ -188,7 +202,7 @@ class Noise:
 
 def _margin(deviations: Array, typical: Array) -> Array:
     """So few runs leave some elements quiet by chance, so each is drawn towards the others."""
-    margins = DEVIATIONS * np.nan_to_num(deviations, posinf=0)
+    margins = DEVIATIONS * _finite(deviations)
     moved = margins[margins > 0]
     if not moved.size:
         return np.asarray(margins)

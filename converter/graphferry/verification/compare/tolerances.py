@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -13,10 +13,10 @@ from graphferry.frontends.base import Rejected
 from graphferry.frontends.tensorflow.oracle.probe import Probe
 from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
 from graphferry.ir import Array, dtypes
-from graphferry.ir.dtypes import FLOAT16, DType
+from graphferry.ir.dtypes import DType
 from graphferry.verification.compare import ties as near_ties
-from graphferry.verification.compare.arrays import EXACT, INEXACT, TOLERANCES, Tolerance, widened
-from graphferry.verification.compare.criteria import Answer, Arithmetic, Criteria, Leeway, scaled
+from graphferry.verification.compare.arrays import INEXACT, Tolerance, widened
+from graphferry.verification.compare.criteria import Answer, Arithmetic, Criteria, Leeway, nominal_tolerance, scaled
 from graphferry.verification.compare.noise import Noise
 from graphferry.verification.compare.ties import Ties
 from graphferry.verification.dataflow import ORDERINGS, SELECTIONS, Dataflow, bodies_inside, coarsest, rounds
@@ -38,6 +38,19 @@ def _is_exact(values: Array) -> Array:
     return np.asarray(~np.isfinite(values) | whole & (whole.all() | np.isin(values, [0, values.min(), values.max()])))
 
 
+class _Growing:
+    """The margins that have been reached so far, and then those that further runs give."""
+
+    def __init__(self, stages: Iterator[dict[Tensor, Array]]) -> None:
+        self._stages, self._latest = stages, next(stages, {})
+
+    def __iter__(self) -> Iterator[dict[Tensor, Array]]:
+        yield self._latest
+        for margins in self._stages:
+            self._latest = margins
+            yield margins
+
+
 class Tolerances:
     """Files with the same arithmetic share one. `rtol` and `atol` are the user's, and each replaces its own term."""
 
@@ -54,7 +67,8 @@ class Tolerances:
         self._flow, self._trials, self._arithmetic, self._rtol, self._atol = flow, trials, arithmetic, rtol, atol
         self._outputs = flow.interface.outputs
         self._noises: dict[tuple[Tensor, ...], Noise] = {}
-        self._leeways: dict[tuple[int, str], Leeway] = {}
+        self._leeways: dict[tuple[int, str], tuple[_Growing, Ties | None]] = {}
+        self._need_margins: dict[str, None] = {}
         self._answers: dict[tuple[int, str], list[Answer]] = {}
 
     def criteria(self) -> Criteria:
@@ -64,29 +78,30 @@ class Tolerances:
         return Criteria(tolerances, self._atol is None, rankings, self._leeway, self._random, self._answers)
 
     def _nominal(self, tensor: Tensor, dtype: DType) -> Tolerance:
-        if dtype not in INEXACT:
-            return EXACT
-        lowest = self._arithmetic.computes_in(coarsest([dtype, self._flow[tensor].precision]) or dtype)
-        usual = TOLERANCES[FLOAT16 if self._arithmetic.half_weights and lowest == dtypes.FLOAT32 else lowest]
-        return Tolerance(
-            usual.rtol if self._rtol is None else self._rtol, usual.atol if self._atol is None else self._atol
-        )
+        lowest = coarsest([dtype, self._flow[tensor].precision]) if dtype in INEXACT else None
+        return nominal_tolerance(lowest or dtype, self._arithmetic, self._rtol, self._atol)
 
     def of(self, tensor: Tensor, want: Array) -> Tolerance:
         nominal = self._nominal(tensor, want.dtype)
         return scaled(nominal, want) if self._atol is None else nominal
 
-    def margins(
-        self, wanted: Mapping[Tensor, Array], feeds: Mapping[str, Array], held: Mapping[Tensor, Array] | None = None
-    ) -> dict[Tensor, Array]:
+    def _growing_margins(
+        self, wanted: Mapping[Tensor, Array], feeds: Mapping[str, Array], held: Mapping[Tensor, Array]
+    ) -> Iterator[dict[Tensor, Array]]:
         """Nothing for integers, with the user's atol, or where TensorFlow does not run with noise."""
         floats = {tensor: want for tensor, want in wanted.items() if want.dtype in INEXACT}
         if floats and self._atol is None:
+            outputs = tuple(self._outputs.values())
             with suppress(Rejected):
-                if (key := tuple(floats)) not in self._noises:
+                if (key := outputs if floats.keys() <= set(outputs) else tuple(floats)) not in self._noises:
                     self._noises[key] = Noise(self._flow, key, self._arithmetic)
-                return self._noises[key].margins(floats, feeds, held or {})
-        return {}
+                yield from self._noises[key].margins(floats, feeds, held)
+
+    def margins(
+        self, wanted: Mapping[Tensor, Array], feeds: Mapping[str, Array], held: Mapping[Tensor, Array] | None = None
+    ) -> dict[Tensor, Array]:
+        *_, whole = {}, *self._growing_margins(wanted, feeds, held or {})
+        return whole
 
     def selections_behind(self, output: Tensor) -> list[SourceNode]:
         """The nodes whose choices rounding can change, producers first."""
@@ -152,15 +167,25 @@ class Tolerances:
                     return ties, {_choices(node): chosen}
         return None, {}
 
-    def _leeway(self, index: int, name: str) -> Leeway:
+    def _begin_leeway(self, index: int, name: str) -> None:
+        """Outputs that have needed a margin before share the runs, unless choices are held for one of them."""
+        trial, outputs = self._trials[index], self._outputs
+        wanted, names = trial.expected or {}, [name]
+        ties, held = self.ties(outputs[name], trial.inputs, wanted[name])
+        if not self.selections_behind(outputs[name]):
+            self._need_margins[name] = None
+            names = [each for each in self._need_margins if (index, each) not in self._leeways]
+        margins = _Growing(self._growing_margins({outputs[each]: wanted[each] for each in names}, trial.inputs, held))
+        self._leeways.update({(index, each): (margins, ties) for each in names})
+
+    def _leeway(self, index: int, name: str) -> Iterator[Leeway]:
         if name in self._random:
-            return Leeway()
+            yield Leeway()
+            return
         if (index, name) not in self._leeways:
-            trial, tensor = self._trials[index], self._outputs[name]
-            want = (trial.expected or {})[name]
-            ties, held = self.ties(tensor, trial.inputs, want)
-            self._leeways[index, name] = Leeway(self.margins({tensor: want}, trial.inputs, held).get(tensor), ties)
-        return self._leeways[index, name]
+            self._begin_leeway(index, name)
+        growing, ties = self._leeways[index, name]
+        yield from (Leeway(margins.get(self._outputs[name]), ties) for margins in growing)
 
     @cached_property
     def _probe(self) -> Probe:

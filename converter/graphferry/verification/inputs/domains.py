@@ -8,7 +8,7 @@ import numpy as np
 
 from graphferry.ir import Array, dtypes
 from graphferry.verification.inputs.observer import Observation
-from graphferry.verification.inputs.trials import Feeds
+from graphferry.verification.inputs.plans import Feeds
 
 # The usual domains, the widest first. Each is a map into it.
 _DOMAINS: list[Callable[[Array], Array]] = [

@@ -25,11 +25,12 @@ from graphferry.host.examples.step import Examples
 from graphferry.host.steps import steps_of
 from graphferry.ir import Array, dtypes
 from graphferry.support.errors import RunError
-from graphferry.support.options import Sample
+from graphferry.verification.budget import Budget
+from graphferry.verification.cost import CostModel
 from graphferry.verification.dataflow import Dataflow
-from graphferry.verification.inputs.choosing import Chosen, as_given, made_trials
+from graphferry.verification.inputs.chosen import Chosen, made_trials
+from graphferry.verification.inputs.traits import traits_in_tensorflow, translated_for_verifying
 from graphferry.verification.inputs.trials import InputMaker
-from graphferry.verification.inputs.user_data import given_trials, names_in
 from graphferry.verification.recording.cases import Trial
 
 _WIDTH = 3  # values that are drawn for a feature of variable length, of which an Example keeps some
@@ -138,15 +139,15 @@ def _as_examples(source: Source, interface: Interface, drawn: Sequence[Trial], s
     whole, rng = _reference(source, interface.serialized or interface), np.random.default_rng(seed)
     if not (trials := [each for trial in drawn for each in _accepted(interface, whole, trial, rng)]):
         cause = "TensorFlow rejected every Example that was made for this model, so nothing was compared."
-        raise RunError(cause, advice="give real features with --data FILE.npz")
+        raise RunError(cause, advice="give real Examples with --data FILE")
     return trials
 
 
-def _as_features(source: Source, interface: Interface, trials: Sequence[Trial]) -> list[Trial]:
+def as_features(source: Source, interface: Interface, trials: Sequence[Trial]) -> list[Trial]:
     """The same trials behind TensorFlow's parser, which is where the converted graph begins."""
     features = {port.name: port.tensor for port in interface.inputs}
     parser = _reference(source, replace(interface.serialized or interface, outputs=features))
-    return [replace(trial, inputs=parser.run(trial.inputs)) for trial in trials]
+    return [t if t.inputs.keys() == features.keys() else replace(t, inputs=parser.run(t.inputs)) for t in trials]
 
 
 def _as_converted(interface: Interface, files: Sequence[Metadata]) -> Interface:
@@ -160,20 +161,13 @@ def _as_converted(interface: Interface, files: Sequence[Metadata]) -> Interface:
 
 
 def example_trials(
-    source: Source, interface: Interface, flow: Dataflow, files: Sequence[Metadata], data: Sequence[Sample] | None,
-    seed: int,
-) -> Chosen:  # fmt: skip
-    """`data` has either serialized Examples or features."""
-    if data is not None:
-        fed = interface.fed_by(names_in(data[0]) if data else ())
-        given = given_trials(data, fed, _reference(source, fed))
-        parsed = given if fed is interface else _as_features(source, interface, given)
-        return replace(as_given(parsed, flow), served=given)
+    source: Source, interface: Interface, files: Sequence[Metadata], budget: Budget, seed: int
+) -> Chosen:
     interface = _as_converted(interface, files)
     plain = _stand_in(source, interface)
-    reference, half_weights = _reference(*plain), any(file.has_rounded_weights for file in files)
-    chosen = made_trials(
-        InputMaker(*plain, reference, seed), Dataflow(*plain), reference, seed, half_weights=half_weights
-    )
+    graph = translated_for_verifying(*plain).graph
+    budget = budget.for_model(CostModel(graph, [port.name for port in plain[1].inputs]))
+    maker = InputMaker(traits_in_tensorflow(*plain, graph), _reference(*plain), budget, seed)
+    chosen = made_trials(maker, Dataflow(*plain), seed, half_weights=any(file.has_rounded_weights for file in files))
     served = _as_examples(source, interface, chosen.trials, seed)
-    return replace(chosen, trials=_as_features(source, interface, served), served=served)
+    return replace(chosen, trials=as_features(source, interface, served), served=served)

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -107,6 +107,14 @@ class Observer:
             decision: [column for operands in each for column in decision.columns(list(map(_as_array, operands)))]
             for decision, each in runs.items()
         }
+
+    @cached_property
+    def _behind_a_product(self) -> set[str]:
+        return self._flow.graph.downstream(self._flow.nodes, lambda node: bool(PRODUCTS.fullmatch(node.op)))
+
+    def lie_deep(self, decisions: Sequence[Decision]) -> bool:
+        """Whether a glance at these costs about as much as a whole run."""
+        return any(each.is_inner or each.node.name in self._behind_a_product for each in decisions)
 
     def glance(self, feeds: Mapping[str, Array], decisions: Sequence[Decision]) -> dict[Decision, list[Column]]:
         """Runs only what these decisions need. Empty where TensorFlow raises."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from graphferry.frontends.registry import Role
 from graphferry.verification.inputs.generators import Choices, Ranged
+from graphferry.verification.inputs.plans import Plan
 from graphferry.verification.inputs.strategies import LARGEST_DRAWN
-from graphferry.verification.inputs.trials import InputMaker, Plan
+from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.recording.cases import Trial
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from graphferry.ir import Array
 from graphferry.verification.inputs.boundary_values import BoundaryValues, Columns
 from graphferry.verification.inputs.decisions import Decision, Kind
+from graphferry.verification.inputs.plans import Feeds
 from graphferry.verification.inputs.search import (
     CLOSE,
     FIRST_FEW,
@@ -21,7 +22,6 @@ from graphferry.verification.inputs.search import (
     BudgetSpent,
     Search,
 )
-from graphferry.verification.inputs.trials import Feeds
 
 _MOST_COLUMNS = 64
 
@@ -30,9 +30,8 @@ def _find_boundaries(search: Search) -> None:
     sample, boundaries = search.sample(), BoundaryValues(search.tally, half_weights=search.half_weights)
 
     def glance(name: str, decisions: Sequence[Decision], value: float) -> Columns:
-        search.charge(sample[name].size)
         low, high = search.limits(name)
-        return search.observer.glance(search.filled(sample, name, min(max(value, low), high)), decisions)
+        return search.glance(search.filled(sample, name, min(max(value, low), high)), decisions, sample[name].size)
 
     for name in search.free:
         search.budget_left = max(search.budget_left, SEARCH_BUDGET // 20)

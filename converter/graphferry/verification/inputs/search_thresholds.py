@@ -12,12 +12,12 @@ from graphferry.verification.inputs.boundary_values import Columns
 from graphferry.verification.inputs.coverage import Side
 from graphferry.verification.inputs.crossings import crossings
 from graphferry.verification.inputs.decisions import Decision, Kind
+from graphferry.verification.inputs.plans import Feeds
 from graphferry.verification.inputs.search import (
     CLOSE,
     FIRST_FEW,
     Search,
 )
-from graphferry.verification.inputs.trials import Feeds
 
 _USUAL_SCALES: tuple[float, ...] = (16, 256)
 _SCALES: tuple[float, ...] = (4, 64, 2**12, 2**16, 2**20, 2**-4, 2**-10, 0)
@@ -65,8 +65,7 @@ def _approach_between_rows(search: Search, decision: Decision, names: Sequence[s
     for trial, _ in search.kept[::-1]:
         if not search.tally.lacks(decision, CLOSE):
             break
-        search.charge(search.work)
-        columns = search.observer.glance(trial.inputs, [decision]).get(decision, ())
+        columns = search.glance(trial.inputs, [decision], search.work).get(decision, ())
         if any(((each.values > b).any() and (each.values < b).any()) for each in columns for b in each.bounds):
             for _ in range(FIRST_FEW):
                 seed = search.rng.integers(2**32)  # inputs of one length are shuffled alike
@@ -87,8 +86,7 @@ def _approach_along(search: Search, decision: Decision, start: Feeds, end: Feeds
 
     @cache
     def at(share: float) -> Columns:
-        search.charge(search.work)
-        return search.observer.glance(blended(share), [decision])
+        return search.glance(blended(share), [decision], search.work)
 
     def element(place: int, index: int, share: float) -> float | None:
         values = next((each.values for each in at(share).get(decision, ()) if each.place == place), ())

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+import numpy as np
+
 from graphferry.frontends.registry import Role
 from graphferry.frontends.tensorflow.reading import schema, tensors
 from graphferry.frontends.tensorflow.reading.functions import functions_named
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.frontends.tensorflow.registry import OPS, measures
-from graphferry.ir import dtypes
+from graphferry.ir import Array, dtypes
 
 _COMPARISONS = re.compile("(Not)?Equal|(Less|Greater)(Equal)?")
 _PASSED_ON = {"Identity", "Cast", "Reshape", "EnsureShape"}
@@ -26,6 +28,8 @@ class Uses:
     tables: list[Tensor] = field(default_factory=list)  # the handles of the tables that it is a key of
     depths: list[int] = field(default_factory=list)  # of the one-hot encodings
     steps: list[SourceNode] = field(default_factory=list)  # the nodes that it goes through
+    rows: list[int] = field(default_factory=list)  # of the tables that it indexes
+    keys: Array = field(default_factory=lambda: np.array([]))  # of the tables that it is looked up in
 
 
 def _input_name(node: SourceNode, position: int) -> str | None:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from graphferry.frontends.tensorflow.preparing.interface import Interface
-from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.support.errors import GraphferryError, InputError
 from graphferry.support.isolation import Worker
 from graphferry.support.options import VerifyOptions
 from graphferry.verification.compare.tolerances import Tolerances
+from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.localize.repro import FAILURES, save_excerpt
 from graphferry.verification.localize.search import Locator
 from graphferry.verification.recording.cases import Trial
@@ -22,13 +22,15 @@ _RERUN = "pytest --pyargs graphferry.testing.rerun -p graphferry.testing --case"
 
 def locate_divergence(
     worker: Worker,
-    source: Source,
-    interface: Interface,
+    flow: Dataflow,
     finding: ModelFinding,
-    trials: list[Trial],
+    trials: Sequence[Trial],
     options: VerifyOptions,
     tolerances: Tolerances,
+    real_trials: int,
 ) -> None:
+    """The first `real_trials` may hold private data, which is not saved unasked."""
+    source, interface = flow.source, flow.interface
     wrong = next((output for output in finding.outputs if output.trial), None)
     if wrong is None or wrong.trial is None:
         return
@@ -54,7 +56,7 @@ def locate_divergence(
         if choices := tolerances.selections_behind(interface.outputs[wrong.name]):
             found.detail += f"; a fusion's rounding may also have turned a near tie, as at {choices[0].name}"
         return
-    if options.data is not None and options.record is None:
+    if index < real_trials and options.record is None:
         found.advice = "pass --record FOLDER to keep this node with its inputs, which come from your data"
         return
     with suppress(InputError):  # a folder that cannot be written does not hide the finding

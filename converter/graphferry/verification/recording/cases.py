@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import Any
@@ -68,7 +69,8 @@ def _restore(entry: dict[str, Any], arrays: Any) -> Array:
 
 
 def _store_criteria(criteria: Criteria, trials: list[Trial], arrays: dict[str, Array]) -> dict[str, Any]:
-    def stored(leeway: Leeway) -> dict[str, Any]:
+    def stored(growing: Iterable[Leeway]) -> dict[str, Any]:
+        *_, leeway = growing
         parts = {"margin": leeway.margin, **(vars(leeway.ties) if leeway.ties else {})}
         return {name: _store(array, arrays) for name, array in parts.items() if array is not None}
 
@@ -77,6 +79,7 @@ def _store_criteria(criteria: Criteria, trials: list[Trial], arrays: dict[str, A
         "follows_scale": criteria.follows_scale,
         "rankings": criteria.rankings,
         **({"random": criteria.random} if criteria.random else {}),
+        "framework": criteria.framework,
         "leeway": [
             {name: stored(criteria.leeway(index, name)) for name in trials[index].expected or ()}
             for index in tracked(range(len(trials)), "recording")
@@ -119,9 +122,10 @@ def _restore_criteria(entry: dict[str, Any], trials: list[Trial], arrays: Any) -
         tolerances,
         entry["follows_scale"],
         list(entry["rankings"]),
-        lambda *key: leeways[key],
+        lambda *key: [leeways[key]],
         list(entry.get("random", ())),
         _restore_answers(entry.get("answers", []), arrays),
+        str(entry.get("framework", "TensorFlow")),
     )
 
 

@@ -132,6 +132,9 @@ class Findings:
     versions: dict[str, str]
     tensorflow_milliseconds: float | None = None
     coverage: Coverage | None = None
+    framework: str = "TensorFlow"  # that ran the source, and took `tensorflow_milliseconds`
+    timed_trial: int = 1
+    warm_up_trials: int = 0  # the first so many are the model's own warm-up requests
 
     @property
     def ok(self) -> bool:
@@ -140,13 +143,16 @@ class Findings:
     @property
     def verdict(self) -> str:
         inputs = "the given data" if self.seed is None else f"seed {self.seed}"
+        if self.warm_up_trials:
+            inputs = f"{self.warm_up_trials} from the model's warm-up requests, {inputs}"
+        source = f"{self.framework} {self.versions[self.framework.lower()]}"
         trials = f"{_counted(len(self.trials), 'trial')}, {inputs}"
         wrong = [model.file for model in self.models if not model.ok]
         if not wrong:
             skipped = {o.name for model in self.models for o in model.outputs if o.comparison.verdict == "not compared"}
             outputs = "every output that is not random" if skipped else "every output"
-            return f"ok: {outputs} matches TensorFlow {self.versions['tensorflow']} ({trials})"
-        return f"FAILED: {', '.join(wrong)} did not match TensorFlow {self.versions['tensorflow']} ({trials})"
+            return f"ok: {outputs} matches {source} ({trials})"
+        return f"FAILED: {', '.join(wrong)} did not match {source} ({trials})"
 
 
 class Report:

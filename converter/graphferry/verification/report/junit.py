@@ -23,7 +23,7 @@ def write_junit(
         if model.ok:
             details = SubElement(case, "system-out")
         else:
-            details = SubElement(case, "failure", message="it does not match TensorFlow")
+            details = SubElement(case, "failure", message="it does not match its source")
         details.text = "\n".join(map(printable, model.lines()))
     for each in skipped:
         case = SubElement(suite, "testcase", classname=name, name=printable(each["file"]))

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from graphferry.frontends.base import Oracle, Rejected
+from graphferry.frontends.base import Rejected
 from graphferry.support.progress import tracked
+from graphferry.verification.budget import Budget, shapes_of
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.inputs.coverage import Tally
 from graphferry.verification.inputs.coverage_search import with_more_coverage
 from graphferry.verification.inputs.observer import Observer
 from graphferry.verification.inputs.ranges import id_ranges
-from graphferry.verification.inputs.search import Search
+from graphferry.verification.inputs.search import OBSERVED_RUN, Search
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import Coverage
@@ -27,6 +28,12 @@ class Chosen:
     coverage: Coverage | None
     notes: list[str]
     served: list[Trial] | None = None  # the same trials as serialized Examples, for a model that parses them
+    real: int = 0  # the first so many are real requests, which may be private
+
+    def behind(self, first: Chosen) -> Chosen:
+        """With the trials of `first` before these."""
+        served = [*(first.served or first.trials), *(self.served or self.trials)]
+        return Chosen([*first.trials, *self.trials], self.coverage, [*first.notes, *self.notes], served, first.real)
 
 
 def _observer(flow: Dataflow, trial: Trial) -> Observer | None:
@@ -45,22 +52,27 @@ def _notes(coverage: Coverage, faults: set[str]) -> Iterator[str]:
         yield f"in TensorFlow, {with_nan[0]}, which weakens the comparison; give inputs that avoid it with --data"
 
 
-def made_trials(maker: InputMaker, flow: Dataflow, reference: Oracle, seed: int, *, half_weights: bool) -> Chosen:
+def made_trials(maker: InputMaker, flow: Dataflow, seed: int, *, half_weights: bool) -> Chosen:
     trials = maker.trials()
     if (observer := _observer(flow, trials[0])) is None:
         return Chosen(trials, None, [*maker.notes, _UNWATCHED])
-    search = Search(maker, observer, reference, seed, half_weights=half_weights)
+    search = Search(maker, observer, seed, half_weights=half_weights)
     trials, coverage = with_more_coverage(search, trials), search.tally.coverage()
     coverage.ids = {name: [each.used, each.count] for name, each in id_ranges(maker, trials).items()}
     return Chosen(trials, coverage, [*maker.notes, *_notes(coverage, search.faults)])
 
 
-def as_given(trials: Sequence[Trial], flow: Dataflow) -> Chosen:
-    if (observer := _observer(flow, trials[0])) is None:
-        return Chosen(list(trials), None, [])
+def with_coverage(chosen: Chosen, flow: Dataflow, budget: Budget) -> Chosen:
+    """For given data. It is all compared, however much it is; only this measurement has a budget."""
+    shapes = [shapes_of(trial.inputs) for trial in chosen.trials]
+    if OBSERVED_RUN * sum(budget.costs.of(each).seconds for each in shapes) > budget.left:
+        return chosen
+    if (observer := _observer(flow, chosen.trials[0])) is None:
+        return chosen
     tally, faults = Tally(observer.decisions), set()
-    for trial in tracked(trials, "measuring what the data covers"):
+    for trial in tracked(chosen.trials, "measuring what the data covers"):
         if seen := observer.observe(trial.inputs):
             tally.add(seen.columns)
             faults |= seen.faults
-    return Chosen(list(trials), coverage := tally.coverage(), list(_notes(coverage, faults)))
+    coverage = tally.coverage()
+    return replace(chosen, coverage=coverage, notes=[*chosen.notes, *_notes(coverage, faults)])

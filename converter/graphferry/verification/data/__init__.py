@@ -1,0 +1,1 @@
+"""Read the requests that users have: .npz, REST bodies, TFRecords and images."""

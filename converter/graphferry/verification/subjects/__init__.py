@@ -1,0 +1,1 @@
+"""What a verification needs to know of a source, for each kind of source."""
