@@ -11,8 +11,14 @@ from typing import Literal, TypeAlias
 from graphferry.ir import Graph
 from graphferry.ir.dtypes import STRING
 from graphferry.passes.lowering.complex_numbers import split_complex
-from graphferry.passes.lowering.expansions import expand_blocks, expand_dequantization, expand_segment_ids
+from graphferry.passes.lowering.expansions import (
+    expand_blocks,
+    expand_counts,
+    expand_dequantization,
+    expand_segment_ids,
+)
 from graphferry.passes.lowering.joins import check_unread_joins
+from graphferry.passes.optimizing.copies import compute_copies_once
 from graphferry.passes.optimizing.dense_weights import reorder_dense_weights
 from graphferry.passes.optimizing.fusions.deduplication import skip_deduplication
 from graphferry.passes.optimizing.fusions.dilated_convolution import fuse_dilated_convolutions
@@ -21,9 +27,12 @@ from graphferry.passes.optimizing.fusions.layer_norm import fuse_layer_norm
 from graphferry.passes.optimizing.fusions.quantized import fuse_quantized_products
 from graphferry.passes.optimizing.fusions.repeats import shorten_repeats
 from graphferry.passes.optimizing.fusions.tensordot import unflatten_products
+from graphferry.passes.optimizing.invariants import hoist_invariants
 from graphferry.passes.optimizing.layout import sink_every_transpose, sink_transposes
 from graphferry.passes.optimizing.lookups.bags import join_bags
 from graphferry.passes.optimizing.lookups.joining import join_lookups
+from graphferry.passes.optimizing.one_hot import look_up_one_hot_products
+from graphferry.passes.optimizing.rows.narrowing import compute_only_read_rows
 from graphferry.passes.optimizing.sizes import share_sizes
 from graphferry.passes.optimizing.string_batches import batch_features
 from graphferry.passes.optimizing.tied_weights import share_tied_weights
@@ -72,13 +81,18 @@ PASSES: list[Pass | Optimization] = [
     Optimization("layer_norm", fuse_layer_norm),  # before the channels move from the last axis
     Optimization("tensordot", unflatten_products),
     Optimization("transposes", sink_transposes),
+    Optimization("one_hot", look_up_one_hot_products),
+    expand_counts,
     check_unread_joins,  # before their shapes are read from elsewhere
     Optimization("sizes", share_sizes),  # after the passes that ask for shapes
     Optimization("repeats", shorten_repeats),  # once equal sizes have one source
+    Optimization("invariants", hoist_invariants),
     Optimization("tied_weights", share_tied_weights),  # late, since its transposes hide constants
     Optimization("lookups", join_lookups),  # once it is known which tables have other readers
     Optimization("bags", join_bags),  # likewise
     expand_segment_ids,
+    Optimization("copies", compute_copies_once),
+    Optimization("rows", compute_only_read_rows),  # once no tensor is kept whole only for its shape
 ]
 # After those, for a model with --channels-first.
 PORT_PASSES = [

@@ -14,12 +14,13 @@ from . import (
     nn,
     resources,
     signal,
+    spare_work,
     sparse_ragged,
     strings,
 )
 
 FAMILIES = (array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged, strings)
-FAMILIES += (gradients, linalg, signal)
+FAMILIES += (gradients, linalg, signal, spare_work)
 RECIPES = [recipe for family in FAMILIES for recipe in family.RECIPES]
 
 _REFERENCE_TYPED = "takes a TensorFlow 1 reference, which eager execution does not have"

@@ -6,8 +6,10 @@ from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.composites import blocks as composites
 from graphferry.ir.primitives import blocks
+from graphferry.ir.primitives.counts import count_ids
 from graphferry.ir.primitives.quantized import dequantized
 from graphferry.ir.primitives.ragged import checked_splits, lengths_between, segment_ids
+from graphferry.oplib.bins import counted_ids
 from graphferry.passes.patterns import replace_primitives
 
 
@@ -27,6 +29,10 @@ def expand_blocks(graph: Graph) -> Graph:
 
 def expand_dequantization(graph: Graph) -> Graph:
     return replace_primitives(graph, {dequantized: _dequantized})
+
+
+def expand_counts(graph: Graph) -> Graph:
+    return replace_primitives(graph, {count_ids: counted_ids})
 
 
 def expand_segment_ids(graph: Graph) -> Graph:

@@ -17,14 +17,13 @@ from graphferry.ir.primitives.checks import assume
 from graphferry.ir.primitives.indexing import put
 from graphferry.ir.primitives.joined import all_by_part, embed, enforce_columns, joined_origin, lengths_of, splits_of
 from graphferry.ir.primitives.ragged import checked_splits, lengths_between, segment_ids
+from graphferry.passes.analyses.readers import Readers, readers_of
 from graphferry.passes.matching import entry, number_of, one_less_than, operands, same_numbers
 from graphferry.passes.optimizing.lookups.features import (
     FEWEST_FEATURES,
-    Readers,
     depths_of,
     is_lookup,
     own_check,
-    readers_of,
 )
 from graphferry.passes.optimizing.lookups.placement import MOST_ELEMENTS, place
 from graphferry.passes.patterns import Pattern

@@ -13,8 +13,9 @@ from graphferry.ir.builder import SMALLEST_WEIGHT
 from graphferry.ir.dtypes import FLOAT16, FLOAT32
 from graphferry.ir.primitives.joined import embed
 from graphferry.ir.tables import Rows, Scales, Table
+from graphferry.passes.analyses.readers import readers_of
 from graphferry.passes.lowering.half_weights import halved, warn_of_whole_weights
-from graphferry.passes.optimizing.lookups.features import is_lookup, only_looked_up, readers_of
+from graphferry.passes.optimizing.lookups.features import is_lookup, only_looked_up
 from graphferry.passes.rewriter import Rewriter
 from graphferry.support.diagnostics import warn
 

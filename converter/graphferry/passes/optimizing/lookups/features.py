@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from graphferry.ir import Dim, Graph, Node, Symbol, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, FLOAT32, INT32, INT64
 from graphferry.ir.primitives.checks import assume
 from graphferry.ir.primitives.functions import abs_
+from graphferry.passes.analyses.readers import Readers
 from graphferry.passes.matching import operands
-
-Readers: TypeAlias = dict[Value, list[Node | None]]
 
 PAST_ANY_TABLE = 2**30
 FEWEST_FEATURES = 3  # two cost as much joined as apart
@@ -53,19 +51,6 @@ def is_lookup(node: Node) -> bool:
         return False
     table, ids = node.inputs
     return table.const is not None and not table.is_empty and ids.const is None
-
-
-def readers_of(graph: Graph) -> Readers:
-    """None stands for a graph that returns the value."""
-    readers: Readers = defaultdict(list)
-    nodes = list(graph.walk())
-    for node in nodes:
-        for x in node.inputs:
-            readers[x].append(node)
-    for each in (graph, *(subgraph for node in nodes for subgraph in node.subgraphs)):
-        for x in each.results:
-            readers[x].append(None)
-    return readers
 
 
 def only_looked_up(readers: Iterable[Node | None]) -> bool:

@@ -17,17 +17,16 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, DType
 from graphferry.ir.primitives.checks import assume
 from graphferry.ir.primitives.joined import embed, enforce_columns, joined_origin
+from graphferry.passes.analyses.readers import Readers, readers_of
 from graphferry.passes.matching import operands
 from graphferry.passes.optimizing.lookups.columns import axis_for, ones_of, side_by_side, take_columns
 from graphferry.passes.optimizing.lookups.features import (
     PAST_ANY_TABLE,
     Group,
-    Readers,
     depths_of,
     is_lookup,
     like_features,
     only_looked_up,
-    readers_of,
     without_ones,
 )
 from graphferry.passes.optimizing.lookups.placement import MOST_ELEMENTS, place, width_of

@@ -13,9 +13,11 @@ from graphferry.ir import primitives as p
 from graphferry.ir.composites.sortedness import runs, stable_order
 from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import lookups
+from graphferry.ir.primitives.counts import count_ids
 from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.oplib.arguments import as_vector, checked_count, known_int
-from graphferry.oplib.row_partitions import checked_splits, occurrences
+from graphferry.oplib.bins import filled_bins, partition_of, rows_of, slots_of
+from graphferry.oplib.row_partitions import checked_splits
 from graphferry.support.errors import InvalidGraphError
 
 
@@ -40,24 +42,22 @@ def _weights(weights: Value, values: Value) -> Value:
 
 def _bins(values: Value, size: Value, weights: Value, binary: bool, rows: Value | None, row_count: Value) -> Value:
     """A matrix with a row of bins for each row. Values that have no bin are dropped."""
-    size, values = checked_count(size, "size"), p.as_size(p.flatten(values))
-    total = row_count * size
-    slots = values if rows is None else values + rows * size
-    slots = p.where((values >= 0) & (values < size), slots, total)
-    spare = total + 1
-    if binary:
-        bins = p.cast(occurrences(slots, spare) > 0, weights.dtype)
-    else:
-        bins = p.scatter(p.zeros([spare], weights.dtype), slots, _weights(weights, values), reduce="sum")
-    return p.reshape(p.slice_(bins, [0], [total]), [row_count, size])
+    size = checked_count(size, "size")
+    slots = slots_of(values, size, rows, row_count)
+    return filled_bins(slots, size, row_count, None if binary else _weights(weights, values), weights.dtype)
+
+
+def _row_bins(values: Value, size: Value, weights: Value, binary: bool, *partition: Value) -> Value:
+    """`partition` is as for `count_ids`. That form is kept where it may be the multi-hot input of a dense layer."""
+    size = checked_count(size, "size")
+    is_plain = values.const is None and not values.is_empty and (binary or weights.is_empty)
+    if is_plain and size.const is not None and size.const > 0:
+        return count_ids(values, *partition, depth=int(size.const), binary=binary, dtype=weights.dtype)
+    return _bins(values, size, weights, binary, *partition_of(values, *partition))
 
 
 def _one_row(values: Value, size: Value, weights: Value, binary: bool) -> Value:
     return p.squeeze(_bins(values, size, weights, binary, None, p.as_size(1)), axes=[0])
-
-
-def _rows_of(matrix: Value) -> Value:
-    return p.flatten(p.broadcast_to(p.unsqueeze(p.arange(p.dim(matrix, 0)), axes=[1]), p.shape_of(matrix)))
 
 
 @translates("Bincount", takes={"arr": Role.SIZE, "size": Role.SIZE, "weights": Role.SIZE})
@@ -73,7 +73,7 @@ def dense_bincount(values: Value, size: Value, weights: Value, *, binary_output:
     p.check(values >= 0, "a value to be counted is negative")
     if values.rank < 2:
         return _one_row(values, size, weights, binary_output)
-    return _bins(values, size, weights, binary_output, _rows_of(values), p.dim(values, 0))
+    return _row_bins(values, size, weights, binary_output)
 
 
 @translates("SparseBincount")
@@ -86,7 +86,7 @@ def sparse_bincount(
         return _one_row(values, size, weights, binary_output)
     count = checked_count(p.gather(dense_shape, 0), "the number of rows")
     rows = p.checked_indices(p.gather(indices, 0, axis=1), count, "a row")
-    return _bins(values, size, weights, binary_output, rows, count)
+    return _row_bins(values, size, weights, binary_output, rows, count)
 
 
 @translates("RaggedBincount")
@@ -94,7 +94,7 @@ def ragged_bincount(splits: Value, values: Value, size: Value, weights: Value, *
     p.check(values >= 0, "a value to be counted is negative")
     splits = checked_splits(splits, p.size(values))
     count = p.dim(splits, 0) - 1
-    return _bins(values, size, weights, binary_output, p.row_ids(splits), count)
+    return _row_bins(values, size, weights, binary_output, p.row_ids(splits), count)
 
 
 def _sparse_bins(
@@ -127,7 +127,7 @@ def dense_count(values: Value, weights: Value, *, minlength: int, maxlength: int
     if values.rank == 1:
         return _sparse_bins(values, weights, None, 1, minlength, maxlength, binary_output)
     p.check(p.dim(values, 0) > 0, "there are no rows to count in")
-    return _sparse_bins(values, weights, _rows_of(values), p.dim(values, 0), minlength, maxlength, binary_output)
+    return _sparse_bins(values, weights, rows_of(values), p.dim(values, 0), minlength, maxlength, binary_output)
 
 
 @translates("SparseCountSparseOutput")

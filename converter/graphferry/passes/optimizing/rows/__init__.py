@@ -1,0 +1,1 @@
+"""Compute only the rows that are read."""

@@ -1,0 +1,123 @@
+"""The nodes that read some rows of a tensor, and how the same rows are taken from another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from graphferry.ir import Dim, Node, Value, shapes
+from graphferry.ir import primitives as p
+from graphferry.ir.primitives.layout import as_dims
+from graphferry.passes.analyses.spans import Span, merged, unmerged
+from graphferry.passes.matching import operands
+
+_LONG = 1000  # a length on which a slice with constant bounds shows what share it keeps
+
+
+class Pick(NamedTuple):
+    """`node` reads `picked` rows of `source`, which is its operand, or lies behind a reshape that flattens it."""
+
+    node: Node
+    source: Value
+    span: Span
+    picked: Dim | None
+    may_exceed: bool  # a request can ask for as many rows as there are, or for more
+
+    @property
+    def batch_dims(self) -> int:
+        return int(self.span.batch is not None)
+
+
+def _slice_pick(node: Node) -> Pick | None:
+    (x, starts, stops), axes, steps = node.inputs, node.attrs["axes"], node.attrs["steps"]
+    if len(axes) > 1 or steps[0] < 0:
+        return None
+    axis = axes[0]
+    if starts.const is not None and stops.const is not None and not isinstance(x.dims[axis], int):
+        kept = range(_LONG)[starts.const.item() : stops.const.item() : steps[0]]
+        if len(kept) > _LONG // 2:
+            return None
+    return Pick(node, x, Span(axis, axis + 1, x.dims[axis]), node.outputs[0].dims[axis], may_exceed=False)
+
+
+def _unflattened(table: Value, axis: int) -> tuple[Value, int] | None:
+    """A gather whose slices may be empty is translated on [outer, length, inner], with a length of its own."""
+    x, sizes = operands(table, p.reshape) or (None, None)
+    if x is None or sizes is None or x.shape is None or axis != table.rank - 2 or (as_dims(sizes) or [])[axis]:
+        return None
+    around = shapes.product(table.dims[:axis]), table.dims[-1]
+    for place, length in enumerate(x.dims):
+        if length != 1 and (shapes.product(x.dims[:place]), shapes.product(x.dims[place + 1 :])) == around:
+            return x, place
+    return None
+
+
+def _gather_pick(node: Node) -> Pick | None:
+    (table, indices), axis, batch_dims = node.inputs, node.attrs["axis"], node.attrs["batch_dims"]
+    if batch_dims > 1 or indices.shape is None:
+        return None
+    x, axis = _unflattened(table, axis) or (table, axis)
+    if batch_dims and (not axis or x.dims[0] != table.dims[0]):
+        return None
+    length, count = x.dims[axis], shapes.product(indices.dims[batch_dims:])
+    if x is not table and not isinstance(length, int):
+        count = None  # see `positions`
+    is_settled = count == 1 or (isinstance(count, int) and isinstance(length, int))
+    return Pick(node, x, Span(axis, axis + 1, length, batch=x.dims[0] if batch_dims else None), count, not is_settled)
+
+
+def pick_of(node: Node) -> Pick | None:
+    if node.primitive is not p.gather and node.primitive is not p.slice_:
+        return None
+    x = node.inputs[0]
+    if x.node is None or x.shape is None or x.elements is not None or x.is_empty or node.outputs[0].is_empty:
+        return None
+    pick = _gather_pick(node) if node.primitive is p.gather else _slice_pick(node)
+    return pick if pick and pick.span.length != 1 else None
+
+
+def positions(pick: Pick, inputs: Sequence[Value], length: Value) -> Value:
+    """The rows that the node reads, given its new inputs."""
+    if pick.node.primitive is p.slice_:
+        return p.slice_(p.arange(length), *inputs[1:], steps=pick.node.attrs["steps"])
+    table, indices = inputs
+    if pick.source is pick.node.inputs[0] or isinstance(pick.span.length, int):
+        return indices
+    # Where the slices are empty the indices are all 0, although there may be no row.
+    count = p.dim(indices, -1) * p.as_size(p.all_(operands(table, p.reshape)[1] > 0))
+    return p.slice_(indices, [0], [count], axes=[-1])
+
+
+def as_rows(indices: Value, batch_dims: int) -> Value:
+    """With at most one axis after the batch."""
+    if indices.rank <= batch_dims + 1:
+        return indices
+    return p.as_matrix(indices, 1) if batch_dims else p.flatten(indices)
+
+
+def at_most_all(indices: Value, length: Value) -> tuple[Value, Value]:
+    """The rows to compute, and which of those to read: the chosen ones if they are fewer, and else each row once.
+
+    Both runtimes copy a branch's operands or plan it apart, so the choice is made in the indices.
+    """
+    count = p.dim(indices, -1)
+    are_fewer, least = count < length, p.minimum(count, length)
+    chosen = p.slice_(indices, [0], [least], axes=[-1])
+    computed = p.where(are_fewer, chosen, p.arange(p.cast(least, indices.dtype)))
+    return computed, p.where(are_fewer, p.arange(p.cast(count, indices.dtype)), indices)
+
+
+def take(x: Value, span: Span, indices: Value, length: Value) -> Value:
+    """Those rows of `x`, at the same rank."""
+    batch_dims = int(span.batch is not None)
+
+    def gathered(table: Value, axis: int) -> Value:
+        rows = p.gather(table, indices, axis=axis, batch_dims=batch_dims)
+        return p.unsqueeze(rows, axes=[axis]) if indices.rank == batch_dims else rows
+
+    holds_batch = batch_dims and span.start == 0
+    if len(span.axes) == 1 and not span.is_merged and not holds_batch:
+        return gathered(x, span.start)
+    table = unmerged(x, span, length, p.dim(indices, 0) if holds_batch else None)
+    rows = gathered(table, span.start + 1)
+    return merged(rows, span, [*[1] * (len(span.axes) - 1), p.product(p.dims(rows, span.start, span.start + 3))])
