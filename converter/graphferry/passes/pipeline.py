@@ -26,6 +26,7 @@ from graphferry.passes.optimizing.fusions.gelu import fuse_gelu
 from graphferry.passes.optimizing.fusions.layer_norm import fuse_layer_norm
 from graphferry.passes.optimizing.fusions.quantized import fuse_quantized_products
 from graphferry.passes.optimizing.fusions.repeats import shorten_repeats
+from graphferry.passes.optimizing.fusions.swish import fuse_swishes
 from graphferry.passes.optimizing.fusions.tensordot import unflatten_products
 from graphferry.passes.optimizing.invariants import hoist_invariants
 from graphferry.passes.optimizing.layout import sink_every_transpose, sink_transposes
@@ -36,6 +37,7 @@ from graphferry.passes.optimizing.rows.narrowing import compute_only_read_rows
 from graphferry.passes.optimizing.sizes import share_sizes
 from graphferry.passes.optimizing.string_batches import batch_features
 from graphferry.passes.optimizing.tied_weights import share_tied_weights
+from graphferry.passes.optimizing.unit_axes import keep_unit_axes
 
 Pass: TypeAlias = Callable[[Graph], Graph]
 # What the verifier finds after a pass: checks as translators state them, in a target's own terms, or turned into data.
@@ -83,6 +85,8 @@ PASSES: list[Pass | Optimization] = [
     Optimization("transposes", sink_transposes),
     Optimization("one_hot", look_up_one_hot_products),
     expand_counts,
+    Optimization("unit_axes", keep_unit_axes),
+    Optimization("swish", fuse_swishes),  # once the channels are first, where it can tell a wide layer
     check_unread_joins,  # before their shapes are read from elsewhere
     Optimization("sizes", share_sizes),  # after the passes that ask for shapes
     Optimization("repeats", shorten_repeats),  # once equal sizes have one source
