@@ -22,7 +22,8 @@ _COLUMNS, _CATEGORIES = 8, 500
 def _block(x: Any, *, causal: bool) -> Any:
     normal = layers.LayerNormalization()(x)
     x += layers.MultiHeadAttention(_HEADS, _WIDTH // _HEADS)(normal, normal, use_causal_mask=causal)
-    return x + layers.Dense(_WIDTH)(layers.Dense(4 * _WIDTH, "gelu")(layers.LayerNormalization()(x)))
+    inner = layers.Dense(4 * _WIDTH)(layers.LayerNormalization()(x))
+    return x + layers.Dense(_WIDTH)(ops.gelu(inner, approximate=True))  # tf2onnx has no Erfc, for the exact one
 
 
 def _save_transformer(path: Path, *, classes: int, position: int, causal: bool) -> None:
