@@ -123,7 +123,7 @@ def test_bad_data_is_named(cli, lookup, arrays, message):
 
 
 def test_a_crash_is_a_result(lookup, tmp_path, monkeypatch):
-    monkeypatch.setattr(judging, "execute", os.abort)
+    monkeypatch.setattr(judging, "execute_kept", os.abort)
     call = judging.Worker.call
     monkeypatch.setattr(
         judging.Worker, "call", lambda self, f, *arguments: call(self, f, *(() if f is os.abort else arguments))

@@ -15,6 +15,7 @@ from graphferry.frontends.base import Program, StateVariable, Translated
 from graphferry.frontends.choosing import frontend_for
 from graphferry.host.steps import stored_steps
 from graphferry.ir import Graph, Value, dtypes
+from graphferry.passes.analyses.savings import counting_savings
 from graphferry.passes.lowering.channels_first import move_channels
 from graphferry.passes.lowering.half_weights import halve_weights
 from graphferry.passes.lowering.small_weights import shrink_weights
@@ -78,7 +79,8 @@ class Conversion:
         self.translated = program.translate(index_checks=options.index_checks)
         self.metadata = _metadata_of(self.translated, index_checks=options.index_checks)
         self.metadata.flags = flags_to_record(options)
-        self._simplified = simplify(self.translated.graph, self._skipped)
+        with counting_savings() as self.savings:
+            self._simplified = simplify(self.translated.graph, self._skipped)
         self._with_moved_channels = cache(self._move_channels)
 
     def _move_channels(self, inputs: tuple[int, ...], outputs: tuple[int, ...]) -> Graph:

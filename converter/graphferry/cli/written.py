@@ -11,6 +11,7 @@ from typing import Any
 
 from graphferry.api.conversion import Conversion
 from graphferry.cli.console import byte_count, table
+from graphferry.passes.analyses.savings import describe_savings
 from graphferry.targets import OPENVINO, TARGETS, files_of, target_of
 from graphferry.targets.openvino import COMPILE_SETTINGS
 
@@ -50,6 +51,7 @@ def what_was_written(paths: Sequence[Path], conversion: Conversion) -> tuple[lis
     if not paths:
         return ["nothing is written, so that the earlier files stay"], facts
     lines = [f"wrote {' and '.join(file['files'])} ({byte_count(file['bytes'])})" for file in written]
+    lines += describe_savings(conversion.savings)
     if OPENVINO in map(target_of, paths):
         lines.append(f"under plain OpenVINO, compile with {json.dumps(COMPILE_SETTINGS)}")
     if conversion.translated.host_steps:

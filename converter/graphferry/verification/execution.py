@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from graphferry.formats.metadata import Metadata
@@ -13,7 +14,6 @@ from graphferry.runtime.backends.base import SessionOptions
 from graphferry.runtime.loading import LoadedModel, runtime
 from graphferry.support.errors import GraphferryError, RunError
 from graphferry.support.isolation import Worker
-from graphferry.targets import target_of
 
 Feeds = dict[str, Array]
 _MOST_TIMINGS = 10
@@ -61,26 +61,47 @@ def results_of(model: LoadedModel, trials: Sequence[Feeds]) -> list[Feeds | Grap
     return results
 
 
-def execute(
-    path: Path, device: str, trials: Sequence[Feeds], half: bool = False, timed: int | None = None
-) -> Execution:
+@lru_cache(maxsize=2)
+def _kept_model(path: Path, stamp: int) -> LoadedModel:
+    return LoadedModel(path, "cpu")
+
+
+def kept_model(path: Path, device: str, *, for_the_last_time: bool = False) -> LoadedModel:
+    """Loading can take longer than all the trials, so the child keeps the last files. Each use starts a new state."""
+    if device.lower() != "cpu" or not path.is_file():
+        return LoadedModel(path, device, SessionOptions(profile=device.lower() == "gpu"))
+    model = _kept_model(path.absolute(), path.stat().st_mtime_ns)
+    model.reset()
+    if for_the_last_time:
+        _kept_model.cache_clear()
+    return model
+
+
+def execute(path: Path, device: str, trials: Sequence[Feeds], half: bool = False) -> Execution:
+    return _execution(LoadedModel(path, device, SessionOptions(profile=device.lower() == "gpu", half=half)), trials)
+
+
+def execute_kept(path: Path, device: str, trials: Sequence[Feeds], timed: int | None = None) -> Execution:
     """`timed` is the index of a trial."""
-    on_gpu, target = device.lower() == "gpu", target_of(path)
-    model = LoadedModel(path, device, SessionOptions(profile=on_gpu, half=half))
+    execution = _execution(model := kept_model(path, device), trials)
+    if timed is not None and not isinstance(execution.results[timed], GraphferryError):
+        execution.milliseconds = best_milliseconds(lambda: results_of(model, [trials[timed]]))
+    return execution
+
+
+def _execution(model: LoadedModel, trials: Sequence[Feeds]) -> Execution:
+    target = model._target
     session, version = model._session, f"{target.runtime_name} {runtime(target).VERSION}"
     execution = Execution(session.metadata, session.is_ours, version, str(model._device.name))
     execution.results = results_of(model, trials)
-    answered = [index for index, result in enumerate(execution.results) if not isinstance(result, GraphferryError)]
-    if answered and on_gpu:
+    if model._device.kind == "gpu" and not all(isinstance(result, GraphferryError) for result in execution.results):
         execution.off_device = session.off_device()
-    if timed is not None and timed in answered:
-        execution.milliseconds = best_milliseconds(lambda: results_of(model, [trials[timed]]))
     return execution
 
 
 def opened_in(worker: Worker, path: Path, device: str) -> Execution | None:
     """A file that does not load is reported with the results; a missing file or device is an error now."""
     try:
-        return worker.call(execute, path, device, [])
+        return worker.call(execute_kept, path, device, [])
     except RunError:
         return None

@@ -17,7 +17,7 @@ from graphferry.support.progress import tracked
 from graphferry.targets import TARGETS, target_of
 from graphferry.verification.compare.arrays import Comparison, scale_of
 from graphferry.verification.compare.criteria import Criteria
-from graphferry.verification.execution import Execution, Feeds, execute
+from graphferry.verification.execution import Execution, Feeds, execute_kept
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import ModelFinding, OutputFinding
 
@@ -125,7 +125,7 @@ def judge(
     """`timed` and `costly` are indices of trials. An output that has failed is not compared in the costly ones."""
     finding = ModelFinding(str(path), target_of(path).name)
     try:
-        execution = worker.call(execute, path, device, [trial.inputs for trial in trials], False, timed)
+        execution = worker.call(execute_kept, path, device, [trial.inputs for trial in trials], timed)
     except RunError as error:
         finding.error = str(error)
         return finding

@@ -103,7 +103,8 @@ class Tally:
         """What is inside a branch that never ran is left out, as that branch is listed."""
         missed: dict[tuple[str, str], list[str]] = {}
         for decision in self.reached:
-            if all(_is_a_guard(decision, b) for each in self.varying(decision) for b in each.bounds.tolist()):
+            bounds = [bound for each in self.varying(decision) for bound in each.bounds.tolist()]
+            if all(_is_a_guard(decision, bound) or _keeps_an_index_valid(decision, bound) for bound in bounds):
                 continue
             missed.setdefault((decision.node.name, decision.node.op), []).extend(self.missed(decision))
         gaps = [Gap(*node, list(dict.fromkeys(sides))) for node, sides in missed.items() if sides]
@@ -123,6 +124,13 @@ def _is_a_guard(decision: Decision, bound: float | bytes) -> bool:
     if decision.node.op == "Maximum" and bound == 0 and not decision.is_relative:
         return not decision.flow.copied  # as on a variance or a length
     return decision.kind is Kind.BEND and (0 < abs(bound) <= _EPSILON or 0 < 1 - bound <= _EPSILON)
+
+
+def _keeps_an_index_valid(decision: Decision, bound: float | bytes) -> bool:
+    """TensorFlow's own code prunes negative ids and clips counts, where a hash or a table leaves nothing to prune."""
+    if not decision.is_on_integers or decision.flow.copied or "Case" in decision.node.op:
+        return False
+    return decision.kind is Kind.BEND if decision.is_relative else bound in (0, -1)
 
 
 def _missed_at(decision: Decision, bound: float | bytes, sides: Side) -> Iterator[str]:

@@ -71,6 +71,10 @@ class Decision:
         return self.node.op in (*_ROUNDINGS, *_QUOTIENTS, *_REMAINDERS)
 
     @property
+    def is_on_integers(self) -> bool:
+        return "T" in self.node.attrs and tensors.tensor_type(self.node.attrs["T"].type) in dtypes.INTEGERS
+
+    @property
     def reads_shape(self) -> bool:
         """Only the shape of the first operand is needed."""
         return self.node.op in ("StridedSlice", "Slice")

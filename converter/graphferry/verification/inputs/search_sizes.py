@@ -23,6 +23,7 @@ from graphferry.verification.inputs.search import (
 
 _LONG_WORK = 30_000_000
 _MOST_ROWS = 1024
+_LARGE_BATCH_SECONDS = 0.04  # later steps run it again and again
 _LONG = 260  # past the usual lengths of a sequence, for a cut that only the converted file has
 _LONGEST = 2**17
 _RUNS_TO_GROW_AND_KEEP = 8
@@ -32,21 +33,32 @@ def _work_of(search: Search, plan: Plan) -> int | None:
     return seen.work if (seen := search.observe(plan.plain())) else None
 
 
-def _has_room(search: Search, plan: Plan) -> bool:
+def _has_room(search: Search, plan: Plan, most_seconds: float) -> bool:
     """Growing must leave enough of this step's budget for the trial that it is for."""
     seconds = search.budget.costs.of(plan.full_shapes).seconds
-    return _RUNS_TO_GROW_AND_KEEP * seconds <= search.budget.left - search.reserved
+    return seconds <= min(most_seconds, (search.budget.left - search.reserved) / _RUNS_TO_GROW_AND_KEEP)
 
 
-def _grown(search: Search, plan: Plan, groups: Sequence[list[Axis]], largest: int, most_work: int) -> Plan:
+def _grown(
+    search: Search,
+    plan: Plan,
+    groups: Sequence[list[Axis]],
+    largest: int,
+    most_work: int,
+    most_seconds: float = math.inf,
+) -> Plan:
     """Double these sizes in turn, for as long as TensorFlow and the budget allow."""
     growing, works = list(groups), {id(axes): 0 for axes in groups}
-    work = (_work_of(search, plan) or most_work) if growing and _has_room(search, plan) else most_work
+    work = (_work_of(search, plan) or most_work) if growing and _has_room(search, plan, most_seconds) else most_work
     while growing:
         axes = growing.pop(0)
         larger = plan.resized(axes, min(2 * plan.sizes[axes[0]], largest))
         # The next step adds about twice what the last one did.
-        fits = plan.sizes[axes[0]] < largest and work + 2 * works[id(axes)] <= most_work and _has_room(search, larger)
+        fits = (
+            plan.sizes[axes[0]] < largest
+            and work + 2 * works[id(axes)] <= most_work
+            and _has_room(search, larger, most_seconds)
+        )
         if fits and (now := _work_of(search, larger)) is not None and now <= 2 * most_work:
             plan, works[id(axes)], work = larger, now - work, now
             growing.append(axes)
@@ -56,7 +68,7 @@ def _grown(search: Search, plan: Plan, groups: Sequence[list[Axis]], largest: in
 def cover_table_rows(search: Search) -> None:
     """A large batch also comes close to more of the thresholds inside the model."""
     batches = [axes for axes in search.maker.groups if any(position == 0 for _, position in axes)]
-    search.large_batch = _grown(search, search.maker.base, batches, _MOST_ROWS, LARGE_BATCH_WORK)
+    search.large_batch = _grown(search, search.maker.base, batches, _MOST_ROWS, LARGE_BATCH_WORK, _LARGE_BATCH_SECONDS)
     rounds = math.ceil(KEPT_BUDGET / LARGE_BATCH_WORK * search.budget.effort)
     for turn in range(rounds):
         ranges = id_ranges(search.maker, [trial for trial, _ in search.kept]).values()

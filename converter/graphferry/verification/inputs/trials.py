@@ -30,6 +30,8 @@ _MOST_ALONE = 2  # of each kind of trial in which one size alone is 1
 _FEWEST_TRIALS = 2  # whatever they cost
 _MOST_TRIALS = 64
 _FOR_THE_SEARCH = 0.4  # the share of the budget that is left to the search for coverage
+_MODEST_RUN = 0.2  # estimated seconds
+_MODEST_GROWTH = 1.6
 _REJECTED_RUN = 0.25  # of the cost of a whole one
 _MOST_COLUMNS = 64  # up to which each column of an input gets a range of its own
 _LARGEST_SIZE = 63  # of an index that is also used as a size
@@ -165,6 +167,12 @@ class InputMaker:
         expected = expected or self.answer(plain)
         return None if expected is None else Trial(plain, expected)
 
+    def _is_worth_it(self, plan: Plan) -> bool:
+        """One more size shows little, so it may not cost much more than the first plan."""
+        own, first = (self.budget.costs.of(each.full_shapes).seconds for each in (plan, self.base))
+        is_modest = own <= self.budget.effort * max(_MODEST_RUN, _MODEST_GROWTH * first)
+        return is_modest and self.budget.affords_trial(plan.full_shapes)
+
     def _varied(self, turn: int, accepts: Callable[[Plan], bool]) -> Plan:
         """The first turn sets every size to its least; the later ones give each group another size."""
         plan = self.base
@@ -173,7 +181,7 @@ class InputMaker:
             least, before = self.base.least.get(axes[0], 1), self.base.sizes[axes[0]]
             for attempt in (least + size - 1, before + size, before * 2):
                 resized = plan.resized(axes, attempt)
-                if (attempt <= before or self.budget.affords_trial(resized.full_shapes)) and accepts(resized):
+                if (attempt <= before or self._is_worth_it(resized)) and accepts(resized):
                     plan = resized
                     break
         return plan

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from graphferry.runtime.loading import LoadedModel
 from graphferry.support.errors import GraphferryError, RunError
 from graphferry.support.isolation import Worker
 from graphferry.targets.openvino import COMPILE_SETTINGS
 from graphferry.verification.compare.criteria import Criteria
 from graphferry.verification.compare.evaluate import output_named
-from graphferry.verification.execution import Feeds, results_of
+from graphferry.verification.execution import Feeds, kept_model, results_of
 from graphferry.verification.recording.cases import Trial
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ class _DefaultRun:
 
 def _run(path: Path, device: str, trials: Sequence[Feeds]) -> _DefaultRun:
     """In the child process. With float32 as the default, the results are those that were compared already."""
-    model = LoadedModel(path, device)
+    model = kept_model(path, device, for_the_last_time=True)
     session = cast("OvSession", model._session)
     precision, is_on_one_thread = session.use_default_precision()
     has_raising_checks = bool(session.metadata.checks) and not session.metadata.check_output

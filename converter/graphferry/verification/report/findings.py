@@ -10,6 +10,8 @@ from typing import Any
 from graphferry.support.errors import printable
 from graphferry.verification.compare.arrays import Comparison, Tolerance
 
+_LONGEST_NAME = 40  # of a node in a warning; the page and the JSON have all of it
+
 
 def _counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count} {noun}s"
@@ -103,7 +105,8 @@ class Gap:
 
     def __str__(self) -> str:
         shown = [*self.never[:3], "..."] if len(self.never) > 3 else self.never
-        return f"{self.node} ({self.op}) was never {' or '.join(shown)}"
+        node = self.node if len(self.node) <= _LONGEST_NAME else f"...{self.node[-_LONGEST_NAME:]}"
+        return f"{node} ({self.op}) was never {' or '.join(shown)}"
 
 
 @dataclass

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graphferry.frontends.base import Rejected
-from graphferry.frontends.tensorflow.importing import import_tensorflow
+from graphferry.frontends.tensorflow.importing import import_tensorflow, registered_definition
 from graphferry.frontends.tensorflow.oracle.flat_graph import FlatGraph
 from graphferry.frontends.tensorflow.preparing.effects import writes
 from graphferry.frontends.tensorflow.reading import meta_graphs
@@ -65,14 +65,18 @@ class Reference:
             own = {node.name for node in graph_def.node}
             called = {inner: outer for outer, inner in source.graph.aliases.items()}
             is_whole = not source.original.saver_falls_short and all(called.get(t, t).node in own for t in tensors)
-            if is_whole and not self._cuts_a_call():
+            if is_whole and not self._cuts_a_call() and not self._cuts_off_a_missing_op():
                 self._names = {tensor: str(called.get(tensor, tensor)) for tensor in tensors}
+                steps = self._setup_steps(own)
+                used = [*self._names.values(), *map(str, source.frozen), *self._fixed]
+                used += [name for step, feeds in steps for name in (step, *feeds)]
+                whole_file = source.original.whole_file
                 self._start(
-                    read_bytes(source.original.whole_file)
-                    if source.original.whole_file
-                    else graph_def.SerializeToString()
+                    read_bytes(whole_file) if whole_file else graph_def.SerializeToString(),
+                    own.intersection(Tensor.parse(name).node for name in used),
                 )
-                self._initialize(own)
+                for step, feeds in steps:
+                    self._session.run(step, feeds)
                 self._fixed.update({str(tensor): array for tensor, array in source.frozen.items()})
                 return
         flat = FlatGraph(source, list(self._inputs.values()), list(self._outputs.values()), self._effects)
@@ -98,20 +102,32 @@ class Reference:
             outer.node in called and inner not in used for outer, inner in graph.aliases.items()
         )
 
-    def _start(self, graph_def: bytes) -> None:
+    def _cuts_off_a_missing_op(self) -> bool:
+        """A tensor can only be fed once the nodes before it have been loaded."""
+        before = self._source.graph.needed(tensor.node for tensor in self._inputs.values())
+        return any(node.foreign and registered_definition(node.op) is None for node in before)
+
+    def _start(self, graph_def: bytes, used: Collection[str] | None = None) -> None:
+        """With `used`, only these nodes are loaded, and what they need: the rest may not load any more."""
         v1 = self._tf.compat.v1
         with self._tf.Graph().as_default() as graph:
             parsed = v1.GraphDef.FromString(graph_def)
             for node in parsed.node:
                 node.ClearField("device")
-            v1.import_graph_def(parsed, name="")
+                # Neither changes a result, and TensorFlow refuses those that are out of date.
+                for hint in node.attr.keys() & {"_class", "_output_shapes"}:
+                    del node.attr[hint]
+            v1.import_graph_def(
+                parsed if used is None else v1.graph_util.extract_sub_graph(parsed, list(used)), name=""
+            )
         config = v1.ConfigProto(device_count={"GPU": 0}, allow_soft_placement=True)
         # The optimiser would remove some of the errors, and reorder some of the sums, that are being compared.
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         self._session = v1.Session(graph=graph, config=config)
 
-    def _initialize(self, own: set[str]) -> None:
-        source, meta = self._source, self._source.original.model
+    def _setup_steps(self, own: set[str]) -> list[tuple[str, dict[str, Any]]]:
+        """The nodes that restore the variables and fill the tables, each with what it is fed."""
+        source, meta, steps = self._source, self._source.original.model, []
         if source.kind == "SavedModel":
             self._fixed = {name: f"{source.original.folder}/{path}" for name, path in meta_graphs.assets(meta).items()}
         # As in TensorFlow's loader, a model without an index leaves its variables to the init op.
@@ -121,14 +137,13 @@ class Reference:
             and Path(f"{source.original.checkpoint}.index").exists()
         ):
             feeds = {**self._fixed, meta.saver_def.filename_tensor_name: str(source.original.checkpoint)}
-            self._session.run(meta.saver_def.restore_op_name, feeds)
+            steps.append((meta.saver_def.restore_op_name, feeds))
         if source.kind == "SavedModel":
             setup = meta_graphs.init_ops(meta)
         else:
             fillers = [node.initializer.name for node in source.graph.nodes.values() if node.initializer]
             setup = [name for name in fillers if name in own and name not in source.saver_nodes]
-        for name in dict.fromkeys(setup):
-            self._session.run(Tensor.parse(name).node, self._fixed)
+        return [*steps, *((Tensor.parse(name).node, dict(self._fixed)) for name in dict.fromkeys(setup))]
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         try:
@@ -161,6 +176,8 @@ def _rejection(cause: str, error: Exception) -> Rejected:
 
 
 def _summary(error: Exception) -> list[str]:
-    lines = [line.strip() for line in getattr(error, "message", str(error)).splitlines()]
-    telling = [line for line in lines if line and not line.startswith(_LOCATIONS)]
-    return [line[:300] for line in telling[:1]]
+    text = getattr(error, "message", str(error))
+    lines = [line.strip() for line in text.splitlines() if not line.startswith((" ", "\t"))]  # not of a traceback
+    telling = [line[:300] for line in lines if line and not line.startswith(_LOCATIONS)]
+    node = re.search(r"\{\{node ([^}]+)\}\}|^Detected at node '?([^' ]+)", text, re.MULTILINE)
+    return [f"{line} (at {node[1] or node[2]})" if node else line for line in telling[:1]]

@@ -37,7 +37,8 @@ def _unread(source: Source, nodes: list[SourceNode]) -> list[str]:
     def incidental(node: SourceNode) -> bool:
         first = graph.nodes[node.inputs[0].node].op if node.inputs else None
         reads_variable = first in state.VARIABLES and node.name.endswith(("/read", "/Read/ReadVariableOp"))
-        return reads_variable or node.op in _NEVER_OUTPUTS or node.name in source.saver_nodes
+        is_predicate = node.op == "Identity" and node.name.endswith("/pred_id")  # tf.cond makes one, used or not
+        return reads_variable or is_predicate or node.op in _NEVER_OUTPUTS or node.name in source.saver_nodes
 
     def results(node: SourceNode) -> list[str]:
         count = 1 if node.op in v1_frames.MERGES else len(node.output_types())
