@@ -62,9 +62,8 @@ def _last_words(error: Exception) -> list[str]:
     return [line[:400] for line in str(error).strip().splitlines() if line.strip()][-2:]
 
 
-def _failed(check: Check) -> RunError:
-    kind = RunError if check.is_guard else CheckError
-    return kind(f"{check.cause}.", check.node, "check the inputs that reach this node")
+def _is_past_32_bits(array: Array) -> bool:
+    return array.dtype.kind in "iu" and array.itemsize == 8 and bool((array != array.astype("int32")).any())
 
 
 class LoadedModel:
@@ -129,9 +128,18 @@ class LoadedModel:
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         return self._state.through(lambda: self._run(inputs))
 
-    def _raise_if_failed(self, results: Mapping[str, Array]) -> None:
+    def _failed(self, check: Check, feeds: Mapping[str, Array]) -> RunError:
+        """A file stops at the first input that is too wide, so the others are named here."""
+        ports = self._session.metadata.inputs if "--split64" in check.cause else []
+        if len(wide := [port.name for port in ports if _is_past_32_bits(feeds[port.port])]) > 1:
+            cause = f"the inputs {', '.join(map(repr, wide))} hold values past 32 bits."
+            return RunError(cause, advice=f"convert with --split64 auto, or --split64 {','.join(wide)}")
+        kind = RunError if check.is_guard else CheckError
+        return kind(f"{check.cause}.", check.node, "check the inputs that reach this node")
+
+    def _raise_if_failed(self, results: Mapping[str, Array], feeds: Mapping[str, Array]) -> None:
         if number := int(results[CHECK_OUTPUT]):
-            raise _failed(self._session.metadata.checks[number - 1])
+            raise self._failed(self._session.metadata.checks[number - 1], feeds)
 
     def _run(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         metadata, feeds = self._session.metadata, self._to_feeds(inputs)
@@ -141,15 +149,15 @@ class LoadedModel:
             raise
         except Exception as error:
             if metadata.check_output and isinstance(error, UnicodeDecodeError):
-                self._raise_if_failed(self._session.run(feeds, [CHECK_OUTPUT]))  # it would explain the bad string
+                self._raise_if_failed(self._session.run(feeds, [CHECK_OUTPUT]), feeds)  # it explains a bad string
             for check in metadata.checks:
                 if check.id in str(error):
-                    raise _failed(check) from error
+                    raise self._failed(check, feeds) from error
             advice = "check the inputs' shapes; graphferry verify --data shows whether TensorFlow takes them"
             node = found[1] if (found := _FAILED_NODE.search(str(error))) else None
             raise RunError(f"{self._target.runtime_name} failed.", node, advice, _last_words(error)) from error
         if metadata.check_output:
-            self._raise_if_failed(results)
+            self._raise_if_failed(results, feeds)
         if self._plain_outputs:
             return {port.name: results[port.port] for port in metadata.outputs}
         return {port.name: from_file_form(port, results[port.port]) for port in metadata.outputs}
