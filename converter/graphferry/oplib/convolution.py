@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from graphferry.ir import Value, dtypes, shapes
 from graphferry.ir import primitives as p
+from graphferry.ir.linear import known_numbers
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes
@@ -116,11 +117,11 @@ def convolve(
     return form.leave(p.gather(every, each // share * outputs + each, axis=1))
 
 
-def _check_sizes(x: Value, space: Sequence[Value], reach: Sizes, strides: Sizes, pads: Pads) -> Value:
-    """A convolution of an image of the size asked for has to give the size of `x`."""
+def _check_sizes(given: Sequence[Value], space: Sequence[Value], reach: Sizes, strides: Sizes, pads: Pads) -> Value:
+    """A convolution of an image of the size asked for has to give the size that was `given`."""
     spare = [-1] * len(reach) if pads == "same" else [sum(w) - extent for w, extent in zip(pads, reach, strict=True)]
     counts = [(size + (more + stride)) // stride for size, more, stride in zip(space, spare, strides, strict=True)]
-    return p.check_shape(p.dims(x, 2), counts, "the output size does not fit the input's size, stride and padding")
+    return p.check_shape(given, counts, "the output size does not fit the input's size, stride and padding")
 
 
 def _spread_patches(sizes: Value, filters: Value, x: Value, form: Format, geometry: tuple[Sizes, Sizes, Pads]) -> Value:
@@ -166,7 +167,12 @@ def convolve_transposed(
         p.check(p.equal(batch, p.dim(x, 0)), "the output shape and the input differ in their batch")
         groups, _ = _count_groups(channels, filters, groups)
     token = p.check(p.equal(p.dim(x, 1), outputs), f"the channels of the input do not match the filter {filters}")
-    _check_sizes(x, space, reach, strides, pads)
+    counts = space_of(x)
+    if (offsets := known_numbers(p.vector(space) - p.vector(counts) * p.vector(strides))) is not None:
+        # The size follows the input's, as in Keras. The widths are then the same for any input, so one stands for all.
+        counts = [p.as_size(extent + abs(offset)) for extent, offset in zip(reach, offsets, strict=True)]
+        space = [count * stride + offset for count, stride, offset in zip(counts, strides, offsets, strict=True)]
+    _check_sizes(counts, space, reach, strides, pads)
     x, weights = _with_channels(x, outputs, token), _as_weights(filters)
 
     def spread(widths: spatial.Widths, extra: Sizes) -> Value:
@@ -179,7 +185,7 @@ def convolve_transposed(
     befores = [spatial.same_widths(*each)[0] for each in zip(space, reach, strides, strict=True)]
     befores = befores if widths is None else [p.as_size(before) for before, _ in widths]
     stops = [before + size for before, size in zip(befores, space, strict=True)]
-    axes = zip(space_of(x), reach, strides, stops, strict=True)
+    axes = zip(counts, reach, strides, stops, strict=True)
     excess = p.vector([(count - 1) * stride + extent - stop for count, extent, stride, stop in axes]).const
     if widths is not None and excess is not None:
         kept = tuple((before, max(over, 0)) for (before, _), over in zip(widths, excess.tolist(), strict=True))
