@@ -112,6 +112,10 @@ def refuse_code(path: Path, title: Path) -> None:
             config, links_out = json.loads(_text(file.attrs.get("model_config", "null"))), _links_out(file)
     if config is None:
         raise InputError(f"{title} holds weights only.", advice="save the whole model with model.save")
+    refuse_hazards(config, title, links_out=links_out)
+
+
+def refuse_hazards(config: Any, title: Path, *, links_out: bool = False) -> None:
     if hazard := "a link to another file" if links_out else next(filter(None, map(_hazard, _entries(config))), None):
         raise InputError(
             f"the Keras 2 file {title} cannot be loaded in safe mode: it holds {hazard}.", None, OWN_OBJECTS

@@ -55,7 +55,7 @@ def _load_keras_3(path: Path) -> Any:
     return keras.saving.load_model(path.absolute(), compile=False, safe_mode=True)
 
 
-def _load_keras_2(path: Path, title: Path, version: str) -> Any:
+def import_keras_2(title: Path, version: str) -> Any:
     """Keras 3 would load most such files, and compute something else: it redefined hard_sigmoid, for one."""
     try:
         import tf_keras
@@ -65,12 +65,17 @@ def _load_keras_2(path: Path, title: Path, version: str) -> Any:
             f"{title} is a Keras 2 file (saved by {version}), and only tf-keras computes such a model as it was saved.",
             advice=f"install graphferry with its 'keras2' extra, or pip install 'tf-keras=={release}.*'",
         ) from error
+    return tf_keras
+
+
+def _load_keras_2(path: Path, title: Path, version: str) -> Any:
+    tf_keras = import_keras_2(title, version)
     keras_2.refuse_code(path, title)
     return tf_keras.models.load_model(str(path.absolute()), compile=False, safe_mode=True)
 
 
 @contextmanager
-def _loading(path: Path) -> Iterator[None]:
+def loading(path: Path) -> Iterator[None]:
     import_tensorflow("reading a Keras file")
     try:
         with silenced():
@@ -92,7 +97,7 @@ def read_keras_folder(folder: Path) -> Source:
         with zipfile.ZipFile(archive := Path(temporary, "model.keras"), "w", strict_timestamps=False) as zipped:
             for file in files:
                 zipped.write(file, file.relative_to(folder))
-        with _loading(folder):
+        with loading(folder):
             model = _load(archive, folder)
     source = read_keras_model(model)
     return replace(source, files=[*source.files, *files])
@@ -108,7 +113,7 @@ def read_keras_file(path: Path) -> Source:
         raise InputError(f"{path} is not a Keras file.", advice="save it with model.save, or copy it again")
     if path.name.lower().endswith(".weights.h5"):
         raise InputError(f"{path} holds weights only.", advice="save the whole model with model.save('model.keras')")
-    with _loading(path), tempfile.TemporaryDirectory() as folder:
+    with loading(path), tempfile.TemporaryDirectory() as folder:
         # Keras goes by the suffix, and knows only the lower-case one. Before 2.13, a .keras file was HDF5.
         suffix = ".keras" if head.startswith(b"PK") else ".hdf5" if path.suffix == ".hdf5" else ".h5"
         model = _load(path if path.suffix == suffix else shutil.copyfile(path, Path(folder, f"model{suffix}")), path)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from graphferry.frontends.tensorflow.reading import messages, schema, state
+from graphferry.frontends.tensorflow.reading import messages, repairs, schema, state
 from graphferry.frontends.tensorflow.reading.custom_ops import read_custom_ops
 from graphferry.frontends.tensorflow.reading.files import files_beside
 from graphferry.frontends.tensorflow.reading.frozen import read_frozen_graph
@@ -28,15 +28,18 @@ _TEXT_SUFFIXES = (".pbtxt", ".prototxt", ".textproto", ".txt")
 _KERAS_SUFFIXES = (".keras", ".h5", ".hdf5")
 _KERAS_FOLDER = {"config.json", "model.weights.h5"}  # what model.save writes with zipped=False
 _CHECKPOINT_FILE = re.compile(r"(.*)\.(meta|index|data-[^./]*)", re.IGNORECASE | re.DOTALL)
-_GRAPH_SUFFIXES = (".pb", ".pbtxt", *_KERAS_SUFFIXES)
+_GRAPH_SUFFIXES = (".pb", ".pbtxt", ".tflite", *_KERAS_SUFFIXES)
 _SAVED_MODEL_START = b"\x08\x01\x12"  # its version; a GraphDef has no number in that field
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b")
-_KINDS = "give a GraphDef (.pb, .pbtxt), a SavedModel folder, a checkpoint, or a .keras, .h5 or .tflite file"
+_KINDS = (
+    "give a GraphDef (.pb, .pbtxt), a SavedModel folder, a checkpoint, or a .keras, .h5, .tflite or model.json file"
+)
 
 
 def _from_graph_def(proto: Message, folder: Path | None, what: str) -> Source:
     if not proto.node or not all(node.op for node in proto.node):
         raise InputError(f"{what} holds no TensorFlow graph.", advice=_KINDS)
+    repairs.repair(proto)
     library = Library(proto.library)
     graph = library.flatten(proto.node)
     saver_nodes = state.saver_nodes(graph)
@@ -55,6 +58,8 @@ def _open_folder(folder: Path, tags: Sequence[str] | None) -> Source:
             return read_saved_model(files[name], tags)
     if "checkpoint" in files and files["checkpoint"].is_file():
         return read_checkpoint(latest_checkpoint(files["checkpoint"]))
+    if "model.json" in files:
+        return _open_path(files["model.json"], tags)
     if files.keys() >= _KERAS_FOLDER:
         from graphferry.frontends.tensorflow.reading.keras_models import read_keras_folder
 
@@ -96,6 +101,10 @@ def _open_path(path: Path, tags: Sequence[str] | None) -> Source:
         from graphferry.frontends.tensorflow.reading.keras_models import read_keras_file
 
         return read_keras_file(path)
+    if suffix == ".json":
+        from graphferry.frontends.tensorflow.reading.tfjs.opening import read_tfjs_model
+
+        return read_tfjs_model(path, _from_graph_def)
     if suffix in (".onnx", ".xml"):
         raise InputError(f"{path} is a converted model, not a TensorFlow graph.", advice=_KINDS)
     if (head := messages.read_head(path)).startswith(_SAVED_MODEL_START):
@@ -109,6 +118,8 @@ def _read_graph_file(path: Path) -> Source:
     if path.suffix.lower() in _TEXT_SUFFIXES:
         return _from_graph_def(messages.read_message(path, "GraphDef", text=True), path.parent, str(path))
     proto, loaders = read_frozen_graph(path)
+    if loaders and repairs.needs_repair(proto):  # TensorFlow cannot be given the file itself
+        proto, loaders = messages.read_message(path, "GraphDef", text=False), {}
     source = _from_graph_def(proto, path.parent, str(path))
     for name, load in loaders.items():
         source.graph.nodes[name].load = load

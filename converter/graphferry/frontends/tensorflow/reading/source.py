@@ -16,6 +16,15 @@ from graphferry.ir import Array
 from graphferry.support.errors import InputError
 
 
+def inside_folder(folder: Path, name: str, what: str, advice: str) -> Path:
+    """A model may not reach outside its own folder."""
+    # Unlike Path.resolve, this does not raise for a loop of links.
+    path = Path(os.path.realpath(folder / name.replace("\0", "")))
+    if not path.is_relative_to(folder.resolve()):
+        raise InputError(f"the {what} '{name}' lies outside the model's folder.", advice=advice)
+    return path
+
+
 @dataclass(frozen=True)
 class Signature:
     inputs: dict[str, Tensor]
@@ -56,14 +65,8 @@ class Source:
         )
 
     def read_asset(self, name: str) -> bytes:
-        """A file that the model names. A model may not reach outside its own folder."""
-        folder = (self.original.folder or Path()).resolve()
-        # Unlike Path.resolve, this does not raise for a loop of links.
-        path = Path(os.path.realpath(folder / name.replace("\0", "")))
-        if not path.is_relative_to(folder):
-            raise InputError(
-                f"the asset '{name}' lies outside the model's folder.",
-                advice="export a SavedModel, which copies its assets, and replace links by their files",
-            )
+        """A file that the model names."""
+        advice = "export a SavedModel, which copies its assets, and replace links by their files"
+        path = inside_folder(self.original.folder or Path(), name, "asset", advice)
         with messages.reading(path):
             return b"" if path.is_file() and not path.stat().st_size else messages.read_bytes(path)
