@@ -83,5 +83,24 @@ def test_bitcast_there_and_back(check, rng, types):
     check(build, x=rng.tensor((2, 3), types[0]))
 
 
-def test_the_bits_of_a_float_are_refused(check, rng):
-    check.refuses("bits of float32", lambda x: tf.bitcast(x, tf.int32), x=rng.tensor((3,)))
+@pytest.mark.parametrize(
+    ("real", "whole"),
+    [
+        ("float32", "int32"),
+        *(nightly(*pair) for pair in [("float32", "uint8"), ("float16", "int16"), ("bfloat16", "uint16")]),
+    ],
+)
+@pytest.mark.grid(shapes="dynamic")
+def test_bitcast_between_floats_and_integers(check, rng, real, whole):
+    """Every exponent, with subnormal numbers, both zeros and the infinities."""
+    real, size = tf.as_dtype(real).as_numpy_dtype, tf.as_dtype(real).size
+    x = np.frombuffer(rng.bytes(4000 * size), real)
+    x = np.concatenate([x[~np.isnan(x.astype(np.float32))], np.array([0.0, -0.0, np.inf, -np.inf, 1, -2], real)])
+    bits = tf.bitcast(x, whole).numpy()
+    check.options(exact=True)(lambda x, bits: (tf.bitcast(x, whole), tf.bitcast(bits, real)), x=x, bits=bits)
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_bits_that_cannot_be_read_are_refused(check, rng):
+    check.refuses("bits of a NaN", lambda x: tf.bitcast(x, tf.int32), x=[1.0, np.nan])
+    check.refuses("bits of float64", lambda x: tf.bitcast(x, tf.int64), x=rng.tensor((3,), "float64"))

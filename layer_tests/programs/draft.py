@@ -68,7 +68,7 @@ class Draft:
         return self.call(self.op_name, *inputs, **attributes)
 
     def call(self, op, *inputs, **attributes):
-        arguments = dict(zip(_parameters(op), inputs, strict=False)) | attributes
+        arguments = dict(zip(_parameters(op) if inputs else (), inputs, strict=False)) | attributes
         return self.let(f"ops.{op}({', '.join(f'{name}={source_of(value)}' for name, value in arguments.items())})")
 
     def let(self, expression, prefix="v"):

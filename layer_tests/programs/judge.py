@@ -25,6 +25,7 @@ _DOCUMENTED = {
     "onnx": [
         "a NaN is among the values to rank",
         "an overlap is not finite",
+        "the bits of a NaN cannot be read",
         "of complex numbers is not supported",
         "known only at run time, and this op needs it at conversion",
         "the image has no rows, columns or channels",

@@ -8,12 +8,14 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
+from . import private_ops
+
 _NAME = re.compile(r"\b[xcv]\d+\b")  # inputs, constants and computed values
 _IMPORTS = "import numpy as np\nimport tensorflow as tf\nfrom numpy import inf, nan\n"
 _IMPORTS += "from tensorflow.compiler.tf2xla.python import xla\n\nimport graphferry\n"
 
 
-def namespace(ops=tf.raw_ops):
+def namespace(ops=private_ops.ops):
     return {"np": np, "tf": tf, "ops": ops, "xla": xla, "nan": np.nan, "inf": np.inf}
 
 
@@ -129,9 +131,10 @@ class Program:
         skipped = f", skip_pass={self.skip_pass!r}" if self.skip_pass else ""
         names = self._needed_inputs(tensors)
         feeds = [", ".join(f"'{name}': {array_source(each[name])}" for name in names) for each in self.requests]
+        uses_private_ops = any("ops._" in line for line in self._graph_lines())
         lines = [
             _IMPORTS,
-            "ops = tf.raw_ops",
+            "from layer_tests.programs.private_ops import ops" if uses_private_ops else "ops = tf.raw_ops",
             "with tf.Graph().as_default() as graph:",
             *(f"    {line}" for line in self._graph_lines()),
             f"graphferry.convert(graph.as_graph_def(), outputs={self.output_ports}{skipped}).{save}",

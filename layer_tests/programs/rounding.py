@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
+from .private_ops import ops
 from .program import evaluate, namespace
 from .undefined import Undefined, require_defined
 
@@ -51,6 +52,8 @@ _SUMS |= _ops("""Cross BiasAddGrad MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad Conv2
     FakeQuantWithMinMaxVarsPerChannelGradient""")
 _QUOTIENTS |= _ops("""LeakyReluGrad SoftsignGrad SqrtGrad RsqrtGrad InvGrad ReciprocalGrad SparseDenseCwiseMul
     SparseDenseCwiseDiv""")
+_APPROXIMATIONS |= _ops("""_FusedMatMul _FusedConv2D FusedPadConv2D FusedResizeAndPadConv2D StatelessRandomNormal
+    StatelessRandomNormalV2""")
 _ROUNDING = _PRODUCTS | _SUMS | _QUOTIENTS | _APPROXIMATIONS
 _BATCH_NORMS = _ops("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 
@@ -110,7 +113,7 @@ class Probe:
             # A partial sum may outgrow 32 bits although the result does not.
             integers = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]
             self.is_wide |= any(np.abs(np.asarray(x, float)).sum() >= 2**31 for x in integers)
-        result = getattr(tf.raw_ops, op)(**arguments)
+        result = getattr(ops, op)(**arguments)
         if op in _BATCH_NORMS and not arguments["is_training"]:
             # Only oneDNN's kernel writes these, and stale memory would make one seed give different programs.
             result = result._replace(reserve_space_1=result.batch_mean, reserve_space_2=result.batch_variance)

@@ -104,7 +104,10 @@ def test_bad_values(flags, cause):
 
 def test_random_outputs_differ_between_calls_and_verify_names_them(cli, tmp_path):
     def model(x):
-        return {"noisy": x + tf.random.stateless_normal(tf.shape(x), [1, 2]), "plain": old_dropout(x, 1.0) + 1}
+        return {
+            "noisy": x + tf.random.stateless_truncated_normal(tf.shape(x), [1, 2]),
+            "plain": old_dropout(x, 1.0) + 1,
+        }
 
     write_graph(tmp_path / "m.pb", model, x=MATRIX)
     assert "--allow-random" in cli("convert", "m.pb", status=1).stderr

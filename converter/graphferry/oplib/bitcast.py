@@ -7,7 +7,10 @@ import numpy as np
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import COMPLEXES, INTEGERS, DType
+from graphferry.oplib.float_bits import bits_of, from_bits
 from graphferry.support.errors import ConversionError
+
+_SHORT_FLOATS = (dtypes.FLOAT16, dtypes.BFLOAT16, dtypes.FLOAT32)
 
 
 def bitcast(x: Value, *, type: DType) -> Value:
@@ -23,6 +26,10 @@ def bitcast(x: Value, *, type: DType) -> Value:
         return p.stack([p.real(x), p.imag(x)], -1)
     if type in COMPLEXES and x.dtype == dtypes.real_part(type):
         return p.complex_(p.gather(x, 0, axis=-1), p.gather(x, 1, axis=-1))
+    if x.dtype in _SHORT_FLOATS:
+        return bitcast(bits_of(x), type=type)
+    if type in _SHORT_FLOATS:
+        return from_bits(bitcast(x, type=np.dtype(f"i{want}")), type)
     if x.dtype not in INTEGERS or type not in INTEGERS:
         raise ConversionError(
             f"neither target can read the bits of {dtypes.name(x.dtype)} as {dtypes.name(type)}.",

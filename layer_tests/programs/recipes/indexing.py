@@ -88,6 +88,7 @@ def invert_permutation(g, x):
 
 
 RECIPES = [
+    Recipe("UnravelIndex", ["int32"], ANY_RANK, lambda g, x: g.op(g.bounded(24, (3,), dtype=tf.int32), [2, 3, 4]), 0.1),
     Recipe("Gather", ANY, ARRAY, lambda g, x: g.op(x, g.indices(x, 0))),
     Recipe("GatherV2", ANY, ARRAY, gather, 6),
     Recipe("GatherV2", ANY, MATRICES, batched_gather, 3),

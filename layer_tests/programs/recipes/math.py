@@ -76,6 +76,11 @@ def bitcast(g, x):
     return g.op(x, g.pick(tf.int8, tf.uint8, tf.int16, tf.int32, tf.uint32, tf.int64))
 
 
+def float_bits(g, x):
+    """Of an input, since the last bit of a computed float is a matter of rounding."""
+    return g.op(g.op(g.input("float32", g.some_shape(2)), tf.int32) // g.literal(2, tf.int32), tf.float32)
+
+
 RECIPES = [
     Recipe("Abs Neg Sign Square", NUMBERS, ANY_RANK, unary, 2),
     Recipe("Add AddV2 Sub Mul SquaredDifference", NUMBERS, ANY_RANK, binary, 6),
@@ -96,6 +101,7 @@ RECIPES = [
     Recipe("LogicalNot", BOOL, ANY_RANK, unary),
     Recipe("Cast", NUMBERS + BOOL * 4, ANY_RANK, cast, 5),
     Recipe("Bitcast", INTEGERS, ANY_RANK, bitcast),
+    Recipe("Bitcast", ["float32"], ANY_RANK, float_bits, 0.1),
     Recipe("ClipByValue", REALS, ANY_RANK, clip, 2),
     Recipe("CheckNumerics CheckNumericsV2", FLOATS, ANY_RANK, lambda g, x: g.op(x, "not finite"), 0.3),
     Recipe("Ceil Floor Rint Round IsFinite IsInf IsNan", FLOATS, ANY_RANK, unary),

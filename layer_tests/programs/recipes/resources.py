@@ -43,6 +43,8 @@ def table(g, x):
     default = b"none" if dtype == "string" else -1
     contents = f"tf.lookup.KeyValueTensorInitializer({keys}, {g.constant(dtype, [4])})"
     source = f"tf.lookup.StaticHashTable({contents}, {g.literal(default, tf.as_dtype(dtype))})"
+    if g.op_name == "LookupTableExportV2":  # whose order changes between runs
+        return g.let(f"tf.reduce_any(tf.equal({source}.export()[0], tf.expand_dims({x}, -1)), -1)")
     return g.let(f"{source}.size()" if g.op_name == "LookupTableSizeV2" else f"{source}.lookup({x})")
 
 
@@ -56,5 +58,5 @@ RECIPES = [
     Recipe("VarHandleOp AssignVariableOp ReadVariableOp VariableShape", SUMMABLE, ANY_RANK, variable, 0.2, nests=False),
     Recipe("ResourceGather ResourceGatherNd", SUMMABLE, ANY_RANK, variable, nests=False),
     Recipe("HashTableV2 LookupTableImportV2 LookupTableFindV2", KEYS, ANY_RANK, table, nests=False),
-    Recipe("LookupTableSizeV2", KEYS, ANY_RANK, table, 0.1, nests=False),
+    Recipe("LookupTableSizeV2 LookupTableExportV2", KEYS, ANY_RANK, table, 0.1, nests=False),
 ]

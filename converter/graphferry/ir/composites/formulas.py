@@ -7,7 +7,7 @@ import math
 from graphferry.ir.dtypes import COMPLEXES
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.elementwise import cast, complex_, equal, floor, imag, maximum, minimum, real, where
-from graphferry.ir.primitives.functions import abs_, atan, exp, log, sqrt, tanh
+from graphferry.ir.primitives.functions import GELU_CUBIC, GELU_SLOPE, abs_, atan, erf, exp, log, power, sqrt, tanh
 
 
 def conj(x: Value) -> Value:
@@ -48,6 +48,11 @@ def log1p(x: Value) -> Value:
 def expm1(x: Value) -> Value:
     half = tanh(x * 0.5)
     return where(abs_(x) < 0.5, (half + half) / (1 - half), exp(x) - 1)
+
+
+def gelu(x: Value, *, approximate: bool) -> Value:
+    """Spelt out, so that it has the same results where the optimisation that finds it is skipped."""
+    return 0.5 * x * (1 + (tanh(GELU_SLOPE * (x + GELU_CUBIC * power(x, 3))) if approximate else erf(x * 0.5**0.5)))
 
 
 def hypot(x: Value, y: Value) -> Value:

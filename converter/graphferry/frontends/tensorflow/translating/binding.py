@@ -14,7 +14,7 @@ from graphferry.frontends.tensorflow.registry import has_effect
 from graphferry.ir import Value, dtypes
 from graphferry.support.errors import ConversionError, InputError, InvalidGraphError
 
-SEEDS = frozenset({"seed", "key", "counter", "alg"})  # the inputs of random ops that are not used
+SEEDS = frozenset({"seed", "key", "counter", "alg"})  # the inputs that a random op can do without
 _MAY_BE_NO_TENSOR = SEEDS | {"flow_in"}
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 _DECODERS: dict[str, Callable[[Any], Any]] = {

@@ -58,6 +58,7 @@ class Earlier(Blocked):
 class Findings:
     """What the attempts to translate a model have shown so far. Variables go by their first node."""
 
+    follows_seeds: bool = False  # a variable that seeds a random op may be state
     written: set[SourceNode] = field(default_factory=set)
     reshaped: set[SourceNode] = field(default_factory=set)  # a write may give these another shape than they declare
     carried: set[SourceNode] = field(default_factory=set)  # what an earlier request left in these reaches a result

@@ -31,6 +31,7 @@ from graphferry.ir import Value
 from graphferry.ir.builder import originating
 from graphferry.support.errors import ConversionError, InvalidGraphError
 
+_SEEDED = ("StatelessRandomUniform", "StatelessRandomNormal")
 _HANDS_ON = ("Identity", "IdentityN", "RefIdentity")
 
 
@@ -154,13 +155,27 @@ def _print(walk: Walk, node: SourceNode, translator: Translator, inputs: list[An
     return [] if result is None else [result]
 
 
+def _is_a_function_of_its_seed(walk: Walk, node: SourceNode) -> bool:
+    """XLA has a generator of its own, so a model with a compiled function may draw other numbers."""
+    functions = walk.source.library.proto.function
+    return node.op.startswith(_SEEDED) and not any(
+        "_XlaMustCompile" in each.attr and each.attr["_XlaMustCompile"].b for each in functions
+    )
+
+
 def _random(walk: Walk, node: SourceNode, translator: Translator, inputs: list[Any]) -> Any:
-    """Seeds are not used, so neither is what they come from."""
+    """Where the runtime's generator draws, seeds are not used, and neither is what they come from."""
+    if _is_a_function_of_its_seed(walk, node):
+        if not any(isinstance(x, Blocked) for x in inputs):
+            return _call(walk, translator, node, inputs)
+        if walk.findings.follows_seeds:
+            return Blocked(*inputs)
     arguments = schema.op_definitions()[node.op].input_arg
     used = [x for x, argument in zip(inputs, arguments, strict=False) if argument.name not in binding.SEEDS]
     is_blocked = any(isinstance(x, Blocked) for x in used)
     if node in walk.findings.drawn:
-        return Blocked(*used) if is_blocked else _call(walk, translator, node, inputs)
+        unseeded = [x if any(x is each for each in used) else None for x in inputs]
+        return Blocked(*used) if is_blocked else _call(walk, translator, node, unseeded)
     result = Blocked(walk.because("random", node), *used)
     if node.op in dropout.UNIFORM_OPS and not is_blocked:
         return dropout.Between.uniform(result, inputs[0], tensors.dtype_of(node.attr("dtype").type))

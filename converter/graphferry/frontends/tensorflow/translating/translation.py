@@ -100,7 +100,8 @@ def survey(
     source: Source, interface: Interface, constants: Mapping[Tensor, Array] = {}, *, index_checks: bool = True
 ) -> Translation:
     """`constants` stand in for inputs."""
-    nodes, findings = needed_nodes(source, interface), Findings()
+    nodes = needed_nodes(source, interface)
+    findings = Findings(follows_seeds=interface.carries_state and not interface.allows_random)
     writes = any([is_writer(node.op) for node in reachable(nodes, source.library)])  # noqa: C419 (it checks the depth)
     while True:
         before = findings.count()

@@ -31,8 +31,8 @@ def _unit(shape: Value, stream: Iterator[int]) -> Value:
     return p.reshape(total - p.floor(total), shape)
 
 
-@translates("RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2", ignores=_SEEDS, effect=Effect.DRAWS)
-def uniform(shape: Value, *seeds: object, dtype: DType, stream: Iterator[int]) -> Value:
+@translates("RandomUniform", ignores=_SEEDS, effect=Effect.DRAWS)
+def uniform(shape: Value, *, dtype: DType, stream: Iterator[int]) -> Value:
     unit = _unit(sizes(shape, "shape"), stream)
     if dtype.itemsize < FLOAT32.itemsize:
         steps = 2.0 ** fraction_bits(dtype)  # rounding would reach 1
@@ -40,13 +40,7 @@ def uniform(shape: Value, *seeds: object, dtype: DType, stream: Iterator[int]) -
     return p.cast(unit, dtype)
 
 
-@translates(
-    "RandomUniformInt",
-    "StatelessRandomUniformInt",
-    "StatelessRandomUniformIntV2",
-    ignores=[*_SEEDS, "dtype"],
-    effect=Effect.DRAWS,
-)
+@translates("RandomUniformInt", ignores=_SEEDS, effect=Effect.DRAWS)
 def uniform_integers(shape: Value, *others: Value, stream: Iterator[int]) -> Value:
     low, high, shape = scalar(others[-2], "minval"), scalar(others[-1], "maxval"), sizes(shape, "shape")
     if low.dtype not in (INT32, INT64):
@@ -61,10 +55,8 @@ def uniform_integers(shape: Value, *others: Value, stream: Iterator[int]) -> Val
     return p.cast(bits % span + p.cast(low, INT64), low.dtype)
 
 
-@translates(
-    "RandomStandardNormal", "StatelessRandomNormal", "StatelessRandomNormalV2", ignores=_SEEDS, effect=Effect.DRAWS
-)
-def normal(shape: Value, *seeds: object, dtype: DType, stream: Iterator[int]) -> Value:
+@translates("RandomStandardNormal", ignores=_SEEDS, effect=Effect.DRAWS)
+def normal(shape: Value, *, dtype: DType, stream: Iterator[int]) -> Value:
     """By Box and Muller."""
     shape = sizes(shape, "shape")
     radius = f.sqrt(f.abs_(2 * f.log(1 - _unit(shape, stream))))

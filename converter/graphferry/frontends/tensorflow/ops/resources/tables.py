@@ -69,3 +69,12 @@ def fill_from_file(
 
 translates("LookupTableFind", "LookupTableFindV2", effect=Effect.READS, takes={"keys": Role.KEY})(look_up)
 translates("LookupTableSize", "LookupTableSizeV2", effect=Effect.READS)(table_size)
+
+
+@translates("LookupTableExportV2", effect=Effect.READS, ignores=["Tkeys", "Tvalues"])
+def export(handle: object) -> list[Value]:
+    """In the order in which it was filled. TensorFlow's order is that of a hash map, and changes between runs."""
+    if (table := as_table(handle)).reserved is not None:
+        cause = "a dense table exports its empty buckets too, whose places are not known."
+        raise ConversionError(cause, advice="use a StaticHashTable or a MutableHashTable")
+    return [p.constant(table.keys.array), p.constant(table.values)]
