@@ -11,26 +11,31 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytest
 
-from graphferry.frontends.base import Program, Refusal, Rejected
+from graphferry.frontends.base import Oracle, Program, Refusal, Rejected
 from graphferry.frontends.tensorflow.frontend import TensorFlowFrontend
 from graphferry.frontends.tensorflow.oracle.reference import Reference
 from graphferry.frontends.tensorflow.preparing.interface import Interface, needed_nodes
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.frontends.tensorflow.translating.unsupported import reachable
+from graphferry.frontends.tflite.oracle.reference import LiteReference
+from graphferry.frontends.tflite.program import open_program as open_lite_program
+from graphferry.frontends.tflite.reading.recognising import is_lite_file
 from graphferry.ir import Array, dtypes, shapes
 from graphferry.support.diagnostics import collecting
 from graphferry.support.errors import ConversionError, GraphferryError, RunError, printable
 from graphferry.support.isolation import Crash, Worker
-from graphferry.support.options import DEFAULT_OPSET, Names, SaveOptions, SourceOptions
+from graphferry.support.options import DEFAULT_OPSET, Names, PathLike, SaveOptions, SourceOptions
 from graphferry.targets import TARGETS
 from graphferry.testing.blame import blamed_node
 from graphferry.testing.converting import Converted, convert_for_test
+from graphferry.testing.lite import NotLite, to_lite
 from graphferry.testing.tracing import Shapes, as_feed, is_keras_layer, trace, trace_with_state
 from graphferry.verification.compare.arrays import EXACT, Tolerance, compare, tolerance_for
 from graphferry.verification.execution import Execution, execute
@@ -58,6 +63,7 @@ class Setting:
     calls: int = 0
     opset: int = DEFAULT_OPSET
     skip_pass: str | None = None
+    lite: str | None = None  # every function goes through TensorFlow's Lite converter, in this mode
     fallbacks: list[str] = field(default_factory=list)  # the operators that made an output, but not on the GPU
     expected_errors: list[str] = field(default_factory=list)  # the patterns of `raises` and `refuses`
     blamed: str = ""  # the op at which the last check failed, if that is known
@@ -76,6 +82,7 @@ class _Options:
     allow_random: bool = False
     check_output: bool = False
     skip_pass: Names = None
+    lite: str | None = None
 
 
 @dataclass(frozen=True)
@@ -128,13 +135,20 @@ class Check:
         self._check_function(function, feeds, _Failure(match, in_tensorflow_too=False))
 
     def model(self, source: Any, /, *trials: Mapping[str, Any], outputs: Sequence[str] | None = None) -> None:
-        """Check anything that `convert` takes on each dict of inputs. Its shapes are used as they are."""
+        """Check anything that `convert` takes, or a .tflite file's bytes, on each dict of inputs."""
         __tracebackhide__ = True
-        self._check(source, [{name: as_feed(data) for name, data in feeds.items()} for feeds in trials], outputs, None)
+        feeds = [{name: as_feed(data) for name, data in each.items()} for each in trials]
+        if isinstance(source, bytes) or is_lite_file(source):
+            return self._check_lite(source, feeds, outputs, None)
+        if self._setting.lite:
+            pytest.skip("only functions go through the Lite converter")
+        return self._check(source, feeds, outputs, None)
 
     def _check_function(self, function: Callable[..., Any], data: dict[str, Any], failure: _Failure | None) -> None:
         __tracebackhide__ = True
         feeds = {name: as_feed(value) for name, value in data.items()}
+        if mode := self._options.lite or self._setting.lite:
+            return self._check_through_lite(function, feeds, mode, failure)
         known = {n: a.shape if self.shapes == "static" else [None] * a.ndim for n, a in feeds.items()}
         known.update(self._options.shapes)
         if not is_keras_layer(function):
@@ -149,6 +163,79 @@ class Check:
         named = {tensor.op.name: array for tensor, array in zip(concrete.inputs, feeds.values(), strict=False)}
         return self._check(concrete, [named], None, failure)
 
+    def _check_through_lite(
+        self, function: Callable[..., Any], feeds: dict[str, Array], mode: str, failure: _Failure | None
+    ) -> None:
+        """With --lite, a case that the converter or LiteRT has no answer for is skipped."""
+        __tracebackhide__ = True
+        is_borrowed = self._options.lite is None
+        if is_borrowed and (failure or self._options.allow_random):
+            pytest.skip("LiteRT has its own errors and random numbers")
+        try:
+            concrete = trace_with_state(function, feeds, self._options.shapes, dynamic=self.shapes == "dynamic")
+            contents = to_lite(concrete, feeds, mode)
+        except (NotLite, ValueError, TypeError, RuntimeError) as error:
+            if not is_borrowed:
+                raise
+            pytest.skip(f"the Lite converter refuses it: {error}")
+        self._check_lite(contents, [feeds], None, failure, may_skip=is_borrowed)
+
+    def _check_lite(
+        self,
+        source: bytes | PathLike,
+        feeds: list[dict[str, Array]],
+        outputs: Sequence[str] | None,
+        failure: _Failure | None,
+        *,
+        may_skip: bool = False,
+    ) -> None:
+        __tracebackhide__ = True
+        setting, reading = self._setting, self._begin(feeds, outputs, failure)
+        with tempfile.TemporaryDirectory(prefix="graphferry-") as temporary:
+            folder, case = Path(temporary), Case(setting.title, {}, [])
+            (file := folder / "source.tflite").write_bytes(
+                source if isinstance(source, bytes) else Path(source).read_bytes()
+            )
+            program = open_lite_program(file, reading)
+            (setting.ops if failure is None else setting.ops_that_fail).update(node.op for node in program.operators)
+            try:
+                oracle = LiteReference(program.model, program.interface, setting.worker)
+                self._ask(lambda: oracle, list(program.interface.inputs), feeds, failure, case)
+            except _Mismatch as mismatch:
+                (pytest.skip if may_skip else pytest.fail)(str(mismatch))
+            margins = [oracle.margins(trial.inputs) if trial.expected else {} for trial in case.trials]
+            try:
+                self._judge(file, reading, list(program.interface.outputs), folder, failure, case, margins)
+            except _Mismatch as mismatch:
+                report = self._report(str(mismatch), case, folder)
+            else:
+                # A recording of the harness has no place for margins.
+                if setting.record and case.models and not any(margins):
+                    self._keep(case, folder, setting.record)
+                return
+        pytest.fail(report, pytrace=False)
+
+    def _begin(
+        self, feeds: list[dict[str, Array]], outputs: Sequence[str] | None, failure: _Failure | None
+    ) -> SourceOptions:
+        if not feeds:
+            raise TypeError("a check needs at least one dict of inputs")
+        setting, options = self._setting, self._options
+        setting.calls += 1
+        if failure:
+            setting.expected_errors.append(failure.match)
+        return SourceOptions(
+            outputs=outputs,
+            index_checks=options.index_checks,
+            allow_random=options.allow_random,
+            skip_pass=options.skip_pass or setting.skip_pass,
+        )
+
+    def _report(self, text: str, case: Case, folder: Path) -> str:
+        kept = self._keep(case, folder, self._setting.failures)
+        where = f"{self.target} on {self.device}, {self.precision}, {self.shapes} shapes"
+        return f"{where}: {text}\n{self._setting.repeat}\nkept:   {kept}"
+
     def _check(
         self,
         source: Any,
@@ -157,24 +244,12 @@ class Check:
         failure: _Failure | None,
     ) -> None:
         __tracebackhide__ = True
-        if not feeds:
-            raise TypeError("a check needs at least one dict of inputs")
-        setting = self._setting
-        setting.calls += 1
-        if failure:
-            setting.expected_errors.append(failure.match)
+        setting, reading = self._setting, self._begin(feeds, outputs, failure)
         with tempfile.TemporaryDirectory(prefix="graphferry-") as temporary:
             folder, case = Path(temporary), Case(setting.title, {}, [])
             if hasattr(source, "SerializeToString"):
                 (folder / cases.GRAPH).write_bytes(source.SerializeToString())
                 source = folder / cases.GRAPH
-            options = self._options
-            reading = SourceOptions(
-                outputs=outputs,
-                index_checks=options.index_checks,
-                allow_random=options.allow_random,
-                skip_pass=options.skip_pass or setting.skip_pass,
-            )
             with collecting():
                 program = TensorFlowFrontend().open(source, reading)
             opened, interface = program.source, program.interface
@@ -189,9 +264,7 @@ class Check:
                     node = blamed_node(setting.worker, opened, interface, file, self.device, *mismatch.wrong)
                 setting.blamed = node.op if node else ""
                 blame = f"\nnode:   {printable(node.name)} ({node.op})" if node and mismatch.wrong else ""
-                kept = self._keep(case, folder, setting.failures)
-                where = f"{self.target} on {self.device}, {self.precision}, {self.shapes} shapes"
-                report = f"{where}: {mismatch}{blame}\n{setting.repeat}\nkept:   {kept}"
+                report = self._report(f"{mismatch}{blame}", case, folder)
             else:
                 if setting.record and case.models:
                     self._keep(case, folder, setting.record)
@@ -220,10 +293,20 @@ class Check:
             ops = self._setting.ops if failure is None else self._setting.ops_that_fail
             ops.update([node.op, *([node.initializer.op] if node.initializer else [])])
         inputs = {port.name: port.tensor for port in interface.inputs}
-        case.trials = [Trial(_by_port(each, list(inputs)), None) for each in feeds]
+        self._ask(lambda: Reference(opened, inputs, interface.outputs), list(inputs), feeds, failure, case)
+
+    def _ask(
+        self,
+        load: Callable[[], Oracle],
+        inputs: list[str],
+        feeds: list[dict[str, Array]],
+        failure: _Failure | None,
+        case: Case,
+    ) -> None:
+        case.trials = [Trial(_by_port(each, inputs), None) for each in feeds]
         must_raise = failure is not None and failure.in_tensorflow_too
         try:
-            reference = Reference(opened, inputs, interface.outputs)
+            reference = load()
             for trial in case.trials:
                 with suppress(Rejected) if self._options.bad_data else nullcontext():
                     trial.expected = reference.run(trial.inputs)
@@ -244,6 +327,7 @@ class Check:
         folder: Path,
         failure: _Failure | None,
         case: Case,
+        margins: Sequence[Mapping[str, Array]] = (),
     ) -> None:
         worker, options, half = self._setting.worker, self._options, self.precision == "FP16"
         file = folder / f"model{TARGETS[self.target].suffix}"
@@ -268,14 +352,14 @@ class Check:
                 raise _Mismatch(str(error), error.node or refused) from None
             _expect(failure, error)
             return
-        for trial, result in zip(case.trials, execution.results, strict=True):
+        for trial, result, margin in zip_longest(case.trials, execution.results, margins):
             if failure is not None or trial.expected is None:
                 _expect(failure or _Failure("", in_tensorflow_too=True), result)
             elif isinstance(result, GraphferryError):
                 self._skip_missing_kernel(result)
                 raise _Mismatch(f"it fails where TensorFlow does not: {result}", result.node)
             else:
-                _compare(result, trial, names, execution, case.models[file.name])
+                _compare(result, trial, names, execution, case.models[file.name], margin or {})
         self._setting.fallbacks += execution.off_device
 
     def _skip_missing_kernel(self, error: GraphferryError) -> None:
@@ -320,12 +404,13 @@ def _compare(
     names: list[str],
     execution: Execution,
     tolerances: dict[str, Tolerance],
+    margins: Mapping[str, Array],
 ) -> None:
     if list(got) != names:
         raise _Mismatch(f"the outputs are {list(got)}, and TensorFlow's are {names}")
     for port in execution.metadata.outputs:
         want = (trial.expected or {})[port.name]
-        comparison = compare(got[port.name], want, tolerances[port.name])
+        comparison = compare(got[port.name], want, tolerances[port.name], margins.get(port.name))
         if not comparison.ok:
             raise _Mismatch(f"{port.name}: {comparison.detail}", wrong=(trial, port.name, tolerances[port.name]))
         inferred = None if port.shape is None else [dim if isinstance(dim, int) else None for dim in port.shape]

@@ -19,6 +19,7 @@ from graphferry.support.isolation import Worker
 from graphferry.support.options import DEFAULT_OPSET
 from graphferry.targets import TARGETS
 from graphferry.testing.checker import Check, Setting
+from graphferry.testing.lite import MODES
 from graphferry.testing.random_data import Rng
 
 # Each axis: its choices, those that run by default, and the variable that also selects it.
@@ -43,6 +44,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--check-output", action="store_true", help="convert with --check-output, as for a GPU")
     group.addoption("--opset", type=int, default=DEFAULT_OPSET, help="the ONNX opset (default: %(default)s)")
     group.addoption("--skip-pass", help="leave out these optimisations, or all")
+    group.addoption("--lite", choices=MODES, help="send each function through TensorFlow's Lite converter")
     group.addoption("--hang-after", type=float, default=120, help="seconds after which a runtime counts as hung")
 
 
@@ -128,12 +130,13 @@ def check(request: pytest.FixtureRequest, _grid_point: tuple[str, str, str, str]
     choices += " --check-output" if (check_output := config.getoption("check_output")) else ""
     choices += f" --opset {opset}" if (opset := config.getoption("opset")) != DEFAULT_OPSET else ""
     choices += f" --skip-pass {skip_pass}" if (skip_pass := config.getoption("skip_pass")) else ""
+    choices += f" --lite {lite}" if (lite := config.getoption("lite")) else ""
     test = shlex.quote(os.path.relpath(request.node.path) + title[title.index("::") :])
     repeat = f"seed:   {seed}\nrepeat: pytest {test} {choices} --seed {seed}"
     folders = Path(config.getoption("keep")), Path(record) if record else None
     timeout = config.getoption("hang_after")
     setting = Setting(*_grid_point, config.stash[_WORKER], title, repeat, *folders, timeout, check_output, opset=opset)
-    setting.skip_pass = skip_pass
+    setting.skip_pass, setting.lite = skip_pass, lite
     yield Check(setting)
     request.node.user_properties.append(("ops", " ".join(sorted(setting.ops))))
     request.node.user_properties.append(("ops that fail", " ".join(sorted(setting.ops_that_fail))))

@@ -35,7 +35,7 @@ def _listed(operator: Operator, *, can_cut: bool) -> NodeInfo:
 
 def contents_of(model: Model, interfaces: Sequence[Interface], *, list_nodes: bool) -> Contents:
     main = dict.fromkeys(operator for interface in interfaces for operator in interface.operators)
-    operators = [*main, *(operator for subgraph in model.called_by(main) for operator in subgraph.operators)]
+    operators = model.reachable(main)
     counts = sorted(Counter(each.op for each in operators).items(), key=lambda pair: (-pair[1], pair[0]))
     nodes = [_listed(each, can_cut=each in main) for each in operators] if list_nodes else None
     return Contents(KIND, [], _weights(operators), dict(counts), nodes)

@@ -11,7 +11,7 @@ from graphferry.frontends.contents import Composite, TensorInfo
 from graphferry.frontends.tensorflow.reading.custom_ops import CustomOps, read_custom_ops
 from graphferry.frontends.tflite.listing import KIND, describe
 from graphferry.frontends.tflite.ports import Interface, prepare
-from graphferry.frontends.tflite.reading.model import Model
+from graphferry.frontends.tflite.reading.model import Model, Operator
 from graphferry.frontends.tflite.reading.opening import read_model
 from graphferry.frontends.tflite.translating.translation import translate
 from graphferry.support.diagnostics import warn
@@ -35,6 +35,10 @@ class LiteProgram:
     @property
     def files(self) -> Sequence[Path]:
         return [file for file in (self.model.path, self.custom_ops.file) if file]
+
+    @property
+    def operators(self) -> list[Operator]:
+        return self.model.reachable(self.interface.operators)
 
     def translate(self, *, index_checks: bool) -> Translated:
         return translate(self.model, self.interface, self.custom_ops, index_checks=index_checks)

@@ -75,6 +75,7 @@ for _ops, _function in _ROWS.items():
 
 translates("ADD", ignores=["pot_scale_int16"])(lambda x, y: x + y)
 translates("SUB", ignores=["pot_scale_int16"])(lambda x, y: x - y)
+translates("GELU")(formulas.gelu)
 translates("MAXIMUM", form=Form.MOVED)(lambda x, y: p.maximum(x, y))
 translates("MINIMUM", form=Form.MOVED)(lambda x, y: p.minimum(x, y))
 
@@ -98,13 +99,6 @@ def as_reals(x: Value) -> Value:
 @translates("LEAKY_RELU")
 def leaky_relu(x: Value, *, alpha: float) -> Value:
     return f.leaky_relu(x, alpha=alpha)
-
-
-@translates("GELU")
-def gelu(x: Value, *, approximate: bool) -> Value:
-    if approximate:
-        return 0.5 * x * (1 + f.tanh(f.GELU_SLOPE * (x + f.GELU_CUBIC * f.power(x, 3))))
-    return 0.5 * x * (1 + f.erf(x * 0.5**0.5))
 
 
 @translates("SOFTMAX")

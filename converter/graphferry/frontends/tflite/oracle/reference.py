@@ -13,6 +13,7 @@ from graphferry.frontends.base import InnerValue, Rejected
 from graphferry.frontends.tflite.oracle import session
 from graphferry.frontends.tflite.ports import Interface
 from graphferry.frontends.tflite.reading.model import Model, Tensor
+from graphferry.frontends.tflite.translating.foreign import custom_settings
 from graphferry.ir import Array
 from graphferry.support.errors import InputError
 from graphferry.support.isolation import Crash, Worker
@@ -60,9 +61,20 @@ class LiteReference:
         fed = {name: np.array(array, order="C") for name, array in {**feeds, **self._frozen}.items()}
         positions, resets = [tensor.position for tensor in inner], not self._interface.carries_state
         try:
-            return self._worker.call(session.run, self._part, kernels, fed, positions, resets)
+            results = self._worker.call(session.run, self._part, kernels, fed, positions, resets)
         except Crash as crash:
             raise Rejected("LiteRT crashes on these inputs.", details=crash.details) from crash
+        self._clear_unused_detections(dict(zip(inner or self._interface.outputs.values(), results, strict=True)))
+        return results
+
+    def _clear_unused_detections(self, results: Mapping[Tensor, Array]) -> None:
+        """Past the number of detections, LiteRT leaves whatever was in memory."""
+        for node in self._interface.operators:
+            if node.op == "TFLite_Detection_PostProcess" and node.outputs[-1] in results:
+                settings = custom_settings(node) or {}
+                rows = 1 if settings.get("use_regular_nms") else settings.get("max_classes_per_detection", 1)
+                for tensor in filter(results.__contains__, node.outputs[:-1]):
+                    results[tensor][:, int(results[node.outputs[-1]].item()) * rows :] = 0
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         return dict(zip(self._interface.outputs, self._run(session.REFERENCE, feeds), strict=True))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +54,7 @@ def _cut_model(part: Part) -> bytes:
     return bytes(builder.Output())
 
 
-@cache
+@lru_cache(maxsize=6)  # three kinds of kernels, with and without the inner tensors
 def _interpreter(part: Part, kernels: str, keeps_all: bool) -> Any:
     from ai_edge_litert import interpreter
 

@@ -112,13 +112,12 @@ class Model:
     subgraphs: list[Subgraph]
     signatures: Mapping[str, Signature]
 
-    def called_by(self, operators: Iterable[Operator]) -> list[Subgraph]:
-        """The branches, loop bodies and initializers of these operators, at any depth."""
-        found: dict[int, Subgraph] = {}
-        pending = list(operators)
-        for operator in pending:
+    def reachable(self, operators: Iterable[Operator]) -> list[Operator]:
+        """These operators, and those of their branches, loop bodies and initializers, at any depth."""
+        called, found = set[int](), list(operators)
+        for operator in found:
             for name, position in operator.options.items():
-                if name.endswith("subgraph_index") and position not in found:
-                    found[position] = self.subgraphs[position]
-                    pending += found[position].operators
-        return list(found.values())
+                if name.endswith("subgraph_index") and position not in called:
+                    called.add(position)
+                    found += self.subgraphs[position].operators
+        return found

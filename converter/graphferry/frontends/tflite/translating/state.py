@@ -38,7 +38,7 @@ def _carried_variables(walk: Walk, interface: Interface) -> dict[Variable, Opera
         if node.op == "ASSIGN_VARIABLE":
             written.update(dict.fromkeys(own, node))
         elif node.op != "CALL_ONCE":
-            inner = [each for subgraph in walk.model.called_by([node]) for each in subgraph.operators]
+            inner = walk.model.reachable([node])[1:]
             own += [Variable.of(each) for each in inner if each.op == "VAR_HANDLE"]
             read.update(variable for variable in own if variable not in written)
     return {variable: node for variable, node in written.items() if variable in read}

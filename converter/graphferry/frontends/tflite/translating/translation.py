@@ -69,8 +69,7 @@ def _outputs(walk: Walk, interface: Interface) -> list[Value]:
 
 
 def translate(model: Model, interface: Interface, custom_ops: CustomOps, *, index_checks: bool) -> Translated:
-    inner = [node for subgraph in model.called_by(interface.operators) for node in subgraph.operators]
-    operators = [*interface.operators, *inner]
+    operators = model.reachable(interface.operators)
     _refuse_unsupported(operators, custom_ops)
     walk = Walk(model, custom_ops)
     with building(Scope(index_checks=index_checks)) as scope:
