@@ -56,7 +56,7 @@ def convert(
             conversion.save(paths, SaveOptions(**flags))
         lines, facts = what_was_written(paths if is_written else [], conversion)
         if report is not None:
-            lines += str(report).splitlines()
+            lines += [line for line in str(report).splitlines() if line.removeprefix("warning: ") not in lines]
             facts.update(ok=report.ok, verification=report.to_dict())
     show(lines, {**facts, "warnings": warnings}, as_json)
     sys.exit(0 if facts["ok"] else 1)

@@ -12,6 +12,7 @@ from typing import Any
 from graphferry.api.conversion import Conversion
 from graphferry.cli.console import byte_count, table
 from graphferry.passes.analyses.savings import describe_savings
+from graphferry.passes.analyses.wide_ports import narrow_ports_note
 from graphferry.targets import OPENVINO, TARGETS, files_of, target_of
 from graphferry.targets.openvino import COMPILE_SETTINGS
 
@@ -54,6 +55,9 @@ def what_was_written(paths: Sequence[Path], conversion: Conversion) -> tuple[lis
     lines += describe_savings(conversion.savings)
     if OPENVINO in map(target_of, paths):
         lines.append(f"under plain OpenVINO, compile with {json.dumps(COMPILE_SETTINGS)}")
+        if narrow := conversion.narrow_inputs:
+            facts["narrow_inputs"] = narrow
+            lines += [narrow_ports_note(str(path), narrow) for path in paths if target_of(path) is OPENVINO]
     if conversion.translated.host_steps:
         facts["inputs"] = [asdict(port) for port in conversion.metadata.inputs]
     return [*lines, *_host_step_lines(conversion)], facts

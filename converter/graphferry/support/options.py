@@ -59,7 +59,12 @@ class SaveOptions:
     """How it is written."""
 
     opset: int = _flag(DEFAULT_OPSET, f"The ONNX opset; by default {DEFAULT_OPSET}.")
-    split64: Names = _flag(None, "IR only: carry these 64-bit inputs and outputs as int32 pairs.", multiple=True)
+    split64: Names = _flag(
+        None,
+        "IR only: carry these 64-bit ports as int32 pairs; auto chooses them.",
+        multiple=True,
+        metavar="NAME,...|auto",
+    )
     allow_float32: bool = _flag(False, "IR only: let float64 be rounded to float32.")
     fp16: bool = _flag(False, "Store float weights as float16.")
     int8_tables: bool = _flag(False, "Store embedding tables as int8, with a scale for each row.")

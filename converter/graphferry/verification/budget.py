@@ -35,7 +35,7 @@ class Budget:
 
     def _of_keeping(self, shapes: Shapes) -> float:
         cost = self.costs.of(shapes)
-        return cost.seconds * _RUNS_OF_A_TRIAL + cost.results * _COMPARED_ELEMENT
+        return (cost.seconds - cost.packing) * _RUNS_OF_A_TRIAL + cost.results * _COMPARED_ELEMENT
 
     def affords_trial(self, shapes: Shapes) -> bool:
         """Whether a trial of this size leaves room for several others."""

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from graphferry.formats.metadata import Metadata
 from graphferry.frontends.base import Program
 from graphferry.support.errors import InputError, RunError
 from graphferry.support.options import Sample
@@ -14,6 +13,7 @@ from graphferry.verification.budget import shapes_of
 from graphferry.verification.data.files import read_requests, warm_up_file
 from graphferry.verification.data.trials import for_signature
 from graphferry.verification.inputs.chosen import Chosen
+from graphferry.verification.inputs.files import Files
 from graphferry.verification.subjects.base import Subject
 
 _NOT_FOR_WARM_UP = 0.6  # the share of the budget that warm-up requests leave to made inputs
@@ -46,7 +46,7 @@ def _warm_up(subject: Subject, program: Program, path: Path) -> Chosen:
     return replace(chosen, real=len(chosen.trials))
 
 
-def without_data(subject: Subject, program: Program, files: Sequence[Metadata]) -> Chosen:
+def without_data(subject: Subject, program: Program, files: Files) -> Chosen:
     if (path := warm_up_file(program.files)) is None:
         return subject.made_trials(files)
     real = _warm_up(subject, program, path)

@@ -25,6 +25,7 @@ _ELEMENT = 1.5e-9
 _STRING = 5e-8
 _MULTIPLY_ADD = 7e-11
 _PACKED_WEIGHT = 1.5e-8  # a batched product packs weights that no cache holds again for each matrix of the batch
+_READ_WEIGHT = 1e-9
 _CACHED_WEIGHTS = 2**22
 _UNKNOWN_MODEL = 1e-6  # for each element of the inputs, where there is no IR
 _FEWEST_ITERATIONS = 8  # that a loop of unknown length is taken to have
@@ -35,9 +36,10 @@ _FREE = (p.reshape, p.squeeze, p.unsqueeze, p.shape_of, p.after)
 class Cost:
     seconds: float
     results: float  # elements of the outputs
+    packing: float = 0  # the part of `seconds` that a converted file does not have
 
     def scaled(self, factor: float) -> Cost:
-        return Cost(self.seconds * factor, self.results * factor)
+        return Cost((self.seconds - self.packing) * factor + self.packing, self.results * factor, self.packing)
 
 
 class _WithShapes(Rewriter):
@@ -55,7 +57,7 @@ class _Estimate:
     """A size that the data decides is guessed where it first appears: as if that node kept the number of elements."""
 
     def __init__(self, known: Mapping[Dim, int]) -> None:
-        self._sizes = dict(known)
+        self._sizes, self.packing = dict(known), 0.0
 
     def _size(self, dim: Dim) -> int:
         if isinstance(dim, int):
@@ -87,7 +89,8 @@ class _Estimate:
             seconds = self.elements(result) * self._size(weights.dims[-2]) * _MULTIPLY_ADD
             matrices = math.prod(map(self._size, (x.shape or ())[:-2]))
             is_packed = len(x.shape or ()) > 2 and self.elements(weights) > _CACHED_WEIGHTS
-            return seconds + self.elements(weights) * (matrices * _PACKED_WEIGHT if is_packed else _ELEMENT)
+            self.packing += self.elements(weights) * matrices * _PACKED_WEIGHT * is_packed
+            return seconds + self.elements(weights) * _READ_WEIGHT
         if node.primitive is rnn:
             steps, batch = map(self._size, x.dims[:2])
             return steps * (batch * (self.elements(weights) + self.elements(others[0])) * _MULTIPLY_ADD + 30 * _NODE)
@@ -114,24 +117,25 @@ class CostModel:
     """`names` are those of the graph's first parameters. Without a graph, the cost follows the inputs' sizes."""
 
     def __init__(self, graph: Graph | None, names: Sequence[str]) -> None:
-        self.graph, self._names = graph, names
+        self.graph, self.names = graph, names
         self._known: dict[tuple[int, int], tuple[int, Cost]] = {}
 
     def with_shapes(self, shapes: Shapes) -> Graph | None:
         """The graph for inputs of these shapes, with the sizes that follow. None if it cannot take them."""
         try:
             with collecting():
-                return self.graph and _WithShapes([shapes.get(name) for name in self._names]).run(self.graph)
+                return self.graph and _WithShapes([shapes.get(name) for name in self.names]).run(self.graph)
         except GraphferryError:
             return None
 
     def _estimate(self, shapes: Shapes, elements: int) -> Cost:
         if (graph := self.with_shapes(shapes) or self.graph) is None:
             return Cost(elements * _UNKNOWN_MODEL, elements)
-        ports = zip(graph.parameters, self._names, strict=False)
+        ports = zip(graph.parameters, self.names, strict=False)
         sizes = [zip(value.shape or (), shapes.get(name, ()), strict=False) for value, name in ports]
         estimate = _Estimate({dim: size for pairs in sizes for dim, size in pairs})
-        return Cost(estimate.seconds(graph), sum(map(estimate.elements, graph.results)))
+        seconds = estimate.seconds(graph)
+        return Cost(seconds + estimate.packing, sum(map(estimate.elements, graph.results)), estimate.packing)
 
     def of(self, shapes: Shapes) -> Cost:
         """An estimate walks the whole graph, so shapes within a factor of two of earlier ones share theirs."""

@@ -23,6 +23,8 @@ from graphferry.verification.budget import shapes_of
 from graphferry.verification.compare.criteria import Arithmetic, Criteria
 from graphferry.verification.compare.evaluate import judge
 from graphferry.verification.execution import Execution, best_milliseconds, opened_in
+from graphferry.verification.inputs.files import Files
+from graphferry.verification.inputs.wide_ids import inputs_to_keep_narrow, untried_wide_values
 from graphferry.verification.recording import record as recording
 from graphferry.verification.recording.cases import Case, for_arithmetic
 from graphferry.verification.report import speed, weak_evidence
@@ -56,7 +58,8 @@ class _Run:
         program = self.program = open_program(self._own)
         subject = self._subject = _subject_for(program, options, has_own_files=bool(self._own))
         if options.samples is None:
-            chosen = choosing.without_data(subject, program, list(stored.values()))
+            files = Files(list(stored.values()), inputs_to_keep_narrow(self._paths, self._own))
+            chosen = choosing.without_data(subject, program, files)
         else:
             chosen = choosing.from_data(subject, program, options.samples)
         self._chosen = subject.history.in_sequence(program.oracle, chosen)
@@ -112,6 +115,9 @@ class _Run:
             *weak_evidence.cost_of_int8(model for model, path in pairs if self._arithmetics[path].int8_tables),
             *self._settings_notes,
         ]
+        if self._options.data is None:
+            titles = {path: model.file for path, model in zip(self._paths, models, strict=True)}
+            notes += untried_wide_values(self._subject.budget.costs, self._own, titles)
         shapes = [{name: list(array.shape) for name, array in trial.inputs.items()} for trial in self._served]
         versions = {"graphferry": __version__, oracle.framework.lower(): oracle.version}
         seed = self._options.seed if self._options.data is None else None

@@ -11,10 +11,12 @@ from graphferry.verification.budget import Budget, shapes_of
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.inputs.coverage import Tally
 from graphferry.verification.inputs.coverage_search import with_more_coverage
+from graphferry.verification.inputs.files import Files
 from graphferry.verification.inputs.observer import Observer
 from graphferry.verification.inputs.ranges import id_ranges
 from graphferry.verification.inputs.search import OBSERVED_RUN, Search
 from graphferry.verification.inputs.trials import InputMaker
+from graphferry.verification.inputs.wide_ids import wide_id_trials
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import Coverage
 
@@ -52,14 +54,14 @@ def _notes(coverage: Coverage, faults: set[str]) -> Iterator[str]:
         yield f"in TensorFlow, {with_nan[0]}, which weakens the comparison; give inputs that avoid it with --data"
 
 
-def made_trials(maker: InputMaker, flow: Dataflow, seed: int, *, half_weights: bool) -> Chosen:
-    trials = maker.trials()
+def made_trials(maker: InputMaker, flow: Dataflow, seed: int, files: Files) -> Chosen:
+    trials, wide = maker.trials(), wide_id_trials(maker, seed, files.keep_narrow)
     if (observer := _observer(flow, trials[0])) is None:
-        return Chosen(trials, None, [*maker.notes, _UNWATCHED])
-    search = Search(maker, observer, seed, half_weights=half_weights)
+        return Chosen(trials + wide, None, [*maker.notes, _UNWATCHED])
+    search = Search(maker, observer, seed, half_weights=files.have_rounded_weights)
     trials, coverage = with_more_coverage(search, trials), search.tally.coverage()
     coverage.ids = {name: [each.used, each.count] for name, each in id_ranges(maker, trials).items()}
-    return Chosen(trials, coverage, [*maker.notes, *_notes(coverage, search.faults)])
+    return Chosen(trials + wide, coverage, [*maker.notes, *_notes(coverage, search.faults)])
 
 
 def with_coverage(chosen: Chosen, flow: Dataflow, budget: Budget) -> Chosen:

@@ -29,6 +29,7 @@ from graphferry.verification.budget import Budget
 from graphferry.verification.cost import CostModel
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.inputs.chosen import Chosen, made_trials
+from graphferry.verification.inputs.files import Files
 from graphferry.verification.inputs.traits import traits_in_tensorflow, translated_for_verifying
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.recording.cases import Trial
@@ -160,14 +161,12 @@ def _as_converted(interface: Interface, files: Sequence[Metadata]) -> Interface:
     return replace(interface, inputs=inputs, examples=examples)
 
 
-def example_trials(
-    source: Source, interface: Interface, files: Sequence[Metadata], budget: Budget, seed: int
-) -> Chosen:
-    interface = _as_converted(interface, files)
+def example_trials(source: Source, interface: Interface, files: Files, budget: Budget, seed: int) -> Chosen:
+    interface = _as_converted(interface, files.metadata)
     plain = _stand_in(source, interface)
     graph = translated_for_verifying(*plain).graph
     budget = budget.for_model(CostModel(graph, [port.name for port in plain[1].inputs]))
     maker = InputMaker(traits_in_tensorflow(*plain, graph), _reference(*plain), budget, seed)
-    chosen = made_trials(maker, Dataflow(*plain), seed, half_weights=any(file.has_rounded_weights for file in files))
+    chosen = made_trials(maker, Dataflow(*plain), seed, files)
     served = _as_examples(source, interface, chosen.trials, seed)
     return replace(chosen, trials=as_features(source, interface, served), served=served)

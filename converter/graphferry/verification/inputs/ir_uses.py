@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 import numpy as np
 
 from graphferry.frontends.registry import Role
@@ -12,6 +10,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.primitives.indexing import put
 from graphferry.ir.primitives.joined import embed
 from graphferry.ir.primitives.lookups import find
+from graphferry.passes.analyses.wide_ports import Readers, is_an_index, readers_in
 from graphferry.verification.inputs.uses import Uses
 
 _TAKE_INDICES = (p.gather, p.scatter, put, embed)
@@ -20,7 +19,7 @@ _TAKE_INDICES = (p.gather, p.scatter, put, embed)
 def _role(node: Node, position: int) -> Role | None:
     """The walk ends at an operand that has a role, and goes through every other."""
     op, result = node.primitive, node.outputs[0]
-    if position in range(len(node.inputs))[op.indexes or slice(0)]:
+    if is_an_index(node, position):
         return Role.INDEX if op in _TAKE_INDICES else Role.SIZE
     if op is find:
         return Role.KEY
@@ -31,7 +30,7 @@ def _role(node: Node, position: int) -> Role | None:
     return Role.SHAPE_ONLY if op is p.shape_of or result.dtype == dtypes.BOOL else None
 
 
-def _uses_of(port: Value, readers: dict[Value, list[tuple[Node, int]]]) -> Uses:
+def _uses_of(port: Value, readers: Readers) -> Uses:
     uses, pending, seen = Uses(), [port], {port}
     for value in pending:
         for node, position in readers[value]:
@@ -53,8 +52,5 @@ def _uses_of(port: Value, readers: dict[Value, list[tuple[Node, int]]]) -> Uses:
 
 def uses_in_ir(graph: Graph) -> list[Uses]:
     """For each parameter."""
-    readers = defaultdict(list)
-    for node in graph.walk():
-        for position, value in enumerate(node.inputs):
-            readers[value].append((node, position))
+    readers = readers_in(graph)
     return [Uses() if port.dtype in dtypes.FLOATS else _uses_of(port, readers) for port in graph.parameters]

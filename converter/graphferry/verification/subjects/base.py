@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol
 
-from graphferry.formats.metadata import Metadata
 from graphferry.frontends.base import Oracle
 from graphferry.support.isolation import Worker
 from graphferry.verification.budget import Budget
@@ -13,6 +12,7 @@ from graphferry.verification.compare.criteria import Arithmetic, Criteria
 from graphferry.verification.data.requests import Request
 from graphferry.verification.history import History
 from graphferry.verification.inputs.chosen import Chosen
+from graphferry.verification.inputs.files import Files
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import ModelFinding
 
@@ -42,6 +42,6 @@ class Subject(Protocol):
 
     def with_coverage(self, given: Chosen) -> Chosen: ...
 
-    def made_trials(self, files: Sequence[Metadata]) -> Chosen: ...
+    def made_trials(self, files: Files) -> Chosen: ...
 
     def judge(self, trials: Sequence[Trial], arithmetic: Arithmetic) -> Judge: ...

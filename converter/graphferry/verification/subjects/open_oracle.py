@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graphferry.formats.metadata import Metadata, Port
+from graphferry.formats.metadata import Port
 from graphferry.frontends.base import OpenOracle, Program
 from graphferry.ir import dtypes
 from graphferry.support.diagnostics import collecting
@@ -23,12 +23,14 @@ from graphferry.verification.data.requests import Request
 from graphferry.verification.data.trials import Entrance, given_trials
 from graphferry.verification.history import History
 from graphferry.verification.inputs.chosen import Chosen
+from graphferry.verification.inputs.files import Files
 from graphferry.verification.inputs.ir_uses import uses_in_ir
 from graphferry.verification.inputs.ranges import id_ranges
 from graphferry.verification.inputs.traits import Traits, with_fixed_sizes
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.inputs.unwatched import more_trials
 from graphferry.verification.inputs.uses import Uses
+from graphferry.verification.inputs.wide_ids import wide_id_trials
 from graphferry.verification.localize.listed_values import first_wrong_value
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import Coverage, ModelFinding
@@ -95,13 +97,13 @@ class OpenOracleSubject:
     def with_coverage(self, given: Chosen) -> Chosen:
         return given
 
-    def made_trials(self, files: Sequence[Metadata]) -> Chosen:
+    def made_trials(self, files: Files) -> Chosen:
         uses = uses_in_ir(graph) if (graph := self.budget.costs.graph) else [Uses() for _ in self._inputs]
         pairs = zip(self._inputs, uses, strict=False)
         inputs = [Traits(port.name, dtypes.named(port.dtype), port.shape, own) for port, own in pairs]
-        maker = InputMaker(with_fixed_sizes(inputs, files), self.oracle, self.budget, self._options.seed)
+        maker = InputMaker(with_fixed_sizes(inputs, files.metadata), self.oracle, self.budget, self._options.seed)
         trials = maker.trials()
-        trials += more_trials(maker, trials)
+        trials += more_trials(maker, trials) + wide_id_trials(maker, self._options.seed, files.keep_narrow)
         ids = {name: [each.used, each.count] for name, each in id_ranges(maker, trials).items()}
         return Chosen(trials, Coverage(0, [], ids), maker.notes)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from graphferry.formats.metadata import Metadata
 from graphferry.frontends.tensorflow.frontend import TensorFlowProgram
 from graphferry.frontends.tensorflow.oracle.custom_kernels import substitute_missing_kernels
 from graphferry.frontends.tensorflow.preparing.interface import needed_nodes
@@ -26,6 +25,7 @@ from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.history import History
 from graphferry.verification.inputs.chosen import Chosen, made_trials, with_coverage
 from graphferry.verification.inputs.examples import as_features, example_trials
+from graphferry.verification.inputs.files import Files
 from graphferry.verification.inputs.traits import traits_in_tensorflow, translated_for_verifying, with_fixed_sizes
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.localize.divergence import locate_divergence
@@ -74,15 +74,12 @@ class TensorFlowSubject:
     def with_coverage(self, given: Chosen) -> Chosen:
         return with_coverage(given, self._flow, self.budget)
 
-    def made_trials(self, files: Sequence[Metadata]) -> Chosen:
+    def made_trials(self, files: Files) -> Chosen:
         source, interface, seed = self._source, self._interface, self._options.seed
         if interface.examples:
             return example_trials(source, interface, files, self.budget, seed)
-        inputs = with_fixed_sizes(traits_in_tensorflow(source, interface, self.budget.costs.graph), files)
-        half_weights = any(metadata.has_rounded_weights for metadata in files)
-        return made_trials(
-            InputMaker(inputs, self.oracle, self.budget, seed), self._flow, seed, half_weights=half_weights
-        )
+        inputs = with_fixed_sizes(traits_in_tensorflow(source, interface, self.budget.costs.graph), files.metadata)
+        return made_trials(InputMaker(inputs, self.oracle, self.budget, seed), self._flow, seed, files)
 
     def judge(self, trials: Sequence[Trial], arithmetic: Arithmetic) -> _Judge:
         options, random = self._options, self.history.random_outputs
