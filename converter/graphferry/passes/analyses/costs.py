@@ -12,7 +12,8 @@ from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.products import matmul
 
-MULTIPLY_ADD = 1 / 8  # inside a matrix product
+MULTIPLY_ADD = 1 / 16  # inside a matrix product
+TOLERATED = 0.1  # the share that a rewrite may add to a request whose sizes leave it nothing to save
 _OPEN_SIZE = 64
 _NORMALISATIONS = (reductions.softmax, reductions.log_softmax, reductions.layer_norm)
 _SLOW_FUNCTIONS = (f.exp, f.log, f.erf, f.tanh, f.sigmoid, f.softplus, f.elu, f.gelu, f.power, f.sin, f.cos)

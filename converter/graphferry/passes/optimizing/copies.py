@@ -8,16 +8,13 @@ from graphferry.ir import Graph, Node, Symbol, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.layout import as_dims
 from graphferry.ir.primitives.rearranging import tile
-from graphferry.passes.analyses.costs import likely_size, work_of
+from graphferry.passes.analyses.costs import MULTIPLY_ADD, TOLERATED, likely_size, work_of
 from graphferry.passes.analyses.readers import computed_at_load
 from graphferry.passes.analyses.savings import note_saving
 from graphferry.passes.analyses.spans import Span, merged, operand_spans, result_span, unmerged, with_other_rows
 from graphferry.passes.matching import operands, same_numbers
 from graphferry.passes.optimizing.split_products import Part, check_same_rows, parts_of_product, product_of_parts
 from graphferry.passes.rewriter import Rewriter
-
-# A split adds a pass over the result, and another if a broadcast cannot stand for the copies.
-_NARROWEST_PART, _NARROWEST_SPELLED_OUT_PART = 16, 32
 
 
 class _Copies(NamedTuple):
@@ -93,6 +90,18 @@ def _width(parts: list[Part]) -> int:
     return sum(len(part.weights) for part in parts)
 
 
+def _split_pays(copies: _Copies, repeated: list[Part], parts: list[Part]) -> bool:
+    """For each element of the result. The sum is one more pass over it, and so are copies that do not broadcast."""
+    span, dims = copies.span, repeated[0].columns.dims
+    added = 1 if copies.broadcasts else 2
+    if _width(repeated) * MULTIPLY_ADD < added:
+        return False
+    # A request may have many rows and one copy of each.
+    has_one_row = copies.broadcasts and all(dim == 1 for dim in (*dims[: span.start], *dims[span.stop : -1]))
+    is_sure = has_one_row or (isinstance(span.length, int) and not copies.uneven)
+    return is_sure or added <= TOLERATED * (2 + _width(parts) * MULTIPLY_ADD)
+
+
 def _repeated_parts(parts: list[Part], found: dict[Value, _Copies]) -> list[Part]:
     """The widest set of parts that are repeated alike, if a product of their own pays."""
     alike: dict[tuple[Span, object], list[Part]] = {}
@@ -100,10 +109,8 @@ def _repeated_parts(parts: list[Part], found: dict[Value, _Copies]) -> list[Part
         if (copies := found.get(part.columns)) and copies.span.stop < part.columns.rank:
             alike.setdefault((copies.span, copies.uneven), []).append(part)
     widest = max(alike.values(), key=_width, default=[])
-    if not 0 < len(widest) < len(parts):
-        return []
-    narrowest = _NARROWEST_PART if found[widest[0].columns].broadcasts else _NARROWEST_SPELLED_OUT_PART
-    return widest if _width(widest) >= narrowest else []
+    pays = 0 < len(widest) < len(parts) and _split_pays(found[widest[0].columns], widest, parts)
+    return widest if pays else []
 
 
 class _Once(Rewriter):

@@ -26,6 +26,7 @@ from graphferry.passes.rewriter import Rewriter
 
 _HOLD_ANY_COUNT = (INT32, INT64, FLOAT32, FLOAT64)
 _SCATTER_PASSES = 4  # how much dearer a row is when it has to be scattered
+_FEWEST_FOR_A_BRANCH = 2**17  # weights; a product with fewer takes no longer than the choice
 
 
 class _Hot(NamedTuple):
@@ -93,14 +94,14 @@ def _hot(part: Part) -> _Hot | None:
 def _row_costs(hot: _Hot) -> tuple[float, float]:
     """Of looking one id up, and of one row of the product."""
     columns, width = hot.part.weights.shape
-    return 3 * max(width, 8), columns * (1 + width * MULTIPLY_ADD)
+    return 3 * max(width, 8), columns * (3 + width * MULTIPLY_ADD)
 
 
 def _pays(hot: _Hot) -> bool:
     lookup, product = _row_costs(hot)
     spelled_out = 2 * hot.depth if hot.maker and hot.maker.primitive is p.reduce else 0  # for each id
     if hot.per_row is None:
-        return 2 * _SCATTER_PASSES * lookup <= product  # beyond that, each request decides
+        return hot.part.weights.size >= _FEWEST_FOR_A_BRANCH and 2 * _SCATTER_PASSES * lookup <= product
     if not isinstance(hot.per_row, int):
         return lookup <= spelled_out
     return hot.per_row * (lookup + hot.per_row * hot.is_binary - spelled_out) <= product

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir.primitives import concat
-from graphferry.passes.analyses.costs import cost_of_picking, work_of
+from graphferry.passes.analyses.costs import TOLERATED, cost_of_picking, work_of
 from graphferry.passes.analyses.readers import computed_at_load, readers_of
 from graphferry.passes.analyses.spans import Span, operand_spans
 from graphferry.passes.optimizing.rows.picks import Pick, pick_of
 
 _MOST_VISITS = 3  # of one node by searches that come to nothing, which keeps the time linear
 _MOST_PARTS = 4  # of a concat; each may need a gather
-_TOLERATED = 0.1  # what a request that reads every row may pay on top
 
 
 class Step(NamedTuple):
@@ -42,8 +41,8 @@ def _pays(region: Region) -> bool:
     added -= 0 if pick.may_exceed else cost_of_picking(pick.source, pick.span.start)
     if isinstance(pick.picked, int) and isinstance(pick.span.length, int):
         share = pick.picked / pick.span.length
-        return share < 1 and share * (work + added) < work * (1 - _TOLERATED)
-    return work > 0 and added <= work * _TOLERATED
+        return share < 1 and share * (work + added) < work * (1 - TOLERATED)
+    return work > 0 and added <= work * TOLERATED
 
 
 class _Search:
