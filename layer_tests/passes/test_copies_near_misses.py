@@ -7,6 +7,7 @@ import tensorflow as tf
 from common.savings import check_cases, savings_in
 
 WIDTH = 32
+WIDE = 256  # beside fewer columns, a request with one item for each user would lose by a split
 pytestmark = pytest.mark.grid(precision="FP32")
 
 
@@ -54,12 +55,16 @@ def test_one_user(check, rng, dense, beside):
 @pytest.mark.parametrize("copied", [lambda x, n: tf.tile(x, [n, 1]), lambda x, n: tf.repeat(x, n, 0)])
 def test_several_users_and_counts_that_do_not_fit(check, rng, beside, copied):
     cases = {"joined": (lambda users, items, n: beside(copied(users, n), items), True)}
-    feeds = {"users": rng.tensor((2, WIDTH), low=-1, high=1), "items": rng.tensor((6, 4)), "n": np.int32(3)}
+    feeds = {
+        "users": rng.tensor((2, WIDTH), low=-1, high=1),
+        "items": rng.tensor((6, WIDE), low=-1, high=1),
+        "n": np.int32(3),
+    }
     changes = [{"n": np.int32(n)} for n in (2, 0, -1)]
     # A sum would broadcast these.
     changes += [{"items": feeds["items"][:1]}, {"users": feeds["users"][:1], "n": np.int32(1)}]
     changes += [{"items": feeds["items"][:0], "n": np.int32(0)}, {"users": feeds["users"][:1], "n": np.int32(6)}]
-    check_cases(check, "copies", cases, {"users": [None, WIDTH], "items": [None, 4]}, feeds, *changes)
+    check_cases(check, "copies", cases, {"users": [None, WIDTH], "items": [None, WIDE]}, feeds, *changes)
 
 
 @pytest.mark.grid(shapes="dynamic")
@@ -73,10 +78,12 @@ def test_a_count_for_each_user(check, rng, dense, beside):
         "two_orders": (two_orders, False),
     }
     users = rng.tensor((3, WIDTH), low=-1, high=1)
-    feeds = {"users": users, "items": rng.tensor((6, 4)), "counts": np.int32([4, 0, 2])}
+    feeds = {"users": users, "items": rng.tensor((6, WIDE), low=-1, high=1), "counts": np.int32([4, 0, 2])}
     changes = [{"counts": np.int32(counts)} for counts in ([2], [0, 1, 0], [3, 3], [7, -1, 0])]
     changes += [{"counts": np.int32([0, 0, 0]), "items": feeds["items"][:0]}]
-    check_cases(check, "copies", cases, {"users": [None, WIDTH], "items": [None, 4], "counts": [None]}, feeds, *changes)
+    check_cases(
+        check, "copies", cases, {"users": [None, WIDTH], "items": [None, WIDE], "counts": [None]}, feeds, *changes
+    )
 
 
 @pytest.mark.nightly
@@ -91,7 +98,7 @@ def test_a_list_for_each_user(check, rng, dense, beside):
         return tf.nn.softmax(tf.matmul(dense(items), keys, transpose_b=True)) @ keys
 
     def contracted(users, items):
-        matrix = rng.tensor((WIDTH + 4, 8), low=-1, high=1)
+        matrix = rng.tensor((WIDTH + WIDE, 8), low=-1, high=1)
         return tf.einsum("bnd,dk->bnk", tf.concat([spread(users, items), items], 2), matrix)
 
     cases = {
@@ -103,10 +110,10 @@ def test_a_list_for_each_user(check, rng, dense, beside):
         "history": (history, True),
         "pooled": (lambda users, items: tf.reduce_sum(spread(users, items), 1), False),
     }
-    feeds = {"users": rng.tensor((2, WIDTH), low=-1, high=1), "items": rng.tensor((2, 3, 4), low=-1, high=1)}
+    feeds = {"users": rng.tensor((2, WIDTH), low=-1, high=1), "items": rng.tensor((2, 3, WIDE), low=-1, high=1)}
     changes = [{"users": rng.tensor((users, WIDTH), low=-1, high=1)} for users in (1, 3)]
     changes += [{"items": feeds["items"][:, :length]} for length in (0, 1)]
-    check_cases(check, "copies", cases, {"users": [None, WIDTH], "items": [None, None, 4]}, feeds, *changes)
+    check_cases(check, "copies", cases, {"users": [None, WIDTH], "items": [None, None, WIDE]}, feeds, *changes)
 
 
 @pytest.mark.nightly

@@ -66,10 +66,10 @@ def test_rows_of_any_length(check, rng, dense):
 
     cases = {
         "summed": (lambda ids: dense(tf.reduce_sum(hot(ids), 1)), True),
-        "counts": (lambda ids: dense(counted(ids, 2000)), True),
-        "ragged": (lambda ids: dense(counted(ragged(ids), 2000, binary_output=True)), True),
+        "counts": (lambda ids: dense(counted(ids, 40_000)), True),
+        "ragged": (lambda ids: dense(counted(ragged(ids), 40_000, binary_output=True)), True),
     }
-    changes = [{"ids": ids} for ids in (NEGATIVE, IDS[:1], rng.indices((2, 300), 2100, "int32"))]
+    changes = [{"ids": ids} for ids in (NEGATIVE, IDS[:1], rng.indices((2, 2000), 41_000, "int32"))]
     check_cases(check, "one_hot", cases, {"ids": [None, None]}, {"ids": IDS}, *changes)
 
 
@@ -106,7 +106,7 @@ def test_keras_encodings(check, rng, mode):
 def test_bags_of_words(check, mode):
     vectorize = keras.layers.TextVectorization(output_mode=mode)
     vectorize.adapt([f"w{number} w{number // 2}" for number in range(1000)])
-    model = keras.Sequential([keras.Input((1,), dtype="string", name="text"), vectorize, keras.layers.Dense(3)])
+    model = keras.Sequential([keras.Input((1,), dtype="string", name="text"), vectorize, keras.layers.Dense(160)])
     assert savings_in(model)["one_hot"] == 1
     texts = [["w1 w5 w1 new", "", "w999"], ["w3 w4 " * 200], [""]]
     check.model(model, *({"text": np.array(each, object)[:, None]} for each in texts))

@@ -69,7 +69,7 @@ def test_one_position(check, rng, dense):
 
 @pytest.mark.nightly
 def test_slices(check, rng, dense):
-    matrix = rng.tensor((WIDTH, 4, 8), low=-0.2, high=0.2)
+    matrix = rng.tensor((WIDTH, 4, 32), low=-0.2, high=0.2)
 
     def swapped(x):
         return tf.reshape(dense(x), [tf.shape(x)[1], tf.shape(x)[0], WIDTH])
@@ -103,9 +103,10 @@ def test_gathers_of_fewer_rows_than_exist_and_of_more(check, rng, dense):
         "batched": (lambda x, ids: tf.gather(dense(dense(x)), ids, batch_dims=1), True),
         "shared": (lambda x, ids: tf.gather(dense(dense(x)), ids, axis=1), True),
         "coordinates": (lambda x, ids: tf.gather_nd(dense(dense(x)), pairs(ids)), True),
+        "shared_little_work": (lambda x, ids: tf.gather(dense(x, 2), ids[0], axis=1), False),
         "little_work": (lambda x, ids: tf.gather(dense(x, 1), ids, batch_dims=1), False),
     }
-    changes = [{"ids": rng.indices((2, count), 5)} for count in (0, 4, 5, 12)]
+    changes = [{"ids": rng.indices((2, count), 5)} for count in (0, 1, 4, 5, 12)]
     changes += [{"ids": np.int32([[0, bad], [1, 2]])} for bad in (-1, 5)]
     changes += [{"ids": np.int32([[0, 1, 2, 3, 4, 5]] * 2)}, {"ids": np.int32([[0]] * 3)}]
     changes += [{"x": sequences(rng, 0, length), "ids": np.zeros((0, 3), "int32")} for length in (0, 2)]

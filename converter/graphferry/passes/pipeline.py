@@ -32,6 +32,7 @@ from graphferry.passes.optimizing.invariants import hoist_invariants
 from graphferry.passes.optimizing.layout import sink_every_transpose, sink_transposes
 from graphferry.passes.optimizing.lookups.bags import join_bags
 from graphferry.passes.optimizing.lookups.joining import join_lookups
+from graphferry.passes.optimizing.lookups.projections import project_tables
 from graphferry.passes.optimizing.one_hot import look_up_one_hot_products
 from graphferry.passes.optimizing.rows.narrowing import compute_only_read_rows
 from graphferry.passes.optimizing.sizes import share_sizes
@@ -92,7 +93,8 @@ PASSES: list[Pass | Optimization] = [
     Optimization("repeats", shorten_repeats),  # once equal sizes have one source
     Optimization("invariants", hoist_invariants),
     Optimization("tied_weights", share_tied_weights),  # late, since its transposes hide constants
-    Optimization("lookups", join_lookups),  # once it is known which tables have other readers
+    Optimization("projections", project_tables),  # once it is known which tables have other readers
+    Optimization("lookups", join_lookups),  # likewise
     Optimization("bags", join_bags),  # likewise
     expand_segment_ids,
     Optimization("copies", compute_copies_once),

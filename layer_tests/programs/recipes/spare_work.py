@@ -1,7 +1,7 @@
 """Work that no result needs: rows that are not read, copies, one-hot products and loop invariants, with near misses."""
 
 from .idioms import attention, layer_norm, usually
-from .table import FLOAT32, FLOATS, MATRICES, Recipe
+from .table import ANY_RANK, FLOAT32, FLOATS, MATRICES, Recipe
 
 
 def product(g, x, width=None):
@@ -55,7 +55,7 @@ def some_rows(g, x):
 def copies(g, x):
     """Beside `x`, a tensor that is repeated along one of its axes."""
     axis = g.between(0, x.rank - 2)
-    width, count = g.pick(16, 64, 64), usually(g, g.size_of(x, axis), g.size())
+    width, count = g.pick(16, 64, 300), usually(g, g.size_of(x, axis), g.size())
     single = g.input(x.dtype, [*x.shape[:axis], usually(g, 1, x.shape[axis]), *x.shape[axis + 1 : -1], width])
     sizes = [count if each == axis else g.dim(single, each) for each in range(x.rank)]
     spellings = [
@@ -88,6 +88,12 @@ def one_hot_product(g, x):
     return product(g, g.ConcatV2(parts, -1) if len(parts) > 1 else parts[0], g.pick(1, 3, 8))
 
 
+def projected_lookup(g, x):
+    table = g.constant(x.dtype, (g.pick(3, 16), g.pick(16, 64)))
+    rows = g.GatherV2(table, g.indices(table, 0, g.pick((7,), (7, 1), (2, 3))), 0)
+    return [product(g, rows), *usually(g, [], [rows], [x * g.Max(table, [0, 1])])]
+
+
 def invariant(g, x):
     start = g.literal(1.0, x.dtype)
     with g.body(start) as carried:
@@ -99,5 +105,6 @@ RECIPES = [
     Recipe("BatchMatMulV2", FLOATS, MATRICES, some_rows, 4, nests=False),
     Recipe("BatchMatMulV2", FLOATS, MATRICES, copies, 2, nests=False),
     Recipe("OneHot", FLOATS, (2, 3), one_hot_product, 2, nests=False),
+    Recipe("GatherV2", FLOAT32, ANY_RANK, projected_lookup, nests=False),
     Recipe("StatelessWhile", FLOAT32, MATRICES, invariant, nests=False),
 ]

@@ -11,6 +11,7 @@ _WORDING = {
     "rows": "only the rows that are read in {}",
     "copies": "once for all copies in {}",
     "invariants": "once for all iterations in {}",
+    "projections": "projected tables in place of {}",
     "one_hot": "lookups in place of {}",
 }
 _counts: ContextVar[Counter[str] | None] = ContextVar("savings", default=None)

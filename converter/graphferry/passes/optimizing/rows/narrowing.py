@@ -12,9 +12,9 @@ from graphferry.ir import primitives as p
 from graphferry.passes.analyses.costs import work_of
 from graphferry.passes.analyses.savings import note_saving
 from graphferry.passes.analyses.spans import with_other_rows
-from graphferry.passes.matching import operands
-from graphferry.passes.optimizing.rows.picks import as_rows, at_most_all, positions, take
+from graphferry.passes.optimizing.rows.picks import Pick, as_rows, at_most_all, positions, take
 from graphferry.passes.optimizing.rows.regions import Region, find_regions
+from graphferry.passes.patterns import rebuilt
 from graphferry.passes.rewriter import Rewriter
 
 _MOST_ROUNDS = 3  # one for each index of x[0, -1, :5]
@@ -37,36 +37,79 @@ class _Narrowing(Rewriter):
                 rows[node.outputs[0], span] = with_other_rows(node, span, inputs, count)
         return rows[region.pick.source, region.pick.span]
 
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node not in self.regions:
-            return super().visit(node, inputs)
-        region = self.regions[node]
-        pick, axis = region.pick, region.pick.span.start
+    def _length(self, region: Region) -> Value:
         whole, span = next((x, span) for x, span in region.edge if not span.is_merged)
-        length = p.product(p.dims(self.plain(whole), span.start, span.stop))
-        wanted = positions(pick, inputs, length)
-        indices = as_rows(wanted, pick.batch_dims)
-        if pick.may_exceed:
-            indices, order = at_most_all(indices, length)
-            rows = p.gather(self._computed(region, indices, length), order, axis=axis, batch_dims=pick.batch_dims)
-        else:
-            rows = self._computed(region, indices, length)
-        if pick.source is not node.inputs[0]:
-            sizes = operands(inputs[0], p.reshape)[1]
-            return p.reshape(rows, [p.slice_(sizes, [0], [-2]), p.dim(inputs[1], -1), p.slice_(sizes, [-1], [p.END])])
+        return p.product(p.dims(self.plain(whole), span.start, span.stop))
+
+    def _in_shape(self, pick: Pick, rows: Value, wanted: Value) -> Value:
+        """As the pick gave them."""
+        axis = pick.span.start
+        if pick.flat_sizes is not None:
+            sizes, count = self.plain(pick.flat_sizes), p.dim(self.plain(pick.node.inputs[1]), -1)
+            return p.reshape(rows, [p.slice_(sizes, [0], [-2]), count, p.slice_(sizes, [-1], [p.END])])
         if wanted.rank == pick.batch_dims:
             return p.squeeze(rows, axes=[axis])
         if wanted.rank == pick.batch_dims + 1:
             return rows
         return p.reshape(rows, [p.dims(rows, 0, axis), p.dims(wanted, pick.batch_dims), p.dims(rows, axis + 1)])
 
+    def narrowed(self, region: Region, wanted: Value, length: Value) -> Value:
+        pick, indices = region.pick, as_rows(wanted, region.pick.batch_dims)
+        if not pick.may_exceed:
+            return self._in_shape(pick, self._computed(region, indices, length), wanted)
+        indices, order = at_most_all(indices, length)
+        rows = self._computed(region, indices, length)
+        return self._in_shape(pick, p.gather(rows, order, axis=pick.span.start, batch_dims=pick.batch_dims), wanted)
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if node not in self.regions:
+            return super().visit(node, inputs)
+        length = self._length(region := self.regions[node])
+        return self.narrowed(region, positions(region.pick, self.plain, length), length)
+
+
+def _whole_nodes(region: Region) -> list[Node]:
+    """What computes the pick's operand."""
+    flattening = region.pick.node.inputs[0].node
+    nodes = [step.node for step in region.steps]
+    return nodes if flattening is None or flattening in nodes else [*nodes, flattening]
+
+
+class _Branching(_Narrowing):
+    """Here the whole tensors are built in the branch that needs them."""
+
+    def __init__(self, regions: list[Region]) -> None:
+        super().__init__(regions)
+        self.put_off = {node for region in regions for node in _whole_nodes(region)}
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        return None if node in self.put_off else super().visit(node, inputs)
+
+    def narrowed(self, region: Region, wanted: Value, length: Value) -> Value:
+        pick, indices = region.pick, as_rows(wanted, region.pick.batch_dims)
+
+        def few() -> list[Value]:
+            return [self._in_shape(pick, self._computed(region, indices, length), wanted)]
+
+        def whole() -> list[Value]:
+            for node in (*_whole_nodes(region), pick.node):
+                with p.originating(node.origin):
+                    self.new[node.outputs[0]] = rebuilt(node, *map(self.plain, node.inputs))
+            return [self.plain(pick.node.outputs[0])]
+
+        return p.cond(p.dim(indices, -1) < length // 2, few, whole)[0]
+
 
 def compute_only_read_rows(graph: Graph) -> Graph:
-    for done in range(_MOST_ROUNDS):
-        # A pick that may exceed leaves a gather behind, which must not move in its turn.
-        regions = find_regions(graph, settled_only=done > 0)
-        if not regions:
+    for _ in range(_MOST_ROUNDS):
+        if not (regions := find_regions(graph)):
             break
         note_saving("rows", sum(work_of(step.node) > 0 for region in regions for step in region.steps))
         graph = _Narrowing(regions).run(graph)
     return graph
+
+
+def branch_on_few_rows(graph: Graph) -> Graph:
+    """For a target whose branches copy nothing: the layers that are too narrow to pay for a needless gather."""
+    regions = find_regions(graph, in_a_branch=True)
+    return _Branching(regions).run(graph) if regions else graph

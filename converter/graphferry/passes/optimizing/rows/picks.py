@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from graphferry.ir import Dim, Node, Value, shapes
@@ -26,6 +26,12 @@ class Pick(NamedTuple):
     @property
     def batch_dims(self) -> int:
         return int(self.span.batch is not None)
+
+    @property
+    def flat_sizes(self) -> Value | None:
+        """Those of the reshape between the source and the node."""
+        table = self.node.inputs[0]
+        return None if table is self.source else operands(table, p.reshape)[1]
 
 
 def _slice_pick(node: Node) -> Pick | None:
@@ -52,9 +58,14 @@ def _unflattened(table: Value, axis: int) -> tuple[Value, int] | None:
     return None
 
 
+def _has_moved(indices: Value) -> bool:
+    """Whether they come from `at_most_all`, whose gathers must not move in their turn."""
+    return any(operands(x, p.arange) for x in operands(indices, p.where)[1:])
+
+
 def _gather_pick(node: Node) -> Pick | None:
     (table, indices), axis, batch_dims = node.inputs, node.attrs["axis"], node.attrs["batch_dims"]
-    if batch_dims > 1 or indices.shape is None:
+    if batch_dims > 1 or indices.shape is None or _has_moved(indices):
         return None
     x, axis = _unflattened(table, axis) or (table, axis)
     if batch_dims and (not axis or x.dims[0] != table.dims[0]):
@@ -76,15 +87,16 @@ def pick_of(node: Node) -> Pick | None:
     return pick if pick and pick.span.length != 1 else None
 
 
-def positions(pick: Pick, inputs: Sequence[Value], length: Value) -> Value:
-    """The rows that the node reads, given its new inputs."""
+def positions(pick: Pick, new: Callable[[Value], Value], length: Value) -> Value:
+    """The rows that the node reads. `new` gives what stands for a value in the graph that is being built."""
+    others = list(map(new, pick.node.inputs[1:]))
     if pick.node.primitive is p.slice_:
-        return p.slice_(p.arange(length), *inputs[1:], steps=pick.node.attrs["steps"])
-    table, indices = inputs
-    if pick.source is pick.node.inputs[0] or isinstance(pick.span.length, int):
+        return p.slice_(p.arange(length), *others, steps=pick.node.attrs["steps"])
+    (indices,) = others
+    if pick.flat_sizes is None or isinstance(pick.span.length, int):
         return indices
     # Where the slices are empty the indices are all 0, although there may be no row.
-    count = p.dim(indices, -1) * p.as_size(p.all_(operands(table, p.reshape)[1] > 0))
+    count = p.dim(indices, -1) * p.as_size(p.all_(new(pick.flat_sizes) > 0))
     return p.slice_(indices, [0], [count], axes=[-1])
 
 
@@ -98,7 +110,7 @@ def as_rows(indices: Value, batch_dims: int) -> Value:
 def at_most_all(indices: Value, length: Value) -> tuple[Value, Value]:
     """The rows to compute, and which of those to read: the chosen ones if they are fewer, and else each row once.
 
-    Both runtimes copy a branch's operands or plan it apart, so the choice is made in the indices.
+    OpenVINO copies all that enters or leaves a branch, so the choice is made in the indices.
     """
     count = p.dim(indices, -1)
     are_fewer, least = count < length, p.minimum(count, length)
