@@ -13,14 +13,16 @@ from . import (
     math,
     nn,
     resources,
+    rewritten,
     signal,
     spare_work,
     sparse_ragged,
+    stateless,
     strings,
 )
 
 FAMILIES = (array, control_flow, idioms, image, indexing, math, nn, resources, sparse_ragged, strings)
-FAMILIES += (gradients, linalg, signal, spare_work)
+FAMILIES += (gradients, linalg, rewritten, signal, spare_work, stateless)
 RECIPES = [recipe for family in FAMILIES for recipe in family.RECIPES]
 
 _REFERENCE_TYPED = "takes a TensorFlow 1 reference, which eager execution does not have"
@@ -30,6 +32,8 @@ WITHOUT_RECIPE = {
     "PlaceholderV2": "can no longer be built",
     "ParallelConcat": "is rewritten when a graph is loaded, and has no kernel for eager execution",
     **dict.fromkeys(["CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"], "has no CPU kernel"),
+    **dict.fromkeys(["_FusedConv3D", "_FusedDepthwiseConv2dNative", "_FusedBatchNormEx"], "has only oneDNN's kernel"),
+    "BatchNormWithGlobalNormalization": "runs only in a graph of version 8 or earlier",
     "NoOp": "has no result",
     "InitializeTableFromTextFile": "needs a file",
     "InitializeTableFromTextFileV2": "needs a file",
