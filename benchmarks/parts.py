@@ -6,11 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks import architectures, published, ranking, workloads
+from benchmarks import architectures, published, ranking, spare_work, workloads
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX
 from benchmarks.measuring import TENSORFLOW, THROUGH_LOAD, Bench, Times
 from benchmarks.tables import cost, header, latency, row
 from benchmarks.workloads import Workload
+
+NETWORKS = [*workloads.MODELS, *architectures.ARCHITECTURES, *published.BASIC_PITCH]
+RAW_FEATURES = [*workloads.FEATURES, *published.GUESSLANG]
+EVERY_WORKLOAD = [*ranking.RANKING, *workloads.KERNELS, *NETWORKS, *spare_work.SPARE_WORK, *RAW_FEATURES]
 
 
 @dataclass
@@ -56,7 +60,7 @@ def _beside_peers(title: str, candidates: Sequence[Workload], run: Run, *, peer_
 
 def _raw_features(run: Run) -> None:
     header("Raw features, in ms (over TensorFlow's)", "Workload", "TensorFlow", "ONNX", "`load`", "IR", "`load`")
-    for workload in run.among([*workloads.FEATURES, *published.GUESSLANG]):
+    for workload in run.among(RAW_FEATURES):
         times, _ = run.bench.inference(workload, [ONNX, IR], [ONNX, IR])
         names = ("onnx", "onnx" + THROUGH_LOAD, "ir", "ir" + THROUGH_LOAD)
         row(workload.title, latency(times[TENSORFLOW]), *(latency(times[name], times[TENSORFLOW]) for name in names))
@@ -67,10 +71,6 @@ def print_loading(run: Run) -> None:
     for name, times in run.loads.items():
         onnx, ir = latency(times["onnx"], times["tf2onnx"]), latency(times["ir"], times["ovc"])
         row(name, latency(times["tf2onnx"]), onnx, latency(times["ovc"]), ir)
-
-
-NETWORKS = [*workloads.MODELS, *architectures.ARCHITECTURES, *published.BASIC_PITCH]
-EVERY_WORKLOAD = [*ranking.RANKING, *workloads.KERNELS, *NETWORKS, *workloads.FEATURES, *published.GUESSLANG]
 
 
 def print_profiles(run: Run) -> None:
@@ -88,5 +88,6 @@ PARTS: dict[str, Callable[[Run], None]] = {
     "ranking": partial(_beside_peers, "Ranking", ranking.RANKING, peer_through_load=True),
     "kernels": partial(_beside_peers, "The gather family", workloads.KERNELS),
     "models": partial(_beside_peers, "Whole models", NETWORKS),
+    "spare_work": partial(_beside_peers, "Work that no result needs", spare_work.SPARE_WORK),
     "features": _raw_features,
 }

@@ -116,3 +116,16 @@ def test_threads_keep_within_the_mask_and_the_quota(tmp_path, monkeypatch, files
 def test_a_number_of_threads_that_is_none(tmp_path):
     with pytest.raises(graphferry.InputError, match="1 or more"):
         graphferry.load(saved(tmp_path / "model.onnx"), threads=0)
+
+
+def test_a_bad_id_among_many_features_costs_no_compiling(tmp_path, monkeypatch):
+    tables = [tf.constant(np.arange(20 + 2 * n, dtype="float32").reshape(-1, 2)) for n in range(12)]
+    specs = {f"c{n}": tf.TensorSpec([None], tf.int64, f"c{n}") for n in range(12)}
+    serve = tf.function(lambda **ids: {"y": tf.concat(list(map(tf.gather, tables, map(ids.get, specs))), 1)})
+    graphferry.convert(serve.get_concrete_function(**specs)).save(tmp_path / "model.xml")
+    model, good = graphferry.load(tmp_path / "model.xml"), {name: np.int64([1, 9]) for name in specs}
+    monkeypatch.setattr(ov.OvSession, "_compile", None)
+    for batch in (2, 5):
+        with pytest.raises(graphferry.CheckError, match=r"not in \[0, 13\)"):
+            model({name: np.full(batch, 13 * (name == "c3")) for name in specs})
+        np.testing.assert_array_equal(model(good)["y"], serve(**good)["y"])

@@ -19,6 +19,7 @@ from graphferry.ir import Array
 from graphferry.runtime.backends import forks
 from graphferry.runtime.backends.base import Device, SessionOptions
 from graphferry.runtime.backends.cores import usable_cores
+from graphferry.runtime.backends.ov_failures import Failures
 from graphferry.runtime.backends.ov_requests import Request, from_tensor
 from graphferry.runtime.backends.pool import Pool
 from graphferry.support.errors import InputError, RunError
@@ -177,6 +178,8 @@ class OvSession:
     def _is_fit_after(self, request: Request, error: BaseException) -> bool:
         if self._device != CPU or not isinstance(error, RuntimeError):
             return False
+        with self._compiling:
+            request.failures = request.failures or Failures(self._model, request.runtime_model)
         return request.failures.is_harmless(str(error), had_new_shapes=request.has_new_shapes)
 
     def _run_on(self, lane: _Lane, feeds: dict[str, Array], names: Sequence[str] | None) -> dict[str, Array]:

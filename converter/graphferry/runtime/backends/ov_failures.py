@@ -23,6 +23,8 @@ _KEEP_NO_HANDLE = {
 _SIZED_BY_SHAPES = {"Concatenation", "Eltwise", "Gather", "GatherElements", "GatherND", "MatMul", "Subgraph"}
 # These may depend on the elements of the first operand, and those of all other nodes only on the later ones.
 _SIZED_BY_FIRST = {"If", "NonZero", "Range", "Reference", "StringTensorUnpack", "TensorIterator", "Unique"}
+# The operators that read open shapes in the branch that names which of many features has failed. None keeps a handle.
+_NAME_A_COLUMN = {"Concat", "ReduceLogicalAnd", "ReduceMax", "Reshape"}
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,20 @@ def _step(node: Any) -> int:
 def _check_id(node: Any) -> str | None:
     """The end of its name, if the node is a check that forms a run of its own."""
     _, is_check, number = node.get_friendly_name().rpartition(" (check ")
-    is_own_run = is_check and _kind(node) == "StridedSlice" and node.output(0).partial_shape.is_dynamic
-    return f"(check {number}" if is_own_run else None
+    return f"(check {number}" if is_check and node.output(0).partial_shape.is_dynamic else None
+
+
+def _checks_in_plain_branches(model: Any) -> Iterator[tuple[str, str]]:
+    """Each such check with its branch's name. The plug-in does not show its bodies, so they must have no handles."""
+    for branch in (node for node in model.get_ops() if node.get_type_name() == "If"):
+        nodes = [*branch.get_then_body().get_ops(), *branch.get_else_body().get_ops()]
+        readers = {node.get_type_name() for node in nodes if _reads_an_open_shape(node)}
+        if _reads_an_open_shape(branch) and readers <= _NAME_A_COLUMN:
+            yield from ((check, branch.get_friendly_name()) for check in map(_check_id, nodes) if check)
+
+
+def _reads_an_open_shape(node: Any) -> bool:
+    return any(each.get_partial_shape().is_dynamic for each in node.inputs())
 
 
 def _handles(nodes: list[Any]) -> Iterator[_Handle]:
@@ -58,7 +72,7 @@ def _handles(nodes: list[Any]) -> Iterator[_Handle]:
         for operand, source in zip(node.input_values(), sources, strict=True):
             if kind not in _KEEP_NO_HANDLE and operand.partial_shape.is_dynamic:
                 yield _Handle(_step(operand.get_node()), _step(node), source in sized_by_data)
-        if _check_id(node):
+        if kind == "StridedSlice" and _check_id(node):
             continue  # its token never changes
         deciding = [] if kind in _SIZED_BY_SHAPES else sources if kind in _SIZED_BY_FIRST else sources[1:]
         reads_such_a_size = not sized_by_data.isdisjoint(sources)
@@ -70,13 +84,17 @@ def _handles(nodes: list[Any]) -> Iterator[_Handle]:
 
 
 class Failures:
-    def __init__(self, runtime_model: Any) -> None:
-        """Of the CPU's graph from before the first request. Later it shows that request's sizes for the open ones."""
+    def __init__(self, model: Any, runtime_model: Any) -> None:
+        """The CPU's graph must be from before the first request. Later it shows that request's sizes."""
         nodes = runtime_model.get_ordered_ops()
         has_bodies = any(_kind(node) in ("If", "TensorIterator") for node in nodes)
         outputs = (output for node in nodes for output in node.outputs())
         self._resizes = has_bodies or any(output.partial_shape.is_dynamic for output in outputs)
-        self._steps = {check: _step(node) for node in nodes if (check := _check_id(node))}
+        self._steps = {
+            check: _step(node) for node in nodes if _kind(node) == "StridedSlice" and (check := _check_id(node))
+        }
+        steps = {node.get_friendly_name(): _step(node) for node in nodes}
+        self._steps |= {check: steps[name] for check, name in _checks_in_plain_branches(model) if name in steps}
         self._handles = list(_handles(nodes)) if self._steps else []
 
     def is_harmless(self, error: str, *, had_new_shapes: bool) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,16 +24,13 @@ def from_tensor(tensor: Any) -> Array:
 class Request:
     def __init__(self, compiled: Any, names: list[str]) -> None:
         """`names` are those of the inputs, in order."""
-        self._runtime_model = compiled.get_runtime_model()
+        self.runtime_model = compiled.get_runtime_model()
+        self.failures: Failures | None = None  # worked out at the first error
         self.native = compiled.create_infer_request()
         self._positions = {name: position for position, name in enumerate(names)}
         self._buffers: dict[str, Array] = {}
         self._string_shapes: dict[str, tuple[int, ...]] = {}
         self.has_new_shapes = True  # since the last request that every node has seen
-
-    @cached_property
-    def failures(self) -> Failures:
-        return Failures(self._runtime_model)
 
     def _new_buffer(self, name: str, like: Array) -> Array:
         kind = ov.Type.bf16 if like.dtype == dtypes.BFLOAT16 else ov.Type(np.dtype(like.dtype))

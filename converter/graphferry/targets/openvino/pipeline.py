@@ -17,7 +17,7 @@ from graphferry.targets.common.near_norms import hide_near_norms
 from graphferry.targets.common.workarounds import work_around
 from graphferry.targets.openvino.legalize.float64 import refuse_lost_digits
 from graphferry.targets.openvino.legalize.int64 import bound_sizes, fit_to_32_bits
-from graphferry.targets.openvino.legalize.lookups import hash_integer_lookups
+from graphferry.targets.openvino.legalize.lookups import batch_string_lookups, hash_integer_lookups
 from graphferry.targets.openvino.legalize.size_limit import limit_sizes
 from graphferry.targets.openvino.legalize.size_ratios import divide_sizes_as_integers
 from graphferry.targets.openvino.legalize.strings import strings_to_positions
@@ -125,6 +125,7 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         refuse_lost_digits(graph, metadata)
     passes: list[Pass] = [
         round_half_steps,
+        batch_string_lookups,
         strings_to_positions,  # strings become int32 positions and bytes
         hash_integer_lookups,  # the lookups that are left; their keys may be wide
         multiply_levels_as_floats,  # before the passes that look at layers

@@ -24,7 +24,7 @@ from graphferry.oplib.hashes.siphash import siphash
 from graphferry.oplib.strings import utf8
 from graphferry.oplib.strings import vectors as v
 from graphferry.oplib.strings.printing import decimal
-from graphferry.oplib.strings.spans import Spans, in_one_buffer, same_strings
+from graphferry.oplib.strings.spans import Spans, checked_splits, in_one_buffer, same_strings
 from graphferry.passes.analyses.copying import copied_into, copy_sources
 from graphferry.passes.lowering.strings.index import StringIndex
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten, as_list
@@ -50,6 +50,9 @@ def _spans(x: Rewritten) -> Spans:
         return Spans(x.first, x.second, x.data)
     if isinstance(x, Pair):
         return Spans(p.reshape_like(v.but_last(p.row_splits(p.flatten(x.first))), x.first), x.first, x.second)
+    if x.node is not None and x.node.primitive is p.broadcast_to:
+        source, shape = x.node.inputs  # a padding, whose bytes need be read only once
+        return _spans(source).moved(lambda offsets: p.broadcast_to(offsets, shape))
     return Spans.of(x).moved(lambda offsets: p.reshape_like(offsets, x))
 
 
@@ -144,25 +147,27 @@ class _Spelling(Rewriter):
         return super().control(node)
 
     def _with_row_as_state(self, node: Node, position: int) -> list[Rewritten | None]:
-        """Bytes cannot be stacked, so these rows are appended to a new variable, and only their shape is stacked."""
+        """Bytes cannot be stacked, so those of these rows are appended to a new variable. Their lengths are stacked."""
         body: Graph = node.attrs["body"]
         count, results = len(body.parameters) - 1, list(body.results)
         with building(body.scope) as scope:
             scope.repeats = False  # nothing may move out of a body whose parent has been replayed
-            so_far, row = parameter(STRING, [None]), results[position + 1]
-            results[position + 1] = p.zeros(p.shape_of(row), INT32)
-            results.insert(count + 1, p.concat(so_far, p.flatten(row), axis=0))
+            so_far, row = parameter(INT32, [None]), results[position + 1]
+            text = Spans.of(row)
+            results[position + 1] = p.reshape_like(text.lengths, row)
+            results.insert(count + 1, p.concat(so_far, text.packed()[1], axis=0))
             longer = scope.finish([*body.parameters, so_far], results)
         inputs, outputs = list(node.inputs), list(node.outputs)
-        inputs.insert(count + 1, p.constant([], STRING))
+        inputs.insert(count + 1, v.int32([0]))  # so that the bytes are never empty
         outputs[position] = Value(INT32, None)
-        outputs.insert(count, Value(STRING, None))
+        outputs.insert(count, Value(INT32, None))
         attrs = {**node.attrs, "body": longer}
         new = self.control(replace(node, inputs=tuple(inputs), attrs=attrs, outputs=tuple(outputs)))
-        strings, shaped = new.pop(count), new[position]
-        assert strings is not None
-        assert isinstance(shaped, Value)
-        new[position] = _Computed.of(_spans(strings).moved(lambda offsets: p.reshape_like(offsets, shaped)))
+        data, lengths = new.pop(count), new[position]
+        assert isinstance(data, Value)
+        assert isinstance(lengths, Value)
+        begins = v.but_last(checked_splits(p.flatten(lengths))) + 1
+        new[position] = _Computed(p.reshape_like(begins, lengths), lengths, data)
         return new
 
 

@@ -18,6 +18,7 @@ from graphferry.ir.primitives.indexing import put
 from graphferry.ir.primitives.joined import all_by_part, embed, enforce_columns, joined_origin, lengths_of, splits_of
 from graphferry.ir.primitives.ragged import checked_splits, lengths_between, segment_ids
 from graphferry.passes.analyses.readers import Readers, readers_of
+from graphferry.passes.batching import piece
 from graphferry.passes.matching import entry, number_of, one_less_than, operands, same_numbers
 from graphferry.passes.optimizing.lookups.features import (
     FEWEST_FEATURES,
@@ -206,7 +207,7 @@ class _Bags(Rewriter):
             values = p.concat(*sources, axis=0)
         start = p.zeros([p.dim(lengths, 0), p.dims(values, 1)], FLOAT32)
         sums = p.scatter(start, p.row_ids(splits), values, reduce="sum")
-        return [p.slice_(sums, *(p.slice_(x, [i], [i + 1]) for x in (first, last))) for i in range(len(bags))]
+        return [piece(sums, p.cast(first, INT32), i, p.dim(part, 0) - 1) for i, part in enumerate(parts)]
 
 
 def join_bags(graph: Graph) -> Graph:

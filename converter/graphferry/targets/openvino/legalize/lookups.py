@@ -5,6 +5,7 @@ A perfect hash names the one key that a query can be, and a comparison with that
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -13,10 +14,11 @@ import numpy as np
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import INT32, INT64
+from graphferry.ir.dtypes import INT32, INT64, STRING
 from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.ir.primitives.lookups import Keys, find
 from graphferry.oplib.strings.spans import Spans, same_strings
+from graphferry.passes.batching import batch_nodes, pieces
 from graphferry.passes.lowering.strings.index import StringIndex
 from graphferry.passes.lowering.strings.perfect_hash import PerfectHash, first_success, try_to_build
 from graphferry.passes.rewriter import Rewriter
@@ -62,6 +64,34 @@ class _IntegerLookups(Rewriter):
 def hash_integer_lookups(graph: Graph) -> Graph:
     """This comes after strings have become positions, and before 64-bit values become words."""
     return _IntegerLookups().run(graph) if any(node.primitive is find for node in graph.walk()) else graph
+
+
+def _is_lookup_of_strings(node: Node) -> bool | None:
+    is_chosen = node.primitive is find and node.inputs[0].dtype == STRING and node.inputs[0].const is None
+    return (is_chosen and bool(node.attrs["keys"]) and node.outputs[0].scope is node.inputs[0].scope) or None
+
+
+def _find_together(nodes: Sequence[Node], parts: Sequence[Value]) -> list[Value]:
+    """Each string is looked up among all the keys, and then its number and its feature's as one integer."""
+    vocabularies = [node.attrs["keys"].array for node in nodes]
+    every = Keys.among(*vocabularies)
+    numbers, slots = {key: number for number, key in enumerate(every.array)}, len(every) + 1
+    pairs = Keys(np.array([i * slots + numbers[key] for i, keys in enumerate(vocabularies) for key in keys], INT64))
+    vectors = list(map(p.flatten, parts))
+    splits = p.row_splits(p.cast(p.vector(list(map(p.shape_of, vectors))), INT32))
+    found = StringIndex.of(every).find(*Spans.of(p.concat(*vectors, axis=0)).packed())
+    owners = p.row_ids(splits)
+    places = find(p.gather(p.constant(np.arange(len(nodes)) * slots, INT64), owners) + found, keys=pairs)
+    counts = np.array(list(map(len, vocabularies)), INT64)
+    own = p.maximum(places - p.gather(p.constant(np.cumsum(counts) - counts), owners), 0)
+    # A string that is not found is past the last feature's keys, and so past its own.
+    results = pieces(own, splits, parts)
+    return [p.minimum(each, int(count)) for each, count in zip(results, counts, strict=True)]
+
+
+def batch_string_lookups(graph: Graph) -> Graph:
+    """A lookup of strings is two hundred operators."""
+    return batch_nodes(graph, _is_lookup_of_strings, _find_together)
 
 
 @on_strings(find)

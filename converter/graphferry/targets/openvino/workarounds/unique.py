@@ -9,17 +9,25 @@ Test: layer_tests/passes/test_unique_near_misses.py
 from __future__ import annotations
 
 import math
+from dataclasses import replace
+
+import numpy as np
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import FLOATS, INT32
+from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.ir.primitives.ordering import unique
+from graphferry.oplib.strings import vectors as v
+from graphferry.oplib.strings.spans import Spans, same_strings
+from graphferry.passes.lowering.strings.perfect_hash import random_words
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST
-from graphferry.targets.openvino.legalize.strings import Strings, on_strings, outside_control_flow
+from graphferry.targets.openvino.legalize.strings import Strings, on_strings
 
 _UNROLLED = 4  # columns up to which no loop is written
+_SEEDS = range(3)
 
 
 def _numbers(x: Value) -> Value:
@@ -66,14 +74,19 @@ def unique_rows(x: Value) -> list[Value] | None:
     return unique(p.loop((width > 1) & (p.dim(x, 0) > 0), [p.as_size(1), groups], iteration)[1])
 
 
+def _scrambled(places: Value, seed: int) -> Value:
+    """An odd factor for each place, which does not repeat within a million bytes."""
+    low, high = (p.constant(row) for row in random_words(np.random.default_rng(seed), 2, 1024))
+    return p.gather(low, places & 1023) * p.gather(high, shift_right(places, 10) & 1023) * 2 + 1
+
+
 @on_strings(unique)
 def unique_strings(x: Strings) -> list[Value]:
-    """Each string becomes a row of its bytes, filled up with -1."""
-    with outside_control_flow():
-        begins, lengths, text = x.pool_bytes()
-    positions = p.unsqueeze(p.flatten(x.positions), axes=[1])
-    begins, lengths = p.gather(begins, positions), p.gather(lengths, positions)
-    place = p.arange(p.largest(lengths, 1))
-    inside = place < lengths
-    rows = p.where(inside, p.cast(p.gather(text, p.where(inside, begins + place, 0)), INT32), -1)
-    return unique(rows if x.positions.rank == 1 else p.reshape_like(_numbers(rows), x.positions))
+    """Strings are told apart by sums of their bytes times random factors, and then compared in full."""
+    text = Spans(*replace(x, positions=p.flatten(x.positions)).spans())
+    splits, data = text.packed()
+    places = v.places(splits)[1]
+    sums = [v.row_sums(_scrambled(places, seed) * (data + 1), splits) for seed in _SEEDS]
+    first, numbers, counts = unique(p.stack([text.lengths, *sums], 1))
+    p.enforce(same_strings(text, text.take(p.gather(first, numbers))), cause="two strings have one 96-bit fingerprint")
+    return [first, numbers, counts] if x.positions.rank == 1 else unique(p.reshape_like(numbers, x.positions))
