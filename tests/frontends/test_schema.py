@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import tensorflow as tf
+import tensorflow_text  # noqa: F401 (it registers its ops)
 
 from graphferry.frontends.tensorflow.reading import schema
 

@@ -203,7 +203,7 @@ def test_convert_prints_the_features_and_plain_runtimes_take_them(cli):
         run({"examples": [example(age=[2.0], item=[3])], "boost": 1})
     with pytest.raises(InputError, match="both 'examples' and its part"):
         run(features | {"examples": serialized})
-    with pytest.raises(InputError, match="give serialized Examples as 'examples', or their features"):
+    with pytest.raises(InputError, match="give the serialized Examples 'examples', or their features"):
         run({"boost": 1})
     assert "converts" in cli("inspect", "ranker").stdout
 

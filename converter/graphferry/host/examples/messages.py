@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from google.protobuf.message import DecodeError
 
+from graphferry.support.declared_messages import field, message_classes
 from graphferry.support.wire_format import field_start
 
 # The field of a Feature that holds each type.
@@ -20,29 +20,21 @@ _FIELDS = {"string": 1, "float32": 2, "int64": 3}
 _TYPE_BY_TAG = {number << 3 | 2: dtype for dtype, number in _FIELDS.items()}
 
 
-def _field(name: str, number: int, label: str, kind: str, more: str = "") -> str:
-    typed = f"type: TYPE_{kind}" if kind.isupper() else f"type: TYPE_MESSAGE type_name: '.{kind}'"
-    return f"field {{ name: '{name}' number: {number} label: LABEL_{label} {typed} {more} }}"
-
-
 @cache
 def _messages() -> dict[str, Any]:
     fields = {
-        "Entry": _field("key", 1, "REQUIRED", "BYTES") + _field("value", 2, "REQUIRED", "BYTES"),
-        "Features": _field("entries", 1, "REPEATED", "Entry"),
-        "Example": _field("parts", 1, "REPEATED", "BYTES"),
-        "SequenceExample": _field("parts", 2, "REPEATED", "BYTES"),  # its context is read as an Example
-        "FeatureList": _field("steps", 1, "REPEATED", "BYTES"),
+        "Entry": field("key", 1, "REQUIRED", "BYTES") + field("value", 2, "REQUIRED", "BYTES"),
+        "Features": field("entries", 1, "REPEATED", "Entry"),
+        "Example": field("parts", 1, "REPEATED", "BYTES"),
+        "SequenceExample": field("parts", 2, "REPEATED", "BYTES"),  # its context is read as an Example
+        "FeatureList": field("steps", 1, "REPEATED", "BYTES"),
     }
     for dtype, kind in (("string", "BYTES"), ("float32", "FLOAT"), ("int64", "INT64")):
         packed = "" if kind == "BYTES" else "options { packed: true }"
         for name, options in ((dtype, packed), (f"unpacked_{dtype}", "")):
-            fields[f"{name}_list"] = _field("values", 1, "REPEATED", kind, options)
-            fields[name] = _field("list", _FIELDS[dtype], "REQUIRED", f"{name}_list")
-    text = "name: 'example.proto' " + " ".join(f"message_type {{ name: '{n}' {each} }}" for n, each in fields.items())
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(text_format.Parse(text, descriptor_pb2.FileDescriptorProto()))
-    return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in fields}
+            fields[f"{name}_list"] = field("values", 1, "REPEATED", kind, options)
+            fields[name] = field("list", _FIELDS[dtype], "REQUIRED", f"{name}_list")
+    return message_classes(fields)
 
 
 def _strictly(name: str, data: bytes) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
 
@@ -104,6 +104,18 @@ def _steps(pattern: Pattern) -> int:
     return sum(max(sum(map(_steps, each)), 1) for each in pattern.options) if isinstance(pattern, Choice) else 1
 
 
+def _with_classes_merged(options: Iterable[Sequence[Pattern]]) -> tuple[tuple[Pattern, ...], ...]:
+    """Neighbouring options of one character each are one class, which takes one pass over the text."""
+    merged: list[tuple[Pattern, ...]] = []
+    for option in options:
+        match merged[-1:], option:
+            case [[Characters(earlier)]], [Characters(edges)]:
+                merged[-1] = (Characters(_union([*_ranges(earlier), *_ranges(edges)])),)
+            case _:
+                merged.append(tuple(option))
+    return tuple(merged)
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.at, self.groups, self.flags = text, 0, 0, set[str]()
@@ -128,7 +140,7 @@ class _Parser:
                 self.flags = (self.flags | set(flags[1])) - set(flags[2] or "")
             else:
                 options[-1].append(self.repeated(self.atom(depth)))
-        return Choice(tuple(map(tuple, options)), group)
+        return Choice(_with_classes_merged(options), group)
 
     def count(self) -> tuple[int, int | None] | None:
         if sign := self.take(r"[*+?]"):

@@ -16,6 +16,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.primitives.indexing import put
 from graphferry.oplib.strings import utf8
 from graphferry.oplib.strings import vectors as v
+from graphferry.oplib.strings.characters import Replaced, if_ascii, without_bytes
 from graphferry.oplib.strings.patterns import WORD, Anchor, Characters, Choice, Pattern, Repeat, may_be_empty, parts
 from graphferry.oplib.strings.spans import END, Spans, checked_splits, combined, join_rows, repeated
 
@@ -64,7 +65,7 @@ class _Matcher:
         return p.reshape_like(x, self.here)
 
     def _holds(self, anchor: str) -> Value:
-        previous = self._like(v.but_last(v.prepend(utf8.NO_CHARACTER, self.codes)))
+        previous = v.behind(self.codes, utf8.NO_CHARACTER)
         if anchor == "b":
             return utf8.in_ranges(previous, WORD) ^ utf8.in_ranges(self.codes, WORD)
         beside = previous if anchor in "A^" else self.codes
@@ -119,10 +120,15 @@ class _Matcher:
         return result
 
 
-def full_match(text: Spans, pattern: Pattern) -> Value:
+def match_everywhere(text: Spans, pattern: Pattern) -> tuple[utf8.Characters, Value]:
+    """The characters, or the bytes if those will do, and for each where a match from it ends, or -1."""
     matcher = _Matcher(text, [], in_bytes=_is_ascii(pattern))
-    (ends,) = matcher.run(Choice(((pattern, Anchor("z")),)))
-    return p.gather(ends, v.but_last(matcher.text.splits)) >= 0
+    return matcher.text, matcher.run(pattern)[0]
+
+
+def full_match(text: Spans, pattern: Pattern) -> Value:
+    chars, ends = match_everywhere(text, Choice(((pattern, Anchor("z")),)))
+    return p.gather(ends, v.but_last(chars.splits)) >= 0
 
 
 def without_overlaps(matches: Value, ends: Value) -> Value:
@@ -138,32 +144,40 @@ def _replace_bytes(text: Spans, members: Sequence[int], rewrite: bytes) -> Spans
     found = v.is_among(text.data, members)
     if len(rewrite) == 1:
         return Spans(text.begins, text.lengths, p.where(found, rewrite[0], text.data))
-    if rewrite:
-        begins = p.where(found, 0, v.indices_of(text.data) + len(rewrite))
-        buffer = p.concat(v.int32(list(rewrite)), text.data, axis=0)
-        offsets, data = Spans(begins, p.where(found, v.int32(len(rewrite)), 1), buffer).packed()
-    else:
-        offsets, data = v.counts_before(~found), p.gather(text.data, p.nonzero(~found))
-    begins = p.gather(offsets, text.begins)
-    return Spans(begins, p.gather(offsets, text.ends) - begins, data)
+    if not rewrite:
+        return without_bytes(text, found)
+    begins = p.where(found, 0, v.indices_of(text.data) + len(rewrite))
+    buffer = p.concat(v.int32(list(rewrite)), text.data, axis=0)
+    return text.moved_to(*Spans(begins, p.where(found, v.int32(len(rewrite)), 1), buffer).packed())
 
 
-def _single_bytes(pattern: Choice, rewrite: Sequence[bytes | int]) -> list[int] | None:
-    """The ASCII bytes that are replaced one by one, if that is all there is to do."""
+def _single_class(pattern: Choice, rewrite: Sequence[bytes | int]) -> Characters | None:
+    """The characters that are replaced one by one, if that is all there is to do."""
     if len(pattern.options) > 1 or len(pattern.options[0]) != 1 or any(isinstance(piece, int) for piece in rewrite):
         return None
     (part,) = pattern.options[0]
     if isinstance(part, Repeat) and (part.least, part.most) == (1, None) and not rewrite:
         part = part.part
-    if not isinstance(part, Characters) or not _is_ascii(part):
-        return None
-    return list(np.flatnonzero(np.searchsorted(part.edges, np.arange(0x80), "right") % 2))
+    return part if isinstance(part, Characters) else None
+
+
+def replace_class(text: Spans, members: Characters, rewrite: bytes) -> Spans:
+    ascii_members = np.flatnonzero(np.searchsorted(members.edges, np.arange(0x80), "right") % 2).tolist()
+
+    def simple(text: Spans) -> Spans:
+        return _replace_bytes(text, ascii_members, rewrite) if ascii_members else text
+
+    def general(text: Spans) -> Spans:
+        chars = utf8.decode(text)
+        return Replaced.of(chars, ~utf8.in_ranges(chars.codes, members.edges), repeated(rewrite, chars.codes)).joined()
+
+    return simple(text) if _is_ascii(members) else if_ascii(text, simple, general)
 
 
 def replace(text: Spans, pattern: Choice, rewrite: Sequence[bytes | int], *, everywhere: bool) -> Spans:
     """`rewrite` has literals and the numbers of groups, where 0 is the whole match."""
-    if everywhere and (members := _single_bytes(pattern, rewrite)) is not None:
-        return _replace_bytes(text, members, b"".join(piece for piece in rewrite if isinstance(piece, bytes)))
+    if everywhere and (members := _single_class(pattern, rewrite)) is not None:
+        return replace_class(text, members, b"".join(piece for piece in rewrite if isinstance(piece, bytes)))
     groups = sorted({piece for piece in rewrite if isinstance(piece, int) and piece})
     # After an empty match the search moves on by a character, so that needs to know them.
     matcher = _Matcher(text, groups, in_bytes=_is_ascii(pattern) and not may_be_empty(pattern))

@@ -56,6 +56,11 @@ class Spans:
     def cut(self, begins: Value, ends: Value) -> Spans:
         return Spans(begins, ends - begins, self.data)
 
+    def moved_to(self, offsets: Value, data: Value) -> Spans:
+        """In a rewritten buffer. `offsets` has the new place of each old byte, and of the end."""
+        begins = p.gather(offsets, self.begins)
+        return Spans(begins, p.gather(offsets, self.ends) - begins, data)
+
     def packed(self) -> tuple[Value, Value]:
         """The splits and the bytes of the strings, one after the other."""
         splits = checked_splits(self.lengths)

@@ -9,9 +9,8 @@ import numpy as np
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives.elementwise import shift_right
-from graphferry.ir.primitives.lookups import bucketize
+from graphferry.ir.primitives.indexing import put
 from graphferry.oplib.strings import vectors as v
 from graphferry.oplib.strings.spans import END, Spans
 
@@ -34,6 +33,19 @@ class Characters:
     offsets: Value  # where each character begins in `data`
     data: Value
 
+    @property
+    def widths(self) -> Value:
+        """In bytes."""
+        return p.reshape_like(
+            v.differences(p.concat(self.offsets, p.reshape(v.count(self.data), [1]), axis=0)), self.codes
+        )
+
+    @property
+    def own_offsets(self) -> Value:
+        """Where each character begins in its string."""
+        origins = p.gather(p.gather(self.offsets, v.but_last(self.splits)), p.row_ids(self.splits))
+        return self.offsets - p.reshape_like(origins, self.offsets)
+
 
 def starts_a_character(data: Value) -> Value:
     return p.not_equal(data & 0xC0, 0x80)
@@ -46,17 +58,22 @@ def is_surrogate(codes: Value) -> Value:
 def decode(text: Spans, what: str = "a string") -> Characters:
     """Fails for what is not UTF-8, such as a string that was cut inside a character."""
     splits, data = text.terminated()
-    starts = starts_a_character(data)
-    offsets = v.true_at(starts)
-    first, padded = p.gather(data, offsets), v.append(data, 0, 3)
+    offsets, padded = v.true_at(starts_a_character(data)), v.append(data, 0, 3)
+    first_bytes = p.gather(data, offsets)
+    # Only these need work, and they include the ends of the strings.
+    wide = v.true_at(first_bytes >= 0x80)
+    at, first = p.gather(offsets, wide), p.gather(first_bytes, wide)
     widths, codes = v.look_up(_WIDTHS, first), v.look_up([*_LEADING_BITS, NO_CHARACTER], first)
     for place in range(1, 4):
-        codes = p.where(widths > place, codes * 64 + (p.gather(padded, offsets + place) & 0x3F), codes)
-    all_offsets = p.concat(offsets, p.reshape(v.count(data), [1]), axis=0)
+        codes = p.where(widths > place, codes * 64 + (p.gather(padded, at + place) & 0x3F), codes)
+    following = p.gather(p.concat(offsets, p.reshape(v.count(data), [1]), axis=0), wide + 1)
     in_range = (codes >= v.look_up(_LEAST_OF_WIDTH, widths)) & ((codes < NO_CHARACTER) | p.equal(first, END))
-    ok = p.all_(p.equal(p.row_splits(widths), all_offsets)) & p.all_(in_range & ~is_surrogate(codes))
+    has_no_strays = p.equal(v.count(offsets) + p.reduce(widths - 1, kind="sum"), v.count(data))
+    ok = p.all_(p.equal(at + widths, following) & in_range & ~is_surrogate(codes)) & has_no_strays
     token = p.enforce(ok, cause=f"{what} is not UTF-8")
-    return Characters(p.after(codes, token), p.gather(v.counts_before(starts), splits), offsets, data)
+    ends = p.gather(wide, p.nonzero(p.equal(first, END)))
+    all_codes = put(first_bytes, wide, p.minimum(codes, NO_CHARACTER))
+    return Characters(p.after(all_codes, token), p.reshape_like(v.prepend(0, ends + 1), splits), offsets, data)
 
 
 def encode(codes: Value) -> Spans:
@@ -76,4 +93,6 @@ def in_ranges(codes: Value, edges: Sequence[int]) -> Value:
     if (top := edges[-1] if edges[-1] < NO_CHARACTER else edges[-2]) <= END:
         inside = np.searchsorted(edges, np.arange(top + 1), "right") % 2
         return (v.look_up(inside, p.minimum(codes, top)) > 0) & (codes < NO_CHARACTER)
-    return p.equal(v.int32(bucketize(p.cast(codes, FLOAT32), boundaries=tuple(map(float, edges)))) & 1, 1)
+    if edges[-1] == NO_CHARACTER:  # the other characters end sooner, so their table is shorter
+        return ~in_ranges(codes, sorted({*edges} ^ {0, NO_CHARACTER})) & (codes < NO_CHARACTER)
+    return v.look_up_sparse(np.repeat(np.arange(len(edges)) % 2, np.diff(edges, prepend=0)), codes) > 0

@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from graphferry.ir import Value
+from graphferry.ir import Array, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32
+from graphferry.ir.primitives.elementwise import shift_right
+
+_BLOCK_BITS = 7
 
 
 def int32(x: Value | int | Iterable[int]) -> Value:
@@ -52,12 +55,28 @@ def ahead(x: Value, steps: int, fill: int) -> Value:
     return but_first(append(x, fill, steps), steps) if steps else x
 
 
+def behind(x: Value, first: int) -> Value:
+    """Element `i - 1` at each position `i`."""
+    return p.reshape_like(but_last(prepend(first, x)), x)
+
+
 def interleave(parts: Sequence[Value]) -> Value:
     return p.flatten(p.stack(parts, 1))
 
 
 def look_up(table: Iterable[int], positions: Value) -> Value:
     return p.gather(p.constant(np.fromiter(table, INT32)), positions)
+
+
+def look_up_sparse(table: Array, positions: Value) -> Value:
+    """For a long table that repeats itself, as one by code point does. Past its end, it holds 0."""
+    size = 1 << _BLOCK_BITS
+    blocks = np.pad(table.astype(INT32), (0, -len(table) % size + size)).reshape(-1, size)
+    distinct: dict[bytes, int] = {}
+    numbers = np.array([distinct.setdefault(block.tobytes(), len(distinct)) for block in blocks])
+    positions = p.minimum(positions, blocks.size - 1)
+    shifts = look_up((numbers - np.arange(len(blocks))) * size, shift_right(positions, _BLOCK_BITS))
+    return p.gather(p.constant(np.frombuffer(b"".join(distinct), INT32)), positions + shifts)
 
 
 def is_among(data: Value, members: Iterable[int]) -> Value:

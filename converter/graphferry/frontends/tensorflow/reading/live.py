@@ -14,9 +14,13 @@ from graphferry.frontends.tensorflow.reading import schema
 from graphferry.frontends.tensorflow.reading.functions import Library, functions_named
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.keras_models import read_keras_model
+from graphferry.frontends.tensorflow.reading.schema import Message
 from graphferry.frontends.tensorflow.reading.source import Original, Signature, Source
 from graphferry.ir import Array
 from graphferry.support.errors import ConversionError, InputError
+
+# The attributes in which a reader of a table has the types of its keys and values.
+_TABLE_TYPES = {"LookupTableFindV2": ("Tin", "Tout"), "LookupTableExportV2": ("Tkeys", "Tvalues")}
 
 
 def _array(tensor: Any) -> Array:
@@ -24,19 +28,21 @@ def _array(tensor: Any) -> Array:
     return np.array(value, object) if isinstance(value, bytes) else np.asarray(value)
 
 
-def _table_user(library: Library, graph: SourceGraph, handle: Tensor) -> SourceNode | None:
-    """A lookup in the captured table, which tells its key and value types."""
+def _table_types(library: Library, graph: SourceGraph, handle: Tensor) -> list[Message] | None:
+    """The types of a captured table's keys and values, as a lookup in it tells them."""
     for node in graph.nodes.values():
         for position, tensor in enumerate(node.inputs):
             if graph.producer(tensor) != handle:
                 continue
-            if node.op == "LookupTableFindV2":
-                return node
+            if node.op in _TABLE_TYPES:
+                return list(map(node.attr, _TABLE_TYPES[node.op]))
+            if node.op == "WordpieceTokenizeWithOffsets":
+                return [schema.message_type("AttrValue")(type=each) for each in ("DT_STRING", "DT_INT64")]
             for reference in functions_named(node.attrs):
                 body = library.body(reference, node.name)
                 inner = body.parameters[position - len(node.inputs)]
-                if user := _table_user(library, body.graph, inner):
-                    return user
+                if types := _table_types(library, body.graph, inner):
+                    return types
     return None
 
 
@@ -73,8 +79,8 @@ def _bind_capture(source: Source, name: str, captured: Any, variables: dict[int,
         names.add(label)
         attrs = {"dtype": dtype, "shape": shape, "shared_name": attr(s=label.encode())}
         graph.nodes[name] = SourceNode(name, "VarHandleOp", attrs=attrs, initializer=filler)
-    elif user := _table_user(source.library, graph, Tensor(name)):
-        types = {"key_dtype": user.attr("Tin"), "value_dtype": user.attr("Tout")}
+    elif found := _table_types(source.library, graph, Tensor(name)):
+        types = {"key_dtype": found[0], "value_dtype": found[1]}
         keys_type, values_type = (tf.as_dtype(attr.type) for attr in types.values())
         contents = tf.raw_ops.LookupTableExportV2(table_handle=captured, Tkeys=keys_type, Tvalues=values_type)
         order = np.argsort(contents[0].numpy(), kind="stable")

@@ -1,6 +1,6 @@
 """TensorFlow's message types and op definitions, without importing TensorFlow.
 
-`ci/generate_schema.py` writes the two data files. The pool is private, so that a later
+`ci/generate_schema.py` and `ci/generate_text_data.py` write the data files. The pool is private, so that a later
 `import tensorflow` does not clash with it.
 """
 
@@ -34,9 +34,19 @@ def message_type(name: str) -> Any:
     return message_factory.GetMessageClass(pool().FindMessageTypeByName(f"tensorflow.{name}"))
 
 
+def _definitions(file: str) -> dict[str, Message]:
+    return {op.name: op for op in message_type("OpList").FromString(_data(file)).op}
+
+
+@cache
+def text_definitions() -> dict[str, Message]:
+    """Those of tensorflow-text's ops that can be converted."""
+    return _definitions("tensorflow_text_ops.pb")
+
+
 @cache
 def op_definitions() -> dict[str, Message]:
-    return {op.name: op for op in message_type("OpList").FromString(_data("tensorflow_ops.pb")).op}
+    return _definitions("tensorflow_ops.pb") | text_definitions()
 
 
 def defaults_of(definition: Message | None) -> dict[str, Message]:

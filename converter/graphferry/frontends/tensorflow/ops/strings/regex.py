@@ -13,7 +13,7 @@ from graphferry.oplib.strings.spans import Spans
 from graphferry.support.errors import ConversionError
 
 
-def _as_attribute(value: Value, what: str) -> str:
+def known_text(value: Value, what: str) -> str:
     return known_bytes(value, what).decode(errors="surrogateescape")
 
 
@@ -34,7 +34,7 @@ def static_full_match(strings: Value, *, pattern: str) -> Value:
 
 @translates("RegexFullMatch")
 def full_match(strings: Value, pattern: Value) -> Value:
-    return static_full_match(strings, pattern=_as_attribute(pattern, "the pattern"))
+    return static_full_match(strings, pattern=known_text(pattern, "the pattern"))
 
 
 @translates("StaticRegexReplace")
@@ -46,5 +46,5 @@ def static_replace(strings: Value, *, pattern: str, rewrite: str, replace_global
 
 @translates("RegexReplace")
 def replace(strings: Value, pattern: Value, rewrite: Value, *, replace_global: bool) -> Value:
-    known = _as_attribute(pattern, "the pattern"), _as_attribute(rewrite, "the rewrite")
+    known = known_text(pattern, "the pattern"), known_text(rewrite, "the rewrite")
     return static_replace(strings, pattern=known[0], rewrite=known[1], replace_global=replace_global)

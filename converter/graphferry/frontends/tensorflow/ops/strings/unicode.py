@@ -35,8 +35,7 @@ def decode_with_offsets(
     elif replace_control_characters:
         codes = p.where(codes < 0x20, replacement_char, codes)
     kept, splits = p.nonzero(is_kept), p.gather(v.counts_before(is_kept), chars.splits)
-    starts = p.gather(p.gather(chars.offsets, v.but_last(chars.splits)), p.row_ids(splits))
-    return [p.cast(splits, Tsplits), p.gather(codes, kept), p.as_size(p.gather(chars.offsets, kept) - starts)]
+    return [p.cast(splits, Tsplits), p.gather(codes, kept), p.as_size(p.gather(chars.own_offsets, kept))]
 
 
 @translates("UnicodeDecode")

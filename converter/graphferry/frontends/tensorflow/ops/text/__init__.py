@@ -1,0 +1,1 @@
+"""The ops of tensorflow-text."""
