@@ -11,7 +11,7 @@ from graphferry.support.options import SourceOptions
 from graphferry.verification.cost import CostModel
 from graphferry.verification.report.findings import ModelFinding
 from graphferry.verification.report.speed import slow_files
-from tests.graphs import graph_of
+from tests.graphs import TABLE, graph_of, spoil_row
 
 v1 = tf.compat.v1
 SIGNAL = ([None, None, 2], tf.float32)
@@ -117,3 +117,21 @@ def test_the_guards_of_tensorflows_own_code_are_not_reported(tmp_path):
 
     found = verified(tmp_path, graph_of(bag, words=([None], tf.string)))
     assert (found["ok"], found["warnings"]) == (True, [])
+
+
+def test_a_pipe_gets_lines_of_progress(cli, example, capfd, monkeypatch):
+    monkeypatch.setattr("graphferry.cli.console._LOG_SECONDS", 0.001)
+    assert cli("verify", example, "--effort", "0.1", "--json")["ok"]
+    assert " s: loading the converted files" in capfd.readouterr().err
+
+
+def test_the_first_wrong_node_of_a_lite_model(tmp_path):
+    serve = tf.function(lambda ids: tf.exp(tf.gather(TABLE, ids) / 8), [tf.TensorSpec([None], tf.int32)])
+    source = tmp_path / "model.tflite"
+    source.write_bytes(tf.lite.TFLiteConverter.from_concrete_functions([serve.get_concrete_function()]).convert())
+    graphferry.convert(source, skip_pass="all").save(file := tmp_path / "model.onnx")
+    assert "matches LiteRT" in str(graphferry.verify(source, file))
+    spoil_row(file, 2)
+    (model,) = graphferry.verify(source, file).to_dict()["models"]
+    assert model["divergence"]["op"] == "GATHER"
+    assert "LiteRT's is" in model["outputs"][0]["detail"]

@@ -58,3 +58,17 @@ WRONG_FOR_SOME_SIZES = {
 def test_a_file_that_is_wrong_for_some_sizes(tmp_path, case):
     source, wrong = (function(body, a=[None, 2], b=[None, 2]) for body in WRONG_FOR_SOME_SIZES[case])
     assert not passes(source, wrong, tmp_path)
+
+
+def test_outputs_that_are_all_random():
+    report = graphferry.verify(function(lambda x: x + tf.random.normal([3]), x=[None, 3]), allow_random=True)
+    assert not report.ok
+    assert "every output is random" in str(report)
+
+
+def test_a_file_that_is_wrong_when_the_last_of_several_sizes_alone_is_1(tmp_path):
+    def wrong(x):
+        sizes = tf.shape(x)
+        return x + tf.cast(tf.reduce_all(sizes[:3] > 1) & (sizes[3] == 1), tf.float32)
+
+    assert not passes(function(tf.identity, x=[None] * 4), function(wrong, x=[None] * 4), tmp_path)

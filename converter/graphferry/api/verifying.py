@@ -20,10 +20,14 @@ from graphferry.support.options import PathLike, Sample, SaveOptions, SourceOpti
 from graphferry.support.staging import staged
 from graphferry.targets import TARGETS, target_of
 from graphferry.targets.base import Target
-from graphferry.targets.overwriting import File, refuse_overwriting, source_files
+from graphferry.targets.overwriting import File, output_files, refuse_overwriting, source_files
 from graphferry.verification.recording import record as recording
 from graphferry.verification.report.findings import Report
 from graphferry.verification.run import verify_files
+
+
+def _data_files(options: VerifyOptions) -> list[File]:
+    return [File(Path(each), "a file of data") for each in options.samples or () if not isinstance(each, Mapping)]
 
 
 def _protect_inputs(program: Program, converted: Sequence[Path], options: VerifyOptions) -> None:
@@ -35,8 +39,7 @@ def _protect_inputs(program: Program, converted: Sequence[Path], options: Verify
         written += recording.recorded_files(Path(options.record), converted)
     if written:
         models = [File(file, "a file to verify") for path in converted for file in recording.converted_files(path)]
-        data = [File(Path(each), "a file of data") for each in options.samples or () if not isinstance(each, Mapping)]
-        refuse_overwriting(written, [*source_files(program.files), *models, *data])
+        refuse_overwriting(written, [*source_files(program.files), *models, *_data_files(options)])
 
 
 def _targets_on(device: str) -> list[Target]:
@@ -98,11 +101,13 @@ def save_verified(
     title: str, conversion: Conversion, paths: Sequence[Path], options: SaveOptions, data: Sequence[Sample] | None
 ) -> tuple[Report, bool]:
     """The report, and whether the files are written: if they differ from TensorFlow, they replace none."""
+    comparing = VerifyOptions(data=data)
+    refuse_overwriting(output_files(paths), _data_files(comparing))
     try:
         with staged() as place:
             conversion.write(paths, options, place)
             files = {place(path): str(path) for path in paths}
-            report = verify_files(title, lambda _: conversion.program, files, VerifyOptions(data=data))
+            report = verify_files(title, lambda _: conversion.program, files, comparing)
             if not report.ok and any(map(os.path.lexists, paths)):
                 raise _KeepEarlierFiles
     except _KeepEarlierFiles:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from graphferry.verification.inputs.chosen import Chosen
 from graphferry.verification.inputs.files import Files
 from graphferry.verification.subjects.base import Subject
 
+_MOST_WARM_UPS = 100
 _NOT_FOR_WARM_UP = 0.6  # the share of the budget that warm-up requests leave to made inputs
 
 
@@ -29,12 +31,14 @@ def from_data(subject: Subject, program: Program, samples: Sequence[Sample]) -> 
     return subject.with_coverage(replace(given, notes=notes, real=len(given.trials)))
 
 
-def _warm_up(subject: Subject, program: Program, path: Path) -> Chosen:
+def _warm_up(subject: Subject, program: Program, path: Path, files: Files) -> Chosen:
     """Nobody asked for these, so one that cannot be used is no error."""
-    chosen = Chosen([], None, [])
+    chosen, most = Chosen([], None, []), math.ceil(_MOST_WARM_UPS * subject.budget.effort)
     try:
-        for request in for_signature(read_requests([path]), program.signature)[0]:
+        for request in for_signature(read_requests([path]), program.signature)[0][:most]:
             given = subject.given_trials([request])
+            if not all(files.take(shapes_of(trial.inputs)) for trial in given.trials):
+                continue
             chosen = given.behind(chosen)
             for trial in given.trials:
                 subject.budget.spend_on_runs(shapes_of(trial.inputs))
@@ -49,7 +53,7 @@ def _warm_up(subject: Subject, program: Program, path: Path) -> Chosen:
 def without_data(subject: Subject, program: Program, files: Files) -> Chosen:
     if (path := warm_up_file(program.files)) is None:
         return subject.made_trials(files)
-    real = _warm_up(subject, program, path)
+    real = _warm_up(subject, program, path, files)
     try:
         return subject.made_trials(files).behind(real)
     except RunError:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -32,12 +34,15 @@ class Execution:
 
 
 def best_milliseconds(run: Callable[[], object]) -> float:
-    """The least of several times: a first run sets things up, and the machine's other work only ever adds."""
+    """The least of several times: a first run sets things up, and the machine's other work only ever adds.
+
+    Where a run has had to wait for a core, its CPU time is the lesser. A coarse clock may give 0 for that.
+    """
     times: list[float] = []
     while len(times) < _MOST_TIMINGS and sum(times) < (_PATIENCE if len(times) < 3 else _PATIENCE / 10):
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(min(time.perf_counter() - start, time.process_time() - cpu_start or math.inf))
     return min(times) * 1000
 
 
@@ -81,11 +86,11 @@ def execute(path: Path, device: str, trials: Sequence[Feeds], half: bool = False
     return _execution(LoadedModel(path, device, SessionOptions(profile=device.lower() == "gpu", half=half)), trials)
 
 
-def execute_kept(path: Path, device: str, trials: Sequence[Feeds], timed: int | None = None) -> Execution:
-    """`timed` is the index of a trial."""
+def execute_kept(path: Path, device: str, trials: Sequence[Feeds], timed: Feeds | None = None) -> Execution:
     execution = _execution(model := kept_model(path, device), trials)
-    if timed is not None and not isinstance(execution.results[timed], GraphferryError):
-        execution.milliseconds = best_milliseconds(lambda: results_of(model, [trials[timed]]))
+    if timed is not None:
+        with suppress(GraphferryError):  # the trials have shown it
+            execution.milliseconds = best_milliseconds(lambda: model(_fed(model, timed)))
     return execution
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 from graphferry.formats.metadata import Metadata
-from graphferry.frontends.base import Program
+from graphferry.frontends.base import Program, Rejected
 from graphferry.frontends.tensorflow.frontend import TensorFlowProgram
 from graphferry.support import progress
 from graphferry.support.isolation import Worker
@@ -80,8 +80,8 @@ class _Run:
     def _compared(self, path: Path, criteria: Criteria) -> ModelFinding:
         budget = self._subject.budget
         costly = {index for index, trial in enumerate(self._trials) if not budget.is_light(shapes_of(trial.inputs))}
-        device = self._options.device
-        return judge(self._worker, path, device, self._served, criteria, timed=self._timed, costly=costly)
+        device, timed = self._options.device, self._trials[self._timed].inputs
+        return judge(self._worker, path, device, self._served, criteria, timed=timed, costly=costly)
 
     def judge_file(self, path: Path, title: str) -> ModelFinding:
         worker, history, started = self._worker, self._subject.history, time.monotonic()
@@ -125,8 +125,9 @@ class _Run:
         found.framework, found.timed_trial = oracle.framework, self._timed + 1
         found.warm_up_trials = 0 if seed is None else self._chosen.real
         if self._options.report or any(map(speed.may_be_slow, models)):
-            found.tensorflow_milliseconds = best_milliseconds(lambda: oracle.run(self._trials[self._timed].inputs))
-            notes += speed.slow_files(models, found.tensorflow_milliseconds, oracle.framework, found.timed_trial)
+            with suppress(Rejected):  # a model with state need not take a request again
+                found.tensorflow_milliseconds = best_milliseconds(lambda: oracle.run(self._trials[self._timed].inputs))
+                notes += speed.slow_files(models, found.tensorflow_milliseconds, oracle.framework, found.timed_trial)
         return found
 
     def record(self, folder: Path, title: str, models: list[ModelFinding]) -> None:

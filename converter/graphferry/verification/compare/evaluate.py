@@ -119,10 +119,10 @@ def judge(
     trials: Sequence[Trial],
     criteria: Criteria,
     *,
-    timed: int | None = None,
+    timed: Feeds | None = None,
     costly: Collection[int] = (),
 ) -> ModelFinding:
-    """`timed` and `costly` are indices of trials. An output that has failed is not compared in the costly ones."""
+    """`costly` has the indices of the trials in which an output that has already failed is not compared."""
     finding = ModelFinding(str(path), target_of(path).name)
     try:
         execution = worker.call(execute_kept, path, device, [trial.inputs for trial in trials], timed)

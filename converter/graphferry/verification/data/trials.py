@@ -16,7 +16,6 @@ from graphferry.support.errors import InputError
 from graphferry.verification.data.requests import Request, named_inputs
 from graphferry.verification.recording.cases import Trial
 
-_DEFAULT_SIGNATURE = "serving_default"
 _CUT_BYTES = 'give bytes in a .tfrecord file, or in a .json file as {"b64": ...}: NumPy drops final zero bytes'
 
 
@@ -40,7 +39,9 @@ class Entrance:
 
 def for_signature(requests: Sequence[Request], signature: str | None) -> tuple[list[Request], list[str]]:
     """The requests that name this signature or none, and the other signatures that are named."""
-    own = (None, signature or _DEFAULT_SIGNATURE)
+    if signature is None:  # the source has none
+        return list(requests), []
+    own = (None, signature)
     others = {request.signature for request in requests if request.signature not in own}
     return [request for request in requests if request.signature in own], sorted(filter(None, others))
 

@@ -16,7 +16,7 @@ from graphferry.verification.inputs.observer import Observer
 from graphferry.verification.inputs.ranges import id_ranges
 from graphferry.verification.inputs.search import OBSERVED_RUN, Search
 from graphferry.verification.inputs.trials import InputMaker
-from graphferry.verification.inputs.wide_ids import wide_id_trials
+from graphferry.verification.inputs.wide_ids import with_wide_ids
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import Coverage
 
@@ -55,13 +55,17 @@ def _notes(coverage: Coverage, faults: set[str]) -> Iterator[str]:
 
 
 def made_trials(maker: InputMaker, flow: Dataflow, seed: int, files: Files) -> Chosen:
-    trials, wide = maker.trials(), wide_id_trials(maker, seed, files.keep_narrow)
+    trials = maker.trials()
     if (observer := _observer(flow, trials[0])) is None:
-        return Chosen(trials + wide, None, [*maker.notes, _UNWATCHED])
+        return Chosen(with_wide_ids(maker, trials, seed, files.keep_narrow), None, [*maker.notes, _UNWATCHED])
     search = Search(maker, observer, seed, half_weights=files.have_rounded_weights)
     trials, coverage = with_more_coverage(search, trials), search.tally.coverage()
     coverage.ids = {name: [each.used, each.count] for name, each in id_ranges(maker, trials).items()}
-    return Chosen(trials + wide, coverage, [*maker.notes, *_notes(coverage, search.faults)])
+    return Chosen(
+        with_wide_ids(maker, trials, seed, files.keep_narrow),
+        coverage,
+        [*maker.notes, *_notes(coverage, search.faults)],
+    )
 
 
 def with_coverage(chosen: Chosen, flow: Dataflow, budget: Budget) -> Chosen:

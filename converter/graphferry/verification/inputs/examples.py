@@ -144,11 +144,15 @@ def _as_examples(source: Source, interface: Interface, drawn: Sequence[Trial], s
     return trials
 
 
-def as_features(source: Source, interface: Interface, trials: Sequence[Trial]) -> list[Trial]:
-    """The same trials behind TensorFlow's parser, which is where the converted graph begins."""
+def parser_of(source: Source, interface: Interface) -> Oracle:
     features = {port.name: port.tensor for port in interface.inputs}
-    parser = _reference(source, replace(interface.serialized or interface, outputs=features))
-    return [t if t.inputs.keys() == features.keys() else replace(t, inputs=parser.run(t.inputs)) for t in trials]
+    return _reference(source, replace(interface.serialized or interface, outputs=features))
+
+
+def as_features(parser: Oracle, interface: Interface, trials: Sequence[Trial]) -> list[Trial]:
+    """The same trials behind TensorFlow's parser, which is where the converted graph begins."""
+    features = {port.name for port in interface.inputs}
+    return [t if t.inputs.keys() == features else replace(t, inputs=parser.run(t.inputs)) for t in trials]
 
 
 def _as_converted(interface: Interface, files: Sequence[Metadata]) -> Interface:
@@ -169,4 +173,4 @@ def example_trials(source: Source, interface: Interface, files: Files, budget: B
     maker = InputMaker(traits_in_tensorflow(*plain, graph), _reference(*plain), budget, seed)
     chosen = made_trials(maker, Dataflow(*plain), seed, files)
     served = _as_examples(source, interface, chosen.trials, seed)
-    return replace(chosen, trials=as_features(source, interface, served), served=served)
+    return replace(chosen, trials=as_features(parser_of(source, interface), interface, served), served=served)

@@ -26,7 +26,8 @@ from graphferry.verification.inputs.traits import Traits
 from graphferry.verification.recording.cases import Trial
 
 _SIZES = [1, 2, 7, 3, 16, 33]
-_MOST_ALONE = 2  # of each kind of trial in which one size alone is 1
+_MOST_ALONE = 8  # groups that get a trial in which their size alone is 1
+_MOST_BROADCAST = 2  # trials in which one input alone has a size of 1
 _FEWEST_TRIALS = 2  # whatever they cost
 _MOST_TRIALS = 64
 _FOR_THE_SEARCH = 0.4  # the share of the budget that is left to the search for coverage
@@ -177,7 +178,8 @@ class InputMaker:
         """The first turn sets every size to its least; the later ones give each group another size."""
         plan = self.base
         for number, axes in enumerate(self.groups):
-            size = _SIZES[turn and 1 + (turn - 1 + number) % (len(_SIZES) - 1)]
+            lap, place = divmod(number, len(_SIZES) - 1)  # so that no two groups are equal in every turn
+            size = _SIZES[1 + (turn - 1 + place) % (len(_SIZES) - 1)] + lap % 2 if turn else 1
             least, before = self.base.least.get(axes[0], 1), self.base.sizes[axes[0]]
             for attempt in (least + size - 1, before + size, before * 2):
                 resized = plan.resized(axes, attempt)
@@ -191,7 +193,7 @@ class InputMaker:
         whole = self.groups if len(self.groups) > 1 else []
         tied = [axis for axes in self.groups if len(axes) > 1 for axis in axes]
         single = [[axis] for axis in tied if not plan.shapes[axis[0]][axis[1]]]  # sizes with one name are equal
-        return [plan.resized(axes, 1) for axes in [*single[:_MOST_ALONE], *whole[:_MOST_ALONE]]]
+        return [plan.resized(axes, 1) for axes in [*single[:_MOST_BROADCAST], *whole[:_MOST_ALONE]]]
 
     def _at_a_venture(self, plan: Plan) -> Trial | None:
         """Where runs are costly, sizes and ranges are only probed once a draw has been rejected."""
@@ -205,7 +207,7 @@ class InputMaker:
         return self._at_a_venture(hoped) or self.trial(self._varied(turn, self._accepts))
 
     def _most_telling_first(self) -> Iterator[Trial | None]:
-        turns = math.ceil(len(_SIZES) * self.budget.effort) if self._ports else 1
+        turns = max(math.ceil(len(_SIZES) * self.budget.effort), _FEWEST_TRIALS) if self._ports else 1
         yield self.trial(self._varied(0, self._accepts))
         yield from map(self._in_turn, range(1, min(turns, 2)))
         for plan in self._with_one_alone(self._varied(1, self._accepts)):

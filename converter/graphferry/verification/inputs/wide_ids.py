@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,17 +27,15 @@ def inputs_to_keep_narrow(paths: Sequence[Path], own: Mapping[Path, Metadata]) -
     return {name for path in narrow if path in own for name in _narrow_inputs(own[path])} if narrow else None
 
 
-def wide_id_trials(maker: InputMaker, seed: int, keep_narrow: set[str] | None) -> list[Trial]:
-    """One more trial, if there are ids that the model hashes or reduces, and that the files should take whole."""
-    rng, kinds = np.random.default_rng([seed, 2]), dict(maker.base.kinds)
+def with_wide_ids(maker: InputMaker, trials: list[Trial], seed: int, keep_narrow: set[str] | None) -> list[Trial]:
+    """With one more trial, if there are ids that the model hashes or reduces, and that the files should take whole."""
+    rng, feeds, wide = np.random.default_rng([seed, 2]), trials[min(1, len(trials) - 1)].inputs, {}
     for name, kind in maker.base.kinds.items() if keep_narrow is not None else ():
         is_an_id = isinstance(kind, Ranged) and kind.dtype in WIDE_INTEGERS and kind.high == [LARGEST_DRAWN]
         if is_an_id and name not in (keep_narrow or ()):
-            kinds[name] = Ranged(kind.dtype, low=2**32, high=[int(rng.integers(2**61, 2**62))])
-    if all(kinds[name] is kind for name, kind in maker.base.kinds.items()):
-        return []
-    feeds = maker.draw(replace(maker.base, kinds=kinds))
-    return [Trial(feeds, expected)] if (expected := maker.answer(feeds)) else []
+            wide[name] = np.asarray(rng.integers(2**32, 2**63, feeds[name].shape), kind.dtype)
+    expected = maker.answer(feeds | wide) if wide else None
+    return [*trials, Trial(feeds | wide, expected)] if expected else trials
 
 
 def untried_wide_values(costs: CostModel, own: Mapping[Path, Metadata], titles: Mapping[Path, str]) -> Iterator[str]:

@@ -30,7 +30,7 @@ from graphferry.verification.inputs.traits import Traits, with_fixed_sizes
 from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.inputs.unwatched import more_trials
 from graphferry.verification.inputs.uses import Uses
-from graphferry.verification.inputs.wide_ids import wide_id_trials
+from graphferry.verification.inputs.wide_ids import with_wide_ids
 from graphferry.verification.localize.listed_values import first_wrong_value
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import Coverage, ModelFinding
@@ -103,7 +103,8 @@ class OpenOracleSubject:
         inputs = [Traits(port.name, dtypes.named(port.dtype), port.shape, own) for port, own in pairs]
         maker = InputMaker(with_fixed_sizes(inputs, files.metadata), self.oracle, self.budget, self._options.seed)
         trials = maker.trials()
-        trials += more_trials(maker, trials) + wide_id_trials(maker, self._options.seed, files.keep_narrow)
+        trials += more_trials(maker, trials)
+        trials = with_wide_ids(maker, trials, self._options.seed, files.keep_narrow)
         ids = {name: [each.used, each.count] for name, each in id_ranges(maker, trials).items()}
         return Chosen(trials, Coverage(0, [], ids), maker.notes)
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from graphferry.frontends.base import Oracle
 from graphferry.frontends.tensorflow.frontend import TensorFlowProgram
 from graphferry.frontends.tensorflow.oracle.custom_kernels import substitute_missing_kernels
 from graphferry.frontends.tensorflow.preparing.interface import needed_nodes
@@ -24,7 +26,7 @@ from graphferry.verification.data.trials import given_trials
 from graphferry.verification.dataflow import Dataflow
 from graphferry.verification.history import History
 from graphferry.verification.inputs.chosen import Chosen, made_trials, with_coverage
-from graphferry.verification.inputs.examples import as_features, example_trials
+from graphferry.verification.inputs.examples import as_features, example_trials, parser_of
 from graphferry.verification.inputs.files import Files
 from graphferry.verification.inputs.traits import traits_in_tensorflow, translated_for_verifying, with_fixed_sizes
 from graphferry.verification.inputs.trials import InputMaker
@@ -65,11 +67,15 @@ class TensorFlowSubject:
         self.history = History.of(graph, list(interface.outputs), writes=writes, may_be_random=may_be_random)
         self._entrances = entrances_of(source, interface, self.oracle)
 
+    @cached_property
+    def _parser(self) -> Oracle:
+        return parser_of(self._source, self._interface)
+
     def given_trials(self, requests: Sequence[Request]) -> Chosen:
         served = list(given_trials(tracked(requests, "running TensorFlow on the data"), self._entrances))
         if not self._interface.serialized:
             return Chosen(served, None, [])
-        return Chosen(as_features(self._source, self._interface, served), None, [], served)
+        return Chosen(as_features(self._parser, self._interface, served), None, [], served)
 
     def with_coverage(self, given: Chosen) -> Chosen:
         return with_coverage(given, self._flow, self.budget)
