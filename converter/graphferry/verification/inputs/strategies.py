@@ -14,6 +14,8 @@ LARGEST_DRAWN = 2**31 - 1
 
 def kinds_for(port: Traits) -> list[generators.Values]:
     """The likeliest comes first."""
+    if port.encodings:
+        return port.encodings
     dtype, uses = port.dtype, port.uses
     roles, keys = uses.roles, uses.keys
     if dtype == dtypes.STRING and (texts := kinds_of_text(uses.steps, keys)):

@@ -14,7 +14,9 @@ from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.ir import Array, dtypes
 from graphferry.verification.inputs.generators import Choices, Sizes, Values
 
-_READS_BYTES = re.compile("String.*|Substr|ReduceJoin|.*Regex.*|Unicode.*|(Sparse|Ragged)Cross.*")
+_READS_BYTES = re.compile(
+    "String.*|Substr|ReduceJoin|.*Regex.*|Unicode.*|(Sparse|Ragged)Cross.*|.*(Tokenize|Normalize|UTF8).*"
+)
 _LENGTHS = (1, 3, 4, 7, 8, 16, 17, 32, 33, 64, 65, 130)  # on both sides of where a hash changes its ways
 _CHARACTERS = list("abcxyzABZ0189_-") * 2 + list(" .,éß日\U0001f600")
 _SEPARATORS = [" ", " ", " ", ", ", ",", "|", "\t", "! "]

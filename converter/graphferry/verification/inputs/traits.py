@@ -20,6 +20,8 @@ from graphferry.ir.dtypes import DType
 from graphferry.support.diagnostics import collecting
 from graphferry.support.errors import GraphferryError
 from graphferry.support.options import DeclaredShape
+from graphferry.verification.inputs.encoded import encoded_kinds
+from graphferry.verification.inputs.generators import Values
 from graphferry.verification.inputs.ir_uses import uses_in_ir
 from graphferry.verification.inputs.uses import UseFinder, Uses
 
@@ -33,6 +35,7 @@ class Traits:
     shape: DeclaredShape
     uses: Uses
     likely_shapes: list[list[int | None]] = field(default_factory=list)  # where its rank is unknown
+    encodings: list[Values] = field(default_factory=list)  # where the host decodes it
 
 
 def _keys_of(source: Source, handle: Tensor) -> Array | None:
@@ -85,12 +88,13 @@ def traits_in_tensorflow(source: Source, interface: Interface, graph: Graph | No
     """`graph` is its IR, if it can be translated."""
     finder = UseFinder(source, nodes := needed_nodes(source, interface))
     in_ir, found = uses_in_ir(graph) if graph else None, []
+    encodings = encoded_kinds(graph, [port.name for port in interface.inputs]) if graph else {}
     for position, port in enumerate(interface.inputs):
         uses = finder.uses_of(port.tensor)
         uses.keys = _table_keys(source, port, uses)
         uses.rows = in_ir[position].rows if in_ir else []
         likely_shapes = _reshaped_to(source.graph, nodes, port) if port.shape is None else []
-        found.append(Traits(port.name, port.dtype, port.shape, uses, likely_shapes))
+        found.append(Traits(port.name, port.dtype, port.shape, uses, likely_shapes, encodings.get(port.name, [])))
     return found
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from graphferry.frontends.base import Rejected
 from graphferry.frontends.tensorflow.importing import import_tensorflow, registered_definition
 from graphferry.frontends.tensorflow.oracle.flat_graph import FlatGraph
+from graphferry.frontends.tensorflow.oracle.text_ops import import_text_ops
 from graphferry.frontends.tensorflow.preparing.effects import writes
 from graphferry.frontends.tensorflow.reading import meta_graphs
 from graphferry.frontends.tensorflow.reading.graph import PLACEHOLDERS, Tensor
@@ -38,6 +39,7 @@ class Reference:
         """Variables keep their values between runs. Each run also makes the writes in `effects` that it can."""
         self._tf = import_tensorflow("running the original model")
         self.version: str = self._tf.__version__
+        import_text_ops(source)
         self._source, self._inputs, self._outputs = source, dict(inputs), dict(outputs)
         self._effects = [name for name in effects if self._can_run(name)]
         self._fixed: dict[str, Any] = {}
