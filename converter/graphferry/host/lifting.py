@@ -18,7 +18,7 @@ from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import parameter
 from graphferry.ir.dtypes import INT32, STRING
-from graphferry.ir.primitives.host import Part, from_base64, host_rows, host_values
+from graphferry.ir.primitives.host import READS, Part, from_base64, host_rows, host_values
 from graphferry.ir.primitives.strings import MOST_BYTES, from_spans
 from graphferry.oplib.strings import vectors as v
 from graphferry.passes.analyses.copying import copied_into, copy_sources
@@ -26,7 +26,7 @@ from graphferry.passes.analyses.liveness import unused_values
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten
 from graphferry.support.errors import ConversionError
 
-_READS = (host_values, host_rows)
+_PARTS = (host_values, host_rows)
 
 
 def _refuse(cause: str, node: str | None = None) -> NoReturn:
@@ -76,7 +76,7 @@ class _Lifting(Rewriter):
         return bool(decoders)
 
     def _plan(self, node: Node, in_branch: bool) -> None:
-        if node.primitive in _READS and self._is_ours(strings := node.inputs[0]):
+        if node.primitive in _PARTS and self._is_ours(strings := node.inputs[0]):
             part = node.attrs["part"]
             self._plan_parts(strings, node.attrs.get("sizes", part), part)
             if not in_branch:
@@ -126,7 +126,7 @@ class _Lifting(Rewriter):
             return self.move_pairs(node, inputs)
         if op is p.shape_of:
             return p.shape_of(inputs[0].first)
-        if op in _READS:
+        if op in _PARTS:
             read = self._values if op is host_values else self._rows
             return read(inputs[0].first, self._is_base64(node.inputs[0]), **node.attrs)
         return super().visit(node, list(map(self._as_strings, node.inputs, inputs)))
@@ -198,11 +198,8 @@ def _with_branching(graph: Graph, in_branch: bool = False) -> Iterator[tuple[Nod
 
 def _next_input(graph: Graph, count: int) -> int | None:
     """The position of an input that the host reads. One that another reader makes is found after that one's."""
-    reads = [node for node in graph.walk() if node.primitive in (*_READS, from_base64)]
-    if not reads:
-        return None
     unused = unused_values(graph)
-    reads = [node for node in reads if not unused.issuperset(node.outputs)]
+    reads = [node for node in graph.walk() if node.primitive in READS and not unused.issuperset(node.outputs)]
     origins = copied_into([node.inputs[0] for node in reads], copy_sources(graph))
     for position, port in enumerate(graph.parameters[:count]):
         if port in origins:

@@ -18,8 +18,9 @@ from graphferry.frontends.tensorflow.reading.opening import open_source
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.frontends.tensorflow.registry import INITIALIZERS, OPS
 from graphferry.frontends.tensorflow.translating.refusals import translate
-from graphferry.host.lifting import lift_host_reads
+from graphferry.host.base import HostStep
 from graphferry.ir import dtypes
+from graphferry.ir.primitives.host import READS
 from graphferry.support.options import SourceOptions, split_names
 
 
@@ -43,9 +44,13 @@ class TensorFlowProgram:
     def translate(self, *, index_checks: bool) -> Translated:
         graph, state = translate(self.source, self.interface, index_checks=index_checks)
         names = [port.name for port in self.interface.inputs]
-        steps = [step for step in self.interface.examples if set(names).issuperset(step.inputs)]
-        graph, names, decoded = lift_host_reads(graph, names)
-        return Translated(graph, names, list(self.interface.outputs), state, [*steps, *decoded])
+        steps: list[HostStep] = [step for step in self.interface.examples if set(names).issuperset(step.inputs)]
+        if any(node.primitive in READS for node in graph.walk()):
+            from graphferry.host.lifting import lift_host_reads  # which few models need
+
+            graph, names, decoded = lift_host_reads(graph, names)
+            steps += decoded
+        return Translated(graph, names, list(self.interface.outputs), state, steps)
 
     def oracle(self) -> Oracle:
         from graphferry.frontends.tensorflow.oracle.reference import Reference  # which converting does not need

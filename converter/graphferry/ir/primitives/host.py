@@ -42,6 +42,9 @@ def from_base64(strings: Value) -> Value:
     return emit(from_base64, [strings], Spec(STRING, strings.shape))
 
 
+READS = (host_values, host_rows, from_base64)
+
+
 def moved_from(strings: Value) -> Value:
     """The tensor whose elements these are, as far as that can be seen from inside a loop."""
     while (node := strings.node) and node.primitive.moves and len(moved := node.inputs[node.primitive.moves]) == 1:
