@@ -23,6 +23,7 @@ PAGES = {page.name: page for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"
 RUN_BY_CI = (
     "python3 -m venv",
     "pip install",
+    "gunicorn",  # by test_server_recipe.py
     "ci/",
     "export $(ci/",
     "pytest ",

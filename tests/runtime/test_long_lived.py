@@ -129,3 +129,41 @@ def test_a_bad_id_among_many_features_costs_no_compiling(tmp_path, monkeypatch):
         with pytest.raises(graphferry.CheckError, match=r"not in \[0, 13\)"):
             model({name: np.full(batch, 13 * (name == "c3")) for name in specs})
         np.testing.assert_array_equal(model(good)["y"], serve(**good)["y"])
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_strings_like_earlier_ones(tmp_path, suffix):
+    serve = tf.function(lambda s: {"y": tf.gather(s, [1, 0])}, [tf.TensorSpec([None], tf.string)])
+    graphferry.convert(serve).save(tmp_path / f"model{suffix}")
+    model = graphferry.load(tmp_path / f"model{suffix}")
+    for pair in (["a", "b"], ["é", ""], [b"a", "é".encode()], [b"a", "é"], ["a", b"b"], ["a\0b", "c"]):
+        np.testing.assert_array_equal(model({"s": np.array(pair, object)})["y"], serve(pair)["y"])
+    for pair, cause in ((["a", 1], "cannot hold"), (["a", "\ud800"], "surrogate"), ([b"\xff", b""], "not UTF-8")):
+        with pytest.raises(graphferry.GraphferryError, match=cause):
+            model({"s": np.array(pair, object)})
+
+
+EVER_NEW_SHAPES = """
+import resource, sys
+import numpy as np, graphferry
+
+model = graphferry.load(sys.argv[1])
+for rows in range(8, 68):
+    for columns in range(8, 38):
+        model({"x": np.zeros((1, rows, columns, 3), "float32")})
+    print(int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize())
+"""
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_memory_levels_off(tmp_path, suffix):
+    def network(x):
+        for width in (8, 8, 16, 16):
+            x = tf.nn.relu(tf.nn.conv2d(x, tf.ones((3, 3, x.shape[-1], width)), 1, "SAME"))
+        return {"y": x}
+
+    graphferry.convert(tf.function(network, [tf.TensorSpec([None, None, None, 3])])).save(tmp_path / f"m{suffix}")
+    printed = subprocess.check_output([sys.executable, "-c", EVER_NEW_SHAPES, tmp_path / f"m{suffix}"], timeout=600)
+    sizes = list(map(int, printed.split()))
+    assert sizes[-1] < sizes[len(sizes) // 3] * 1.25

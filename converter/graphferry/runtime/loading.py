@@ -85,7 +85,7 @@ class LoadedModel:
             ) from error
         self._state, self._host_steps = CarriedState(self._session.metadata), steps_of(self._session.metadata)
         forks.keep_in_children(self._session)
-        self._known_forms = KnownForms()
+        self._known_forms = KnownForms(self._session.metadata.inputs)
         self._plain_outputs = all(map(is_plain, self._session.metadata.outputs))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -122,7 +122,7 @@ class LoadedModel:
         arrays = conform(ports, self._state.added_to(named), in_32_bits=in_32_bits)
         feeds = {port.port: to_file_form(port, arrays[port.name], self._target) for port in ports}
         if not self._host_steps and not self._session.metadata.state:
-            self._known_forms.note(inputs, feeds)
+            self._known_forms.note(inputs, named, feeds)
         return feeds
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from graphferry.formats.feeds import key_for
 from graphferry.formats.metadata import Port
 from graphferry.ir import Array, dtypes
 from graphferry.ir.given_data import as_bytes
@@ -50,12 +51,33 @@ def is_plain(port: Port) -> bool:
     return not (is_special or port.split64 or port.channels_first)
 
 
+def _is_plain_text(array: Array) -> bool:
+    """Whether these are all `str`, and all get to either runtime as they are."""
+    try:
+        text = "".join(array.ravel().tolist())
+        return "\0" not in text and (text.isascii() or bool(text.encode()))
+    except (TypeError, UnicodeEncodeError):
+        return False
+
+
+def _as_text(array: Array) -> Array | None:
+    """None for strings that need the full checks."""
+    if array.size and isinstance(array.flat[0], bytes):
+        try:
+            array = np.array(list(map(bytes.decode, array.ravel().tolist())), object).reshape(array.shape)
+        except (TypeError, UnicodeDecodeError):
+            return None
+    return array if _is_plain_text(array) else None
+
+
 class KnownForms:
     """A server sends the same names, types and shapes again and again. Once a form has passed, it needs no checks."""
 
     _MOST = 256
 
-    def __init__(self) -> None:
+    def __init__(self, ports: Sequence[Port]) -> None:
+        self._ports = ports
+        self._string_ports = [port.port for port in ports if port.dtype == "string"]
         self._ports_by_form: dict[Hashable, list[str]] = {}
 
     @staticmethod
@@ -63,15 +85,25 @@ class KnownForms:
         return tuple(inputs), tuple([(x.dtype, x.shape) for x in inputs.values() if type(x) is np.ndarray])
 
     def feeds_for(self, inputs: Mapping[str, Any]) -> dict[str, Array] | None:
-        ports = self._ports_by_form.get(self._form(inputs))
-        return None if ports is None else dict(zip(ports, inputs.values(), strict=True))
+        if (ports := self._ports_by_form.get(self._form(inputs))) is None:
+            return None
+        feeds = dict(zip(ports, inputs.values(), strict=True))
+        for port in self._string_ports:
+            feeds[port] = _as_text(feeds[port])
+            if feeds[port] is None:
+                return None
+        return feeds
 
-    def note(self, inputs: Mapping[str, Any], feeds: Mapping[str, Array]) -> None:
-        """Only where each array went to the file as it was given."""
-        port_of = {id(array): port for port, array in feeds.items()}
-        ports = [port_of[id(array)] for array in inputs.values() if id(array) in port_of]
-        # One array that is given for two inputs does not tell which is which.
-        if len(port_of) == len(ports) == len(feeds):
+    def note(self, inputs: Mapping[str, Any], named: Mapping[str, Any], feeds: Mapping[str, Array]) -> None:
+        """Only where each array has the file's type and shape. `named` is `inputs` under the source's names."""
+        if any(port.split64 or port.channels_first for port in self._ports):
+            return
+        port_of = {key_for(port.name, named): port.port for port in self._ports}
+        ports = [port_of.get(key, "") for key in named]
+        if sorted(ports) != sorted(feeds):
+            return
+        pairs = zip(inputs.values(), map(feeds.__getitem__, ports), strict=True)
+        if all(type(x) is np.ndarray and (x.dtype, x.shape) == (fed.dtype, fed.shape) for x, fed in pairs):
             if len(self._ports_by_form) >= self._MOST:
                 self._ports_by_form.clear()
             self._ports_by_form[self._form(inputs)] = ports

@@ -30,6 +30,7 @@ from graphferry.targets.openvino.writing import stored_fingerprint
 VERSION: str = ov.__version__.partition("-")[0]
 OLDEST = "2025.4"
 CPU = "CPU"
+_SHAPES_KEPT = 32
 
 _Sizes = tuple[tuple[int, ...], ...]  # of each input; -1 leaves one open
 # What one caller at a time runs on: a request for each set of fixed sizes, compiled when it is first needed.
@@ -83,6 +84,12 @@ def _greatest_rank(model: Any) -> int:
     return max((rank.get_length() for rank in ranks if rank.is_static), default=0)
 
 
+def _kernels_to_keep(model: Any) -> int:
+    """Enough for a few dozen shapes. Its own 5,000 of each kind take gigabytes under ever new image sizes."""
+    layers = sum("Convolution" in kind or kind == "MatMul" for kind in (op.get_type_name() for op in model.get_ops()))
+    return min(max(layers * _SHAPES_KEPT, 200), 5000)
+
+
 class OvSession:
     def __init__(self, path: Path, device: Device, wanted: SessionOptions) -> None:
         weights = OPENVINO.weights_file(path)
@@ -115,10 +122,10 @@ class OvSession:
     def _compile(self, model: Any) -> Any:
         # Left alone, OpenVINO computes in bfloat16 or float16 where the hardware has them.
         settings = {"INFERENCE_PRECISION_HINT": self._precision}
-        if not self._ranked and self._device == CPU and _greatest_rank(model) > 6:
-            # The cache confuses kernels of more than six dimensions, and the converter did not know the ranks.
-            settings["CPU_RUNTIME_CACHE_CAPACITY"] = "0"
         if self._device == CPU:
+            # The cache confuses kernels of more than six dimensions, and the converter did not know the ranks.
+            is_confused = not self._ranked and _greatest_rank(model) > 6
+            settings["CPU_RUNTIME_CACHE_CAPACITY"] = str(0 if is_confused else _kernels_to_keep(model))
             # Every compiled model would pin its caller to the first core, where requests would take turns.
             settings["ENABLE_CPU_PINNING"] = "NO"
             if self._threads:
@@ -144,6 +151,8 @@ class OvSession:
         sizes = tuple(tuple(size or -1 for size in shape) for shape in shapes)
         for fixed in (ranks, last_sizes, sizes):
             if fixed not in lane:
+                if len(lane) >= _SHAPES_KEPT:
+                    del lane[next(iter(lane))]  # the oldest
                 with self._compiling:
                     model = with_sizes(self._model, fixed)
                     lane[fixed] = self._compile(model) if first_unranked(model) is None else None

@@ -15,8 +15,10 @@ _PADDING_ALLOWED = 2**20  # characters
 
 def string_tensor(array: Array) -> Any:
     flat = array.ravel()
+    if (longest := max(map(len, flat.tolist()), default=0)) * flat.size <= _PADDING_ALLOWED:
+        return ov.Tensor(array.astype(f"U{longest or 1}"))
     lengths = np.fromiter(map(len, flat), np.int64, flat.size)
-    if lengths.max(initial=0) * flat.size <= 4 * lengths.sum() + _PADDING_ALLOWED:
+    if longest * flat.size <= 4 * lengths.sum() + _PADDING_ALLOWED:
         return ov.Tensor(array.astype(str))
     is_long = lengths > 4 * lengths.mean() + 1
     tensor = ov.Tensor(np.where(is_long, "", flat).astype(str).reshape(array.shape))
