@@ -34,6 +34,7 @@ from graphferry.passes.optimizing.lookups.bags import join_bags
 from graphferry.passes.optimizing.lookups.joining import join_lookups
 from graphferry.passes.optimizing.lookups.projections import project_tables
 from graphferry.passes.optimizing.one_hot import look_up_one_hot_products
+from graphferry.passes.optimizing.picked_strings import look_up_picked_strings
 from graphferry.passes.optimizing.rows.narrowing import compute_only_read_rows
 from graphferry.passes.optimizing.sizes import share_sizes
 from graphferry.passes.optimizing.string_batches import batch_features
@@ -76,6 +77,7 @@ PASSES: list[Pass | Optimization] = [
     Optimization("quantized_products", fuse_quantized_products),
     expand_dequantization,  # weights that are still floats become constants
     Optimization("deduplication", skip_deduplication),  # while each gather is still one node
+    Optimization("picked_strings", look_up_picked_strings),
     Optimization("string_batches", batch_features),  # while each hash is still one node
     spell_out_strings,
     split_complex,  # so that the rest see real numbers only

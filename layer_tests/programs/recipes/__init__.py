@@ -27,6 +27,8 @@ RECIPES = [recipe for family in FAMILIES for recipe in family.RECIPES]
 
 _REFERENCE_TYPED = "takes a TensorFlow 1 reference, which eager execution does not have"
 _SETS_UP = "only sets a model up, or asks whether it has been"
+_ON_THE_HOST = ("encoded images", "examples", "raw bytes")
+_TOKENIZERS = ("sentencepiece", "text normalization", "text splitting", "trimming", "wordpiece")
 WITHOUT_RECIPE = {
     "FakeParam": "has no defined value",
     "PlaceholderV2": "can no longer be built",
@@ -41,6 +43,8 @@ WITHOUT_RECIPE = {
     **dict.fromkeys(["Assign", "Variable", "VariableV2", "IsVariableInitialized"], _REFERENCE_TYPED),
     **dict.fromkeys(["AssignAdd", "AssignSub", "StridedSliceAssign", *resources.SCATTERS.split()], _REFERENCE_TYPED),
     **dict.fromkeys(supported_ops()["tensor arrays"], "lives for one run of a graph, so eager execution has none"),
+    **{op: "decodes a request's own strings" for family in _ON_THE_HOST for op in supported_ops()[family]},
+    **{op: "belongs to tensorflow-text" for family in _TOKENIZERS for op in supported_ops()[family]},
     **dict.fromkeys(supported_ops()["random numbers"], "draws other numbers than TensorFlow"),
     **dict.fromkeys(["HashTable", "MutableHashTable", "InitializeTable"], _REFERENCE_TYPED),
     **dict.fromkeys(["LookupTableFind", "LookupTableImport", "LookupTableSize"], _REFERENCE_TYPED),
