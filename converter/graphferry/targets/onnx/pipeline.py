@@ -9,6 +9,7 @@ from graphferry.ir import Graph
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import reductions
 from graphferry.passes.lowering.half_steps import round_half_steps
+from graphferry.passes.optimizing.rows.narrowing import branch_on_few_rows
 from graphferry.passes.pipeline import Pass, run_passes
 from graphferry.targets.common import expansions, maths, rearranging
 from graphferry.targets.common.finite_images import check_finite_images
@@ -111,6 +112,7 @@ def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: boo
     if for_gpus:  # WebGPU's GlobalAveragePool fails on an empty batch
         workarounds = [each for each in workarounds if each is not channels.mean]
     passes: list[Pass] = [
+        *([] if for_gpus or "rows" in skipped else [branch_on_few_rows]),
         round_half_steps,
         keep_signed_zeros,
         spell_out_sigmoids,
