@@ -83,7 +83,7 @@ _has_kernels([top_k], {FLOAT32, FLOAT64, INT32, INT64}, positions=[1])
 _has_kernels([unique], {FLOAT32, FLOAT64, INT64, STRING}, positions=[0, 1, 2])
 _has_kernels([has_nan], {FLOAT32, FLOAT64})
 _has_kernels([spatial.convolve, spatial.convolve_transposed, spatial.average_pool], {FLOAT16, FLOAT32})
-_has_kernels([spatial.max_pool], FLOATS)
+_has_kernels([spatial.max_pool], {*FLOATS, UINT8})
 _has_kernels([spatial.upsample], {FLOAT32})
 
 

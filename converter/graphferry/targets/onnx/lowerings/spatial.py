@@ -11,7 +11,7 @@ from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.registry import lowers
 
 
-def _padding(pads: Pads) -> dict[str, Any]:
+def padding(pads: Pads) -> dict[str, Any]:
     if pads == "same":
         return {"auto_pad": "SAME_UPPER"}
     return {"pads": [widths[side] for side in (0, 1) for widths in pads]}
@@ -19,20 +19,20 @@ def _padding(pads: Pads) -> dict[str, Any]:
 
 @lowers(spatial.convolve)
 def convolve(b: Builder, x: str, weights: str, *, pads: Pads, groups: int, **steps: Sizes) -> str:
-    return b.op("Conv", x, weights, kernel_shape=b.node.inputs[1].dims[2:], group=groups, **steps, **_padding(pads))
+    return b.op("Conv", x, weights, kernel_shape=b.node.inputs[1].dims[2:], group=groups, **steps, **padding(pads))
 
 
 @lowers(spatial.convolve_transposed)
 def convolve_transposed(
     b: Builder, x: str, weights: str, *, pads: Pads, extra: Sizes, groups: int, **steps: Sizes
 ) -> str:
-    return b.op("ConvTranspose", x, weights, group=groups, output_padding=extra, **steps, **_padding(pads))
+    return b.op("ConvTranspose", x, weights, group=groups, output_padding=extra, **steps, **padding(pads))
 
 
 @lowers(spatial.max_pool, spatial.average_pool)
 def pool(b: Builder, x: str, *, window: Sizes, strides: Sizes, pads: Pads) -> str:
     kind = "MaxPool" if b.node.primitive is spatial.max_pool else "AveragePool"
-    return b.op(kind, x, kernel_shape=window, strides=strides, **_padding(pads))
+    return b.op(kind, x, kernel_shape=window, strides=strides, **padding(pads))
 
 
 @lowers(spatial.upsample)
