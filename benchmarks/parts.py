@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks import architectures, published, ranking, spare_work, workloads
+from benchmarks import architectures, published, ranking, spare_work, tokenizers, workloads
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX
 from benchmarks.measuring import TENSORFLOW, THROUGH_LOAD, Bench, Times
 from benchmarks.tables import cost, header, latency, row
 from benchmarks.workloads import Workload
 
 NETWORKS = [*workloads.MODELS, *architectures.ARCHITECTURES, *published.BASIC_PITCH]
-RAW_FEATURES = [*workloads.FEATURES, *published.GUESSLANG]
+RAW_FEATURES = [*workloads.FEATURES, *published.GUESSLANG, *tokenizers.TOKENIZERS]
 EVERY_WORKLOAD = [*ranking.RANKING, *workloads.KERNELS, *NETWORKS, *spare_work.SPARE_WORK, *RAW_FEATURES]
 
 

@@ -30,6 +30,7 @@ _requests: dict[str, Callable[[], Any]] = {}
 def _open_tensorflow(path: Path, feeds: Feeds, threads: int) -> Opened:
     """Its numbers are tensors already. Strings come from NumPy, as they must for the others."""
     import tensorflow as tf
+    import tensorflow_text  # noqa: F401 (it registers the tokenizers' ops)
 
     tf.config.threading.set_inter_op_parallelism_threads(threads)
     tf.config.threading.set_intra_op_parallelism_threads(threads)
