@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -22,6 +23,14 @@ settings.register_profile(
 )
 settings.register_profile("nightly", settings.get_profile("precommit"), max_examples=500)
 settings.load_profile("precommit")
+
+
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    """TensorFlow and the collected tests are a million objects, which no search for garbage need visit again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -66,3 +66,10 @@ class TestKeras(CommonTF2LayerTest):
             keras.Model([x], [keras.layers.Dense(2)(x)]), None, ie_device, precision, temp_dir=temp_dir,
             ir_version=ir_version, input_names=["x"], input_shapes=[[5, 4]], units=2,
         )  # fmt: skip
+
+
+class TestRetiredFrontEnd(CommonTFLayerTest):
+    def test_it_runs_anyway(self, ie_device, precision, ir_version, temp_dir, use_legacy_frontend):
+        if not use_legacy_frontend:
+            pytest.skip("only that front end has this op")
+        self._test(graph(tf.abs, x=([3], tf.float32)), None, ie_device, precision, ir_version, temp_dir=temp_dir)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import signal
@@ -80,6 +81,7 @@ class Worker:
 
 
 def _serve() -> None:
+    gc.set_threshold(50_000)  # graphs are many objects and little garbage
     # Runtimes print; the answers need a stream of their own.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

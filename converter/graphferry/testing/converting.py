@@ -19,6 +19,10 @@ from graphferry.ir import primitives as p
 from graphferry.support.diagnostics import collecting
 from graphferry.support.options import SaveOptions, SourceOptions, split_names
 from graphferry.targets import ONNX, target_of
+from graphferry.verification.recording import cases
+
+_CASES_KEPT = 64
+_recent: dict[tuple[bytes, str], Conversion] = {}
 
 
 @dataclass
@@ -55,12 +59,26 @@ def _check_onnx(file: Path, ports: Sequence[Port]) -> None:
         onnx.checker.check_model(file, full_check=True)
 
 
+def _translated(source: Path | Program, reading: SourceOptions) -> Conversion:
+    """The same case comes again for the next target, and differs only from here on."""
+    if not isinstance(source, Path):
+        return Conversion(source, reading)
+    if source.name != cases.GRAPH:  # any other source may have more files
+        return Conversion(open_program(source, reading), reading)
+    key = source.read_bytes(), repr(reading)
+    if key not in _recent:
+        if len(_recent) >= _CASES_KEPT:
+            del _recent[next(iter(_recent))]
+        _recent[key] = Conversion(open_program(source, reading), reading)
+    return _recent[key]
+
+
 def convert_for_test(
     source: Path | Program, file: Path, reading: SourceOptions, writing: SaveOptions, *, split_all: bool = False
 ) -> Converted:
     """`split_all` splits every 64-bit port. float64 is always allowed, and held to float32's tolerance."""
     with collecting():
-        conversion = Conversion(open_program(source, reading) if isinstance(source, Path) else source, reading)
+        conversion = _translated(source, reading)
         ports = [*conversion.metadata.inputs, *conversion.metadata.outputs]
         split = [port.name for port in ports if port.dtype in WIDE_TYPES] if split_all else split_names(writing.split64)
         split = [] if target_of(file).has_64_bits else split

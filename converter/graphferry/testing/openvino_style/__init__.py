@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,21 @@ def pytest_itemcollected(item: pytest.Item) -> None:
     # Some tests change their parameters, as they expect to run once and not on each target.
     if hasattr(item, "callspec"):
         item.callspec.params.update(_own_containers(item.callspec.params))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+    """A test that skips itself under one of OpenVINO's front ends is told that it has the other."""
+    try:
+        return (yield)
+    except pytest.skip.Exception:
+        given = pyfuncitem.funcargs
+        arguments = {name: given[name] for name in inspect.signature(pyfuncitem.obj).parameters if name in given}
+        other = {name: not arguments[name] for name in ("use_new_frontend", "use_legacy_frontend") if name in arguments}
+        if not other or not issubclass(pyfuncitem.cls or object, CommonLayerTest):
+            raise
+    pyfuncitem.obj(**arguments | other)
+    return True
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 
+from graphferry.formats.feeds import key_for
 from graphferry.frontends.tensorflow.frontend import TensorFlowFrontend
 from graphferry.frontends.tensorflow.importing import import_tensorflow
 from graphferry.ir import Array, dtypes
@@ -25,8 +26,7 @@ class _ByTensorName(UserDict[str, Any]):
     """Older files say 'params' where newer ones say 'params:0'."""
 
     def _key(self, name: object) -> str:
-        plain = str(name).removesuffix(":0")
-        return next((key for key in (plain, f"{plain}:0") if key in self.data), str(name))
+        return key_for(str(name), self.data) or str(name)
 
     def __getitem__(self, name: str) -> Any:
         return self.data[self._key(name)]
