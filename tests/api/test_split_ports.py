@@ -42,6 +42,7 @@ CHOICES = {
     "an index in int32": (lambda x: tf.gather(ROWS, tf.cast(x, tf.int32)), set()),
     "a clipped index": (lambda x: tf.gather(ROWS, tf.clip_by_value(x, 0, 9)), {"x"}),
     "an index beside an id": (lambda x: tf.gather(ROWS, x[0]) + tf.gather(ROWS, x[1] % 10), {"x"}),
+    "an index into a partitioned table": (lambda x: tf.nn.embedding_lookup([ROWS[:5], ROWS[5:]], x), set()),
     "a threshold": (lambda x: x > 5, {"x"}),
     "a wide table": (lambda x: tf.gather(np.array([1, 2**40]), x), {"y"}),
     "only its size": (lambda x: tf.size(x, tf.int64), set()),

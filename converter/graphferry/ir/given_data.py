@@ -74,4 +74,6 @@ def in_type(data: Any, dtype: DType) -> Array:
     except (ValueError, TypeError, OverflowError):
         if array.dtype == object and any(isinstance(item, list | tuple) for item in array.flat):
             raise DoesNotFit("lists of unequal lengths") from None
-        raise DoesNotFit(f"the {array.dtype.name} values given") from None
+        if array.dtype == object and any(item is None for item in array.flat):
+            raise DoesNotFit("a missing value") from None
+        raise DoesNotFit("text" if array.dtype.kind in "SU" else f"the {array.dtype.name} values given") from None

@@ -17,6 +17,7 @@ from graphferry.verification.inputs.chosen import Chosen
 from graphferry.verification.inputs.files import Files
 from graphferry.verification.subjects.base import Subject
 
+_SERVED = "serving_default"  # the signature of a request that names none
 _MOST_WARM_UPS = 100
 _NOT_FOR_WARM_UP = 0.6  # the share of the budget that warm-up requests leave to made inputs
 
@@ -35,7 +36,8 @@ def _warm_up(subject: Subject, program: Program, path: Path, files: Files) -> Ch
     """Nobody asked for these, so one that cannot be used is no error."""
     chosen, most = Chosen([], None, []), math.ceil(_MOST_WARM_UPS * subject.budget.effort)
     try:
-        for request in for_signature(read_requests([path]), program.signature)[0][:most]:
+        own = [each for each in read_requests([path]) if (each.signature or _SERVED) == (program.signature or _SERVED)]
+        for request in own[:most]:
             given = subject.given_trials([request])
             if not all(files.take(shapes_of(trial.inputs)) for trial in given.trials):
                 continue
