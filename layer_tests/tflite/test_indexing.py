@@ -1,4 +1,4 @@
-"""LiteRT's own rule for bad indices: it checks where one leads in the whole tensor."""
+"""LiteRT's own rules for bad indices."""
 
 import numpy as np
 import pytest
@@ -18,6 +18,12 @@ def test_gather(check, axis, batch_dims):
     indices = [[[0, 2], [1, 0]], [[4, 1], [0, 0]], [[0, 0], [0, 4]], [[0, 0], [-1, 0]], [[99, 0], [0, 0]]]
     settings = options("Gather", axis=axis, batchDims=batch_dims)
     check_each(check, "GATHER", [Fed(TABLE), Fed(np.int32(indices[0]))], 1, indices, settings)
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 0), (0, 4, 3)])
+def test_gather_of_empty_slices(check, shape):
+    operands = [Fed(np.zeros(shape, np.float32)), Fed(np.int32([0]))]
+    check_each(check, "GATHER", operands, 1, [[1], [9], [-1]], options("Gather", axis=1))
 
 
 COORDINATES = [[[1, 3], [1, 3]], [[0, 5], [1, 0]], [[1, 4], [0, 0]], [[1, -1], [0, 0]], [[0, -1], [0, 0]]]

@@ -1,8 +1,4 @@
-"""Gathers, scatters, segments and rankings.
-
-LiteRT checks where an index leads in the whole tensor, and not along its own axis. One that is too large may therefore
-reach into the next row, and it does here too.
-"""
+"""Gathers, scatters, segments and rankings."""
 
 from __future__ import annotations
 
@@ -15,33 +11,23 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT8, INT32
 from graphferry.ir.primitives import lookups
 from graphferry.oplib import segments
-from graphferry.oplib.arguments import as_vector, once, sizes
+from graphferry.oplib.arguments import as_vector, sizes
 from graphferry.oplib.gather import checked_gather
-from graphferry.oplib.gather_nd import flat_positions
+from graphferry.oplib.gather_nd import checked_gather_nd
 from graphferry.oplib.ranking import checked_top_k, unique_of_any_type
 from graphferry.oplib.scatter_nd import combine_rows, replace_rows, scattered_rows
 
 
-def _batched_gather(params: Value, indices: Value, axis: int, batch_dims: int) -> Value:
-    """An index may reach past its own example, so the whole batch is one table."""
-    cause = "params and indices differ in their batch dimensions"
-    token = p.check_shape(p.dims(params, 0, batch_dims), p.dims(indices, 0, batch_dims), cause)
-    token += p.check(indices >= 0, "an index is negative")
-    outer, length = p.dims(params, 0, axis), p.dim(params, axis)
-    starts = p.reshape(p.arange(p.product(outer)) * length, outer)
-    starts = p.unsqueeze(starts, axes=range(axis, axis + indices.rank - batch_dims))
-    offsets = p.unsqueeze(p.as_size(p.after(indices, token)), axes=range(batch_dims, axis))
-    table = p.merge_leading(params, axis + 1)
-    return p.gather(table, p.checked_indices(starts + offsets, p.dim(table, 0), "the position of an index"))
-
-
 @translates("GATHER", form=Form.STORED)
 def gather(params: Value, indices: Value, *, axis: int, batch_dims: int) -> Value:
+    """Unlike TensorFlow, LiteRT checks an index whose slice is empty, and refuses a negative one in any case."""
     indices = indices if indices.dtype.itemsize >= 4 else p.cast(indices, INT32)
-    batch_dims += indices.rank if batch_dims < 0 else 0
-    if batch_dims and batch_dims <= min(indices.rank, at := shapes.normalize_axis(axis, params.rank)):
-        return _batched_gather(params, indices, at, batch_dims)
-    return checked_gather(params, indices, p.as_size(axis), batch_dims=batch_dims)
+    result = checked_gather(params, indices, p.as_size(axis), batch_dims=batch_dims)
+    axis = shapes.normalize_axis(axis, params.rank)
+    if not all(isinstance(dim, int) and dim for dim in params.dims[:axis] + params.dims[axis + 1 :]):
+        is_inside = (p.as_size(indices) < p.dim(params, axis)) | p.equal(p.product(p.dims(params, 0, axis)), 0)
+        p.check(is_inside & (indices >= 0), "an index is not in [0, the size of the axis)")
+    return result
 
 
 @translates("EMBEDDING_LOOKUP", form=Form.STORED)
@@ -56,31 +42,15 @@ def embedding_lookup(ids: Value, table: Value, *, node: Operator) -> Value:
     return p.cast(p.cast(rows, INT8), FLOAT32) * scales
 
 
-def _rows_at(shape: Value, indices: Value) -> Value:
-    """For each index, its row among those of the dimensions that it spans."""
-    depth = p.dim(indices, -1)
-    token = p.check(depth <= p.dim(shape, 0), "the last dimension of indices exceeds the rank of the tensor")
-    entries = p.reshape(indices, [p.product(p.dims(indices, 0, -1)), depth])
-    spanned = p.slice_(shape, [0], [depth])
-    rows = flat_positions(p.after(entries, token), spanned)
-    return p.checked_indices(rows, p.product(spanned), "the position of an index")
-
-
 @translates("GATHER_ND", form=Form.STORED)
 def gather_nd(params: Value, indices: Value) -> Value:
-    indices, depth = p.after(indices, p.check(indices >= 0, "an index is negative")), p.dim(indices, -1)
-    rows = p.gather(p.as_matrix(params, depth), _rows_at(p.shape_of(params), indices))
-    return p.reshape(rows, [p.dims(indices, 0, -1), p.dims(params, depth)])
+    return checked_gather_nd(params, indices, zeros_for_bad=False)
 
 
 @translates("SCATTER_ND", form=Form.STORED)
 def scatter_nd(indices: Value, updates: Value, shape: Value) -> Value:
-    shape, depth = sizes(shape, "the shape"), p.dim(indices, -1)
-    cause = "the shape of updates is not that of the indices followed by that of a slice"
-    token = p.check_shape(p.shape_of(updates), [p.dims(indices, 0, -1), p.slice_(shape, [depth], [p.END])], cause)
-    blank, slots = p.as_matrix(p.zeros(shape, updates.dtype), depth), _rows_at(shape, indices)
-    rows = p.reshape(updates, once(p.vector([p.dim(slots, 0), p.dim(blank, 1)]), token))
-    return p.reshape(combine_rows("sum", blank, slots, rows), shape)
+    blank = p.zeros(sizes(shape, "the shape"), updates.dtype)
+    return p.reshape_like(combine_rows("sum", *scattered_rows(blank, indices, updates, drops_bad=False)), blank)
 
 
 @translates("SPARSE_TO_DENSE", form=Form.STORED, ignores=["validate_indices"])
@@ -94,6 +64,7 @@ def sparse_to_dense(indices: Value, shape: Value, values: Value, default: Value)
 @translates("SEGMENT_SUM")
 def segment_sum(data: Value, segment_ids: Value) -> Value:
     ids, count = segments.sorted_ids(segment_ids, p.dim(data, 0), None)
+    p.check(ids - p.slice_(p.concat(p.vector([-1]), ids, axis=0), [0], [-1]) <= 1, "a segment has no rows")
     sums = segments.combine_segments(segments.as_rows(data, 1), ids, count, "sum")
     return p.reshape(sums, [count, p.dims(data, 1)])
 
