@@ -32,6 +32,9 @@ class _SmallWeights(Rewriter):
     def constant(self, old: Value) -> Value:
         if old.dtype != FLOAT32 or old.const is None or old.const.size < _SMALLEST:
             return old
+        # A vector saves little, and OpenVINO fuses a layer's slopes or bias only as a plain constant.
+        if old.const.size in old.const.shape:
+            return old
         if (narrowed := _narrowed(old.const)) is None:
             return old
         self.offsets[old] = narrowed[1]

@@ -80,7 +80,7 @@ def concatenation(*parts: Value, axis: int, node: Operator) -> Value:
     for position, tensor in enumerate(node.operands):
         if result.is_quantized and tensor.quantization != result.quantization:
             reals = levels.to_reals(levels.rezeroed(parts[position], result, tensor), tensor)
-            rescaled[position] = levels.saturated(levels.from_reals(reals, result), result, NO_LIMITS)
+            rescaled[position] = levels.rounded(levels.from_reals(reals, result), result, NO_LIMITS)
     return p.concat(*rescaled, axis=axis)
 
 

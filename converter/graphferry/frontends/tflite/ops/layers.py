@@ -64,7 +64,7 @@ def float_product(x: Value, weights: Value, tensor: Tensor, *, asymmetric: bool)
     if not tensor.is_quantized:
         return checked_matmul(x, p.cast(weights, x.dtype))
     weights = _symmetric(weights, tensor)
-    integers, zero, scale = levels.quantized_on_the_fly(x, [-1], asymmetric=asymmetric)
+    integers, zero, scale = levels.quantized_on_the_fly(x, (x.rank - 1,), asymmetric=asymmetric)
     sums = checked_matmul(integers, weights)
     if asymmetric:
         sums -= zero * p.reduce(weights, kind="sum", axes=[-2], keepdims=True)
@@ -116,9 +116,10 @@ def _convolution(
         return _in_integers(apply(x, filters), bias, *tensors)
     if not kernel.is_quantized:
         return _with_bias(apply(x, p.cast(filters, x.dtype)), bias)
-    integers, zero, scale = levels.quantized_on_the_fly(x, range(1, x.rank), asymmetric=asymmetric)
-    sums = apply(integers - zero if asymmetric else integers, _symmetric(filters, kernel))
-    return _with_bias(levels.times(sums * scale, _by_channel(kernel)), bias)
+    # With the channels first, as the layers around it have them, no transpose is left between.
+    integers, zero, scale = levels.quantized_on_the_fly(_IMAGES.enter(x), (1, 2, 3), asymmetric=asymmetric)
+    sums = apply(_IMAGES.leave(integers - zero if asymmetric else integers), _symmetric(filters, kernel))
+    return _with_bias(levels.times(_IMAGES.leave(_IMAGES.enter(sums) * scale), _by_channel(kernel)), bias)
 
 
 @layer("CONV_2D", "DEPTHWISE_CONV_2D")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from graphferry.frontends.tflite.reading.model import PACKED_BITS, Tensor
@@ -12,6 +10,7 @@ from graphferry.ir import Array, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives.quantized import nearest_level, range_end
 from graphferry.ir.primitives.weights import decompress
 from graphferry.support.errors import ConversionError
 
@@ -48,10 +47,6 @@ def to_reals(levels: Value, tensor: Tensor) -> Value:
     return times(levels, tensor.scale)
 
 
-def nearest(x: Value) -> Value:
-    return f.round_(x * _PAST_A_HALF)
-
-
 def _round_away(number: float) -> float:
     return float(np.trunc(number + np.copysign(0.5, number)))
 
@@ -67,14 +62,15 @@ def _level_limits(tensor: Tensor, limits: Limits) -> tuple[float, float]:
     return max((low >> spare_bits) - zero, least), min((high >> spare_bits) - zero, greatest)
 
 
-def saturated(levels: Value, tensor: Tensor, limits: Limits) -> Value:
-    """Whole numbers, held to the tensor's type and to the `limits` of a fused activation."""
+def rounded(unrounded: Value, tensor: Tensor, limits: Limits) -> Value:
+    """The nearest levels within the tensor's type, and within the `limits` of a fused activation."""
     low, high = _level_limits(tensor, limits)
-    return f.clamp(levels, low=low, high=max(low, high))
+    return nearest_level(unrounded, low=int(low), high=int(max(low, high)))
 
 
 def from_reals(x: Value, tensor: Tensor) -> Value:
-    return f.round_(times(x, _PAST_A_HALF / tensor.scale))
+    """Before they are rounded."""
+    return times(x, _PAST_A_HALF / tensor.scale)
 
 
 def rounded_average(x: Value, tensor: Tensor) -> Value:
@@ -85,17 +81,16 @@ def rounded_average(x: Value, tensor: Tensor) -> Value:
     return p.floor(x + p.where(x < float(-tensor.zero), p.constant(_NEARLY_A_HALF, FLOAT32), up))
 
 
-def quantized_on_the_fly(x: Value, axes: Sequence[int], *, asymmetric: bool) -> tuple[Value, Value, Value]:
+def quantized_on_the_fly(x: Value, axes: tuple[int, ...], *, asymmetric: bool) -> tuple[Value, Value, Value]:
     """As a layer with int8 weights does to float inputs: the stored integers, the zero point and the scale.
 
     There is one zero point and scale for each slice that spans `axes`.
     """
+    low, high = range_end(x, kind="min", axes=axes), range_end(x, kind="max", axes=axes)
     if not asymmetric:
-        largest = p.reduce(f.abs_(x), kind="max", axes=axes, keepdims=True)
+        largest = p.maximum(high, -low)
         largest = p.where(p.equal(largest, 0), 1, largest)
-        return f.clamp(f.round_(x * (127 / largest)), low=-127.0, high=127.0), p.zero(FLOAT32), largest / 127
-    low = p.minimum(p.reduce(x, kind="min", axes=axes, keepdims=True), 0)
-    high = p.maximum(p.reduce(x, kind="max", axes=axes, keepdims=True), 0)
+        return nearest_level(x * (127 / largest), low=-127, high=127), p.zero(FLOAT32), largest / 127
     scale = p.where(p.equal(low, high), 1, (high - low) / 255)
-    zero = nearest(-128 - low / scale)
-    return f.clamp(f.round_(x * (1 / scale) + zero), low=-128.0, high=127.0), zero, scale
+    zero = f.round_((-128 - low / scale) * _PAST_A_HALF)
+    return nearest_level(x * (1 / scale) + zero, low=-128, high=127), zero, scale

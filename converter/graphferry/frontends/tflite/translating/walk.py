@@ -21,7 +21,6 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import originating
 from graphferry.ir.dtypes import FLOAT32
-from graphferry.ir.primitives.functions import round_
 from graphferry.support.errors import ConversionError, InputError
 from graphferry.support.progress import tracked
 
@@ -60,10 +59,10 @@ def _result(x: Any, tensor: Tensor, form: Form, clip: activations.Limits) -> Any
     if not is_levels:
         return held(activations.clipped(x, clip), tensor)
     if form in (Form.MOVED, Form.HANDED_ON):
-        return x if clip == activations.NO_LIMITS else levels.saturated(x, tensor, clip)
+        return x if clip == activations.NO_LIMITS else levels.rounded(x, tensor, clip)
     if form is Form.AVERAGED:
-        return levels.saturated(levels.rounded_average(x, tensor), tensor, clip)
-    return levels.saturated(levels.from_reals(x, tensor) if form is Form.REALS else round_(x), tensor, clip)
+        return levels.rounded(levels.rounded_average(x, tensor), tensor, clip)
+    return levels.rounded(levels.from_reals(x, tensor) if form is Form.REALS else x, tensor, clip)
 
 
 class Walk:

@@ -6,6 +6,7 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from google.protobuf import json_format
 
 from graphferry.frontends.tensorflow.reading import schema, tensors
@@ -60,7 +61,7 @@ class _Steps:
         """It gets those attributes of the node that its op has."""
         definition, name = schema.op_definitions()[op], f"{self.node.name}/{op}_{len(self._nodes)}"
         added = schema.message_type("NodeDef")(name=name, op=op, input=inputs)
-        added.attr["T"].type = tensors.code_of(dtypes.FLOAT32)
+        added.attr["dtype" if op == "Const" else "T"].type = tensors.code_of(dtypes.FLOAT32)
         for attr in definition.attr:
             if attr.name in self.node.attr:
                 added.attr[attr.name].CopyFrom(self.node.attr[attr.name])
@@ -70,7 +71,9 @@ class _Steps:
         return f"{name}:{definition.output_arg[0].name}:0" if self._in_function else name
 
     def prelu(self, x: str, slopes: str) -> str:
-        return self.add("SelectV2", self.add("Less", x, self.add("ZerosLike", x)), self.add("Mul", x, slopes), x)
+        zero = self.add("Const")
+        _fill(self._nodes[-1], np.zeros((), np.float32))
+        return self.add("SelectV2", self.add("Less", x, zero), self.add("Mul", x, slopes), x)
 
     def finish(self, result: str) -> None:
         self.add("Identity", result, *(name for name in self.node.input if name.startswith("^")))
