@@ -135,7 +135,16 @@ def test_fast_wordpiece(check, rng, words, whole_words):
 
 
 @pytest.mark.nightly
-@pytest.mark.parametrize(("delimiter", "kept"), [(r"\s", ""), (r"ab?|[b-e]+|\pL$", "a|bc"), (r"\pM+|\x{4e00}", r"\pM")])
+@pytest.mark.parametrize(
+    ("delimiter", "kept"),
+    [
+        (r"\s", ""),
+        (r"ab?|[b-e]+|\pL$", "a|bc"),
+        (r"\pM+|\x{4e00}", r"\pM"),
+        (r"[ a]+|[ab]", "[ab]"),
+        (r"[ a]+?|b|\pP", r"b|\pP"),
+    ],
+)
 def test_regex_split(check, rng, delimiter, kept):
     def function(x):
         tokens, *offsets = text.regex_split_with_offsets(x, delimiter, kept)

@@ -64,6 +64,10 @@ def _complement(edges: Edges) -> Edges:
     return tuple(sorted({*edges} ^ {0, NO_CHARACTER}))
 
 
+def overlap(first: Edges, second: Edges) -> bool:
+    return _union([*_ranges(_complement(first)), *_ranges(_complement(second))]) != (0, NO_CHARACTER)
+
+
 def _ascii(pairs: str) -> Edges:
     return _union((ord(first), ord(last) + 1) for first, last in zip(pairs[::2], pairs[1::2], strict=True))
 

@@ -9,7 +9,7 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.oplib.strings import regex, utf8
 from graphferry.oplib.strings import vectors as v
-from graphferry.oplib.strings.patterns import Pattern
+from graphferry.oplib.strings.patterns import Characters, Choice, Pattern, Repeat, overlap
 from graphferry.oplib.strings.spans import Spans
 
 
@@ -49,8 +49,23 @@ def at_classes(text: Spans, gaps: Sequence[int], singles: Sequence[int] = (), *,
     return Words.between(chars, p.gather(chars.offsets, firsts), ends, splits)
 
 
+def _options(pattern: Pattern) -> tuple[tuple[Pattern, ...], ...]:
+    """Without the groups around the whole."""
+    match pattern:
+        case Choice([[Choice() as inner]]):
+            return _options(inner)
+        case Choice(options):
+            return options
+    return ((pattern,),)
+
+
 def at_pattern(text: Spans, delimiter: Pattern, kept: Pattern) -> Words:
     """A delimiter is a word too if `kept` matches all of it. It may not be empty."""
+    match _options(delimiter), _options(kept):
+        # BERT's own: runs of one class are dropped, and each character of another is kept.
+        case [[Repeat(Characters(gaps), 1, None)], [Characters(singles)]], [[Characters(same)]]:
+            if same == singles and not overlap(gaps, singles):
+                return at_classes(text, gaps, singles)
     chars, ends = regex.match_everywhere(text, delimiter)
     # The end of each string is one more delimiter.
     is_end = p.equal(chars.codes, utf8.NO_CHARACTER)
