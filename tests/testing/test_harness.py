@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from graphferry.runtime.backends.base import Device
 from graphferry.support.errors import RunError
 from graphferry.support.isolation import Crash, Worker
 from graphferry.testing import Check
@@ -175,7 +176,7 @@ def test_the_grid_is_selected_and_sharded(project, monkeypatch):
 
 def test_a_missing_gpu_is_one_line_unless_it_was_asked_for(project, monkeypatch):
     monkeypatch.delenv("TEST_DEVICE", raising=False)
-    monkeypatch.setattr(Worker, "call", lambda _, find, target: [replace(d, name=None) for d in find(target)])
+    monkeypatch.setattr(Worker, "call", lambda _, find, target: [Device(target.name, "gpu", None)] * 2)
     monkeypatch.setattr(Check, "_check", lambda *_: None)
     result = project.runpytest_inprocess("-k", "gather")
     result.assert_outcomes(passed=4)

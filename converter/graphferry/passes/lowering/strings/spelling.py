@@ -27,6 +27,7 @@ from graphferry.oplib.strings.printing import decimal
 from graphferry.oplib.strings.spans import Spans, checked_splits, in_one_buffer, same_strings
 from graphferry.passes.analyses.copying import copied_into, copy_sources
 from graphferry.passes.lowering.strings.index import StringIndex
+from graphferry.passes.matching import operands
 from graphferry.passes.rewriter import Pair, Rewriter, Rewritten, as_list
 from graphferry.support.errors import ConversionError
 
@@ -81,6 +82,13 @@ class _Spelling(Rewriter):
 
     def widen(self, old: Value, new: Rewritten) -> Pair:
         """In and out of branches and loops, only the bytes in use are carried."""
+        parts = operands(old, p.concat) if len(old.shape or ()) == 1 else ()
+        if len(parts) == 2 and type(so_far := self.new.get(parts[0])) is Pair:
+            # A variable that grows is packed already, and packing costs far more than copying.
+            added = self.widen(parts[1], self.lookup(parts[1]))
+            lengths = p.concat(so_far.first, added.first, axis=0)
+            checked_splits(lengths)
+            return Pair(lengths, p.concat(v.but_last(so_far.second), added.second, axis=0))
         text = _spans(new)
         return Pair(text.lengths, v.append(text.moved(p.flatten).packed()[1], 0))
 

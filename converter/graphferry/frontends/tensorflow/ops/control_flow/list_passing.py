@@ -94,8 +94,9 @@ class WriteOnly:
 class ContentsNeeded(Exception):
     """The loop has to be traced again, with this list carried."""
 
-    def __init__(self, handle: WriteOnly) -> None:
-        self.handle = handle
+    def __init__(self, handle: WriteOnly, appended: Value | None = None) -> None:
+        """`appended` is the item that each iteration writes in order, if only its length is in the way."""
+        self.handle, self.appended = handle, appended
 
 
 def contents(handle: object, dtype: DType | None = None) -> TensorList:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import elements_of
-from graphferry.ir.dtypes import INT64, DType
+from graphferry.ir.dtypes import INT32, INT64, DType
 from graphferry.support.errors import ConversionError, InvalidGraphError
 
 # An element shape: an int64 scalar for each dimension, -1 where it is unknown. None where the rank is.
@@ -112,6 +112,23 @@ class TensorList:
                 items = p.reshape(items, [p.after(count, token), *sizes])
         shapes = p.broadcast_to(p.vector(sizes), [count, len(sizes)]) if sizes else None
         return replace(self, length=count, rows=items, shapes=shapes, uniform=True, complete=True)
+
+    def holding_uneven(self, joined: Value, lengths: Value) -> TensorList:
+        """A list like this one, of items of these lengths that lie end to end."""
+        inner = p.dims(joined, 1)
+        others = p.broadcast_to(inner, [p.size(lengths), joined.rank - 1])
+        shapes = p.concat(p.unsqueeze(lengths, axes=[1]), others, axis=1)
+        if self.declared is not None:
+            if len(self.declared) != joined.rank:
+                raise InvalidGraphError(f"{OTHER_SHAPE}.")
+            wanted = p.vector(self.declared)
+            p.check(p.equal(shapes, wanted) | ~is_given(wanted), OTHER_SHAPE)
+        lengths = p.cast(lengths, INT32)
+        starts, place = p.slice_(p.row_splits(lengths), [0], [-1]), p.arange(p.largest(lengths, 0))
+        is_inside = place < p.unsqueeze(lengths, axes=[1])
+        padded = p.concat(p.zeros([1, inner], joined.dtype), joined, axis=0)
+        rows = p.gather(padded, p.where(is_inside, p.unsqueeze(starts, axes=[1]) + place + 1, 0))
+        return replace(self, rows=rows, shapes=shapes, uniform=False, complete=True)
 
     def joined(self, other: TensorList) -> TensorList:
         """This list's elements, then those of a list with the same element_shape."""

@@ -16,7 +16,7 @@ from graphferry.frontends.tensorflow.ops.control_flow.list_passing import (
 )
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, same_size, surely
 from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import Ragged, RaggedList
-from graphferry.ir import Graph, Symbol, Value
+from graphferry.ir import Graph, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import current_scope
 from graphferry.support.errors import ConversionError
@@ -169,7 +169,8 @@ class StackedList(Variable):
         outer = [*Graph(body, [], [item]).captures, *first_state]
         self.sources = [dim if isinstance(dim, int) else _find(dim, outer) for dim in item.dims]
         if None in self.sources or item.dtype != self.first.dtype:
-            raise ContentsNeeded(self.handle)
+            has_open_length = self.sources[:1] == [None] and shapes.static(item.dims[1:]) is not None
+            raise ContentsNeeded(self.handle, item if has_open_length and index is self.iteration else None)
         self.in_order = index is None or index is self.iteration
         self.is_fixed = index is not None and index.scope is not body
         # Only the last write to one place counts, and it is often a variable of the loop already.
@@ -202,6 +203,36 @@ class StackedList(Variable):
             return items.holding(rows)
         indices = p.arange(count) if self.in_order else p.full([count], write.index) if self.is_fixed else next(stacked)
         return tensor_lists.write_rows(items, indices, rows, grows=write.grows)
+
+
+class AppendedList(Variable):
+    """A list that is written in order, with items whose length only the body knows. The runtimes stack no such items.
+
+    So they are laid end to end, which copies far less than a list of padded rows that is rebuilt in each iteration.
+    """
+
+    def __init__(self, first: TensorList, handle: WriteOnly, item: Value) -> None:
+        super().__init__(first)
+        self.handle, self.inner = handle, item.dims[1:]
+
+    def initial(self) -> list[Value]:
+        return [p.zeros([0, *(shapes.static(self.inner) or ())], self.first.dtype), p.vector([])]
+
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
+        self.iteration, self.joined, self.lengths = iteration, next(state), next(state)
+        return self.handle
+
+    def leave(self, result: Any) -> list[Value]:
+        is_mine = isinstance(result, WriteOnly) and result.loop is self.handle.loop
+        write = result.write if is_mine and result.position == self.handle.position else None
+        if write is None or write.grows or write.index is not self.iteration:
+            raise ContentsNeeded(self.handle)
+        if write.item.dtype != self.first.dtype or write.item.dims[1:] != self.inner or not write.item.rank:
+            raise ContentsNeeded(self.handle)
+        return [p.concat(self.joined, write.item, axis=0), p.vector([self.lengths, p.dim(write.item, 0)])]
+
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
+        return self.first.holding_uneven(next(state), p.reshape(next(state), [iterations]))
 
 
 def _with_last_write(items: TensorList, index: Value, item: Value, has_run: Value) -> TensorList:

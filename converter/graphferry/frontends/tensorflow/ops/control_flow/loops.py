@@ -11,7 +11,7 @@ from graphferry.frontends.tensorflow.ops.control_flow import loop_variables as v
 from graphferry.frontends.tensorflow.ops.control_flow import undecided
 from graphferry.frontends.tensorflow.ops.control_flow.branches import to_bool
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import ContentsNeeded, WriteOnly, contents
-from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, surely
+from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, same_size, surely
 from graphferry.frontends.tensorflow.ops.control_flow.loop_variables import Variable
 from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList
 from graphferry.frontends.tensorflow.registry import translates
@@ -190,7 +190,11 @@ def _loop(inputs: list[Any], cond: Function, body: Function, *, may_peel: bool) 
         except _TraceAgain:
             continue
         except ContentsNeeded as needed:
-            carried[needed.handle.position] = variables.CarriedList(inputs[needed.handle.position])
+            position, items = needed.handle.position, inputs[needed.handle.position]
+            if needed.appended is not None and iterations is not None and same_size(iterations, items.length):
+                carried[position] = variables.AppendedList(items, needed.handle, needed.appended)
+            else:
+                carried[position] = variables.CarriedList(items)
         except InvalidGraphError as error:
             never_reached(runs, error)
             return inputs
