@@ -16,6 +16,7 @@ from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT16, FLOAT32, FLOATS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions, spatial
+from graphferry.ir.primitives.prelu import prelu
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.weights import decompress
 from graphferry.passes.matching import operands
@@ -30,7 +31,7 @@ _LAYERS = (matmul, spatial.convolve, spatial.convolve_transposed)
 _KEEP_FINITE = (
     *_LAYERS, p.add, p.sub, p.mul, p.neg, p.maximum, p.minimum, p.floor, decompress, opaque,
     f.abs_, f.relu, f.clamp, f.leaky_relu, f.elu, f.gelu, f.sigmoid, f.tanh, f.softplus, f.erf, f.erfc, f.round_,
-    f.hard_swish, reductions.mean, reductions.softmax, reductions.layer_norm,
+    f.hard_swish, prelu, reductions.mean, reductions.softmax, reductions.layer_norm,
     spatial.max_pool, spatial.average_pool, spatial.upsample,
 )  # fmt: skip
 

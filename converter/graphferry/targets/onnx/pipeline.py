@@ -17,6 +17,7 @@ from graphferry.targets.common.images import settle_empty_images
 from graphferry.targets.common.long_sums import block_long_sums
 from graphferry.targets.common.near_norms import hide_near_norms
 from graphferry.targets.common.workarounds import Workaround, work_around
+from graphferry.targets.onnx.integer_kernels import use_integer_kernels
 from graphferry.targets.onnx.legalize import kernels, scatters, string_bytes, string_outputs, strings, words
 from graphferry.targets.onnx.workarounds import (
     arithmetic,
@@ -119,6 +120,7 @@ def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: boo
         partial(check_joined_parts, shares_sizes="sizes" not in skipped),
         partial(settle_empty_images, unchecked=spatial.UNCHECKED_WINDOWS),
         *([empty_on_gpus.fill_image_batches] if for_gpus else []),
+        *([] if for_gpus or "integer_kernels" in skipped else [use_integer_kernels]),
         hide_near_norms,
         partial(block_long_sums, types=[FLOAT32], pool=reductions.mean),  # its kernel keeps eight partial sums
         partial(check_finite_images, hides_nan=spatial.hides_nan),
