@@ -42,13 +42,19 @@ def test_one_image(check, rng):
         return (
             io.decode_jpeg(jpeg, ratio=2, dct_method="INTEGER_ACCURATE"),
             io.decode_image(jpeg, 1, tf.float32),
-            io.decode_png(png, 4, tf.uint16),
+            io.decode_png(io.decode_base64(png), 4, tf.uint16),
             io.decode_gif(gif),
             io.decode_bmp(tf.squeeze(bmp)),
         )
 
     jpeg, png, _ = mixed(rng)
-    check(decoded, jpeg=one(jpeg), png=one(png), gif=one(animation(rng)), bmp=strings(encoded(rng, "BMP", 2, 3)))
+    check(
+        decoded,
+        jpeg=one(jpeg),
+        png=one(base64.urlsafe_b64encode(png)),
+        gif=one(animation(rng)),
+        bmp=strings(encoded(rng, "BMP", 2, 3)),
+    )
 
 
 @pytest.mark.grid(shapes="dynamic")
@@ -60,6 +66,7 @@ def test_a_batch_of_any_sizes_with_bad_requests_between(check, rng):
 
 
 @pytest.mark.grid(shapes="dynamic")
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("inside", [True, nightly(False)])
 def test_behind_base64(check, rng, inside):
     def function(texts):
@@ -73,6 +80,7 @@ def test_behind_base64(check, rng, inside):
 
 
 @pytest.mark.grid(shapes="dynamic")
+@pytest.mark.nightly(target="openvino")
 def test_a_decoder_is_chosen_by_the_bytes(check, rng):
     """Each image is bad for one of the decoders, which never runs on it."""
 
@@ -99,6 +107,7 @@ def test_images_that_are_picked_and_keep_their_own_channels(check, rng):
 
 
 @pytest.mark.grid(shapes="static")
+@pytest.mark.nightly(target="openvino")
 def test_what_the_host_cannot_decode_is_refused(check, rng):
     file = one(mixed(rng)[0])
     check.refuses("try_recover_truncated", lambda x: io.decode_jpeg(x, try_recover_truncated=True), x=file)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from common.gates import nightly
 from common.image_files import encoded
 
 pytestmark = pytest.mark.grid(shapes="dynamic")
@@ -88,7 +87,6 @@ def test_sequence_examples_that_are_picked_or_parsed_in_a_loop(check):
     check_batches(check, both)
 
 
-@pytest.mark.nightly
 def test_the_first_op_for_sequence_examples(check):
     def parse(x):
         return tf.raw_ops.ParseSequenceExample(
@@ -113,7 +111,6 @@ def test_examples_one_by_one(check):
     check_batches(check, lambda x: tf.map_fn(summary, x, (tf.float32, tf.string, tf.int64)))
 
 
-@pytest.mark.nightly
 def test_the_older_ops_for_examples_that_are_picked(check):
     rules = {"sparse_types": [tf.string], "dense_defaults": [[0.5], [-1.0]], "dense_shapes": [[1], [None]]}
     keys = {"sparse_keys": ["tags"], "dense_keys": ["age", "more"]}
@@ -125,7 +122,8 @@ def test_the_older_ops_for_examples_that_are_picked(check):
     check.model(serving(parse, [None]), {"x": np.array([*GOOD, record(more=[1.0, 2])], object)})
 
 
-@pytest.mark.parametrize("one_by_one", [True, nightly(False)])
+@pytest.mark.nightly
+@pytest.mark.parametrize("one_by_one", [True, False])
 def test_images_and_raw_numbers_inside_examples(check, rng, one_by_one):
     spec = dict.fromkeys(["image/encoded", "raw"], io.FixedLenFeature([], tf.string))
 

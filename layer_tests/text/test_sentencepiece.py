@@ -15,6 +15,7 @@ import graphferry
 
 pytestmark = pytest.mark.grid(shapes="dynamic")
 BPE = (("byte_fallback", True), ("model_type", "bpe"))
+PLAIN = (("remove_extra_whitespaces", False), ("normalization_rule_name", "identity"))
 LIKE_T5 = (("pad_id", 0), ("eos_id", 1), ("unk_id", 2), ("bos_id", -1))
 
 
@@ -45,14 +46,14 @@ def padded(tokenizer, x):
 @pytest.mark.parametrize(
     ("settings", "options"),
     [
-        (LIKE_T5, {"add_eos": True}),
+        (PLAIN, {}),
+        nightly(LIKE_T5, {"add_eos": True}),
         nightly((), {"add_bos": True, "add_eos": True, "reverse": True}),
         nightly(BPE, {"add_bos": True}),
         nightly((("user_defined_symbols", "[UNK],ab"),), {"add_bos": True, "out_type": tf.string}),
         nightly((("byte_fallback", True), ("add_dummy_prefix", False)), {"out_type": tf.string}),
-        nightly((("remove_extra_whitespaces", False), ("normalization_rule_name", "identity")), {}),
     ],
-    ids=["t5", "reversed", "bpe", "strings", "bytes", "as it is"],
+    ids=["plain", "t5", "reversed", "bpe", "strings", "bytes"],
 )
 def test_pieces(check, rng, tmp_path, settings, options):
     texts = sentences(rng, 600)
@@ -85,7 +86,7 @@ def test_scores_are_not_rounded_as_weights_are(rng, tmp_path):
 
 def test_what_cannot_be_matched_is_refused(tmp_path):
     with pytest.raises(graphferry.ConversionError, match="at random"):
-        graphferry.convert(saved(tmp_path / "drawn", padded, nbest_size=-1))
+        graphferry.convert(saved(tmp_path / "drawn", padded, PLAIN, nbest_size=-1))
     lowered = saved(tmp_path / "m", lambda tokenizer, x: padded(tokenizer, tf.strings.lower(x, name="lower")), BPE)
     with pytest.raises(graphferry.ConversionError, match=r"(?s)no input of the model.*--inputs"):
         graphferry.convert(lowered)

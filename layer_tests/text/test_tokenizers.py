@@ -40,7 +40,8 @@ def with_offsets(tokenizer, x):
     return tokens, starts.flat_values, ends.flat_values
 
 
-@pytest.mark.parametrize("form", ["NFKC", *map(nightly, ["NFC", "nfd", "NFKD", "folded"])])
+@pytest.mark.nightly
+@pytest.mark.parametrize("form", ["NFKC", "NFC", "nfd", "NFKD", "folded"])
 def test_normal_forms(check, rng, form):
     normalize = text.case_fold_utf8 if form == "folded" else partial(text.normalize_utf8, normalization_form=form)
     check_texts(check, rng, lambda x: safely(normalize(x)), 3000)
@@ -59,6 +60,22 @@ def test_every_character(check, rng):
     check_texts(check, rng, lambda x: list(map(safely, normalized(x))), 0, [rows])
 
 
+def test_words_of_a_constant_text(check, rng):
+    """It is worked out at conversion, by the steps that a file would take."""
+    texts = sentences(rng, 100)
+
+    def function(picks):
+        normalized = text.normalize_utf8(text.case_fold_utf8(texts), "NFD")
+        words, starts, ends = text.regex_split_with_offsets(normalized, r"\s+|\pP", r"\pP")
+        numbers = tf.stack(
+            [tf.strings.length(words.values, unit="UTF8_CHAR"), tf.cast(starts.values + ends.values, tf.int32)]
+        )
+        return tf.gather(numbers, picks)
+
+    check(function, picks=np.int32([1, 0]))
+
+
+@pytest.mark.nightly
 def test_bert_inputs(check, rng):
     tokenizer = text.BertTokenizer(table(), lower_case=True)
 
@@ -164,8 +181,13 @@ def test_round_robin(check, rng, limit):
     check.options(shapes={"values": [3, None, 6]})(function, values=values, lengths=lengths, limit=np.int32(limit))
 
 
+@pytest.mark.nightly(target="openvino")
 def test_what_cannot_be_matched_is_refused(check):
     check.refuses("start of the text", lambda x: text.regex_split(x, r"\bT").flat_values, x=PLAIN)
     spaced = text.FastWordpieceTokenizer([*WORDS, "a b"])
     check.refuses("pieces with whitespace", lambda x: spaced.tokenize(x).flat_values, x=PLAIN)
+
+
+@pytest.mark.nightly(target="openvino")
+def test_an_endless_composition_fails(check):
     check.refuses("compose with each other", text.case_fold_utf8, input=np.array(["\U00016d67".encode() * 600], object))

@@ -99,6 +99,7 @@ def test_one_image_keeps_its_shape_and_an_unknown_rank_must_be_given(tmp_path, f
         np.testing.assert_array_equal(model(feeds)["y"], pixels[::2])
 
 
+@pytest.mark.nightly
 def test_neither_converting_nor_loading_imports_a_framework(tmp_path, classifier, files):
     tokenizer = text.FastWordpieceTokenizer(WORDS)
     save(tmp_path / "words", lambda x: tokenizer.tokenize(x).flat_values)
