@@ -7,7 +7,8 @@ from .table import ANY_RANK, FLOAT32, FLOATS, MATRICES, Recipe
 def product(g, x, width=None):
     weights = g.weights(x, x.shape[-1], width or g.pick(3, 16, 64, 64))
     if g.flip(0.2):
-        return g.Einsum([x, weights], "...i,io->...o")
+        rows = "abcde"[: x.rank - 1]
+        return g.Einsum([x, weights], f"{rows}i,io->{rows}o")
     if g.flip(0.2):
         flat = g.MatMul(g.Reshape(x, [-1, x.shape[-1]]), weights)
         return g.Reshape(flat, [*(g.dim(x, axis) for axis in range(x.rank - 1)), weights.shape[1]])
