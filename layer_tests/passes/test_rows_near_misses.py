@@ -81,6 +81,7 @@ def test_slices(check, rng, dense):
         "tf_slice": (lambda x: tf.slice(dense(x), [0, 0, 0], [-1, tf.minimum(tf.shape(x)[1], 1), -1]), True),
         "batch": (lambda x: attention(dense, x, 0.0)[:1], True),
         "both": (lambda x: dense(x)[:1][:, -1:], True),
+        "two_axes": (lambda x: dense(x)[::-1, -1:, :60], True),
         "columns": (lambda x: dense(x)[..., 3:5], True),
         "einsum": (lambda x: tf.einsum("btd,dhk->bhtk", x, matrix)[:, :, -1:], True),
         "time_major": (lambda x: on_flat_rows(dense, tf.transpose(x, [1, 0, 2]))[-1:], True),

@@ -9,7 +9,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.primitives.layout import as_dims
 from graphferry.ir.primitives.rearranging import tile
 from graphferry.passes.analyses.costs import MULTIPLY_ADD, TOLERATED, likely_size, work_of
-from graphferry.passes.analyses.readers import computed_at_load
+from graphferry.passes.analyses.readers import computed_at_load, readers_of
 from graphferry.passes.analyses.savings import note_saving
 from graphferry.passes.analyses.spans import Span, merged, operand_spans, result_span, unmerged, with_other_rows
 from graphferry.passes.matching import operands, same_numbers
@@ -116,9 +116,10 @@ def _repeated_parts(parts: list[Part], found: dict[Value, _Copies]) -> list[Part
 class _Once(Rewriter):
     """Each value is built both for one copy and whole. What nothing reads drops out."""
 
-    def __init__(self, found: dict[Value, _Copies], paying: set[Node], splits: dict[Node, list[Part]]) -> None:
+    def __init__(self, found: dict[Value, _Copies], ends: set[Node], splits: dict[Node, list[Part]]) -> None:
         super().__init__()
-        self.found, self.paying, self.splits = found, paying, splits
+        self.found, self.splits = found, splits
+        self.ends = ends  # whose results are to be repeated
         self.single: dict[Value, Value] = {}
 
     def _count(self, copies: _Copies) -> Value:
@@ -169,7 +170,7 @@ class _Once(Rewriter):
             if copies.uneven:
                 count = p.dim(self.single[copies.source.outputs[0]], copies.uneven[1].start)
             self.single[result] = with_other_rows(node, copies.span, singles, count)
-        return self._repeated(self.single[result], copies) if node in self.paying else super().visit(node, inputs)
+        return self._repeated(self.single[result], copies) if node in self.ends else super().visit(node, inputs)
 
 
 def compute_copies_once(graph: Graph) -> Graph:
@@ -184,4 +185,6 @@ def compute_copies_once(graph: Graph) -> Graph:
     if not paying and not splits:
         return graph
     note_saving("copies", len(splits) + sum(work_of(node) > 0 for node in paying))
-    return _Once(found, paying, splits).run(graph)
+    readers = readers_of(graph)
+    ends = {node for node in paying if not paying.issuperset(readers[node.outputs[0]])}
+    return _Once(found, ends, splits).run(graph)

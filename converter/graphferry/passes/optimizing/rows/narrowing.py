@@ -12,7 +12,7 @@ from graphferry.ir import primitives as p
 from graphferry.passes.analyses.costs import work_of
 from graphferry.passes.analyses.savings import note_saving
 from graphferry.passes.analyses.spans import with_other_rows
-from graphferry.passes.optimizing.rows.picks import Pick, as_rows, at_most_all, positions, take
+from graphferry.passes.optimizing.rows.picks import Pick, as_rows, at_most_all, positions, sliced, take
 from graphferry.passes.optimizing.rows.regions import Region, find_regions
 from graphferry.passes.patterns import rebuilt
 from graphferry.passes.rewriter import Rewriter
@@ -44,6 +44,9 @@ class _Narrowing(Rewriter):
     def _in_shape(self, pick: Pick, rows: Value, wanted: Value) -> Value:
         """As the pick gave them."""
         axis = pick.span.start
+        if pick.node.primitive is p.slice_:
+            others = {each: each for each in pick.node.attrs["axes"] if each != axis}
+            return sliced(pick, rows, self.plain, others) if others else rows
         if pick.flat_sizes is not None:
             sizes, count = self.plain(pick.flat_sizes), p.dim(self.plain(pick.node.inputs[1]), -1)
             return p.reshape(rows, [p.slice_(sizes, [0], [-2]), count, p.slice_(sizes, [-1], [p.END])])

@@ -35,15 +35,23 @@ class Pick(NamedTuple):
 
 
 def _slice_pick(node: Node) -> Pick | None:
-    (x, starts, stops), axes, steps = node.inputs, node.attrs["axes"], node.attrs["steps"]
-    if len(axes) > 1 or steps[0] < 0:
-        return None
-    axis = axes[0]
-    if starts.const is not None and stops.const is not None and not isinstance(x.dims[axis], int):
-        kept = range(_LONG)[starts.const.item() : stops.const.item() : steps[0]]
-        if len(kept) > _LONG // 2:
-            return None
-    return Pick(node, x, Span(axis, axis + 1, x.dims[axis]), node.outputs[0].dims[axis], may_exceed=False)
+    """Along the first axis of which it may keep a small share."""
+    x, starts, stops = node.inputs
+    for place, (axis, step) in enumerate(zip(node.attrs["axes"], node.attrs["steps"], strict=True)):
+        length, kept = x.dims[axis], node.outputs[0].dims[axis]
+        keeps_most = kept == length
+        if starts.const is not None and stops.const is not None and not isinstance(length, int):
+            keeps_most = len(range(_LONG)[starts.const[place] : stops.const[place] : step]) > _LONG // 2
+        if step > 0 and not keeps_most:
+            return Pick(node, x, Span(axis, axis + 1, length), kept, may_exceed=False)
+    return None
+
+
+def sliced(pick: Pick, x: Value, new: Callable[[Value], Value], onto: dict[int, int]) -> Value:
+    """Some of the cuts of a slice, applied to `x`. `onto` gives the axis of `x` for that of each cut."""
+    places = [pick.node.attrs["axes"].index(axis) for axis in onto]
+    starts, stops = (p.gather(new(bounds), p.vector(places)) for bounds in pick.node.inputs[1:])
+    return p.slice_(x, starts, stops, axes=list(onto.values()), steps=[pick.node.attrs["steps"][i] for i in places])
 
 
 def _unflattened(table: Value, axis: int) -> tuple[Value, int] | None:
@@ -89,10 +97,9 @@ def pick_of(node: Node) -> Pick | None:
 
 def positions(pick: Pick, new: Callable[[Value], Value], length: Value) -> Value:
     """The rows that the node reads. `new` gives what stands for a value in the graph that is being built."""
-    others = list(map(new, pick.node.inputs[1:]))
     if pick.node.primitive is p.slice_:
-        return p.slice_(p.arange(length), *others, steps=pick.node.attrs["steps"])
-    (indices,) = others
+        return sliced(pick, p.arange(length), new, {pick.span.start: 0})
+    indices = new(pick.node.inputs[1])
     if pick.flat_sizes is None or isinstance(pick.span.length, int):
         return indices
     # Where the slices are empty the indices are all 0, although there may be no row.
