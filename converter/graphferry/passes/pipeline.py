@@ -24,6 +24,7 @@ from graphferry.passes.optimizing.fusions.deduplication import skip_deduplicatio
 from graphferry.passes.optimizing.fusions.dilated_convolution import fuse_dilated_convolutions
 from graphferry.passes.optimizing.fusions.gelu import fuse_gelu
 from graphferry.passes.optimizing.fusions.layer_norm import fuse_layer_norm
+from graphferry.passes.optimizing.fusions.prelu import fuse_prelu
 from graphferry.passes.optimizing.fusions.quantized import fuse_quantized_products
 from graphferry.passes.optimizing.fusions.repeats import shorten_repeats
 from graphferry.passes.optimizing.fusions.swish import fuse_swishes
@@ -89,6 +90,7 @@ PASSES: list[Pass | Optimization] = [
     Optimization("one_hot", look_up_one_hot_products),
     expand_counts,
     Optimization("unit_axes", keep_unit_axes),
+    Optimization("prelu", fuse_prelu),  # once the channels are first
     Optimization("swish", fuse_swishes),  # once the channels are first, where it can tell a wide layer
     check_unread_joins,  # before their shapes are read from elsewhere
     Optimization("sizes", share_sizes),  # after the passes that ask for shapes

@@ -13,6 +13,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.joined import embed
 from graphferry.ir.primitives.layout import as_dims, leftover
+from graphferry.ir.primitives.prelu import prelu
 from graphferry.ir.primitives.products import matmul
 
 # For each axis of a result, the axis of one operand that runs along with it, if there is one.
@@ -66,6 +67,8 @@ def _gather_maps(node: Node) -> list[AxisMap]:
 def _axis_maps(node: Node) -> list[AxisMap]:
     """For the first operands. The node mixes its rows along any axis that none of them runs along."""
     op, first, attrs, rank = node.primitive, node.inputs[0], node.attrs, node.outputs[0].rank
+    if op is prelu:  # its slopes must stay constant
+        return [_but(rank, [axis for axis, dim in enumerate(node.inputs[1].dims) if dim != 1])]
     if op.elementwise:
         return [_aligned(x, rank) for x in node.inputs]
     if op is matmul:
