@@ -8,6 +8,7 @@ from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives.prelu import prelu
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.reductions import layer_norm
 from graphferry.ir.primitives.spatial import convolve, convolve_transposed, scale_channels
@@ -23,7 +24,7 @@ def layer_behind(x: Value, depth: int = _DEEPEST) -> Primitive[..., Any] | None:
     op: Primitive[..., Any] = x.node.primitive
     if op in (matmul, convolve, convolve_transposed):
         return op
-    passes_on = op in (p.add, p.sub, p.mul, scale_channels, f.relu, f.clamp) or op.moves is not None
+    passes_on = op in (p.add, p.sub, p.mul, scale_channels, f.relu, f.clamp, prelu) or op.moves is not None
     return next(filter(None, (layer_behind(each, depth - 1) for each in x.node.inputs[:2] if passes_on)), None)
 
 
