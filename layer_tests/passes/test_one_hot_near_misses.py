@@ -44,6 +44,8 @@ def test_spellings(check, rng, dense):
         "flattened": (lambda ids, x: dense(tf.reshape(hot(ids), [-1, 3 * DEPTH])), True),
         "counts": (lambda ids, x: dense(tf.reduce_sum(hot(ids), 1) * scale, x), True),
         "multi_hot": (lambda ids, x: dense(tf.reduce_max(hot(tf.cast(ids, tf.int64)), 1), hot(ids[:, 0])), True),
+        "stacked": (lambda ids, x: dense(tf.reduce_sum(tf.stack([hot(ids[:, 0]), hot(ids[:, 2])], 1), 1)), True),
+        "bytes": (lambda ids, x: dense(tf.cast(hot(ids, dtype=tf.uint8), tf.float32)), True),
         "infinite": (lambda ids, x: dense(hot(ids), spoiled=np.inf), False),
         "nan": (lambda ids, x: dense(hot(ids), spoiled=np.nan), False),
         "smoothed": (lambda ids, x: dense(hot(ids, on_value=0.9, off_value=0.1)), False),

@@ -97,6 +97,10 @@ def test_slices(check, rng, dense):
 
 @pytest.mark.grid(shapes="dynamic")
 def test_gathers_of_fewer_rows_than_exist_and_of_more(check, rng, dense):
+    def with_open_batch(x):
+        flat = dense(dense(tf.reshape(x, [-1, WIDTH])))
+        return tf.reshape(flat, [-1, tf.shape(x)[1], WIDTH])
+
     def pairs(ids):
         return tf.stack([tf.zeros_like(ids), ids], -1)
 
@@ -104,6 +108,7 @@ def test_gathers_of_fewer_rows_than_exist_and_of_more(check, rng, dense):
         "batched": (lambda x, ids: tf.gather(dense(dense(x)), ids, batch_dims=1), True),
         "shared": (lambda x, ids: tf.gather(dense(dense(x)), ids, axis=1), True),
         "coordinates": (lambda x, ids: tf.gather_nd(dense(dense(x)), pairs(ids)), True),
+        "open_batch": (lambda x, ids: tf.gather(with_open_batch(x), ids, batch_dims=1), True),
         "shared_little_work": (lambda x, ids: tf.gather(dense(x, 2), ids[0], axis=1), False),
         "little_work": (lambda x, ids: tf.gather(dense(x, 1), ids, batch_dims=1), False),
     }
@@ -158,6 +163,23 @@ def test_keras_attention(check, rng):
     model = keras.Model(x, keras.layers.Dense(80)(keras.layers.LayerNormalization()(x + attended))[:, -1])
     assert savings_in(model)["rows"] >= 10
     check.model(model, {"x": sequences(rng)}, {"x": sequences(rng, 1, 1)})
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+def test_hugging_faces_masked_word_model(check, rng):
+    transformers = pytest.importorskip("transformers", reason="it needs the nightly extra")
+    sizes = {"vocab_size": 300, "hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    model = transformers.TFBertForMaskedLM(transformers.BertConfig(intermediate_size=128, **sizes))
+    model.build_in_name_scope()
+
+    def masked_words(ids, places):
+        return tf.gather(model(input_ids=ids).logits, places, batch_dims=1)
+
+    requests = [{"ids": rng.indices((2, 6), 300, "int32"), "places": rng.indices((2, n), 6, "int32")} for n in (2, 9)]
+    source = traced(masked_words, requests[0], dict.fromkeys(requests[0], (None, None)))
+    assert savings_in(source)["rows"] >= 10
+    check.model(source, *requests)
 
 
 @pytest.mark.parametrize(("count", "fires"), [(2, True), (8, False), (20, False)])

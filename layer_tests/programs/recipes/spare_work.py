@@ -11,7 +11,8 @@ def product(g, x, width=None):
         return g.Einsum([x, weights], f"{rows}i,io->{rows}o")
     if g.flip(0.2):
         flat = g.MatMul(g.Reshape(x, [-1, x.shape[-1]]), weights)
-        return g.Reshape(flat, [*(g.dim(x, axis) for axis in range(x.rank - 1)), weights.shape[1]])
+        sizes = [g.dim(x, axis) for axis in range(x.rank - 1)]
+        return g.Reshape(flat, [g.pick(sizes[0], -1), *sizes[1:], weights.shape[1]])
     return g.BatchMatMulV2(x, weights)
 
 
@@ -77,6 +78,9 @@ def one_hot_product(g, x):
         depth, per_row = g.pick(3, 64, 100, 200), g.pick(1, 2, 3, 7)
         ids = g.bounded(depth, (*x.shape[:-1], per_row))
         hot = g.OneHot(ids, depth, *(g.literal(usually(g, each, 0.5), x.dtype) for each in (1.0, 0.0)))
+        if g.flip(0.2):
+            hot = g.ConcatV2([hot, hot * g.literal(1.0, x.dtype) if g.flip(0.2) else hot], -2)
+            per_row *= 2
         spellings = [
             lambda: g.pick(g.Sum, g.Max, g.Max, g.Mean)(hot, [-2]),
             lambda: g.Reshape(hot, [*(g.dim(ids, axis) for axis in range(x.rank - 1)), per_row * depth]),

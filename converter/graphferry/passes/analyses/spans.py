@@ -118,8 +118,13 @@ def _reshaped(span: Span, dims: Sequence[Dim], new_dims: Sequence[Dim]) -> Span 
     start, outer = next(((start, outer) for start, outer in outers.items() if outer is not None), (0, None))
     if outer is None or not (isinstance(outer, int) or isinstance(inner, int)):
         return None  # one of the two is worked out from the merged size
-    has_batch = span.batch is None or span.batch == (new_dims[0] if start else outer)
-    return Span(start, stop, span.length, outer, inner, span.batch) if has_batch else None
+    if span.batch is None:
+        return Span(start, stop, span.length, outer, inner)
+    batch = new_dims[0] if start else outer
+    # If nothing else comes before the rows on either side, the two batches are equal under any symbols.
+    before, new_before = shapes.product([*dims[: span.start], span.outer]), shapes.product([*new_dims[:start], outer])
+    has_batch = batch == span.batch or (before, new_before) == (span.batch, batch)
+    return Span(start, stop, span.length, outer, inner, batch) if has_batch else None
 
 
 def _can_resize(node: Node, span: Span, source: Span | None) -> bool:

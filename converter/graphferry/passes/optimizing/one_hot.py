@@ -13,7 +13,7 @@ import numpy as np
 
 from graphferry.ir import Array, Dim, Graph, Node, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64
+from graphferry.ir.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64
 from graphferry.ir.primitives.counts import count_ids
 from graphferry.ir.primitives.products import matmul
 from graphferry.oplib.bins import counted_ids, partition_of, slots_of
@@ -33,7 +33,7 @@ class _Hot(NamedTuple):
     """A part of the product, each row of which is made from `per_row` ids."""
 
     part: Part
-    ids: Value
+    source: Value  # the one-hot tensor, or the ids of `count_ids`
     depth: int
     per_row: Dim | None  # None if the rows differ in that
     is_binary: bool = False  # an id that is repeated counts once
@@ -42,7 +42,9 @@ class _Hot(NamedTuple):
 
 def _behind_moves(x: Value) -> Value:
     """The first tensor with these counts in this order."""
-    while x.dtype in _HOLD_ANY_COUNT and (inner := operands(x, p.convert, p.reshape, p.squeeze, p.unsqueeze)):
+    while inner := operands(x, p.convert, p.reshape, p.squeeze, p.unsqueeze):
+        if x.dtype not in _HOLD_ANY_COUNT and inner[0].dtype != BOOL:
+            break
         x = inner[0]
     return x
 
@@ -53,13 +55,23 @@ def _counts_up(classes: Value) -> bool:
     return np.array_equal(classes.const, np.arange(classes.const.size))
 
 
-def _one_hot(x: Value) -> tuple[Value, int] | None:
-    """The ids and the depth."""
-    for ids, classes in either_order(_behind_moves(x), p.equal):
+def _compared_ids(x: Value) -> Value | None:
+    """If `x` says for each class whether it is the id."""
+    for ids, classes in either_order(x, p.equal):
         is_column = ids.dtype in (INT32, INT64) and ids.shape is not None and ids.shape[-1:] == (1,)
-        if is_column and len(classes.shape or ()) == 1 and isinstance(depth := classes.dims[0], int):
-            return (ids, depth) if _counts_up(classes) else None
+        if is_column and len(classes.shape or ()) == 1 and _counts_up(classes):
+            return ids
     return None
+
+
+def _one_hot(x: Value) -> tuple[Value, int] | None:
+    """The tensor behind `x` that is one-hot along its last axis, and its depth. It may be a stack of such tensors."""
+    x = _behind_moves(x)
+    if x.node is None or not x.shape or not isinstance(depth := x.shape[-1], int):
+        return None
+    is_stack = x.node.primitive is p.concat and x.node.attrs["axis"] < x.rank - 1
+    layers = map(_behind_moves, x.node.inputs) if is_stack else [x]
+    return (x, depth) if all(_compared_ids(each) is not None and each.dims[-1] == depth for each in layers) else None
 
 
 def _unscaled(part: Part) -> Part:
@@ -74,8 +86,8 @@ def _unscaled(part: Part) -> Part:
 def _hot(part: Part) -> _Hot | None:
     width, maker = len(part.weights), _behind_moves(part.columns).node
     if found := _one_hot(part.columns):
-        ids, depth = found
-        return _Hot(part, ids, depth, width // depth) if width % depth == 0 else None
+        source, depth = found
+        return _Hot(part, source, depth, width // depth) if width % depth == 0 else None
     if maker is None or maker.outputs[0].dtype not in _HOLD_ANY_COUNT or not maker.inputs:
         return None
     first = maker.inputs[0]
@@ -112,6 +124,10 @@ def _hot_parts(node: Node) -> dict[int, _Hot]:
     parts = parts_of_product(node)
     found = {i: hot for i, part in enumerate(parts) if (hot := _hot(_unscaled(part))) and _pays(hot)}
     return {i: hot for i, hot in found.items() if np.isfinite(hot.part.weights).all()}
+
+
+def _in_one_type(ids: list[Value]) -> list[Value]:
+    return list(map(p.as_size, ids)) if len({each.dtype for each in ids}) > 1 else ids
 
 
 def _without_repeats(ids: Value, count: int) -> Value:
@@ -177,9 +193,20 @@ class _Lookups(Rewriter):
     def _leading_sizes(self, hot: _Hot) -> Value:
         return p.dims(self.plain(hot.part.columns), 0, -1)
 
+    def _any_ids(self, x: Value) -> Value:
+        """Those of a one-hot tensor, in their order."""
+        if (ids := _compared_ids(x)) is not None:
+            return self.plain(ids)
+        assert x.node is not None
+        layers = [
+            p.reshape(self._any_ids(_behind_moves(layer)), p.dims(self.plain(layer), 0, -1)) for layer in x.node.inputs
+        ]
+        return p.concat(*_in_one_type(layers), **x.node.attrs)
+
     def _ids(self, hot: _Hot) -> Value:
         """With the part's leading sizes, and the ids of each row along the last axis."""
-        ids = self.plain(hot.ids)
+        is_counted = hot.maker is not None and hot.maker.primitive is count_ids
+        ids = self.plain(hot.source) if is_counted else self._any_ids(hot.source)
         ids = ids if ids.dtype in (INT32, INT64) else p.as_size(ids)
         if not isinstance(hot.per_row, int):
             assert hot.maker is not None
@@ -188,8 +215,7 @@ class _Lookups(Rewriter):
         return _without_repeats(ids, hot.per_row) if hot.is_binary and hot.per_row > 1 else ids
 
     def _joined_ids(self, hots: Sequence[_Hot]) -> Value:
-        each = [self._ids(hot) for hot in hots]
-        each = [p.as_size(ids) for ids in each] if len({ids.dtype for ids in each}) > 1 else each
+        each = _in_one_type([self._ids(hot) for hot in hots])
         if {ids.dims for ids in each} == {(*each[0].dims[:-1], 1)} and 1 not in each[0].dims[:-1]:
             return side_by_side(each, -1)  # which sees if they are the columns of one tensor
         return p.concat(*each, axis=-1)

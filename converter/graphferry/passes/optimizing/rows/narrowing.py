@@ -13,7 +13,7 @@ from graphferry.passes.analyses.costs import work_of
 from graphferry.passes.analyses.savings import note_saving
 from graphferry.passes.analyses.spans import with_other_rows
 from graphferry.passes.optimizing.rows.picks import Pick, as_rows, at_most_all, positions, sliced, take
-from graphferry.passes.optimizing.rows.regions import Region, find_regions
+from graphferry.passes.optimizing.rows.regions import Region, find_regions, stated_shape
 from graphferry.passes.patterns import rebuilt
 from graphferry.passes.rewriter import Rewriter
 
@@ -26,6 +26,7 @@ class _Narrowing(Rewriter):
     def __init__(self, regions: list[Region]) -> None:
         super().__init__()
         self.regions = {region.pick.node: region for region in regions}
+        self.narrowed_nodes = {step.node for region in regions for step in region.steps}
 
     def _computed(self, region: Region, indices: Value, length: Value) -> Value:
         """These rows of what the region gives."""
@@ -65,6 +66,8 @@ class _Narrowing(Rewriter):
         return self._in_shape(pick, p.gather(rows, order, axis=pick.span.start, batch_dims=pick.batch_dims), wanted)
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if (sizes := stated_shape(node)) is not None and node.inputs[0].node in self.narrowed_nodes:
+            return self.plain(sizes)
         if node not in self.regions:
             return super().visit(node, inputs)
         length = self._length(region := self.regions[node])

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphferry.ir import Graph, Node, Value
-from graphferry.ir.primitives import concat
+from graphferry.ir import primitives as p
+from graphferry.ir.primitives.layout import as_dims
 from graphferry.passes.analyses.costs import TOLERATED, cost_of_picking, work_of
 from graphferry.passes.analyses.readers import computed_at_load, readers_of
 from graphferry.passes.analyses.spans import Span, operand_spans
+from graphferry.passes.matching import operands
 from graphferry.passes.optimizing.rows.picks import Pick, pick_of
 
 _MOST_VISITS = 3  # of one node by searches that come to nothing, which keeps the time linear
@@ -36,6 +38,13 @@ class Region(NamedTuple):
     edge: list[tuple[Value, Span]]
 
 
+def stated_shape(node: Node | None) -> Value | None:
+    """For a node that asks for the shape of a reshape: the sizes that this was given, if they say it all."""
+    reshaping = operands(node.inputs[0], p.reshape) if node is not None and node.primitive is p.shape_of else ()
+    sizes = as_dims(reshaping[1]) if reshaping else None
+    return reshaping[1] if sizes and -1 not in sizes else None
+
+
 def _pays(pick: Pick, work: float, gathers: float, *, in_a_branch: bool) -> bool:
     """`work` and `gathers` are the costs for all rows."""
     if in_a_branch:  # which takes half of the rows at most
@@ -58,10 +67,12 @@ class _Search:
         node = x.node
         if node is None or x.scope is not pick.node.outputs[0].scope or x in self.at_load:
             return None
-        if len(spans) < len(self.readers[x]) or len(set(spans)) > 1 or self.visits[node] >= _MOST_VISITS:
+        if len(set(spans)) > 1 or self.visits[node] >= _MOST_VISITS:
             return None
         self.visits[node] += 1
-        is_wide_concat = node.primitive is concat and len(node.inputs) > _MOST_PARTS
+        if len(spans) < sum(stated_shape(reader) is None for reader in self.readers[x]):
+            return None
+        is_wide_concat = node.primitive is p.concat and len(node.inputs) > _MOST_PARTS
         sources = None if is_wide_concat else operand_spans(node, spans[0])
         return None if sources is None else Step(node, spans[0], sources)
 
@@ -81,7 +92,7 @@ class _Search:
 
     def region(self, pick: Pick, *, in_a_branch: bool) -> Region | None:
         """The longest run of steps that pays."""
-        if len(self.readers[pick.node.inputs[0]]) > 1:
+        if pick.flat_sizes is not None and len(self.readers[pick.node.inputs[0]]) > 1:
             return None
         steps, paying = list(self._steps(pick)), 0
         edge: dict[tuple[Value, Span], int] = {}  # with the cost of each gather
@@ -102,8 +113,8 @@ class _Search:
         steps = steps[:paying][::-1]
         nodes = {step.node for step in steps}
         self.visits.update(dict.fromkeys([pick.node, *nodes], _MOST_VISITS))
-        operands = dict.fromkeys(each for step in steps for each in step.operands)
-        return Region(pick, steps, [(x, span) for x, span in operands if x.node not in nodes])
+        read = dict.fromkeys(each for step in steps for each in step.operands)
+        return Region(pick, steps, [(x, span) for x, span in read if x.node not in nodes])
 
 
 def find_regions(graph: Graph, *, in_a_branch: bool = False) -> list[Region]:
