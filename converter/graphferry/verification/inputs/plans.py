@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from graphferry.ir import Array
 from graphferry.verification.cost import Shapes
@@ -28,7 +29,7 @@ class Plan:
         dims = enumerate(self.shapes[name])
         return tuple(dim if isinstance(dim, int) else self.sizes[name, axis] + extra for axis, dim in dims)
 
-    @property
+    @cached_property
     def full_shapes(self) -> Shapes:
         return {name: self.shape(name) for name in self.kinds}
 

@@ -83,9 +83,11 @@ def cover_table_rows(search: Search) -> None:
 def reach_long_sizes(search: Search) -> None:
     base, groups = search.maker.base, search.maker.groups
     for axes in [axes for axes in groups if all(position for _, position in axes)][:FIRST_FEW]:
-        if (long := _grown(search, base, [axes], _LONG, 4 * LARGE_BATCH_WORK)) is not base and (
-            feeds := search.drawn(long)
-        ):
+        if search.budget.is_light(base.full_shapes):
+            long = _grown(search, base, [axes], _LONG, 4 * LARGE_BATCH_WORK)
+        else:  # doubling step by step would cost more than the trial
+            long = search.maker.with_a_long_size(axes) or base
+        if long is not base and (feeds := search.drawn(long)):
             search.offer(feeds, always=True)
     for axes in groups:
         names = {name for name, _ in axes}

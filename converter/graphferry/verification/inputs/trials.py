@@ -26,6 +26,7 @@ from graphferry.verification.inputs.traits import Traits
 from graphferry.verification.recording.cases import Trial
 
 _SIZES = [1, 2, 7, 3, 16, 33]
+_LONG_SIZES = (260, 70)
 _MOST_ALONE = 8  # groups that get a trial in which their size alone is 1
 _MOST_BROADCAST = 2  # trials in which one input alone has a size of 1
 _FEWEST_TRIALS = 2  # whatever they cost
@@ -188,6 +189,13 @@ class InputMaker:
                     break
         return plan
 
+    def with_a_long_size(self, axes: list[Axis]) -> Plan | None:
+        """For these axes, as far as the budget goes. The batch is 1 if the model takes that."""
+        batches = [axis for axis in self.base.sizes if axis[1] == 0 and axis not in axes]
+        small = single if self._accepts(single := self.base.resized(batches, 1)) else self.base
+        plans = (small.resized(axes, size) for size in _LONG_SIZES if size > small.sizes[axes[0]])
+        return next((plan for plan in plans if self.budget.affords_trial(plan.full_shapes)), None)
+
     def _with_one_alone(self, plan: Plan) -> list[Plan]:
         """A size of 1 beside others that are not: a whole group's, or one input's where it may be broadcast."""
         whole = self.groups if len(self.groups) > 1 else []
@@ -195,7 +203,7 @@ class InputMaker:
         single = [[axis] for axis in tied if not plan.shapes[axis[0]][axis[1]]]  # sizes with one name are equal
         return [plan.resized(axes, 1) for axes in [*single[:_MOST_BROADCAST], *whole[:_MOST_ALONE]]]
 
-    def _at_a_venture(self, plan: Plan) -> Trial | None:
+    def _without_probing(self, plan: Plan) -> Trial | None:
         """Where runs are costly, sizes and ranges are only probed once a draw has been rejected."""
         shapes = plan.full_shapes
         if self.budget.is_light(shapes) or (plan.least and not leaves_something(self.budget.costs, shapes)):
@@ -203,21 +211,22 @@ class InputMaker:
         return self._as_drawn(plan)
 
     def _in_turn(self, turn: int) -> Trial | None:
-        hoped = self._varied(turn, lambda plan: True)
-        return self._at_a_venture(hoped) or self.trial(self._varied(turn, self._accepts))
+        wanted = self._varied(turn, lambda plan: True)
+        return self._without_probing(wanted) or self.trial(self._varied(turn, self._accepts))
 
     def _most_telling_first(self) -> Iterator[Trial | None]:
         turns = max(math.ceil(len(_SIZES) * self.budget.effort), _FEWEST_TRIALS) if self._ports else 1
         yield self.trial(self._varied(0, self._accepts))
         yield from map(self._in_turn, range(1, min(turns, 2)))
         for plan in self._with_one_alone(self._varied(1, self._accepts)):
-            yield (self._at_a_venture(plan) or self.trial(plan)) if self._accepts(plan) else None
+            yield (self._without_probing(plan) or self.trial(plan)) if self._accepts(plan) else None
         yield from map(self._in_turn, range(2, turns))
+        plans = (self._varied(turn, self._accepts) for turn in range(min(turns, len(_SIZES))))
+        largest = max(plans, key=lambda plan: math.prod(plan.sizes.values()))
         for _ in range(math.ceil(_MOST_TRIALS * self.budget.effort) - turns):
             if not any(map(_has_unseen, self.base.kinds.values())):
                 break
-            plans = (self._varied(turn, self._accepts) for turn in range(len(_SIZES)))
-            yield self.trial(max(plans, key=lambda plan: math.prod(plan.sizes.values())))
+            yield self.trial(largest)
 
     def _nothing_accepted(self) -> RunError:
         unranked = [port.name.removesuffix(":0") for port in self._ports if port.shape is None]

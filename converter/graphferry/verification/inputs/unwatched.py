@@ -13,7 +13,6 @@ from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.recording.cases import Trial
 
 _SCALES = (256, 16, 4)
-_LONG_SIZES = (260, 70)
 
 
 def _candidates(maker: InputMaker, trials: Sequence[Trial]) -> Iterator[Feeds]:
@@ -21,10 +20,7 @@ def _candidates(maker: InputMaker, trials: Sequence[Trial]) -> Iterator[Feeds]:
     for turn, scale in enumerate(_SCALES if floats else ()):
         feeds = trials[min(turn, len(trials) - 1)].inputs
         yield feeds | {name: np.asarray(feeds[name] * scale, feeds[name].dtype) for name in floats}
-    for axes in maker.groups:
-        plans = (maker.base.resized(axes, size) for size in _LONG_SIZES if size > maker.base.sizes[axes[0]])
-        if plan := next((each for each in plans if maker.budget.affords_trial(each.full_shapes)), None):
-            yield maker.draw(plan)
+    yield from map(maker.draw, filter(None, map(maker.with_a_long_size, maker.groups)))
 
 
 def more_trials(maker: InputMaker, trials: Sequence[Trial]) -> list[Trial]:
