@@ -27,6 +27,7 @@ from graphferry.frontends.tensorflow.translating.unsupported import reachable
 from graphferry.frontends.tflite.oracle.reference import LiteReference
 from graphferry.frontends.tflite.program import open_program as open_lite_program
 from graphferry.frontends.tflite.reading.recognising import is_lite_file
+from graphferry.frontends.tflite.translating.foreign import op_name
 from graphferry.ir import Array, dtypes, shapes
 from graphferry.support.diagnostics import collecting
 from graphferry.support.errors import ConversionError, GraphferryError, RunError, printable
@@ -173,12 +174,12 @@ class Check:
             pytest.skip("LiteRT has its own errors and random numbers")
         try:
             concrete = trace_with_state(function, feeds, self._options.shapes, dynamic=self.shapes == "dynamic")
-            contents = to_lite(concrete, feeds, mode)
-        except (NotLite, ValueError, TypeError, RuntimeError) as error:
+            contents = to_lite(concrete, feeds, mode, self._setting.worker if is_borrowed else None)
+        except (NotLite, AssertionError, ValueError, TypeError, RuntimeError) as error:
             if not is_borrowed:
                 raise
             pytest.skip(f"the Lite converter refuses it: {error}")
-        self._check_lite(contents, [feeds], None, failure, may_skip=is_borrowed)
+        self._check_lite(contents, [feeds], None, failure, concrete, may_skip=is_borrowed)
 
     def _check_lite(
         self,
@@ -186,9 +187,11 @@ class Check:
         feeds: list[dict[str, Array]],
         outputs: Sequence[str] | None,
         failure: _Failure | None,
+        original: Any = None,
         *,
         may_skip: bool = False,
     ) -> None:
+        """LiteRT cannot run TensorFlow's own ops, so a file with those is held to the `original` function."""
         __tracebackhide__ = True
         setting, reading = self._setting, self._begin(feeds, outputs, failure)
         with tempfile.TemporaryDirectory(prefix="graphferry-") as temporary:
@@ -199,11 +202,13 @@ class Check:
             program = open_lite_program(file, reading)
             (setting.ops if failure is None else setting.ops_that_fail).update(node.op for node in program.operators)
             try:
-                oracle = LiteReference(program.model, program.interface, setting.worker)
+                lite = LiteReference(program.model, program.interface, setting.worker)
+                is_mixed = original is not None and any(op_name(node) != node.op for node in program.operators)
+                oracle = TensorFlowFrontend().open(original, reading).oracle() if is_mixed else lite
                 self._ask(lambda: oracle, list(program.interface.inputs), feeds, failure, case)
             except _Mismatch as mismatch:
                 (pytest.skip if may_skip else pytest.fail)(str(mismatch))
-            margins = [oracle.margins(trial.inputs) if trial.expected else {} for trial in case.trials]
+            margins = [lite.margins(trial.inputs) if trial.expected and not is_mixed else {} for trial in case.trials]
             try:
                 self._judge(file, reading, list(program.interface.outputs), folder, failure, case, margins)
             except _Mismatch as mismatch:
