@@ -20,6 +20,8 @@ def ints(*shape, low=-9, high=9, dtype="int32"):
 X, Y, POSITIVE, IMAGE = Fed(floats(3, 4)), Fed(floats(3, 1)), Fed(abs(floats(3, 4)) + 0.1), Fed(floats(2, 6, 8, 4))
 WHOLE, DIVISOR, FLAGS = Fed(ints(3, 4)), Fed(np.int32([[3], [-2], [5]])), Fed(floats(3, 4) > 0)
 COMPLEX = Fed((floats(3, 4) + 1j * floats(3, 4)).astype(np.complex64))
+ODD = Fed(np.float32([[np.nan, 1], [np.nan, np.nan], [-np.inf, -np.inf], [3e38, np.inf], [2, np.nan], [3e38, 0]]))
+ARG_MAX = options("ArgMax", outputType=4)
 WINDOW = {"strideW": 2, "strideH": 1, "filterWidth": 3, "filterHeight": 2}
 STEPS = {"strideW": 2, "strideH": 1}
 VOLUME = {"strideD": 1, "strideW": 2, "strideH": 1}
@@ -53,6 +55,13 @@ CASES = [
     *((op, [COMPLEX]) for op in ("REAL", "IMAG", "COMPLEX_ABS")),
     *((op, [IMAGE, [1, -3, 2]], "float32", options("Reducer", keepDims=op == "SUM")) for op in ("SUM", "MEAN")),
     *((op, [X, [-1]], "float32", options("Reducer")) for op in ("REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD")),
+    *((op, [ODD, Fed(ODD.array[::-1].copy())]) for op in ("MAXIMUM", "MINIMUM", "ADD", "DIV")),
+    *(
+        (op, [x, [1]], "float32", options("Reducer"))
+        for op in ("REDUCE_MAX", "REDUCE_MIN")
+        for x in (ODD, Fed(floats(2, 0)))
+    ),
+    ("ARG_MAX", [Fed(np.float32([[-np.inf, np.finfo("f").min], [-np.inf] * 2, [np.nan, 1]])), 1], "int64", ARG_MAX),
     *((op, [FLAGS, 0], "bool", options("Reducer")) for op in ("REDUCE_ALL", "REDUCE_ANY")),
     *((f"UNSORTED_SEGMENT_{kind}", SEGMENTS) for kind in ("SUM", "PROD", "MAX", "MIN")),
     *(("ADD", [Fed(X.array * 5), Y], "float32", options("Add", fusedActivationFunction=n)) for n in (1, 2, 3)),
@@ -83,7 +92,7 @@ CASES = [
     *(("GELU", [X], "float32", options("Gelu", approximate=flag)) for flag in (False, True)),
     ("SOFTMAX", [X], "float32", options("Softmax", beta=0.5)),
     ("L2_NORMALIZATION", [Fed(X.array * np.float32([[1], [0], [1e-8]]))], "float32", options("L2Norm")),
-    ("ARG_MAX", [X, [1]], "int64", options("ArgMax", outputType=4)),
+    ("ARG_MAX", [X, [1]], "int64", ARG_MAX),
     ("ARG_MIN", [WHOLE, 0], "int32", options("ArgMin", outputType=2)),
     ("CUMSUM", [X, 1], "float32", options("Cumsum", exclusive=True, reverse=True)),
     ("RFFT2D", [Fed(floats(2, 3, 10)), [4, 8]], "complex64"),

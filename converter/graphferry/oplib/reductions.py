@@ -105,11 +105,11 @@ def _along(x: Value, axis: Value, apply: Callable[[Value, int], Value], *, drops
     return p.reshape(apply(scans.around(x, axis), 1), sizes)
 
 
-def position_of_extreme(x: Value, axis: Value, kind: Literal["max", "min"]) -> Value:
+def position_of_extreme(x: Value, axis: Value, kind: Literal["max", "min"], *, from_finite: bool = True) -> Value:
     def first_extreme(x: Value, axis: int) -> Value:
         p.check(p.dim(x, axis) > 0, f"the axis of Arg{kind.title()} is empty")
         if x.dtype in FLOATS:
-            return reductions.arg_extreme(_without_nan(widened(x), kind), axis=axis, kind=kind)
+            return reductions.arg_extreme(_without_nan(widened(x), kind, from_finite), axis=axis, kind=kind)
         if x.dtype == BOOL or x.within(-(2**24), 2**24):
             return reductions.arg_extreme(p.cast(x, FLOAT32), axis=axis, kind=kind)
         hits = p.equal(x, p.reduce(x, kind=kind, axes=[axis], keepdims=True))
@@ -118,11 +118,11 @@ def position_of_extreme(x: Value, axis: Value, kind: Literal["max", "min"]) -> V
     return _along(x, axis, first_extreme, drops=True)
 
 
-def _without_nan(x: Value, kind: str) -> Value:
-    """TensorFlow starts from the last finite number, at position 0, and moves on only to a better one."""
+def _without_nan(x: Value, kind: str, from_finite: bool) -> Value:
+    """The search starts from the last finite number or from infinity, at position 0. Only a better one moves it on."""
     if x.node is not None and x.node.primitive is p.convert and x.node.inputs[0].dtype not in FLOATS:
         return x
-    worst = float(np.finfo(x.dtype).max)
+    worst = float(np.finfo(x.dtype).max) if from_finite else np.inf
     return p.where(x > -worst, x, -worst) if kind == "max" else p.where(x < worst, x, worst)
 
 

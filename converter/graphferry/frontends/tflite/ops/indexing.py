@@ -6,7 +6,7 @@ from functools import partial
 
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.frontends.tflite.registry import Form, translates
-from graphferry.ir import Value, shapes
+from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT8, INT32
 from graphferry.ir.primitives import lookups
@@ -23,8 +23,8 @@ def gather(params: Value, indices: Value, *, axis: int, batch_dims: int) -> Valu
     """Unlike TensorFlow, LiteRT checks an index whose slice is empty, and refuses a negative one in any case."""
     indices = indices if indices.dtype.itemsize >= 4 else p.cast(indices, INT32)
     result = checked_gather(params, indices, p.as_size(axis), batch_dims=batch_dims)
-    axis = shapes.normalize_axis(axis, params.rank)
-    if not all(isinstance(dim, int) and dim for dim in params.dims[:axis] + params.dims[axis + 1 :]):
+    others = [None] if params.shape is None else [*params.dims[:axis], *params.dims[axis:][1:]]
+    if not all(isinstance(dim, int) and dim for dim in others):
         is_inside = (p.as_size(indices) < p.dim(params, axis)) | p.equal(p.product(p.dims(params, 0, axis)), 0)
         p.check(is_inside & (indices >= 0), "an index is not in [0, the size of the axis)")
     return result

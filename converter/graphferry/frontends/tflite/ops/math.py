@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable
 from typing import Literal
 
+import numpy as np
+
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.frontends.tflite.registry import Form, translates
 from graphferry.frontends.tflite.translating.activations import clipped
@@ -24,6 +26,7 @@ from graphferry.oplib.fourier import real_transform
 from graphferry.oplib.reductions import mean_along, position_of_extreme, reduce_along, running_totals
 
 _SMALLEST_NORM = 1e-6
+_LARGEST = float(np.finfo(np.float32).max)
 
 _ROWS: dict[str, Callable[..., Value]] = {
     "ABS COMPLEX_ABS": lambda x: f.abs_(x),
@@ -76,8 +79,14 @@ for _ops, _function in _ROWS.items():
 translates("ADD", ignores=["pot_scale_int16"])(lambda x, y: x + y)
 translates("SUB", ignores=["pot_scale_int16"])(lambda x, y: x - y)
 translates("GELU")(formulas.gelu)
-translates("MAXIMUM", form=Form.MOVED)(lambda x, y: p.maximum(x, y))
-translates("MINIMUM", form=Form.MOVED)(lambda x, y: p.minimum(x, y))
+
+
+@translates("MAXIMUM", "MINIMUM", form=Form.MOVED)
+def extreme(x: Value, y: Value, *, node: Operator) -> Value:
+    """Of floats, LiteRT takes the second unless the first beats it. So a NaN in the first is dropped."""
+    if node.operands[0].type.startswith("float"):
+        return p.where(x > y if node.op == "MAXIMUM" else x < y, x, y)
+    return p.maximum(x, y) if node.op == "MAXIMUM" else p.minimum(x, y)
 
 
 @translates("ADD_N")
@@ -127,8 +136,16 @@ translates("SUM")(functools.partial(_reduce, "sum"))
 translates("REDUCE_PROD")(functools.partial(_reduce, "prod"))
 translates("REDUCE_ALL")(functools.partial(_reduce, "all"))
 translates("REDUCE_ANY")(functools.partial(_reduce, "any"))
-translates("REDUCE_MAX", form=Form.MOVED)(functools.partial(_reduce, "max"))
-translates("REDUCE_MIN", form=Form.MOVED)(functools.partial(_reduce, "min"))
+
+
+@translates("REDUCE_MAX", "REDUCE_MIN", form=Form.MOVED)
+def reduce_extreme(x: Value, axes: Value, *, keep_dims: bool, node: Operator) -> Value:
+    """Of floats, LiteRT starts from the far end of the finite ones, and passes over NaN."""
+    kind: Literal["max", "min"] = "max" if node.op == "REDUCE_MAX" else "min"
+    if node.operands[0].type != "float32":
+        return _reduce(kind, x, axes, keep_dims=keep_dims)
+    start = -_LARGEST if kind == "max" else _LARGEST
+    return _reduce(kind, p.where(f.is_nan(x), start, x), axes, keep_dims=keep_dims)
 
 
 @translates("MEAN")
@@ -139,7 +156,7 @@ def mean(x: Value, axes: Value, *, keep_dims: bool) -> Value:
 @translates("ARG_MAX", "ARG_MIN", form=Form.MOVED, ignores=["output_type"])
 def arg_extreme(x: Value, axis: Value, *, node: Operator) -> Value:
     kind: Literal["max", "min"] = "max" if node.op == "ARG_MAX" else "min"
-    return p.cast(position_of_extreme(x, scalar(axis, "the axis"), kind), node.outputs[0].dtype)
+    return p.cast(position_of_extreme(x, scalar(axis, "the axis"), kind, from_finite=False), node.outputs[0].dtype)
 
 
 @translates("CUMSUM")

@@ -37,6 +37,13 @@ def _distance(first: Array, second: Array) -> float:
     return float(errors[np.isfinite(errors)].max(initial=0))
 
 
+def _with_infinities(reference: Array, default: Array) -> Array:
+    """The reference kernels clip an overflow to the largest float. The default ones give infinity, as we do."""
+    if reference.dtype != np.float32 or reference.shape != default.shape:
+        return reference
+    return np.where(np.isfinite(reference) & np.isinf(default), default, reference)
+
+
 class LiteReference:
     framework = "LiteRT"
 
@@ -77,7 +84,11 @@ class LiteReference:
                     results[tensor][:, int(results[node.outputs[-1]].item()) * rows :] = 0
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
-        return dict(zip(self._interface.outputs, self._run(session.REFERENCE, feeds), strict=True))
+        results = self._run(session.REFERENCE, feeds)
+        if any(each.dtype == np.float32 for each in results) and not self._interface.carries_state:
+            with suppress(Rejected):
+                results = list(map(_with_infinities, results, self._run(session.DEFAULT, feeds)))
+        return dict(zip(self._interface.outputs, results, strict=True))
 
     def _level(self, tensor: Tensor) -> float:
         """What one level is, in a tensor that is quantized or has just been dequantized."""

@@ -15,7 +15,8 @@ from graphferry.ir import Array
 from graphferry.ir.given_data import as_bytes
 
 REFERENCE = "BUILTIN_REF"
-OTHER_KERNELS = ("BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN")  # the optimised ones, and XNNPACK's
+DEFAULT = "BUILTIN"  # XNNPACK's
+OTHER_KERNELS = ("BUILTIN_WITHOUT_DEFAULT_DELEGATES", DEFAULT)
 _CUT = "cut"
 
 

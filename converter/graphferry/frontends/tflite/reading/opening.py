@@ -51,8 +51,9 @@ def _quantization(fields: Fields | None, shape: Sequence[int]) -> Quantization |
 class _Reader:
     def __init__(self, data: mmap.mmap, fields: Fields) -> None:
         self._data, self._fields, self._names = data, fields, set[str]()
-        # Without that field, which old files lack, an empty shape is a scalar's.
-        self._states_ranks = any(tensor["has_rank"] for each in fields["subgraphs"] for tensor in each["tensors"])
+        # Old files have shapes but lack `has_rank`. In them, an empty shape is a scalar's.
+        tensors = [tensor for each in fields["subgraphs"] for tensor in each["tensors"]]
+        self._states_ranks = any(each["has_rank"] for each in tensors) or not any(each["shape"] for each in tensors)
 
     def _unused(self, name: str) -> str:
         name = name[:_LONGEST_NAME]
