@@ -30,7 +30,7 @@ def _data_files(options: VerifyOptions) -> list[File]:
     return [File(Path(each), "a file of data") for each in options.samples or () if not isinstance(each, Mapping)]
 
 
-def _protect_inputs(program: Program, converted: Sequence[Path], options: VerifyOptions) -> None:
+def _protect_inputs(sources: Sequence[Path], converted: Sequence[Path], options: VerifyOptions) -> None:
     written = [File(Path(options.report), "the report")] if options.report else []
     if options.junit:
         written.append(File(Path(options.junit), "the JUnit report"))
@@ -39,7 +39,7 @@ def _protect_inputs(program: Program, converted: Sequence[Path], options: Verify
         written += recording.recorded_files(Path(options.record), converted)
     if written:
         models = [File(file, "a file to verify") for path in converted for file in recording.converted_files(path)]
-        refuse_overwriting(written, [*source_files(program.files), *models, *_data_files(options)])
+        refuse_overwriting(written, [*source_files(sources), *models, *_data_files(options)])
 
 
 def _targets_on(device: str) -> list[Target]:
@@ -78,10 +78,11 @@ def verify(
 
     def open_as_converted(files: Mapping[Path, Metadata]) -> Program:
         program = open_program(source, with_recorded_flags(reading, files))
-        _protect_inputs(program, paths, options)
+        _protect_inputs(program.files, paths, options)
         return program
 
     if paths:
+        _protect_inputs((), paths, options)  # the source's files are known only once these have been loaded
         return verify_files(title, open_as_converted, {path: str(path) for path in paths}, options)
     program = open_as_converted({})
     targets = _targets_on(options.device)
