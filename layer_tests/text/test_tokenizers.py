@@ -121,6 +121,17 @@ def test_wordpiece(check, rng, options):
     check_texts(check, rng, function)
 
 
+@pytest.mark.nightly
+@pytest.mark.parametrize(
+    "options", [{}, {"check_output": True}, {"skip_pass": "all"}], ids=["plain", "checks", "no passes"]
+)
+def test_fixed_shapes_and_no_piece_that_goes_on_with_a_word(check, rng, options):
+    tokenizer = text.BertTokenizer(table(["[UNK]", "a", "ab", ","], buckets=0), lower_case=True)
+    check.options(shapes={"x": [2, 8]}, **options)(
+        lambda x: tokenizer.tokenize(x).to_tensor(), x=sentences(rng, 3).reshape(2, 8)
+    )
+
+
 @pytest.mark.parametrize("lower", [True, nightly(False)])
 def test_fast_bert(check, rng, lower):
     normalizer, tokenizer = text.FastBertNormalizer(lower), text.FastWordpieceTokenizer(WORDS, max_bytes_per_word=20)

@@ -26,7 +26,7 @@ def if_ascii(text: Spans, simple: Callable[[Spans], Spans], general: Callable[[S
 
 
 def up_to_zero(text: Spans) -> Spans:
-    """As an op sees them that takes each for a C string."""
+    """Some ops read each string only up to its first zero byte."""
     return text.cut(text.begins, p.minimum(v.next_true(p.equal(text.data, 0), text.begins), text.ends))
 
 

@@ -46,8 +46,10 @@ def _later_pieces(rests: Spans, trie: Trie, keeps_unknown: bool) -> tuple[Value,
 def cut_into_pieces(
     words: Spans, numbers: Value, lengths: Value, later: Trie, *, most_bytes: int, keeps_unknown: bool = False
 ) -> Pieces:
-    """`numbers` and `lengths` are each word's first piece. With `keeps_unknown`, a character that no piece begins
-    with is a piece of its own."""
+    """`numbers` and `lengths` are each word's first piece.
+
+    With `keeps_unknown`, a character that no piece begins with is a piece of its own.
+    """
     is_whole = words.lengths > most_bytes
     if keeps_unknown:
         first = _character_widths(v.append(words.data, 0), words.begins)
@@ -67,9 +69,9 @@ def cut_into_pieces(
     counts = p.where(is_whole, 1, by_word(v.differences(more_splits)) + 1)
     splits = p.row_splits(p.where(words.lengths > 0, counts, 0))
     owners, places = v.places(splits)
-    picks = p.where(
-        places > 0, p.gather(by_word(v.but_last(more_splits)), owners) + places - 1 + v.count(lengths), owners
-    )
+    # The first pieces of all words come before the later ones.
+    later_picks = p.gather(by_word(v.but_last(more_splits)), owners) + places - 1 + v.count(lengths)
+    picks = p.where(places > 0, later_picks, owners)
     numbers = p.gather(p.concat(p.where(is_whole, NONE, numbers), more_numbers, axis=0), picks)
     lengths = p.gather(p.concat(p.where(is_whole, words.lengths, lengths), more_lengths, axis=0), picks)
     before = p.row_splits(lengths)

@@ -60,12 +60,11 @@ def wordpiece_tokenize(
     )
     ends = pieces.starts + pieces.lengths
     if use_unknown_token:
-        picks = pieces.numbers
+        picks, names = pieces.numbers, [unknown, *vocabulary]
         if split_unknown_characters:
-            picks = p.where(p.equal(picks, NONE) & (pieces.starts > 0), len(vocabulary) + 1, picks)
-        texts = p.gather(
-            p.constant([unknown, *vocabulary, *[prefix + unknown] * split_unknown_characters], STRING), picks
-        )
+            picks = p.where(p.equal(picks, NONE) & (pieces.starts > 0), len(names), picks)
+            names.append(prefix + unknown)
+        texts = p.gather(p.constant(names, STRING), picks)
         # For a word that is too long, TensorFlow gives the end of the unknown token.
         ends = p.where(pieces.lengths > max_bytes_per_word, len(unknown), ends)
     else:
