@@ -169,3 +169,16 @@ def test_the_stored_sample_keeps_its_rules():
         "records",
         "sentencepiece",
     ]
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "area"}, {"antialias": True}], ids=str)
+def test_the_loop_stacks_its_images_and_copies_none_again(options):
+    """Without their size, it would carry all earlier images through each iteration."""
+
+    def resize_each(files):
+        return tf.map_fn(lambda x: tf.image.resize(io.decode_png(x, 3), (8, 6), **options), files, tf.float32)
+
+    model = graphferry.convert(tf.function(resize_each, [tf.TensorSpec([None], tf.string)]))
+    assert model.outputs[0].shape[1:] == [8, 6, 3]
+    (loop,) = (node for node in model.to_onnx().graph.node if node.op_type == "Loop")
+    assert all(len(each.type.tensor_type.shape.dim) < 4 for each in loop.attribute[0].g.input)

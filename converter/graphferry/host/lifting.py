@@ -17,7 +17,7 @@ from graphferry.host.images.reader import Images
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import parameter
-from graphferry.ir.dtypes import INT32, STRING
+from graphferry.ir.dtypes import INT64, STRING
 from graphferry.ir.primitives.host import READS, Part, from_base64, host_rows, host_values
 from graphferry.ir.primitives.strings import MOST_BYTES, from_spans
 from graphferry.oplib.strings import vectors as v
@@ -55,7 +55,8 @@ class _Lifting(Rewriter):
         self.input, self.sources = graph.parameters[position], copy_sources(graph)
         self.parts: dict[_Use, Part] = {}
         self.ports: dict[_Use, Value] = {}
-        self.per_string: set[_Use] = set()
+        self.sizes: dict[_Use, Part] = {}  # for each part that has rows; the others have an entry for each string
+        self.rows: dict[_Use, tuple[Value, Value]] = {}  # worked out once, outside any loop
         self.always_run: set[str] = set()  # the rules of readers that an op outside any branch has
         unused = unused_values(graph)
         for node, in_branch in _with_branching(graph):
@@ -87,7 +88,8 @@ class _Lifting(Rewriter):
 
     def _plan_parts(self, strings: Value, per_string: Part, other: Part) -> None:
         base64 = self._is_base64(strings)
-        self.per_string.add(_Use.of(per_string, base64))
+        if other is not per_string:
+            self.sizes[_Use.of(other, base64)] = per_string
         for part in (other, per_string):
             self.parts.setdefault(_Use.of(part, base64), part)
 
@@ -97,11 +99,12 @@ class _Lifting(Rewriter):
         if not self.parts:  # base64 is decoded, and only its shape is read
             self._plan_parts(old, raw.LENGTHS, raw.BYTES)
         for use, part in self.parts.items():
-            leading = old.dims if use in self.per_string else [None]
+            leading = [None] if use in self.sizes else old.dims
             self.ports[use] = parameter(part.dtype, [*leading, *part.shape], old.origin)
-        first = next(port for use, port in self.ports.items() if use in self.per_string)
+        self.rows = {use: self._checked_rows(self.parts[use], sizes, use.base64) for use, sizes in self.sizes.items()}
+        first = next(port for use, port in self.ports.items() if use not in self.sizes)
         shape = p.dims(first, 0, old.rank)
-        numbers = p.reshape(v.int32(p.arange(p.product(shape))), shape)
+        numbers = p.reshape(p.arange(p.product(shape)), shape)
         return first, Pair(numbers, numbers)
 
     def widen(self, old: Value, new: Rewritten) -> Pair:
@@ -110,7 +113,7 @@ class _Lifting(Rewriter):
         origins = [x for x in copied_into([old], self.sources) if x not in self.sources]
         if any(x.const is None or any(x.const.flat) for x in origins):
             _refuse(f"the strings of '{self.input.origin}' are mixed with others on their way to it")
-        blank = p.full(p.shape_of(new), -1, INT32)
+        blank = p.full(p.shape_of(new), -1, INT64)
         return Pair(blank, blank)
 
     def leave(self, position: int, old: Value, new: Rewritten) -> Value:
@@ -144,8 +147,8 @@ class _Lifting(Rewriter):
             return self.ports[_Use.of(part, base64)]
         return self._picked(self._table(part, base64), numbers)
 
-    def _spans(self, numbers: Value, base64: bool, part: Part, sizes: Part) -> tuple[Value, Value, Value]:
-        """Where the rows of each string begin, how many it has, and all the rows."""
+    def _checked_rows(self, part: Part, sizes: Part, base64: bool) -> tuple[Value, Value]:
+        """For each string of the input: where its rows begin, and how many it has."""
         rows, table = self.ports[_Use.of(part, base64)], p.as_matrix(self._table(sizes, base64), 1)
         counts = p.reduce(table, kind="prod", axes=[1])
         splits = p.row_splits(counts)
@@ -153,11 +156,15 @@ class _Lifting(Rewriter):
         fits = p.all_(table >= 0) & p.all_(counts >= 0) & p.all_(splits >= 0)
         cause = f"the {sizes.label} of '{self.input.origin}' do not add up to its {part.label}"
         token = p.enforce(fits & p.equal(p.as_size(p.last(splits)), p.dim(rows, 0)), cause=cause)
-        begins, counts = (self._picked(p.after(x, token), numbers) for x in (v.but_last(splits), counts))
-        return begins, counts, rows
+        return p.reshape_like(p.after(v.but_last(splits), token), counts), p.after(counts, token)
+
+    def _spans(self, numbers: Value, base64: bool, part: Part) -> tuple[Value, Value, Value]:
+        """Where the rows of these strings begin, how many each has, and all the rows."""
+        begins, counts = (self._picked(x, numbers) for x in self.rows[_Use.of(part, base64)])
+        return begins, counts, self.ports[_Use.of(part, base64)]
 
     def _rows(self, numbers: Value, base64: bool, *, part: Part, sizes: Part) -> Value:
-        begins, counts, rows = self._spans(numbers, base64, part, sizes)
+        begins, counts, rows = self._spans(numbers, base64, part)
         if numbers.shape == ():
             return p.slice_(rows, [begins], [begins + counts])
         if numbers is self.lookup(self.input).first:  # type: ignore[union-attr]
@@ -168,7 +175,7 @@ class _Lifting(Rewriter):
         """For an op that reads the bytes in the file, as tf.io.is_jpeg does."""
         if isinstance(new, Value):
             return new
-        begins, lengths, data = self._spans(p.flatten(new.first), self._is_base64(old), raw.BYTES, raw.LENGTHS)
+        begins, lengths, data = self._spans(p.flatten(new.first), self._is_base64(old), raw.BYTES)
         p.enforce(p.size(data) < MOST_BYTES, cause="a tensor of strings has 2**30 bytes or more; send a smaller batch")
         return p.reshape_like(from_spans(begins, lengths, v.append(v.int32(data), 0)), new.first)
 

@@ -45,6 +45,11 @@ def checked_sizes(images: Value, size: Value, *, nonempty: int = 3) -> tuple[Val
     return images, [p.gather(p.after(size, token), axis) for axis in range(2)]
 
 
+def resized_shape(images: Value, size: Value, checked: list[Value]) -> list[Value]:
+    """The checks hide a constant size from the work, but the result has it: only then can a loop stack such images."""
+    return [p.dim(images, 0), *(checked if size.const is None else [p.flatten(size)]), p.dim(images, 3)]
+
+
 @dataclass(frozen=True)
 class ResizedAxis:
     """Resizing along the height or the width."""
@@ -153,4 +158,4 @@ def resize(
         return spatial.channels_last(larger)
     result = functools.reduce(method, axes, images)
     # The sizes are known here even where the arithmetic on coordinates has lost them.
-    return p.reshape(result, [p.dim(images, 0), *sizes, p.dim(images, 3)])
+    return p.reshape(result, resized_shape(images, size, sizes))

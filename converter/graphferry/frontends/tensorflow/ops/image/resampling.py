@@ -15,7 +15,7 @@ from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import ieee
 from graphferry.oplib.ranks import ranked, shaped
-from graphferry.oplib.resize import checked_sizes, clamped
+from graphferry.oplib.resize import checked_sizes, clamped, resized_shape
 from graphferry.support.errors import InvalidGraphError
 
 _LEAST_TOTAL = 1000 * float(np.finfo(np.float32).tiny)  # of the weights that TensorFlow still normalizes
@@ -37,7 +37,7 @@ def _steps(count: Value) -> Value:
 @translates("ResizeArea", takes={"size": Role.SIZE})
 def resize_area(images: Value, size: Value, *, align_corners: bool) -> Value:
     images, sizes = checked_sizes(p.cast(images, FLOAT32), size)
-    shape = [p.dim(images, 0), *sizes, p.dim(images, 3)]
+    shape = resized_shape(images, size, sizes)
     for axis, new in enumerate(sizes, 1):
         inset = p.as_size(new > 1) if align_corners else 0
         scale = ieee.div(p.cast(p.dim(images, axis) - inset, FLOAT32), p.cast(new - inset, FLOAT32))
@@ -109,7 +109,7 @@ def scale_and_translate(
     images: Value, size: Value, scale: Value, translation: Value, *, kernel_type: str, antialias: bool
 ) -> Value:
     images, new = checked_sizes(p.cast(images, FLOAT32), size)
-    old, shape = [p.dim(images, 1), p.dim(images, 2)], [p.dim(images, 0), *new, p.dim(images, 3)]
+    old, shape = [p.dim(images, 1), p.dim(images, 2)], resized_shape(images, size, new)
     for axis, places, weights in _spans(old, new, scale, translation, kernel_type, antialias):
         images = _weighed(images, axis, places, weights, places < p.cast(old[axis - 1], FLOAT32))
     return p.reshape(images, shape)
