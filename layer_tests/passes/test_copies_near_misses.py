@@ -26,6 +26,7 @@ def count(items):
 
 
 @pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly(target="openvino")
 def test_one_user(check, rng, dense, beside):
     def tiled(user, items):
         return tf.tile(user, [count(items), 1])

@@ -13,6 +13,7 @@ def repeated(turns, step):
     return tf.while_loop(lambda i, _: i < turns, lambda i, h: (i + 1, tf.reduce_sum(step(h)) * 0.01), (0, 1.0))[1]
 
 
+@pytest.mark.nightly(target="openvino")
 def test_what_moves_out_of_a_loop(check, rng):
     def dense(x):
         return x @ rng.tensor((8, 8), low=-1, high=1)

@@ -26,6 +26,7 @@ def test_convert_says_what_it_saved(cli, skipped):
     assert ("saved work: only the rows that are read in 3 operations\n" in said) == (skipped != "rows")
 
 
+@pytest.mark.nightly
 def test_verify_names_a_wrong_node_that_runs_on_fewer_rows(tmp_path):
     report = verify_against(tmp_path, last_position(WEIGHTS), last_position(WEIGHTS[::2]), x=([2, 5, 64], tf.float32))
     found = report.to_dict()["models"][-1]["divergence"]
