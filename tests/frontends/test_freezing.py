@@ -46,11 +46,11 @@ def test_the_error_says_what_to_freeze(cli, tmp_path, body, specs, flags):
     assert b"Random" not in (tmp_path / "m.onnx").read_bytes().replace(b"RandomUniform/", b"")
 
 
-def test_verify_asks_for_the_frozen_inputs(cli, tmp_path):
+def test_verify_knows_the_frozen_inputs(cli, tmp_path):
     write_graph(tmp_path / "m.pb", lambda x, gain: {"y": x * gain}, x=MATRIX, gain=FLOAT)
     cli("convert", "m.pb", "--freeze", "gain=2", "-o", "m.onnx")
-    assert "--freeze" in cli("verify", "m.pb", "m.onnx", status=1).stdout
-    cli("verify", "m.pb", "m.onnx", "--freeze", "gain=2")
+    cli("verify", "m.pb", "m.onnx")
+    cli("verify", "m.pb", "m.onnx", "--freeze", "gain=3", status=1)
 
 
 def test_dropout_that_drops_is_not_folded():
