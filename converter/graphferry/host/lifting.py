@@ -166,7 +166,8 @@ class _Lifting(Rewriter):
     def _rows(self, numbers: Value, base64: bool, *, part: Part, sizes: Part) -> Value:
         begins, counts, rows = self._spans(numbers, base64, part)
         if numbers.shape == ():
-            return p.slice_(rows, [begins], [begins + counts])
+            # Along a first axis, OpenVINO copies the elements one by one.
+            return p.squeeze(p.slice_(p.unsqueeze(rows, axes=[0]), [begins], [begins + counts], axes=[1]), axes=[0])
         if numbers is self.lookup(self.input).first:  # type: ignore[union-attr]
             return rows
         return p.gather(rows, p.ranges(p.flatten(begins), p.row_splits(p.flatten(counts))))
