@@ -129,7 +129,7 @@ class Bench:
                     workers[contender.name] = worker
                     if contender.name not in loads and not contender.through_load:
                         loads[contender.name] = worker.call(runners.load_milliseconds, contender, feeds, self.threads)
-                for name, times in self._time_in_turn(workers).items():
+                for name, times in self.time_in_turn(workers).items():
                     requests[name].append(min(times))
         return {name: statistics.median(each) for name, each in requests.items()} | faults, loads | faults
 
@@ -139,7 +139,7 @@ class Bench:
             return worker.call(profiles.kernel_microseconds, self.converted(workload, converter), workload.feeds())
         return Counter()
 
-    def _time_in_turn(self, workers: dict[str, Worker]) -> dict[str, list[float]]:
+    def time_in_turn(self, workers: dict[str, Worker]) -> dict[str, list[float]]:
         times: dict[str, list[float]] = {name: [] for name in workers}
         for _ in range(_ROUNDS):
             for name, worker in workers.items():

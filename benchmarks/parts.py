@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks import architectures, published, ranking, spare_work, tokenizers, workloads
+from benchmarks import architectures, lite, published, ranking, spare_work, tokenizers, workloads
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX
 from benchmarks.measuring import TENSORFLOW, THROUGH_LOAD, Bench, Times
 from benchmarks.tables import cost, header, latency, row
@@ -90,4 +90,5 @@ PARTS: dict[str, Callable[[Run], None]] = {
     "models": partial(_beside_peers, "Whole models", NETWORKS),
     "spare_work": partial(_beside_peers, "Work that no result needs", spare_work.SPARE_WORK),
     "features": _raw_features,
+    "lite": lambda run: lite.print_lite(run.bench, run.among(lite.LITE)),
 }

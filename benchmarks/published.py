@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.workloads import Feeds, Workload, noise
 
 
-def _from_wheel(requirement: str, folder: str, path: Path) -> None:
+def from_wheel(requirement: str, folder: str, path: Path) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
         subprocess.run([*download, "--ignore-requires-python", "--dest", temporary, requirement], check=True)
@@ -32,8 +32,8 @@ def _programs(count: int, length: int) -> Feeds:
     return {"inputs": np.array([text[start * length :][:length] for start in range(count)], object)}
 
 
-_fetch_basic_pitch = partial(_from_wheel, "basic-pitch==0.4.0", "basic_pitch/saved_models/icassp_2022/nmp")
-_fetch_guesslang = partial(_from_wheel, "guesslang==2.2.1", "guesslang/data/model")
+_fetch_basic_pitch = partial(from_wheel, "basic-pitch==0.4.0", "basic_pitch/saved_models/icassp_2022/nmp")
+_fetch_guesslang = partial(from_wheel, "guesslang==2.2.1", "guesslang/data/model")
 
 BASIC_PITCH = [
     Workload("basic_pitch", "basic-pitch, 2 s of sound", _fetch_basic_pitch, partial(_audio, 1)),

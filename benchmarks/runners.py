@@ -74,6 +74,23 @@ def _open_openvino(path: Path, feeds: Feeds, threads: int) -> Opened:
     return lambda: infer().to_tuple(), [list(output.names) for output in request.model_outputs]
 
 
+def _open_litert(path: Path, feeds: Feeds, threads: int) -> Opened:
+    """With its default kernels, which are XNNPACK's."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(str(path), num_threads=threads)
+    interpreter.allocate_tensors()
+    inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
+
+    def request() -> list[Any]:
+        for port in inputs:
+            interpreter.set_tensor(port["index"], feeds[port["name"]])
+        interpreter.invoke()
+        return [interpreter.get_tensor(port["index"]) for port in outputs]
+
+    return request, [[port["name"]] for port in outputs]
+
+
 def _open_through_load(path: Path, feeds: Feeds, threads: int) -> Opened:
     import graphferry
 
@@ -87,7 +104,8 @@ def _clock(threads: int) -> Callable[[], float]:
 
 
 def _open(contender: Contender, feeds: Feeds, threads: int) -> Opened:
-    plain = {".onnx": _open_onnx, ".xml": _open_openvino}.get(contender.path.suffix, _open_tensorflow)
+    by_suffix = {".onnx": _open_onnx, ".xml": _open_openvino, ".tflite": _open_litert}
+    plain = by_suffix.get(contender.path.suffix, _open_tensorflow)
     return (_open_through_load if contender.through_load else plain)(contender.path, feeds, threads)
 
 
