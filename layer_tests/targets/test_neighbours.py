@@ -149,3 +149,10 @@ def test_a_check_of_sizes_that_are_fixed_on_loading(check, rng, batch):
         check.raises("node: BatchToSpace", model, **inputs)
     else:
         check(model, **inputs)
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_an_open_batch_times_a_stack_of_weights(check, rng):
+    weights = rng.tensor((2, 64, 5))
+    serve = tf.function(lambda x: x @ weights, [tf.TensorSpec([None, 3, 64])], autograph=False)
+    check.options(bad_data=True).model(serve, *({"x": rng.tensor((batch, 3, 64))} for batch in (1, 2, 3, 1)))

@@ -66,6 +66,7 @@ WORKAROUNDS = [
     # Forms that do not load, or lose their shape.
     products.product_of_sizes,
     products.outer_product,
+    products.open_batch_of_weights,
     products.bias_for_open_columns,
     products.sum_that_widens_a_convolution,
     arrays.rank_from_a_constant,

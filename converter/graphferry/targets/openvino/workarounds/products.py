@@ -44,6 +44,16 @@ def outer_product(a: Value, b: Value) -> Value | None:
     return a * b if a.shape is not None and b.shape is not None and a.dims[-1] == b.dims[-2] == 1 else None
 
 
+@works_around(matmul)
+def open_batch_of_weights(a: Value, b: Value) -> Value | None:
+    """A stack of constant matrices becomes a dense layer, which does not broadcast a batch that turns out to be 1."""
+    if stored(b) is None or a.shape is None or not a.rank == b.rank == 3:
+        return None
+    if b.dims[0] == 1 or not isinstance(a.dims[0], Symbol):
+        return None
+    return matmul(p.broadcast_to(a, [p.dim(b, 0), p.dims(a, 1)]), b)
+
+
 @works_around_each(p.add, p.sub, p.mul, p.div)
 def bias_for_open_columns(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
     """A constant for each column is fused into a product even if its columns are open, and then fails."""
