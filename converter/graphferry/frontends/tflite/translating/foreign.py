@@ -98,7 +98,8 @@ def translate_foreign(node: Operator, inputs: Sequence[Any], custom_ops: CustomO
     )
     wanted = [Tensor(node.name, position) for position in range(len(node.outputs))]
     walk.evaluate(source.graph, [source.graph.nodes[node.name]], known, wanted)
-    results = [read(known, tensor) for tensor in wanted]
+    # An output that TensorFlow leaves unset is an error only for whoever reads it.
+    results = [known[each] if isinstance(known.get(each), ConversionError) else read(known, each) for each in wanted]
     for cause in walk.causes(results):
         advice = "convert the model that this file was made from"
         raise cause.error or ConversionError(f"{cause.node.op} is not supported inside {node.op}.", advice=advice)

@@ -86,7 +86,9 @@ class Walk:
         if tensor not in self.known:
             with originating(tensor.name):
                 self.known[tensor] = held(self.constant(tensor), tensor)
-        return self.known[tensor]
+        if isinstance(found := self.known[tensor], ConversionError):
+            raise found
+        return found
 
     def _operand(self, tensor: Tensor, node: Operator, form: Form) -> Any:
         if not tensor.is_quantized or form in (Form.SCALED, Form.HANDED_ON):
@@ -106,6 +108,9 @@ class Walk:
         clip = activations.NO_LIMITS
         if translator is None:
             results = translate_foreign(node, inputs, self.custom_ops)
+        elif any(tensor.type == "variant" for tensor in node.operands) and form is not Form.HANDED_ON:
+            cause = f"{node.op} of a tensor list is not supported."
+            raise ConversionError(cause, advice="convert the model that this file was made from")
         else:
             keywords = _keywords(node, translator)
             keywords.update({name: item for name, item in (("node", node), ("walk", self)) if name in keywords})
