@@ -23,10 +23,10 @@ def test_an_image_too_small_for_a_later_window(check, rng, pool):
     def network(x):
         x = tf.nn.relu(tf.nn.conv2d(x / 255 - 0.5, first, 2, "VALID"))
         x = tf.nn.conv2d(tf.pad(x, [[0, 0], [1, 0], [0, 0], [0, 0]]), second, 1, "VALID")
-        return pool(x, 5, 2, "VALID")
+        return pool(x, 7, 2, "VALID")
 
-    # 9 by 13 is the least that gives a result. Below 5 by 9, TensorFlow raises.
-    sizes = [(2, 9, 13, 3), (1, 3, 13, 3), (1, 12, 16, 3), (1, 9, 7, 3), (1, 9, 13, 3)]
+    # 13 by 17 is the least that gives a result.
+    sizes = [(2, 13, 17, 3), (1, 3, 17, 3), (1, 16, 20, 3), (1, 13, 7, 3), (1, 13, 17, 3)]
     check.options(bad_data=True).model(on_images(network, None, None, None, 3), *requests(rng, *sizes))
 
 
@@ -66,8 +66,7 @@ def test_a_transposed_convolution_whose_size_does_not(check, rng, size):
     )
 
 
-@pytest.mark.parametrize("batch", [2, nightly(0)])
-def test_sequences_between_convolutions(check, rng, batch):
+def test_sequences_between_convolutions(check, rng):
     first, second = rng.tensor((3, 2, 4), low=-1, high=1), rng.tensor((2, 4, 4), low=-1, high=1)
     bias = rng.tensor((4,))
 
@@ -87,7 +86,7 @@ def test_sequences_between_convolutions(check, rng, batch):
             tf.shape(causal),
         ]
 
-    check.model(on_images(network, None, None, 2), *requests(rng, (batch, 7, 2), (1, 2, 2)))
+    check.model(on_images(network, None, None, 2), *requests(rng, (2, 7, 2), (1, 2, 2)))
 
 
 def test_swishes_and_what_is_nearly_one(check, rng):

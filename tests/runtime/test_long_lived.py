@@ -167,3 +167,23 @@ def test_memory_levels_off(tmp_path, suffix):
     printed = subprocess.check_output([sys.executable, "-c", EVER_NEW_SHAPES, tmp_path / f"m{suffix}"], timeout=600)
     sizes = list(map(int, printed.split()))
     assert sizes[-1] < sizes[len(sizes) // 3] * 1.25
+
+
+LARGE_INPUTS = {
+    "gathered": lambda x: tf.gather(x, tf.shape(x)[:1] - 1) * 2,
+    "scattered into": lambda x: tf.tensor_scatter_nd_add(x, [[0, 0]], [5.0]),
+    "through a view": lambda x: tf.tensor_scatter_nd_add(x[0], [[0]], [5.0]),
+    "returned": lambda x: x,
+}
+
+
+@pytest.mark.parametrize("use", LARGE_INPUTS)
+def test_a_large_input_is_neither_changed_nor_kept(tmp_path, use):
+    serve = tf.function(lambda x: {"y": LARGE_INPUTS[use](x)}, [tf.TensorSpec([None, 2**18])], autograph=False)
+    graphferry.convert(serve).save(tmp_path / "model.xml")
+    model = graphferry.load(tmp_path / "model.xml")
+    requests = [np.full((rows, 2**18), number, "float32") for number, rows in enumerate((2, 2, 1, 2, 1))]
+    answers = [model({"x": x})["y"] for x in requests]
+    for number, (x, answer) in enumerate(zip(requests, answers, strict=True)):
+        assert (x == number).all()
+        np.testing.assert_array_equal(answer, serve(x)["y"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,18 @@ from graphferry.ir import Array, dtypes
 from graphferry.runtime.backends.ov_failures import Failures
 from graphferry.runtime.backends.ov_strings import string_tensor, strings_of
 
+_LARGE = 2**20  # bytes from which an input is worth sharing
+_READERS = {"Convolution", "FullyConnected", "Gather", "GatherElements", "GatherND", "MatMul", "Reduce", "ShapeOf"}
+
 
 def _array_in(tensor: Any) -> Array:
     array: Array = tensor.data
     return array.view(dtypes.BFLOAT16) if tensor.element_type == ov.Type.bf16 else array
+
+
+def _only_reads(node: Any) -> bool:
+    kind, kernel = (node.get_rt_info()[key].astype(str) for key in ("layerType", "primitiveType"))
+    return kind in _READERS and not kernel.startswith("unknown")
 
 
 def from_tensor(tensor: Any) -> Array:
@@ -26,7 +35,7 @@ class Request:
         """`names` are those of the inputs, in order."""
         self.runtime_model = compiled.get_runtime_model()
         self.failures: Failures | None = None  # worked out at the first error
-        self.native = compiled.create_infer_request()
+        self.native, self._compiled_inputs = compiled.create_infer_request(), compiled.inputs
         self._positions = {name: position for position, name in enumerate(names)}
         self._buffers: dict[str, Array] = {}
         self._string_shapes: dict[str, tuple[int, ...]] = {}
@@ -39,10 +48,34 @@ class Request:
         self._buffers[name] = _array_in(tensor) if like.size else np.empty_like(like)
         return self._buffers[name]
 
+    @cached_property
+    def _only_read(self) -> set[int]:
+        """The inputs that no kernel writes over. A node without a kernel is a view, whose own readers might."""
+        nodes = {node.get_friendly_name(): node for node in self.runtime_model.get_parameters()}
+        return {
+            position
+            for position, port in enumerate(self._compiled_inputs)
+            if (node := nodes.get(port.get_node().get_friendly_name())) is not None
+            and all(_only_reads(reader.get_node()) for reader in node.output(0).get_target_inputs())
+        }
+
+    def _share(self, name: str, array: Array) -> bool:
+        """Hand a large array over as it is, if that is safe."""
+        flags, position = array.flags, self._positions[name]
+        is_plain = array.dtype.kind in "fiu" and flags.c_contiguous and flags.writeable and flags.aligned
+        if not is_plain or position not in self._only_read:
+            return False
+        self.native.set_input_tensor(position, ov.Tensor(array, shared_memory=True))
+        self._buffers.pop(name, None)
+        self.has_new_shapes = True  # its memory is new
+        return True
+
     def feed(self, feeds: dict[str, Array]) -> None:
-        """They are copied, as some kernels write over their operand."""
+        """Most are copied, as some kernels write over their operand."""
         buffers = self._buffers
         for name, array in feeds.items():
+            if array.nbytes > _LARGE and self._share(name, array):
+                continue
             buffer = buffers.get(name)
             if buffer is None or buffer.shape != array.shape:
                 if array.dtype == dtypes.STRING:
