@@ -61,14 +61,14 @@ class Bench:
             workload.save(path)
         return path
 
-    def _file(self, workload: Workload, converter: Converter) -> Path:
+    def file(self, workload: Workload, converter: Converter) -> Path:
         stands_in = self.model(workload).parent == self.given
         (folder := self.folder / (f"given_{workload.name}" if stands_in else workload.name)).mkdir(exist_ok=True)
         return folder / f"{converter.name}{converter.suffix}"
 
     def converted(self, workload: Workload, converter: Converter) -> Path:
         """Our files are made again in each run. The peers' are kept, as is the fact that they made none."""
-        file = self._file(workload, converter)
+        file = self.file(workload, converter)
         tried = file.with_suffix(".tried")
         if file not in self._converted and not (converter in (TF2ONNX, OVC) and tried.exists()):
             _remove(file)
@@ -96,12 +96,12 @@ class Bench:
         for _ in range(_CONVERSIONS):
             for converter, runs in costs.items():
                 if sum(run.seconds for run in runs) < _CONVERSION_SECONDS:
-                    _remove(self._file(workload, converter))
-                    runs.append(converter.convert(model, self._file(workload, converter)) or Cost(float("inf"), 0))
+                    _remove(self.file(workload, converter))
+                    runs.append(converter.convert(model, self.file(workload, converter)) or Cost(float("inf"), 0))
         expected = self._expected(workload, feeds)
         with closing(Worker()) as worker:
             return {
-                each.name: self._fault(worker, Contender(each.name, self._file(workload, each)), feeds, expected)
+                each.name: self._fault(worker, Contender(each.name, self.file(workload, each)), feeds, expected)
                 or Cost(statistics.median(r.seconds for r in runs), statistics.median(r.mebibytes for r in runs))
                 for each, runs in costs.items()
             }

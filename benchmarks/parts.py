@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks import architectures, lite, published, ranking, spare_work, tokenizers, workloads
+from benchmarks import architectures, lite, many_features, published, ranking, spare_work, tokenizers, workloads
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX
 from benchmarks.measuring import TENSORFLOW, THROUGH_LOAD, Bench, Times
 from benchmarks.tables import cost, header, latency, row
@@ -41,6 +41,20 @@ def _scaling(run: Run) -> None:
         small, large = (list(run.bench.conversion(workload, [IR, ONNX]).values()) for workload in pair)
         row(pair[0].title, *map(cost, small))
         row(pair[1].title, *map(cost, large, small))
+
+
+def _many_features(run: Run) -> None:
+    few, many = many_features.COUNTS
+    columns = (f"{few} features", f"{many} features", f"A bad request at {few}")
+    header("Converting to IR and loading, in s (over the smaller model's)", "Features", *columns)
+    for kind in (each for each in many_features.KINDS if run.wanted in each):
+        (small, bad), (large, _) = (_measured(run, many_features.workload(kind, count)) for count in (few, many))
+        row(kind, latency(small), latency(large, small), f"{bad:.1f}")
+
+
+def _measured(run: Run, workload: Workload) -> tuple[float, float]:
+    source = run.bench.model(workload)
+    return many_features.measure(source, run.bench.file(workload, IR), workload.feeds())
 
 
 def _beside_peers(title: str, candidates: Sequence[Workload], run: Run, *, peer_through_load: bool = False) -> None:
@@ -85,6 +99,7 @@ def print_profiles(run: Run) -> None:
 PARTS: dict[str, Callable[[Run], None]] = {
     "conversion": _conversion,
     "scaling": _scaling,
+    "many_features": _many_features,
     "ranking": partial(_beside_peers, "Ranking", ranking.RANKING, peer_through_load=True),
     "kernels": partial(_beside_peers, "The gather family", workloads.KERNELS),
     "models": partial(_beside_peers, "Whole models", NETWORKS),

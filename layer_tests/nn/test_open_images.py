@@ -114,3 +114,14 @@ def test_swishes_and_what_is_nearly_one(check, rng):
 def test_a_hard_swish_that_is_a_result_keeps_its_digits(check):
     near_the_foot = np.float32([-2.99999, -2.9999, -2.999])
     check.options(tolerance=(1e-5, 0))(lambda x: x * tf.nn.relu6(x + 3) / 6, x=near_the_foot)
+
+
+def test_no_rows_are_gathered_between_convolutions(check, rng):
+    weights = rng.tensor((1, 1, 3, 3))
+
+    def network(x, rows):
+        return tf.nn.conv2d(tf.gather(tf.nn.conv2d(x, weights, 1, "SAME"), rows, axis=1), weights, 1, "SAME")
+
+    check.options(shapes={"x": [1, 4, 4, 3]}).refuses(
+        "has no rows", network, x=rng.tensor((1, 4, 4, 3)), rows=np.int32([])
+    )

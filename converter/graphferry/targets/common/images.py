@@ -15,8 +15,14 @@ from graphferry.ir.primitives.reductions import mean
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.effects import tie
 
-_KEEPS_ELEMENTS = (pad, p.concat, p.transpose, p.squeeze, p.unsqueeze, p.reshape, p.gather)
+_KEEPS_ELEMENTS = (pad, p.concat, p.transpose, p.squeeze, p.unsqueeze, p.reshape)
 _TOO_SMALL = "the image has no rows, columns or channels, or the window is larger than the image"
+
+
+def _keeps_elements(node: Node) -> bool:
+    if node.primitive is p.gather:
+        return (sizes := shapes.static(node.inputs[1].shape)) is not None and all(sizes)
+    return node.primitive.elementwise or node.primitive in _KEEPS_ELEMENTS
 
 
 def _without_elements(node: Node, inputs: list[Value]) -> Value:
@@ -85,7 +91,7 @@ class _EmptyImages(Rewriter):
         op, result = node.primitive, node.outputs[0]
         if op not in spatial.CHANNELS_FIRST:
             known = [self.filled[x] for x in node.inputs if x in self.filled]
-            if known and (op.elementwise or op in _KEEPS_ELEMENTS):
+            if known and _keeps_elements(node):
                 self.filled[result] = frozenset().union(*known)
             return super().visit(node, inputs)
         x = node.inputs[0]
