@@ -172,3 +172,12 @@ def test_bad_data(check, rng):
     check.raises("exceeds input_max", v3, x=[1.0], low=2.0, high=1.0, bits=8)
     check.raises("num_bits", v3, x=[1.0], low=0.0, high=1.0, bits=0)
     check.raises("wrong shape", per_channel, x=rng.tensor((2, 3)), low=[-1.0])
+
+
+@pytest.mark.grid(shapes="dynamic", precision="FP32")
+def test_ranges_that_are_one_number_repeated(check, rng):
+    def build(x):
+        low, high = (tf.fill(tf.shape(x)[-1:], limit) for limit in (-1.3, 2.1))
+        return tf.quantization.fake_quant_with_min_max_vars_per_channel(x, low, high, num_bits=4)
+
+    check.options(exact=True)(build, x=rng.tensor((2, 3)))

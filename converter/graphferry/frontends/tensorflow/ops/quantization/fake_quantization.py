@@ -11,6 +11,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.composites.formulas import round_half_away
 from graphferry.ir.dtypes import FLOAT32, FLOAT64, largest_finite
 from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives import ieee
 from graphferry.ir.primitives.quantized import dequantized
 from graphferry.oplib.arguments import scalar
 from graphferry.oplib.ranks import shaped
@@ -45,7 +46,7 @@ def nudged(low: Value, high: Value, bits: int, narrow: bool) -> Nudged:
     if not 2 <= bits <= 16:
         raise InvalidGraphError(f"num_bits must be between 2 and 16, but it is {bits}.")
     first, last = float(narrow), 2.0**bits - 1
-    step, density = (high - low) / (last - first), (last - first) / (high - low)
+    step, density = ieee.div(high - low, p.constant(last - first, low.dtype)), (last - first) / (high - low)
     zero = round_half_away(f.clamp(first - low / step, low=first, high=last))
     return Nudged(first - zero, last - zero, step, density)
 
