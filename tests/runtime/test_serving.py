@@ -98,3 +98,19 @@ def test_the_advice_on_a_large_input_works(tmp_path, monkeypatch):
     fixed = doubled(tmp_path / "fixed.xml", [None, 3], inputs=refusal.value.advice.split("'")[1])
     for advised in (fixed, doubled(tmp_path / "model.onnx", [None, 3])):
         np.testing.assert_array_equal(advised({"x": TABLE})["out:0"], tf.multiply(TABLE, 2))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+def test_a_scatter_leaves_the_callers_arrays_alone(tmp_path, dtype):
+    def raised(x, at):
+        return {"out": tf.tensor_scatter_nd_max(x, at, tf.fill(tf.shape(at)[:1], tf.constant(7, dtype)))}
+
+    graphferry.convert(graph_of(raised, x=([3, None], dtype), at=([None, 2], tf.int32))).save(tmp_path / "model.xml")
+    plain = ov.compile_model(tmp_path / "model.xml", "CPU", {"NUM_STREAMS": 0})
+    loaded, sizes = graphferry.load(tmp_path / "model.xml"), (0, 5, 1, 5, 0, 9, 2)
+    requests = [{"x": np.full((3, size), size, dtype), "at": np.zeros((min(size, 1), 2), "int32")} for size in sizes]
+    for feeds in requests:
+        expected = raised(**feeds)["out"]
+        np.testing.assert_array_equal(plain(list(feeds.values()), share_inputs=True)[0], expected)
+        np.testing.assert_array_equal(loaded(feeds)["out:0"], expected)
+    assert all((feeds["x"] == size).all() for feeds, size in zip(requests, sizes, strict=True))

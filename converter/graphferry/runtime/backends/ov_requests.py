@@ -37,13 +37,21 @@ class Request:
         self.failures: Failures | None = None  # worked out at the first error
         self.native, self._compiled_inputs = compiled.create_infer_request(), compiled.inputs
         self._positions = {name: position for position, name in enumerate(names)}
-        self._buffers: dict[str, Array] = {}
+        self._tensors: dict[str, list[Any]] = {}
+        self._capacities: dict[str, int] = {}  # of each input's last tensor, in elements
+        self._buffers: dict[str, Array] = {}  # that tensor's memory, in the last request's shape
         self._string_shapes: dict[str, tuple[int, ...]] = {}
         self.has_new_shapes = True  # since the last request that every node has seen
 
     def _new_buffer(self, name: str, like: Array) -> Array:
-        kind = ov.Type.bf16 if like.dtype == dtypes.BFLOAT16 else ov.Type(np.dtype(like.dtype))
-        tensor = ov.Tensor(kind, ov.Shape(like.shape))
+        # OpenVINO may go on writing to an earlier tensor, so none is freed. Doubling keeps them few.
+        tensors = self._tensors.setdefault(name, [])
+        if not tensors or like.size > self._capacities[name]:
+            kind = ov.Type.bf16 if like.dtype == dtypes.BFLOAT16 else ov.Type(np.dtype(like.dtype))
+            self._capacities[name] = max(like.size, 2 * self._capacities.get(name, 0), 1)
+            tensors.append(ov.Tensor(kind, ov.Shape([self._capacities[name]])))
+        tensor = tensors[-1]
+        tensor.shape = ov.Shape(like.shape)
         self.native.set_input_tensor(self._positions[name], tensor)
         self._buffers[name] = _array_in(tensor) if like.size else np.empty_like(like)
         return self._buffers[name]
