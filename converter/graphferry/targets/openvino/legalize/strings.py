@@ -168,6 +168,7 @@ class _Positions(Rewriter):
                 roots = [member for member in group if member.const is not None]
                 self.roots.update(dict.fromkeys(group, roots + [x for x in graph.parameters if x in group]))
         self.ports: dict[Value, Value] = {}
+        self.ends: dict[Value, Value] = {}  # of each input in its pool
 
     def _vectors(self, old: Value) -> list[Value]:
         with outside_control_flow():
@@ -176,7 +177,13 @@ class _Positions(Rewriter):
     def _own_positions(self, old: Value) -> Value:
         """Constants come first in a pool and inputs in order, so those before this one are known by now."""
         roots, tensor = self.roots[old], self.ports.get(old, old)
-        start = sum((v.int32(p.size(self.ports.get(root, root))) for root in roots[: roots.index(old)]), v.int32(0))
+        earlier = roots[: roots.index(old)]
+        if earlier and earlier[-1] in self.ends:
+            start = self.ends[earlier[-1]]  # adding up all of them again would be quadratic
+        else:
+            start = sum((v.int32(p.size(root)) for root in earlier), v.int32(0))
+        if old in self.ports:
+            self.ends[old] = start + v.int32(p.size(tensor))
         return p.reshape_like(v.int32(p.arange(p.size(tensor))) + start, tensor)
 
     def enter(self, position: int, old: Value) -> tuple[Value, Rewritten]:
