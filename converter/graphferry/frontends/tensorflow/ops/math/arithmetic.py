@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList
-from graphferry.frontends.tensorflow.ops.strings.text import add_strings
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes, shapes
@@ -99,8 +98,16 @@ def _squared_difference(x: Value, y: Value) -> Value:
     return formulas.conj(x - y) * (x - y)
 
 
+def _add(x: Value, y: Value) -> Value:
+    if x.dtype != dtypes.STRING:
+        return x + y
+    from graphferry.frontends.tensorflow.ops.strings.text import add_strings  # which few models need
+
+    return add_strings(x, y)
+
+
 _ROWS: dict[str, Callable[..., Value]] = {
-    "Add AddV2": lambda x, y: add_strings(x, y) if x.dtype == dtypes.STRING else x + y,
+    "Add AddV2": _add,
     "Sub": lambda x, y: x - y,
     "Mul": lambda x, y: x * y,
     "MulNoNan": lambda x, y: p.where(p.equal(y, 0), 0, x * y),
