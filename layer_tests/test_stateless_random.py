@@ -52,7 +52,6 @@ def test_integers_below_a_fed_limit(check, dtype):
     check.raises("minval is not below maxval", model, high=np.array(-2, dtype))
 
 
-@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64"])
 def test_all_bits_from_wide_seeds(check, dtype):
     def model(seed):
@@ -63,7 +62,6 @@ def test_all_bits_from_wide_seeds(check, dtype):
     check.options(split64=True)(model, seed=np.int64([2**40 + 1, -5]))
 
 
-@pytest.mark.nightly
 def test_a_counter_that_carries(check):
     def model(key, counter):
         return raw.StatelessRandomUniformV2(shape=[20], key=key, counter=counter, alg=raw.StatelessRandomGetAlg())

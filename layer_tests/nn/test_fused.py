@@ -48,8 +48,8 @@ def fused_convolution(op, x, filters, args, fused_ops):
         ("_FusedConv2D", ["FusedBatchNorm", "Relu"]),
         *(nightly("_FusedConv2D", ["BiasAdd", op]) for op in (*ACTIVATIONS, "_FusedHardSwish", "_MklSwish")),
         nightly("_FusedConv2D", ["BiasAdd", "Add", "Relu"]),
-        nightly("_FusedDepthwiseConv2dNative", ["BiasAdd", "Relu6"]),
-        nightly("_FusedConv3D", ["BiasAdd", "Relu"]),
+        ("_FusedDepthwiseConv2dNative", ["BiasAdd", "Relu6"]),
+        ("_FusedConv3D", ["BiasAdd", "Relu"]),
     ],
     ids=str,
 )
@@ -70,7 +70,6 @@ def test_a_fused_convolution_from_before_its_types_were_listed(check, rng):
     check.model(graph_def, feeds, outputs=outputs)
 
 
-@pytest.mark.nightly
 def test_fused_batch_norm_ex(check, rng):
     vectors = dict(
         zip(["scale", "offset", "mean", "variance"], arguments_of(rng, ["FusedBatchNorm"], (4,)), strict=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from common.lite_files import SAME, VALID, Fed, check_op, options
 
-pytestmark = pytest.mark.nightly
+pytestmark = pytest.mark.nightly(shapes="static")
 
 rng = np.random.default_rng(0)
 

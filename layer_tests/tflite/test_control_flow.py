@@ -26,7 +26,6 @@ def test_a_branch_inside_a_loop(check, rng):
     check.model(main.returns(result).contents(), *({"count": n, "x": rng.tensor((3,))} for n in (0, 1, 5)))
 
 
-@pytest.mark.nightly
 def test_a_composite(check, rng):
     main = LiteFile()
     inner = main.subgraph()
@@ -85,8 +84,7 @@ def test_lstm(check, rng, extras):
     check.model(file.contents(), {"x": rng.tensor((2, 6, 4))}, {"x": rng.tensor((2, 6, 4))})
 
 
-@pytest.mark.nightly
-@pytest.mark.parametrize("in_int8", [False, True])
+@pytest.mark.parametrize("in_int8", [False, nightly(True)])
 def test_rnn(check, rng, in_int8):
     file = LiteFile()
     inputs = [file.input("x", "float32", (2, 6, 4)), *(matrix(file, rng, (5, n), in_int8=in_int8) for n in (4, 5))]
