@@ -27,6 +27,10 @@ def _refuse_past_32_bits(port: Port, shape: tuple[int, ...]) -> None:
         )
 
 
+def is_past_32_bits(array: Array) -> bool:
+    return array.dtype.kind in "iu" and array.itemsize == 8 and bool((array != array.astype("int32")).any())
+
+
 def _in_type(port: Port, data: Any, in_32_bits: bool) -> Array:
     if in_32_bits and isinstance(data, np.ndarray):
         _refuse_past_32_bits(port, data.shape)  # before anything is copied

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from graphferry.formats.feeds import by_source_names, conform
+from graphferry.formats.feeds import by_source_names, conform, is_past_32_bits
 from graphferry.formats.metadata import CHECK_OUTPUT, Check, TensorSpec
 from graphferry.host.steps import steps_of
 from graphferry.ir import Array
@@ -60,10 +60,6 @@ def find_device(target: Target, kind: str) -> Device:
 
 def _last_words(error: Exception) -> list[str]:
     return [line[:400] for line in str(error).strip().splitlines() if line.strip()][-2:]
-
-
-def _is_past_32_bits(array: Array) -> bool:
-    return array.dtype.kind in "iu" and array.itemsize == 8 and bool((array != array.astype("int32")).any())
 
 
 class LoadedModel:
@@ -131,7 +127,7 @@ class LoadedModel:
     def _failed(self, check: Check, feeds: Mapping[str, Array]) -> RunError:
         """A file stops at the first input that is too wide, so the others are named here."""
         ports = self._session.metadata.inputs if "--split64" in check.cause else []
-        if len(wide := [port.name for port in ports if _is_past_32_bits(feeds[port.port])]) > 1:
+        if len(wide := [port.name for port in ports if is_past_32_bits(feeds[port.port])]) > 1:
             cause = f"the inputs {', '.join(map(repr, wide))} hold values past 32 bits."
             return RunError(cause, advice=f"convert with --split64 auto, or --split64 {','.join(wide)}")
         kind = RunError if check.is_guard else CheckError

@@ -19,7 +19,7 @@ from graphferry.ir.sizes import is_size
 from graphferry.passes.analyses.costs import work_of
 from graphferry.passes.analyses.savings import note_saving
 from graphferry.passes.analyses.sizes import unproven_sizes
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import rebuilt, replace_nodes
 
 _ALONG_AXES = (p.reduce, reductions.mean, reductions.softmax, reductions.log_softmax, reductions.layer_norm)
 
@@ -66,19 +66,12 @@ def _invariants(body: Graph) -> list[Node]:
     return found
 
 
-class _Hoisting(Rewriter):
-    def __init__(self, nodes: set[Node]) -> None:
-        super().__init__()
-        self.nodes = nodes
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        if node not in self.nodes:
-            return super().visit(node, inputs)
-        scope: Scope = current_scope()
-        while scope.repeats and scope.parent and all(x.scope is not scope for x in inputs):
-            scope = scope.parent
-        with building(scope), p.originating(node.origin):
-            return super().visit(node, inputs)
+def _before_its_loops(node: Node, *inputs: Value) -> Any:
+    scope: Scope = current_scope()
+    while scope.repeats and scope.parent and all(x.scope is not scope for x in inputs):
+        scope = scope.parent
+    with building(scope), p.originating(node.origin):
+        return rebuilt(node, *inputs)
 
 
 def hoist_invariants(graph: Graph) -> Graph:
@@ -88,4 +81,4 @@ def hoist_invariants(graph: Graph) -> Graph:
         if operations := sum(work_of(node) > 0 for node in nodes):
             note_saving("invariants", operations)
             moved.update(nodes)
-    return _Hoisting(moved).run(graph) if moved else graph
+    return replace_nodes(graph, lambda node: node in moved, _before_its_loops)

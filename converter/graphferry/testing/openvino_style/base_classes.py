@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 
-from graphferry.formats.feeds import key_for
+from graphferry.formats.feeds import is_past_32_bits, key_for
 from graphferry.frontends.tensorflow.frontend import TensorFlowFrontend
 from graphferry.frontends.tensorflow.importing import import_tensorflow
-from graphferry.ir import Array, dtypes
+from graphferry.ir import dtypes
 from graphferry.support.options import SourceOptions
 from graphferry.testing.checker import Check
 from graphferry.testing.random_data import Rng
@@ -44,11 +44,6 @@ class _ByTensorName(UserDict[str, Any]):
 class _Input(NamedTuple):
     dtype: dtypes.DType
     shape: Sequence[object]
-
-
-def _is_wide(array: Array) -> bool:
-    is_64_bits = array.dtype in (dtypes.INT64, dtypes.UINT64)
-    return is_64_bits and not np.array_equal(array, array.astype(np.int32))
 
 
 class CommonLayerTest:
@@ -116,7 +111,7 @@ class CommonLayerTest:
         data = _ByTensorName(self._prepare_input(shapes, *arguments))
         # A session converts whatever it is fed to the placeholder's type, and these files count on that.
         feeds = {name: np.asarray(data[name]).astype(each.dtype) for name, each in inputs.items() if name in data}
-        check = self.__check.options(timeout=infer_timeout, split64=any(map(_is_wide, feeds.values())))
+        check = self.__check.options(timeout=infer_timeout, split64=any(map(is_past_32_bits, feeds.values())))
         if custom_eps is None:
             check = check.options(least_tolerance=_DEFAULT_EPS[self.__check.precision])
         else:

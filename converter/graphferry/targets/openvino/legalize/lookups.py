@@ -16,6 +16,7 @@ from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT32, INT64, STRING
 from graphferry.ir.primitives.elementwise import shift_right
+from graphferry.ir.primitives.joined import splits_of
 from graphferry.ir.primitives.lookups import Keys, find
 from graphferry.oplib.strings.spans import Spans, same_strings
 from graphferry.passes.batching import batch_nodes, pieces
@@ -78,7 +79,7 @@ def _find_together(nodes: Sequence[Node], parts: Sequence[Value]) -> list[Value]
     numbers, slots = {key: number for number, key in enumerate(every.array)}, len(every) + 1
     pairs = Keys(np.array([i * slots + numbers[key] for i, keys in enumerate(vocabularies) for key in keys], INT64))
     vectors = list(map(p.flatten, parts))
-    splits = p.row_splits(p.cast(p.vector(list(map(p.shape_of, vectors))), INT32))
+    splits = splits_of(vectors)
     found = StringIndex.of(every).find(*Spans.of(p.concat(*vectors, axis=0)).packed())
     owners = p.row_ids(splits)
     places = find(p.gather(p.constant(np.arange(len(nodes)) * slots, INT64), owners) + found, keys=pairs)
