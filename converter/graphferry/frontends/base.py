@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from graphferry.frontends.contents import Composite, Contents, RefusedNode, TensorInfo
 from graphferry.host.base import HostStep
@@ -24,8 +24,7 @@ class Rejected(RunError):
     """The source's own framework raised for these inputs."""
 
 
-@dataclass(frozen=True)
-class StateVariable:
+class StateVariable(NamedTuple):
     """What one request leaves to the next."""
 
     name: str

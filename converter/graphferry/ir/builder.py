@@ -99,15 +99,23 @@ def _setting(name: str, value: object) -> Iterator[None]:
         setattr(scope, name, before)
 
 
-@contextmanager
-def originating(source_node: str) -> Iterator[None]:
-    """Attribute the nodes made here, and the errors raised here, to a node of the source graph."""
-    try:
-        with _setting("origin", source_node):
-            yield
-    except GraphferryError as error:
-        error.node = error.node or source_node
-        raise
+class originating:
+    """Attribute the nodes made here, and the errors raised here, to a node of the source graph.
+
+    Each pass enters it for each node, and a class costs a third of what a generator does.
+    """
+
+    def __init__(self, source_node: str) -> None:
+        self._source_node = source_node
+
+    def __enter__(self) -> None:
+        self._scope = current_scope()
+        self._before, self._scope.origin = self._scope.origin, self._source_node
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._scope.origin = self._before
+        if isinstance(error, GraphferryError):
+            error.node = error.node or self._source_node
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -34,8 +35,7 @@ def slice_(x: Value, begin: Value, size: Value) -> Value:
     return result
 
 
-@dataclass
-class _Cut:
+class _Cut(NamedTuple):
     """A range along one axis. A bound of None is open."""
 
     axis: int
@@ -76,8 +76,7 @@ def _positions(length: Value, start: Value | None, stop: Value | None, step: Val
     return p.checked_indices(p.arange(count) * step + first, length, "a slice index")
 
 
-@dataclass
-class Masks:
+class Masks(NamedTuple):
     begin: int
     end: int
     ellipsis: int

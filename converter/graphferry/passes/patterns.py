@@ -9,9 +9,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
@@ -61,8 +60,7 @@ def _match_all(wanted: Sequence[Value], values: Sequence[Value], bound: Bindings
     return bound
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     pattern: Pattern
     when: Callable[..., bool]
     replacement: Callable[..., Value]

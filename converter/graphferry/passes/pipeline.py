@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from graphferry.ir import Graph
 from graphferry.ir.dtypes import STRING
@@ -47,8 +46,7 @@ Pass: TypeAlias = Callable[[Graph], Graph]
 CheckForm: TypeAlias = Literal["stated", "respelled", "data"]
 
 
-@dataclass(frozen=True)
-class Optimization:
+class Optimization(NamedTuple):
     """A pass that can be left out, with the same results."""
 
     name: str  # as --skip-pass takes it

@@ -10,8 +10,6 @@ from typing import Any
 
 from graphferry.frontends.base import Oracle, Translated
 from graphferry.frontends.contents import Composite, Contents, TensorInfo
-from graphferry.frontends.tensorflow.listing import contents_of, declared_output
-from graphferry.frontends.tensorflow.preparing.composites import composites_of
 from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.frontends.tensorflow.preparing.ports import prepare, warn_of_other_signatures
 from graphferry.frontends.tensorflow.reading.opening import open_source
@@ -59,6 +57,8 @@ class TensorFlowProgram:
         return Reference(self.source, inputs, self.interface.outputs, self.interface.effects)
 
     def declared_ports(self) -> tuple[list[TensorInfo], list[TensorInfo]]:
+        from graphferry.frontends.tensorflow.listing import declared_output
+
         inputs = [
             TensorInfo(port.name, dtypes.name(port.dtype), None if port.shape is None else list(port.shape))
             for port in self.interface.inputs
@@ -66,6 +66,8 @@ class TensorFlowProgram:
         return inputs, [declared_output(self.source, self.signature, *each) for each in self.interface.outputs.items()]
 
     def composites(self) -> list[Composite]:
+        from graphferry.frontends.tensorflow.preparing.composites import composites_of
+
         return composites_of(self.source, self.interface)
 
 
@@ -94,6 +96,8 @@ class TensorFlowFrontend:
     def open_all(
         self, source: Any, options: SourceOptions, *, list_nodes: bool
     ) -> tuple[Sequence[TensorFlowProgram], Contents]:
+        from graphferry.frontends.tensorflow.listing import contents_of
+
         opened = _read(source, options)
         signatures = [prepare(opened, replace(options, signature=key)) for key in _signatures_to_list(opened, options)]
         programs = [TensorFlowProgram(*each) for each in signatures]

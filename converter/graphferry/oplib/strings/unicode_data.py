@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
 
@@ -19,5 +19,5 @@ def unicode_data(name: str = "unicode") -> dict[str, Any]:
     where it differs from the one before. `composites` are the characters that pairs are composed to, `marks` has the
     characters of each combining class in order, and `whitespace` and `punctuation` are edges.
     """
-    data: dict[str, Any] = json.loads(resources.files(__package__).joinpath(f"{name}.json").read_bytes())
+    data: dict[str, Any] = json.loads(Path(__file__).with_name(f"{name}.json").read_bytes())
     return data

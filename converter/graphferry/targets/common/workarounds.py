@@ -7,17 +7,15 @@ unless it is built under `as_written()`. It runs only if its target's pipeline l
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphferry.ir import Graph, Value
 from graphferry.ir.graph import Interceptor, Primitive
 from graphferry.passes.rewriter import Rewriter, as_list
 
 
-@dataclass(frozen=True)
-class Workaround:
+class Workaround(NamedTuple):
     ops: tuple[Primitive[..., Any], ...]  # none stands for all
     rewrite: Callable[..., Any]  # takes the primitive, then its arguments
 

@@ -6,7 +6,8 @@ from functools import partial
 
 from graphferry.formats.metadata import Metadata
 from graphferry.ir import Graph
-from graphferry.ir.dtypes import FLOAT32, FLOAT64
+from graphferry.ir.dtypes import FLOAT32, FLOAT64, STRING
+from graphferry.ir.primitives.lookups import find
 from graphferry.passes.lowering.half_steps import round_half_steps
 from graphferry.passes.pipeline import Pass, run_passes
 from graphferry.targets.common import expansions, maths, rearranging
@@ -17,7 +18,6 @@ from graphferry.targets.common.near_norms import hide_near_norms
 from graphferry.targets.common.workarounds import work_around
 from graphferry.targets.openvino.legalize.float64 import refuse_lost_digits
 from graphferry.targets.openvino.legalize.int64 import bound_sizes, fit_to_32_bits
-from graphferry.targets.openvino.legalize.lookups import batch_string_lookups, hash_integer_lookups
 from graphferry.targets.openvino.legalize.size_limit import limit_sizes
 from graphferry.targets.openvino.legalize.size_ratios import divide_sizes_as_integers
 from graphferry.targets.openvino.legalize.strings import strings_to_positions
@@ -120,15 +120,27 @@ WORKAROUNDS = [
 ]
 
 
+def lower_strings_and_lookups(graph: Graph) -> Graph:
+    has_lookups = any(node.primitive is find for node in graph.walk())
+    if not has_lookups and all(value.dtype != STRING for value in graph.values()):
+        return graph
+    from graphferry.targets.openvino.legalize import lookups  # slow to import
+
+    passes: list[Pass] = [
+        lookups.batch_string_lookups,
+        strings_to_positions,  # strings become int32 positions and bytes
+        lookups.hash_integer_lookups,  # the lookups that are left; their keys may be wide
+    ]
+    return run_passes(graph, passes)
+
+
 def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
     graph = run_passes(graph, [divide_sizes_as_integers])
     if not allow_float32:
         refuse_lost_digits(graph, metadata)
     passes: list[Pass] = [
         round_half_steps,
-        batch_string_lookups,
-        strings_to_positions,  # strings become int32 positions and bytes
-        hash_integer_lookups,  # the lookups that are left; their keys may be wide
+        lower_strings_and_lookups,
         multiply_levels_as_floats,  # before the passes that look at layers
         hide_near_norms,
         hide_near_misses,

@@ -15,13 +15,12 @@ import numpy as np
 
 from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
 from graphferry.frontends.tensorflow.reading import tensors
-from graphferry.frontends.tensorflow.reading.graph import PLACEHOLDERS, SourceGraph, SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.graph import PARSERS, PLACEHOLDERS, SourceGraph, SourceNode, Tensor
 from graphferry.host.examples.rules import Feature, stored_default
 from graphferry.host.examples.step import Examples
 from graphferry.ir import Array, dtypes
 from graphferry.support.errors import InputError
 
-PARSERS = ("ParseExample", "ParseExampleV2", "ParseSingleExample")
 _KEEP_ORDER = ("Identity", "EnsureShape", "Reshape", "Squeeze", "ExpandDims", "Pack")
 _TYPES = (dtypes.FLOAT32, dtypes.INT64, dtypes.STRING)
 _LARGEST_DEFAULT = 2**20  # elements; the metadata holds them as text
@@ -184,8 +183,6 @@ class _Cut:
 
 def cut_behind_parsers(graph: SourceGraph, interface: Interface) -> Interface:
     """Each input that is only parsed gives way to the features that the model reads."""
-    if not any(node.op in PARSERS for node in graph.nodes.values()):
-        return interface
     cut, fed = _Cut(graph, interface), [port.tensor for port in interface.inputs]
     parsers: dict[Tensor, list[SourceNode]] = defaultdict(list)
     for node in cut.needed(set(fed)):

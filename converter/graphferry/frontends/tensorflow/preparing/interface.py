@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from graphferry.frontends.tensorflow.reading.graph import SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
-from graphferry.host.examples.step import Examples
 from graphferry.ir.dtypes import DType
 from graphferry.support.options import DeclaredShape
+
+if TYPE_CHECKING:
+    from graphferry.host.examples.step import Examples
 
 
 @dataclass(frozen=True)

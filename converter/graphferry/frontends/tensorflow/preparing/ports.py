@@ -11,13 +11,12 @@ from graphferry.frontends.freeze_syntax import frozen_value, parse_freeze
 from graphferry.frontends.input_syntax import fitted_shape, parse_inputs
 from graphferry.frontends.tensorflow.preparing.cuts import Cuts
 from graphferry.frontends.tensorflow.preparing.effects import request_writes
-from graphferry.frontends.tensorflow.preparing.examples import cut_behind_parsers
 from graphferry.frontends.tensorflow.preparing.freezing import with_frozen_input
 from graphferry.frontends.tensorflow.preparing.interface import Input, Interface
 from graphferry.frontends.tensorflow.preparing.results import final_tensors
 from graphferry.frontends.tensorflow.preparing.v1_control_flow import rebuild_control_flow
 from graphferry.frontends.tensorflow.reading import tensors
-from graphferry.frontends.tensorflow.reading.graph import PLACEHOLDERS, SourceGraph, Tensor
+from graphferry.frontends.tensorflow.reading.graph import PARSERS, PLACEHOLDERS, SourceGraph, Tensor
 from graphferry.frontends.tensorflow.reading.source import Signature, Source
 from graphferry.support.diagnostics import warn
 from graphferry.support.errors import ConversionError, InputError, nearest
@@ -212,7 +211,11 @@ def prepare(source: Source, options: SourceOptions) -> Prepared:
     ports.update({Tensor(node.name): str(Tensor(node.name)) for node in needed if node.op in PLACEHOLDERS})
     described = [describe_input(source, n, t, named[t][1] if t in named else None) for t, n in ports.items()]
     interface = Interface(described, results, key, effects, options.state, options.allow_random, asked, wanted)
-    return Prepared(source, cut_behind_parsers(graph, interface))
+    if any(node.op in PARSERS for node in graph.nodes.values()):
+        from graphferry.frontends.tensorflow.preparing.examples import cut_behind_parsers  # which few models need
+
+        interface = cut_behind_parsers(graph, interface)
+    return Prepared(source, interface)
 
 
 def _computation(graph: SourceGraph, signature: Signature) -> tuple[object, ...]:

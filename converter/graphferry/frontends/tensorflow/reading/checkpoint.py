@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import mmap
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -56,8 +56,9 @@ def _chunks(stored: Array) -> Iterator[bytes]:
 class Checkpoint:
     def __init__(self, prefix: str) -> None:
         """`prefix` is what its files' names start with. It may end in a slash, which a Path would drop."""
-        self._prefix, self._index_path = prefix, Path(f"{prefix}.index")
+        self._index_path = Path(f"{prefix}.index")
         self._shards: dict[Path, mmap.mmap] = {}
+        self._shard_path = cache(lambda shard: Path(f"{prefix}.data-{shard:05}-of-{self._shard_count:05}"))
 
     def _damaged(self, cause: str) -> InputError:
         return damaged(self._index_path, cause)
@@ -85,7 +86,7 @@ class Checkpoint:
             raise self._damaged("an entry cannot be read") from None
 
     def _stored_bytes(self, entry: Message) -> tuple[Path, Array]:
-        path = Path(f"{self._prefix}.data-{entry.shard_id:05}-of-{self._shard_count:05}")
+        path = self._shard_path(entry.shard_id)
         if entry.size == 0:
             return path, np.zeros(0, np.uint8)
         if path not in self._shards:
@@ -127,6 +128,14 @@ class Checkpoint:
             self._release()
             target[start : start + rows] = part[start : start + rows]
 
+    def _aligned(self, array: Array) -> Array:
+        """TensorFlow packs tensors without padding, and OpenVINO would copy one that is not aligned."""
+        if array.flags.aligned:
+            return array
+        aligned = np.empty(array.shape, array.dtype)
+        self._copy(aligned, array)
+        return aligned
+
     def _spans(self, extents: Extents, shape: Sequence[int]) -> list[range]:
         spans = [range(size) if n < 0 else range(at, at + n) for (at, n), size in zip(extents, shape, strict=False)]
         if len(extents) != len(shape) or any(s.start < 0 or s.stop > n for s, n in zip(spans, shape, strict=True)):
@@ -151,15 +160,16 @@ class Checkpoint:
     def read(self, name: bytes, extents: Extents | None = None) -> Array:
         """A tensor, or one part of it."""
         entry = self._record(name)
+        if extents is None and not entry.slices:  # as most are
+            return self._aligned(self._array(entry))
         shape = tensors.full_shape(entry.shape)
         wanted = self._spans(extents or [(0, -1)] * len(shape), shape)
         pieces = list(self._pieces(name, entry, wanted))
         covered = sum(array.size for _, array in pieces)
         if covered != math.prod(map(len, wanted)) or _overlap([spans for spans, _ in pieces]):
             raise self._damaged("the parts of a tensor do not cover it")
-        # TensorFlow packs tensors without padding, and OpenVINO would copy one that is not aligned.
-        if len(pieces) == 1 and pieces[0][1].flags.aligned:
-            return pieces[0][1]
+        if len(pieces) == 1:
+            return self._aligned(pieces[0][1])
         whole = np.empty([len(span) for span in wanted], tensors.dtype_of(entry.dtype))
         for spans, array in pieces:
             self._copy(whole[_within(spans, wanted)] if spans else whole, array)

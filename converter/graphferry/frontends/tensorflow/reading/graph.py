@@ -14,6 +14,7 @@ from graphferry.ir import Array
 from graphferry.support.errors import InputError
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+PARSERS = ("ParseExample", "ParseExampleV2", "ParseSingleExample")
 # What these ops print is no part of the model: only this many of their inputs are.
 PRINTERS = {"Assert": 1, "Print": 1, "PrintV2": 0}
 _TENSOR_NAME = re.compile(r"(.*):(\d{1,9})", re.DOTALL)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphferry.frontends.registry import Effect, Translator
 from graphferry.frontends.tensorflow.reading import schema, tensors
@@ -25,9 +25,39 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+class _Attribute(NamedTuple):
+    """Its definition, as plain values: reading a message's fields for each node is slow."""
+
+    name: str
+    type: str
+    field: str  # of an AttrValue
+    minimum: int | None
+    choices: tuple[int | bytes, ...]  # of a type or a string; none allows any
+
+
+class _Argument(NamedTuple):
+    definition: Message
+    name: str
+    is_list: bool
+
+
+def _attribute(definition: Message) -> _Attribute:
+    field = "list" if definition.type.startswith("list") else _FIELDS.get(definition.type, definition.type)
+    minimum = definition.minimum if field == "i" and definition.has_minimum else None
+    choices = getattr(definition.allowed_values.list, field) if field in ("type", "s") else ()
+    return _Attribute(definition.name, definition.type, field, minimum, tuple(choices))
+
+
 @cache
-def _attribute_definitions(op: str) -> dict[str, Message]:
-    return {attr.name: attr for attr in schema.op_definitions()[op].attr}
+def _attribute_definitions(op: str) -> dict[str, _Attribute]:
+    return {attr.name: _attribute(attr) for attr in schema.op_definitions()[op].attr}
+
+
+@cache
+def _input_definitions(op: str) -> list[_Argument]:
+    return [
+        _Argument(a, a.name, bool(a.number_attr or a.type_list_attr)) for a in schema.op_definitions()[op].input_arg
+    ]
 
 
 @cache
@@ -36,29 +66,28 @@ def _implied_by_inputs(op: str) -> frozenset[str]:
     return frozenset(name for a in arguments for name in (a.type_attr, a.number_attr, a.type_list_attr))
 
 
-def _check_allowed(node: SourceNode, definition: Message) -> None:
-    allowed, value = definition.allowed_values.list, node.attr(definition.name)
-    kind = "list" if definition.type.startswith("list") else _FIELDS.get(definition.type, definition.type)
+def _check_allowed(op: str, attribute: _Attribute, value: Message) -> None:
+    name = attribute.name
     # An empty list may be saved as no value at all.
-    if (value.WhichOneof("value") or "list") != kind:
-        raise InputError(f"the attribute '{definition.name}' is no {definition.type}.", advice="export the model again")
-    if kind == "i" and definition.has_minimum and value.i < definition.minimum:
-        raise InvalidGraphError(f"{node.op} needs {definition.name} of at least {definition.minimum}, not {value.i}.")
-    if definition.type == "type" and allowed.type and value.type not in allowed.type:
-        given, choices = schema.type_name(value.type), [schema.type_name(code) for code in allowed.type]
-    elif definition.type == "string" and allowed.s and value.s not in allowed.s:
-        given, choices = value.s.decode(errors="replace"), [choice.decode() for choice in allowed.s]
-    else:
-        return
-    raise InvalidGraphError(f"{node.op} cannot have {definition.name} {given}.", advice=f"use {', '.join(choices)}")
+    if (value.WhichOneof("value") or "list") != attribute.field:
+        raise InputError(f"the attribute '{name}' is no {attribute.type}.", advice="export the model again")
+    if attribute.minimum is not None and value.i < attribute.minimum:
+        raise InvalidGraphError(f"{op} needs {name} of at least {attribute.minimum}, not {value.i}.")
+    if attribute.choices and (given := getattr(value, attribute.field)) not in attribute.choices:
+        advice = f"use {', '.join(map(_spelled, attribute.choices))}"
+        raise InvalidGraphError(f"{op} cannot have {name} {_spelled(given)}.", advice=advice)
+
+
+def _spelled(choice: int | bytes) -> str:
+    return schema.type_name(choice) if isinstance(choice, int) else choice.decode(errors="replace")
 
 
 def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
     arguments: list[Any] = []
     position = 0
-    for argument in schema.op_definitions()[node.op].input_arg:
+    for argument in _input_definitions(node.op):
         # The nodes that stand for the results of a call have no attributes.
-        codes = node.argument_types(argument) if node.attrs or node.op != "Identity" else [0]
+        codes = node.argument_types(argument.definition) if node.attrs or node.op != "Identity" else [0]
         taken = list(inputs[position : (position := position + len(codes))])
         if position > len(inputs):
             break
@@ -72,7 +101,7 @@ def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
             if expected is not None and not (isinstance(value, Value) and value.dtype == expected):
                 found = dtypes.name(value.dtype) if isinstance(value, Value) else "no tensor"
                 raise InvalidGraphError(f"'{argument.name}' must be {dtypes.name(expected)}, but it is {found}.")
-        arguments.append(taken if argument.number_attr or argument.type_list_attr else taken[0])
+        arguments.append(taken if argument.is_list else taken[0])
     if position != len(inputs):
         raise InputError(f"{node.op} has {len(inputs)} inputs, which its definition does not allow.")
     return arguments
@@ -81,12 +110,13 @@ def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
 def keyword_arguments(node: SourceNode, translator: Translator, function: Callable[[Message], Any]) -> dict[str, Any]:
     """`function` turns a reference to a function into something that the translator can call."""
     definitions, defaults = _attribute_definitions(node.op), schema.attribute_defaults(node.op)
-    for name in sorted(node.attrs):
+    attrs = node.attrs
+    for name in sorted(attrs):
         if name in definitions:
-            _check_allowed(node, definitions[name])
+            _check_allowed(node.op, definitions[name], attrs[name])
         if name.startswith("_") or name in translator.keywords or name in translator.ignores:
             continue
-        if name not in _implied_by_inputs(node.op) and node.attrs[name] != defaults.get(name):
+        if name not in _implied_by_inputs(node.op) and attrs[name] != defaults.get(name):
             raise ConversionError(
                 f"this value of {node.op}'s attribute '{name}' is not supported.",
                 advice="export the model with the attribute's default",

@@ -21,7 +21,7 @@ from graphferry.frontends.tensorflow.registry import (
     is_writer,
     measures,
 )
-from graphferry.frontends.tensorflow.translating import binding, custom, dropout
+from graphferry.frontends.tensorflow.translating import binding, dropout
 from graphferry.frontends.tensorflow.translating.blocked import Blocked, causes_of
 from graphferry.frontends.tensorflow.translating.function import Function
 from graphferry.frontends.tensorflow.translating.memory import Earlier, Handle
@@ -67,6 +67,8 @@ def _is_custom(walk: Walk, node: SourceNode) -> bool:
 
 
 def _custom(walk: Walk, node: SourceNode, inputs: list[Any], count: int) -> list[Any] | Blocked:
+    from graphferry.frontends.tensorflow.translating import custom  # which few models need
+
     inputs = [walk.memory.read(x) for x in inputs]
     if any(isinstance(x, Blocked) for x in inputs):
         return Blocked(*inputs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from graphferry.ir import Array, Value
 from graphferry.ir.tables import Rows, Table
@@ -13,8 +13,7 @@ from graphferry.ir.tables import Rows, Table
 MOST_ELEMENTS = 2**29
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where one of the source's tables lies in a joined one."""
 
     table: Table

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from graphferry.frontends.registry import Effect, Role
-from graphferry.frontends.tensorflow.ops.control_flow.list_passing import contents
-from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -18,8 +16,12 @@ def fill(dims: Value, value: Value) -> Value:
 
 
 @translates("ZerosLike", effect=Effect.MEASURES)
-def zeros_like(x: object) -> Value | TensorList:
-    return p.zeros(p.shape_of(x), x.dtype) if isinstance(x, Value) else contents(x).zeroed()
+def zeros_like(x: object) -> object:
+    if isinstance(x, Value):
+        return p.zeros(p.shape_of(x), x.dtype)
+    from graphferry.frontends.tensorflow.ops.control_flow.list_passing import contents  # which few models need
+
+    return contents(x).zeroed()
 
 
 @translates("OnesLike", effect=Effect.MEASURES)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from graphferry.ir.primitives import functions as f
 from graphferry.oplib.precision import in_steps
 
 _BERNOULLI = [1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6]  # those of even index
-_QUANTILE = NormalDist().inv_cdf
 
 
 def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
@@ -62,12 +60,18 @@ def _digamma(x: Value) -> Value:
     return p.where(x < 0, p.where(p.equal(rest, 0), math.nan, reflected), p.where(p.equal(x, 0), -math.inf, direct))
 
 
+def _quantile(probability: float) -> float:
+    from statistics import NormalDist  # slow to import, and every conversion loads this module
+
+    return NormalDist().inv_cdf(probability)
+
+
 def _central_quantile(square: float) -> float:
-    return _QUANTILE(0.5 + math.sqrt(square)) / (0.5 + math.sqrt(square) - 0.5)
+    return _quantile(0.5 + math.sqrt(square)) / (0.5 + math.sqrt(square) - 0.5)
 
 
 def _tail_quantile(logarithm: float) -> float:
-    return -_QUANTILE(math.exp(-math.exp(2 * logarithm) / 2)) / math.exp(logarithm)
+    return -_quantile(math.exp(-math.exp(2 * logarithm) / 2)) / math.exp(logarithm)
 
 
 def _ndtri(x: Value) -> Value:
