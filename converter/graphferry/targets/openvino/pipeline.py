@@ -124,7 +124,8 @@ def lower_strings_and_lookups(graph: Graph) -> Graph:
     has_lookups = any(node.primitive is find for node in graph.walk())
     if not has_lookups and all(value.dtype != STRING for value in graph.values()):
         return graph
-    from graphferry.targets.openvino.legalize import lookups  # slow to import
+    # These are slow to import, and register how their primitives read strings.
+    from graphferry.targets.openvino.legalize import lookups, unique_strings  # noqa: F401
 
     passes: list[Pass] = [
         lookups.batch_string_lookups,

@@ -1,4 +1,4 @@
-"""OpenVINO's Unique takes no strings, and compares every row of a matrix with every other.
+"""OpenVINO's Unique compares every row of a matrix with every other.
 
 Only a vector of numbers is quick, so rows are told apart one column at a time.
 
@@ -9,25 +9,16 @@ Test: layer_tests/passes/test_unique_near_misses.py
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-
-import numpy as np
 
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
 from graphferry.ir.dtypes import FLOATS, INT32
-from graphferry.ir.primitives.elementwise import shift_right
 from graphferry.ir.primitives.ordering import unique
-from graphferry.oplib.strings import vectors as v
-from graphferry.oplib.strings.spans import Spans, same_strings
-from graphferry.passes.lowering.strings.perfect_hash import random_words
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.openvino.legalize.int64_emulation import GREATEST
-from graphferry.targets.openvino.legalize.strings import Strings, on_strings
 
 _UNROLLED = 4  # columns up to which no loop is written
-_SEEDS = range(3)
 
 
 def _numbers(x: Value) -> Value:
@@ -72,21 +63,3 @@ def unique_rows(x: Value) -> list[Value] | None:
         return [column + 1 < width, column + 1, _refine(groups, p.gather(x, column, axis=1))]
 
     return unique(p.loop((width > 1) & (p.dim(x, 0) > 0), [p.as_size(1), groups], iteration)[1])
-
-
-def _scrambled(places: Value, seed: int) -> Value:
-    """An odd factor for each place, which does not repeat within a million bytes."""
-    low, high = (p.constant(row) for row in random_words(np.random.default_rng(seed), 2, 1024))
-    return p.gather(low, places & 1023) * p.gather(high, shift_right(places, 10) & 1023) * 2 + 1
-
-
-@on_strings(unique)
-def unique_strings(x: Strings) -> list[Value]:
-    """Strings are told apart by sums of their bytes times random factors, and then compared in full."""
-    text = Spans(*replace(x, positions=p.flatten(x.positions)).spans())
-    splits, data = text.packed()
-    places = v.places(splits)[1]
-    sums = [v.row_sums(_scrambled(places, seed) * (data + 1), splits) for seed in _SEEDS]
-    first, numbers, counts = unique(p.stack([text.lengths, *sums], 1))
-    p.enforce(same_strings(text, text.take(p.gather(first, numbers))), cause="two strings have one 96-bit fingerprint")
-    return [first, numbers, counts] if x.positions.rank == 1 else unique(p.reshape_like(numbers, x.positions))

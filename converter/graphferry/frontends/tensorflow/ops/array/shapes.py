@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from graphferry.frontends.registry import Effect, Role
-from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
@@ -25,8 +25,13 @@ from graphferry.support.errors import InvalidGraphError
 
 
 @translates("Shape", effect=Effect.MEASURES)
-def shape(x: Value | RaggedList, *, out_type: DType) -> Value:
-    return p.cast(p.vector([x.length]) if isinstance(x, RaggedList) else p.shape_of(x), out_type)
+def shape(x: Any, *, out_type: DType) -> Value:
+    if not isinstance(x, Value):
+        from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList  # which few models need
+
+        if isinstance(x, RaggedList):
+            return p.cast(p.vector([x.length]), out_type)
+    return p.cast(p.shape_of(x), out_type)
 
 
 @translates("ShapeN", effect=Effect.MEASURES)
