@@ -68,8 +68,11 @@ class Draft:
         return self.call(self.op_name, *inputs, **attributes)
 
     def call(self, op, *inputs, **attributes):
+        return self.let(self.source_of_call(op, *inputs, **attributes))
+
+    def source_of_call(self, op, *inputs, **attributes):
         arguments = dict(zip(_parameters(op) if inputs else (), inputs, strict=False)) | attributes
-        return self.let(f"ops.{op}({', '.join(f'{name}={source_of(value)}' for name, value in arguments.items())})")
+        return f"ops.{op}({', '.join(f'{name}={source_of(value)}' for name, value in arguments.items())})"
 
     def let(self, expression, prefix="v"):
         """Add a statement. Inside a branch or a loop, the expression is written out where it is used."""

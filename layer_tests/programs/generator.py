@@ -6,6 +6,7 @@ from itertools import accumulate, count
 import tensorflow as tf
 
 from .draft import Draft, Unsuitable, Value
+from .private_ops import graph_def_of
 from .program import Placeholder, Program
 from .recipes import RECIPES
 from .requests import OPEN_SIZES, draw_requests
@@ -141,7 +142,7 @@ def reaches(op):
         recipes = [recipe for recipe in RECIPES if op in recipe.ops.split()]
         built = draft.add(draft.pick(*recipes), op) and draft.add() and _built(draft.finish())
         if built:
-            graph = built[0].as_graph_def()
+            graph = graph_def_of(built[0])
             inner = (node for function in graph.library.function for node in function.node_def)
             if any(node.op == op for node in (*graph.node, *inner)):
                 return True

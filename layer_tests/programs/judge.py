@@ -16,6 +16,8 @@ from graphferry.verification.compare.arrays import compare
 from graphferry.verification.execution import execute
 
 from .oracle import expectations
+from .private_ops import graph_def_of, ops
+from .stand_ins import StandingIn
 
 HANG_AFTER = 60
 _RUNTIMES = Worker()
@@ -107,13 +109,21 @@ def _judge_target(target, program, graph, split, expected, tally):
     return None
 
 
+def _runnable(program, path):
+    """The file that TensorFlow runs for the one at `path`."""
+    if program.has_stand_ins:
+        path = path.with_name("reference.pb")
+        path.write_bytes(program.build(StandingIn(ops))[0].as_graph_def().SerializeToString())
+    return path
+
+
 def judge(program, built, targets):
     """The first failure on each target, and counts of what was compared."""
     graph, tensors = built
     with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
         path = Path(folder, "graph.pb")
-        path.write_bytes(graph.as_graph_def().SerializeToString())
-        expected = expectations(program, path)
+        path.write_bytes(graph_def_of(graph).SerializeToString())
+        expected = expectations(program, _runnable(program, path))
         answers = [each.outputs for each in expected.values() if each.outputs is not None]
         tally = Counter(
             {

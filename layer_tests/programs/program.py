@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
 from . import private_ops
+from .stand_ins import STAND_INS
 
 _NAME = re.compile(r"\b[xcv]\d+\b")  # inputs, constants and computed values
 _IMPORTS = "import numpy as np\nimport tensorflow as tf\nfrom numpy import inf, nan\n"
@@ -97,13 +98,17 @@ class Program:
     def output_ports(self):
         return [f"out_{name}:0" for name in self.outputs]
 
+    @property
+    def has_stand_ins(self):
+        return any(f"ops.{op}(" in statement.expression for statement in self.statements for op in STAND_INS)
+
     def _graph_lines(self):
         outputs = [f"tf.identity({name}, 'out_{name}')" for name in self.outputs]
         return [*map(str, self.inputs), *map(str, self.statements), *outputs]
 
-    def build(self):
+    def build(self, ops=private_ops.ops):
         """The graph, and its tensors by their names in the program."""
-        tensors = namespace()
+        tensors = namespace(ops)
         with tf.Graph().as_default() as graph:
             evaluate("\n".join(self._graph_lines()), tensors, "exec")
         return graph, tensors
@@ -131,13 +136,14 @@ class Program:
         skipped = f", skip_pass={self.skip_pass!r}" if self.skip_pass else ""
         names = self._needed_inputs(tensors)
         feeds = [", ".join(f"'{name}': {array_source(each[name])}" for name in names) for each in self.requests]
-        uses_private_ops = any("ops._" in line for line in self._graph_lines())
+        is_private = self.has_stand_ins or any("ops._" in line for line in self._graph_lines())
+        graph_def = "graph_def_of(graph)" if is_private else "graph.as_graph_def()"
         lines = [
             _IMPORTS,
-            "from layer_tests.programs.private_ops import ops" if uses_private_ops else "ops = tf.raw_ops",
+            "from layer_tests.programs.private_ops import graph_def_of, ops" if is_private else "ops = tf.raw_ops",
             "with tf.Graph().as_default() as graph:",
             *(f"    {line}" for line in self._graph_lines()),
-            f"graphferry.convert(graph.as_graph_def(), outputs={self.output_ports}{skipped}).{save}",
+            f"graphferry.convert({graph_def}, outputs={self.output_ports}{skipped}).{save}",
             f"model = graphferry.load('model{suffix}')",
             *(f"print(model({{{each}}}))" for each in feeds),
         ]

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from .private_ops import ops
 from .program import evaluate, namespace
+from .stand_ins import STAND_INS
 from .undefined import Undefined, require_defined
 
 ULPS = 3
@@ -94,7 +95,7 @@ class Probe:
         self.is_wide = False  # whether some value does not fit in 32 bits
 
     def __getattr__(self, op):
-        return partial(self._call, op)
+        return partial(STAND_INS[op], self) if op in STAND_INS else partial(self._call, op)
 
     def watch(self, tensor):
         if tensor.dtype in (tf.int64, tf.uint64, tf.uint32):

@@ -47,9 +47,14 @@ def patches(g, x):
     return g.op(x, window(g, x, 1, 3), window(g, x, 1, 2), window(g, x, 1, 2), padding(g))
 
 
-def batch_norm(g, x):
+def statistics(g, x):
+    """The scale, offset, mean and variance of a batch normalisation."""
     scale, offset, mean, deviation = (g.weights(x, x.shape[-1]) for _ in range(4))
-    return g.op(x, scale, offset, mean, g.Square(deviation) + 0.5, epsilon=1e-3, is_training=False)[0]
+    return scale, offset, mean, g.Square(deviation) + 0.5
+
+
+def batch_norm(g, x):
+    return g.op(x, *statistics(g, x), epsilon=1e-3, is_training=False)[0]
 
 
 def cross_entropy(g, x):
