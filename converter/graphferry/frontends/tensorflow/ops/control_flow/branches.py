@@ -11,7 +11,7 @@ import numpy as np
 
 from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.ops.control_flow import undecided
-from graphferry.frontends.tensorflow.ops.control_flow.list_passing import Form, WriteOnly, contents
+from graphferry.frontends.tensorflow.ops.control_flow.list_passing import Form, StandIn, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList
 from graphferry.frontends.tensorflow.ops.control_flow.optionals import Optional, OptionalForm
 from graphferry.frontends.tensorflow.registry import translates
@@ -38,7 +38,7 @@ class _Results:
         self.kinds: list[Any] | None = None
 
     def flatten(self, results: Sequence[Any]) -> list[Value]:
-        results = [contents(x) if isinstance(x, WriteOnly) else x for x in results]
+        results = [contents(x) if isinstance(x, StandIn) else x for x in results]
         kinds = list(map(_kind_of, results))
         earlier = kinds if self.kinds is None else self.kinds
         if len(kinds) != len(earlier):

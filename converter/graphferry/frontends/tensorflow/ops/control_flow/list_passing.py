@@ -72,17 +72,24 @@ class Write:
     index: Value | None  # None appends
     item: Value
     grows: bool = False
+    term: TensorList | None = None  # if the item is added to the element: the list that has only this item
 
 
 @dataclass(frozen=True, eq=False)
-class WriteOnly:
-    """A list that each iteration writes once and never reads, so that the runtime can stack the items.
-
-    Carrying the list itself would copy all of it in every iteration.
-    """
+class StandIn:
+    """For a loop's list, in its body. Carrying the list itself would copy all of it in every iteration."""
 
     position: int
     loop: object
+
+    def is_in_place_of(self, other: StandIn) -> bool:
+        return (self.loop, self.position) == (other.loop, other.position)
+
+
+@dataclass(frozen=True, eq=False)
+class WriteOnly(StandIn):
+    """A list that each iteration writes once and never reads, so that the runtime can stack the items."""
+
     write: Write | None = None
 
     def after(self, write: Write) -> WriteOnly:
@@ -94,13 +101,13 @@ class WriteOnly:
 class ContentsNeeded(Exception):
     """The loop has to be traced again, with this list carried."""
 
-    def __init__(self, handle: WriteOnly, appended: Value | None = None) -> None:
+    def __init__(self, handle: StandIn, appended: Value | None = None, *, pops: bool = False) -> None:
         """`appended` is the item that each iteration writes in order, if only its length is in the way."""
-        self.handle, self.appended = handle, appended
+        self.handle, self.appended, self.pops = handle, appended, pops
 
 
 def contents(handle: object, dtype: DType | None = None) -> TensorList:
-    if isinstance(handle, WriteOnly):
+    if isinstance(handle, StandIn):
         raise ContentsNeeded(handle)
     if isinstance(handle, RaggedList):
         raise ConversionError("a list of ragged tensors can only be mapped over.", advice="pad them with to_tensor()")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from graphferry.ir import Value
@@ -17,6 +17,8 @@ Sizes: TypeAlias = tuple[Value, ...] | None
 
 UNKNOWN_SHAPE = "the list has no element that tells its shape, and its element_shape is not fully defined"
 OTHER_SHAPE = "the shapes of a list's elements differ from each other or from its element_shape"
+OTHER_LENGTH = "the lists that are added differ in length"
+OTHER_TERM = "the elements that are added differ in shape"
 
 
 def same_size(first: Value, second: Value) -> bool:
@@ -79,6 +81,8 @@ class TensorList:
     shapes: Value | None = None  # each element's shape, -1 if it is not written; None for scalars too
     uniform: bool = True  # no written element is padded
     complete: bool = False  # every element is written
+    # The index and the item, if no other element is written. `replace` drops it.
+    only_item: tuple[Value, Value] | None = field(default=None, init=False)
 
     @classmethod
     def blank(cls, dtype: DType, declared: Sizes, length: Value) -> TensorList:
@@ -163,7 +167,7 @@ class TensorList:
 
     def plus(self, other: TensorList) -> TensorList:
         """Element by element. One that is not written leaves the other as it is."""
-        token = p.check(p.equal(self.length, other.length), "the lists that are added differ in length")
+        token = p.check(p.equal(self.length, other.length), OTHER_LENGTH)
         declared = merge_sizes(self.declared, other.declared)
         both = replace(self, declared=None).joined(replace(other, declared=None))
         places = p.checked_indices(p.arange(p.after(self.length, token)) + self.length, both.length, "a list's element")
@@ -173,7 +177,7 @@ class TensorList:
         shapes = None
         if first.shapes is not None and second.shapes is not None:
             agree = p.equal(first.shapes, second.shapes) | ~is_given(first.shapes) | ~is_given(second.shapes)
-            p.check(agree, "the elements that are added differ in shape")
+            p.check(agree, OTHER_TERM)
             shapes = p.maximum(first.shapes, second.shapes)
         rows, complete = first.rows + second.rows, self.complete or other.complete
         if declared and shapes is not None:
@@ -195,7 +199,7 @@ class TensorList:
         if same_size(length, self.length):
             return self
         longer = self.joined(self.blank(self.dtype, self.declared, p.maximum(length - self.length, 0)))
-        return replace(longer.picked(p.arange(length)), length=length)
+        return longer.first(length)
 
     def written(self, indices: Value, items: Value) -> TensorList:
         """With each row of `items` at its valid position. The last write wins."""
@@ -207,6 +211,16 @@ class TensorList:
             sources = p.where(writer > 0, writer + (self.length - 1), p.arange(self.length))
         complete = self.complete or (indices.shape == (1,) and same_size(self.length, p.as_size(1)))
         return replace(self.joined(self.holding(items)).picked(sources), length=self.length, complete=complete)
+
+    def with_item(self, index: Value, item: Value) -> TensorList:
+        """With the item at a valid position."""
+        result = self.written(p.reshape(index, [1]), p.unsqueeze(item, axes=[0]))
+        if self.rows is None:
+            object.__setattr__(result, "only_item", (index, item))
+        return result
+
+    def first(self, count: Value) -> TensorList:
+        return replace(self.picked(p.arange(count)), length=count)
 
     def _any_written(self) -> Value:
         if self.shapes is None:

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from graphferry.frontends.tensorflow.ops.control_flow import tensor_lists
+from graphferry.frontends.tensorflow.ops.control_flow import gradient_lists, tensor_lists
+from graphferry.frontends.tensorflow.ops.control_flow.gradient_lists import Cleared, Popped
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import (
     ContentsNeeded,
     Form,
+    StandIn,
     Write,
     WriteOnly,
     contents,
@@ -19,6 +21,7 @@ from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import Ragged
 from graphferry.ir import Graph, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import current_scope
+from graphferry.ir.dtypes import BOOL
 from graphferry.support.errors import ConversionError
 
 
@@ -153,12 +156,9 @@ class StackedList(Variable):
         return self.handle
 
     def adapt(self, result: Any) -> bool:
-        if not isinstance(result, WriteOnly) or (result.loop, result.position) != (
-            self.handle.loop,
-            self.handle.position,
-        ):
-            raise ContentsNeeded(self.handle)
-        self.write = result.write
+        self.write = write = _handed_on(self.handle, result).write
+        if write is not None and write.term is not None:
+            self.write = replace(write, item=gradient_lists.checked_addend(self.first, self.handle, write))
         return False
 
     def rows(self, first_state: Sequence[Value], next_state: Sequence[Value]) -> list[Value]:
@@ -174,7 +174,7 @@ class StackedList(Variable):
         self.in_order = index is None or index is self.iteration
         self.is_fixed = index is not None and index.scope is not body
         # Only the last write to one place counts, and it is often a variable of the loop already.
-        is_state = self.is_fixed and item in next_state and self._always_fits(self.write)
+        is_state = self.is_fixed and not self.write.term and item in next_state and self._always_fits(self.write)
         is_state = is_state and first_state[next_state.index(item)].shape == item.shape
         self.in_state = next_state.index(item) if is_state else None
         return [] if is_state else [item] if index is None or self.in_order or self.is_fixed else [item, index]
@@ -199,9 +199,11 @@ class StackedList(Variable):
         rows = p.reshape(rows, [count, *sizes])
         if write.index is None:
             return tensor_lists.append_rows(items, rows)
+        indices = p.arange(count) if self.in_order else p.full([count], write.index) if self.is_fixed else next(stacked)
+        if write.term is not None:
+            return gradient_lists.add_rows(items, indices, rows)
         if self.in_order and (same_size(count, items.length) or (write.grows and surely(p.equal(items.length, 0)))):
             return items.holding(rows)
-        indices = p.arange(count) if self.in_order else p.full([count], write.index) if self.is_fixed else next(stacked)
         return tensor_lists.write_rows(items, indices, rows, grows=write.grows)
 
 
@@ -211,7 +213,7 @@ class AppendedList(Variable):
     So they are laid end to end, which copies far less than a list of padded rows that is rebuilt in each iteration.
     """
 
-    def __init__(self, first: TensorList, handle: WriteOnly, item: Value) -> None:
+    def __init__(self, first: TensorList, handle: StandIn, item: Value) -> None:
         super().__init__(first)
         self.handle, self.inner = handle, item.dims[1:]
 
@@ -223,9 +225,8 @@ class AppendedList(Variable):
         return self.handle
 
     def leave(self, result: Any) -> list[Value]:
-        is_mine = isinstance(result, WriteOnly) and result.loop is self.handle.loop
-        write = result.write if is_mine and result.position == self.handle.position else None
-        if write is None or write.grows or write.index is not self.iteration:
+        write = _handed_on(self.handle, result).write
+        if write is None or write.grows or write.term or write.index is not self.iteration:
             raise ContentsNeeded(self.handle)
         if write.item.dtype != self.first.dtype or write.item.dims[1:] != self.inner or not write.item.rank:
             raise ContentsNeeded(self.handle)
@@ -233,6 +234,54 @@ class AppendedList(Variable):
 
     def last(self, iterations: Value, state: Iterator[Value]) -> Any:
         return self.first.holding_uneven(next(state), p.reshape(next(state), [iterations]))
+
+
+class PoppedList(Variable):
+    """A list that the body only pops, so that its length follows from the iteration."""
+
+    def __init__(self, first: TensorList, handle: StandIn) -> None:
+        super().__init__(first)
+        self.handle, self.pops = handle, 1  # in each iteration
+
+    def _length(self, iteration: Value) -> Value:
+        return p.maximum(self.first.length - iteration * self.pops, 0)
+
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
+        return Popped(self.handle.position, self.handle.loop, self.first, self._length(iteration))
+
+    def adapt(self, result: Any) -> bool:
+        assumed, self.pops = self.pops, _handed_on(self.handle, result).pops
+        return bool(self.pops != assumed)
+
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
+        return self.first.first(self._length(iterations))
+
+
+class ClearedList(Variable):
+    """A dense list that the body only reads and clears. A flag for each element goes round."""
+
+    def __init__(self, first: TensorList, handle: StandIn) -> None:
+        super().__init__(first)
+        self.handle = handle
+
+    def initial(self) -> list[Value]:
+        return [p.zeros([self.first.length], BOOL)]
+
+    def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
+        return Cleared(self.handle.position, self.handle.loop, self.first, p.reshape(next(state), [self.first.length]))
+
+    def leave(self, result: Any) -> list[Value]:
+        return [_handed_on(self.handle, result).is_cleared]
+
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
+        return self.enter(iterations, state).contents()
+
+
+def _handed_on(handle: StandIn, result: Any) -> Any:
+    """The body's result, which has to stand for the same list as its argument."""
+    if not isinstance(result, StandIn) or not result.is_in_place_of(handle):
+        raise ContentsNeeded(handle)
+    return result
 
 
 def _with_last_write(items: TensorList, index: Value, item: Value, has_run: Value) -> TensorList:

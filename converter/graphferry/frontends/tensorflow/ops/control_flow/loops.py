@@ -10,7 +10,8 @@ from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.ops.control_flow import loop_variables as variables
 from graphferry.frontends.tensorflow.ops.control_flow import undecided
 from graphferry.frontends.tensorflow.ops.control_flow.branches import to_bool
-from graphferry.frontends.tensorflow.ops.control_flow.list_passing import ContentsNeeded, WriteOnly, contents
+from graphferry.frontends.tensorflow.ops.control_flow.gradient_lists import is_dense
+from graphferry.frontends.tensorflow.ops.control_flow.list_passing import ContentsNeeded, StandIn, WriteOnly, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, same_size, surely
 from graphferry.frontends.tensorflow.ops.control_flow.loop_variables import Variable
 from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList
@@ -149,7 +150,7 @@ def _run(cond: Function, body: Function, carried: Sequence[Variable], control: V
 def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
     if not len(inputs) - len(body.threaded) == len(body.body.parameters) == len(body.body.results):
         raise InputError("the body of this loop does not fit its variables.", advice="export the model again")
-    inputs, may_peel = [contents(x) if isinstance(x, WriteOnly) else x for x in inputs], True
+    inputs, may_peel = [contents(x) if isinstance(x, StandIn) else x for x in inputs], True
     while True:
         # What is known of a blocked value holds for the first iteration only.
         inputs = [
@@ -161,6 +162,21 @@ def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
             return undecided.loop(found.condition, cond, body, inputs)
         except _StartAgain as again:
             inputs, may_peel = (again.inputs, may_peel) if again.inputs else (body(*inputs), False)
+
+
+def _next_way(needed: ContentsNeeded, carried: Sequence[Variable], iterations: Value | None) -> Variable:
+    """For a list that cannot go round as it was tried."""
+    tried = carried[needed.handle.position]
+    items = tried.first
+    if isinstance(tried, variables.StackedList):
+        if needed.appended is not None and iterations is not None and same_size(iterations, items.length):
+            return variables.AppendedList(items, needed.handle, needed.appended)
+        if needed.pops:
+            return variables.PoppedList(items, needed.handle)
+        is_gradient = any(isinstance(variable, variables.PoppedList) for variable in carried)
+        if is_gradient and is_dense(items):
+            return variables.ClearedList(items, needed.handle)
+    return variables.CarriedList(items)
 
 
 def _loop(inputs: list[Any], cond: Function, body: Function, *, may_peel: bool) -> list[Any]:
@@ -190,11 +206,7 @@ def _loop(inputs: list[Any], cond: Function, body: Function, *, may_peel: bool) 
         except _TraceAgain:
             continue
         except ContentsNeeded as needed:
-            position, items = needed.handle.position, inputs[needed.handle.position]
-            if needed.appended is not None and iterations is not None and same_size(iterations, items.length):
-                carried[position] = variables.AppendedList(items, needed.handle, needed.appended)
-            else:
-                carried[position] = variables.CarriedList(items)
+            carried[needed.handle.position] = _next_way(needed, carried, iterations)
         except InvalidGraphError as error:
             never_reached(runs, error)
             return inputs

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from graphferry.frontends.tensorflow.ops.control_flow import tensor_lists
-from graphferry.frontends.tensorflow.ops.control_flow.list_passing import WriteOnly, contents
+from graphferry.frontends.tensorflow.ops.control_flow.list_passing import StandIn, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, parse_sizes, same_size
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.frontends.tensorflow.translating.walk import lost_flow
@@ -30,7 +30,7 @@ def _grows(handle: object) -> bool:
 
 
 def _flow(flow: object) -> object:
-    if not isinstance(flow, TensorList | WriteOnly):
+    if not isinstance(flow, TensorList | StandIn):
         raise lost_flow()
     return flow
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from graphferry.frontends.registry import Role
-from graphferry.frontends.tensorflow.ops.control_flow.list_passing import Write, WriteOnly, contents
+from graphferry.frontends.tensorflow.ops.control_flow.gradient_lists import Cleared, Popped
+from graphferry.frontends.tensorflow.ops.control_flow.list_passing import ContentsNeeded, Write, WriteOnly, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import (
     OTHER_SHAPE,
     UNKNOWN_SHAPE,
@@ -129,8 +130,12 @@ def set_item(handle: object, index: Value, item: Value | Ragged, *, resize_if_in
     if isinstance(handle, WriteOnly):
         position = p.as_size(scalar(index, _INDEX))
         return handle.after(Write(position, item, resize_if_index_out_of_bounds))
-    rows = p.unsqueeze(item, axes=[0])
-    return write_rows(contents(handle, item.dtype), p.reshape(index, [1]), rows, grows=resize_if_index_out_of_bounds)
+    if resize_if_index_out_of_bounds:
+        return write_rows(contents(handle, item.dtype), p.reshape(index, [1]), p.unsqueeze(item, axes=[0]), grows=True)
+    if isinstance(handle, Cleared):
+        return handle.written(position_in(handle.whole, index), item)
+    items = contents(handle, item.dtype)
+    return items.with_item(position_in(items, p.reshape(index, [])), item)
 
 
 @translates("TensorListPushBack")
@@ -142,13 +147,18 @@ def push_back(handle: object, tensor: Value) -> object:
 
 
 @translates("TensorListPopBack")
-def pop_back(handle: object, element_shape: Value, *, element_dtype: DType) -> tuple[TensorList, Value]:
-    items = contents(handle, element_dtype)
-    last = p.after(p.maximum(items.length - 1, 0), p.check(items.length > 0, "an item is popped from an empty list"))
+def pop_back(handle: object, element_shape: Value, *, element_dtype: DType) -> tuple[object, Value]:
+    if isinstance(handle, WriteOnly):
+        raise ContentsNeeded(handle, pops=True)
+    items = contents(handle.whole if isinstance(handle, Popped) else handle, element_dtype)
+    count = handle.length if isinstance(handle, Popped) else items.length
+    last = p.after(p.maximum(count - 1, 0), p.check(count > 0, "an item is popped from an empty list"))
     # Unlike GetItem, this does not take an unwritten element's shape from the others.
     top = items if items.complete else items.picked(p.reshape(last, [1]))
     item = top.item(last if items.complete else p.as_size(0), parse_sizes(element_shape))
-    return replace(items.picked(p.arange(last)), length=last), item
+    if isinstance(handle, Popped):
+        return replace(handle, length=last, pops=handle.pops + 1), item
+    return items.first(last), item
 
 
 @translates("TensorListResize")
@@ -180,6 +190,8 @@ def element_shape_(handle: object, *, shape_type: DType) -> Value:
 def get_item(handle: object, index: Value, element_shape: Value, *, node: SourceNode) -> Value | Ragged:
     if isinstance(handle, RaggedList):
         return handle.item(position_in(handle, index))
+    if isinstance(handle, Cleared):
+        return handle.item(position_in(contents(handle.whole, _element_type(node)), index))
     items = contents(handle, _element_type(node))
     return items.item(position_in(items, index), parse_sizes(element_shape))
 

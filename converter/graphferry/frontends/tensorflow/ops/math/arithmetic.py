@@ -5,8 +5,6 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from graphferry.frontends.tensorflow.ops.control_flow.list_passing import contents
-from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.ir import Value, dtypes, shapes
@@ -39,9 +37,11 @@ def cast(x: Value, *, DstT: DType, Truncate: bool) -> Value:
 
 
 @translates("AddN")
-def add_n(terms: list[Value]) -> Value | TensorList:
+def add_n(terms: list[Value]) -> object:
     if not all(isinstance(term, Value) for term in terms):
-        return functools.reduce(TensorList.plus, [contents(term, contents(terms[0]).dtype) for term in terms])
+        from graphferry.frontends.tensorflow.ops.control_flow.gradient_lists import add_lists  # few models have lists
+
+        return add_lists(terms)
     for term in terms[1:]:
         p.check_same_shape(terms[0], term, "the terms of AddN differ in shape")
     return functools.reduce(p.add, terms)
