@@ -11,7 +11,7 @@ from graphferry.ir.graph import Value
 from graphferry.ir.primitives.checks import enforce, passed
 from graphferry.ir.primitives.elementwise import cast, equal
 from graphferry.ir.primitives.indexing import gather
-from graphferry.ir.primitives.layout import END, shape_of, slice_, vector
+from graphferry.ir.primitives.layout import END, arange, shape_of, slice_, vector
 from graphferry.ir.primitives.reductions import reduce
 from graphferry.ir.tables import Table
 
@@ -47,6 +47,16 @@ def all_by_part(ok: Value, parts: Sequence[Value]) -> Value:
     """For each of the vectors that were laid end to end, whether its stretch of `ok` is true throughout."""
     failures = gather(row_splits(cast(~ok, INT32)), splits_of(parts))
     return equal(slice_(failures, [1], [END]), slice_(failures, [0], [-1]))
+
+
+@primitive(moves=FIRST, indexes=slice(1, None))
+def piece(whole: Value, starts: Value, lengths: Value, length: Value, *, number: int) -> Value:
+    """`lengths[number]` rows from `starts[number]` on. `length` is that count, as it follows from shapes.
+
+    It lasts only until the features have been joined.
+    """
+    shape = [*arange(length).dims, *whole.dims[1:]]
+    return emit(piece, [whole, starts, lengths, length], Spec(whole.dtype, shape), number=number)
 
 
 @primitive()

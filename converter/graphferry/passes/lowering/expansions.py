@@ -7,6 +7,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.composites import blocks as composites
 from graphferry.ir.primitives import blocks
 from graphferry.ir.primitives.counts import count_ids
+from graphferry.ir.primitives.joined import piece
 from graphferry.ir.primitives.quantized import dequantized
 from graphferry.ir.primitives.ragged import checked_splits, lengths_between, segment_ids
 from graphferry.oplib.bins import counted_ids
@@ -37,3 +38,11 @@ def expand_counts(graph: Graph) -> Graph:
 
 def expand_segment_ids(graph: Graph) -> Graph:
     return replace_primitives(graph, {segment_ids: _segment_ids})
+
+
+def expand_pieces(graph: Graph) -> Graph:
+    if not any(node.primitive is piece for node in graph.walk()):
+        return graph
+    from graphferry.passes.lowering.pieces import spell_out_pieces
+
+    return spell_out_pieces(graph)
