@@ -14,6 +14,7 @@ from graphferry.passes.lowering.expansions import (
     expand_blocks,
     expand_counts,
     expand_dequantization,
+    expand_pieces,
     expand_segment_ids,
 )
 from graphferry.passes.lowering.joins import check_unread_joins
@@ -99,6 +100,7 @@ PASSES: list[Pass | Optimization] = [
     Optimization("lookups", join_lookups),  # likewise
     Optimization("bags", join_bags),  # likewise
     expand_segment_ids,
+    expand_pieces,
     Optimization("copies", compute_copies_once),
     Optimization("rows", compute_only_read_rows),  # once no tensor is kept whole only for its shape
 ]
