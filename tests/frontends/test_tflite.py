@@ -168,6 +168,12 @@ def test_a_custom_op_is_refused_by_name_and_can_be_given(cli, tmp_path, custom, 
     )
 
 
+def test_a_file_for_an_accelerator_points_to_the_one_that_was_compiled(tmp_path):
+    (file := tmp_path / "model_edgetpu.tflite").write_bytes(one_op("edgetpu-custom-op", [Fed(X)], custom=b"code")[0])
+    with pytest.raises(ConversionError, match=r"compiled for the Edge TPU; convert the \.tflite file"):
+        graphferry.convert(file)
+
+
 def test_an_option_that_is_not_known_is_refused(tmp_path):
     settings = options("FullyConnected", weightsFormat=1)
     (file := tmp_path / "shuffled.tflite").write_bytes(one_op("FULLY_CONNECTED", [Fed(X), X], "float32", settings)[0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -73,6 +73,14 @@ class OpenOracle(Oracle, Protocol):
 
     def values_inside(self, feeds: Mapping[str, Array]) -> list[InnerValue]:
         """Producers first."""
+
+
+@runtime_checkable
+class RemoteOracle(Oracle, Protocol):
+    """One that runs in another process, whose CPU time this one does not see."""
+
+    def time(self, timer: Callable[[Callable[[], object]], float], feeds: Mapping[str, Array]) -> float:
+        """What `timer` gives there, for a call that runs this request."""
 
 
 class Program(Protocol):

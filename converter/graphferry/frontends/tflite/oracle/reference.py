@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from importlib import metadata
+from typing import Any
 
 import numpy as np
 
 from graphferry.frontends.base import InnerValue, Rejected
-from graphferry.frontends.tflite.oracle import session
+from graphferry.frontends.tflite.oracle import select_ops, session
 from graphferry.frontends.tflite.ports import Interface
 from graphferry.frontends.tflite.reading.model import Model, Tensor
 from graphferry.frontends.tflite.translating.foreign import custom_settings
@@ -54,23 +57,29 @@ class LiteReference:
             weakref.finalize(self, self._worker.close)
         self._frozen = {f"frozen {tensor.name}": array for tensor, array in interface.frozen.items()}
         inputs = {**interface.inputs, **dict(zip(self._frozen, interface.frozen, strict=True))}
-        self._part = session.Part(
-            model.path,
-            interface.signature,
-            interface.subgraph.position,
-            tuple((name, tensor.position) for name, tensor in inputs.items()),
-            tuple((name, tensor.position) for name, tensor in interface.outputs.items()),
-            None if interface.is_whole else tuple(node.position for node in interface.operators),
-        )
+        self._part = session.part_of(model, interface.subgraph, inputs, interface.outputs, interface.operators)
+        if interface.is_whole:
+            self._part = replace(self._part, signature=interface.signature, operators=None)
+        self._runner = select_ops.run if select_ops.has_select_ops(model, interface.operators) else session.run
         self._makers = {tensor: node for node in interface.operators for tensor in node.outputs}
 
-    def _run(self, kernels: str, feeds: Mapping[str, Array], inner: Sequence[Tensor] = ()) -> list[Array]:
+    def _request(self, kernels: str, feeds: Mapping[str, Array], inner: Sequence[Tensor] = ()) -> Callable[[], Any]:
         fed = {name: np.array(array, order="C") for name, array in {**feeds, **self._frozen}.items()}
         positions, resets = [tensor.position for tensor in inner], not self._interface.carries_state
+        return partial(self._runner, self._part, kernels, fed, positions, resets)
+
+    def _in_worker(self, function: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            results = self._worker.call(session.run, self._part, kernels, fed, positions, resets)
+            return self._worker.call(function, *arguments)
         except Crash as crash:
             raise Rejected("LiteRT crashes on these inputs.", details=crash.details) from crash
+
+    def time(self, timer: Callable[[Callable[[], object]], float], feeds: Mapping[str, Array]) -> float:
+        """With the kernels that its users get."""
+        return float(self._in_worker(timer, self._request(session.DEFAULT, feeds)))
+
+    def _run(self, kernels: str, feeds: Mapping[str, Array], inner: Sequence[Tensor] = ()) -> list[Array]:
+        results: list[Array] = self._in_worker(self._request(kernels, feeds, inner))
         self._clear_unused_detections(dict(zip(inner or self._interface.outputs.values(), results, strict=True)))
         return results
 

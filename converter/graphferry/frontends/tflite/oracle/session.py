@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphferry.frontends.base import Rejected
+from graphferry.frontends.tflite.reading.model import Model, Operator, Subgraph, Tensor
 from graphferry.ir import Array
 from graphferry.ir.given_data import as_bytes
 
@@ -30,6 +31,31 @@ class Part:
     inputs: tuple[tuple[str, int], ...]
     outputs: tuple[tuple[str, int], ...]
     operators: tuple[int, ...] | None  # None if it is the model as it was saved
+    called: tuple[int, ...]  # the subgraphs that those operators need
+
+
+def part_of(
+    model: Model,
+    subgraph: Subgraph,
+    inputs: Mapping[str, Tensor],
+    outputs: Mapping[str, Tensor],
+    operators: Sequence[Operator],
+) -> Part:
+    return Part(
+        model.path,
+        _CUT,
+        subgraph.position,
+        tuple((name, tensor.position) for name, tensor in inputs.items()),
+        tuple((name, tensor.position) for name, tensor in outputs.items()),
+        tuple(node.position for node in operators),
+        tuple(each.position for each in model.called(operators)),
+    )
+
+
+def _tensors_in_use(model: Any) -> Iterator[Any]:
+    for subgraph in model.subgraphs:
+        for ports in (subgraph.outputs, *(operator.inputs for operator in subgraph.operators or ())):
+            yield from (subgraph.tensors[position] for position in (() if ports is None else ports))
 
 
 def _cut_model(part: Part) -> bytes:
@@ -43,6 +69,8 @@ def _cut_model(part: Part) -> bytes:
     for position in subgraph.inputs:
         subgraph.tensors[position].buffer = 0
     # LiteRT needs a kernel for each listed op, used or not.
+    for position in set(range(len(model.subgraphs))) - {part.subgraph, *part.called}:
+        model.subgraphs[position] = bindings.SubGraphT([], [], [], [])
     operators = [operator for each in model.subgraphs for operator in each.operators or ()]
     used = sorted({operator.opcodeIndex for operator in operators})
     for operator in operators:
@@ -50,12 +78,15 @@ def _cut_model(part: Part) -> bytes:
     model.operatorCodes = [model.operatorCodes[position] for position in used]
     maps = ([bindings.TensorMapT(*port) for port in ports] for ports in (part.inputs, part.outputs))
     model.signatureDefs = [bindings.SignatureDefT(*maps, _CUT, part.subgraph)]
+    kept = {tensor.buffer for tensor in _tensors_in_use(model)}
+    model.buffers = [each if at in kept else bindings.BufferT() for at, each in enumerate(model.buffers or ())]
+    model.metadata = model.metadataBuffer = None
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
 
 
-@lru_cache(maxsize=6)  # three kinds of kernels, with and without the inner tensors
+@lru_cache(maxsize=64)  # three kinds of kernels, for each of the parts between Select TF ops
 def _interpreter(part: Part, kernels: str, keeps_all: bool) -> Any:
     from ai_edge_litert import interpreter
 
@@ -67,8 +98,8 @@ def _interpreter(part: Part, kernels: str, keeps_all: bool) -> Any:
 
 
 def _invoke(interpreter: Any, part: Part, feeds: Mapping[str, Array]) -> None:
-    if key := part.signature if part.operators is None else _CUT:
-        interpreter.get_signature_runner(key)(**feeds)
+    if part.signature:
+        interpreter.get_signature_runner(part.signature)(**feeds)
         return
     for name, position in part.inputs:
         interpreter.resize_tensor_input(position, feeds[name].shape)
@@ -78,7 +109,7 @@ def _invoke(interpreter: Any, part: Part, feeds: Mapping[str, Array]) -> None:
     interpreter.invoke()
 
 
-def _as_array(result: Any) -> Array:
+def as_array(result: Any) -> Array:
     array = np.asarray(result)
     return as_bytes(array) if array.dtype.kind in "OS" else array
 
@@ -91,7 +122,7 @@ def run(
         interpreter = _interpreter(part, kernels, bool(inner))
         _invoke(interpreter, part, feeds)
         positions = inner or [position for _, position in part.outputs]
-        results = [_as_array(interpreter.get_tensor(position, part.subgraph)) for position in positions]
+        results = [as_array(interpreter.get_tensor(position, part.subgraph)) for position in positions]
         if resets:
             interpreter.reset_all_variables()
     except (RuntimeError, ValueError, MemoryError) as error:

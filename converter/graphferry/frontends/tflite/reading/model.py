@@ -112,12 +112,18 @@ class Model:
     subgraphs: list[Subgraph]
     signatures: Mapping[str, Signature]
 
-    def reachable(self, operators: Iterable[Operator]) -> list[Operator]:
-        """These operators, and those of their branches, loop bodies and initializers, at any depth."""
-        called, found = set[int](), list(operators)
-        for operator in found:
+    def called(self, operators: Iterable[Operator]) -> list[Subgraph]:
+        """The branches, loop bodies and initializers of these operators, at any depth."""
+        found, pending = dict[int, Subgraph](), list(operators)
+        for operator in pending:
             for name, position in operator.options.items():
-                if name.endswith("subgraph_index") and position not in called:
-                    called.add(position)
-                    found += self.subgraphs[position].operators
+                if name.endswith("subgraph_index") and position not in found:
+                    found[position] = self.subgraphs[position]
+                    pending += found[position].operators
+        return list(found.values())
+
+    def reachable(self, operators: Iterable[Operator]) -> list[Operator]:
+        """These operators, and those of the subgraphs that they call."""
+        found = list(operators)
+        found += [operator for subgraph in self.called(found) for operator in subgraph.operators]
         return found

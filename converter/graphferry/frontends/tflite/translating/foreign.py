@@ -34,9 +34,13 @@ def op_name(node: Operator) -> str:
     return node.op if node.custom_options is None else node.op.removeprefix(_SELECTED)
 
 
+def is_selected(node: Operator) -> bool:
+    return op_name(node) != node.op
+
+
 def is_foreign(node: Operator, custom_ops: CustomOps) -> bool:
     name = op_name(node)
-    return name in custom_ops or (name != node.op and TENSORFLOW_OPS.find(name) is not None)
+    return name in custom_ops or (is_selected(node) and TENSORFLOW_OPS.find(name) is not None)
 
 
 def custom_settings(node: Operator) -> dict[str, Any] | None:
@@ -64,9 +68,9 @@ def _write_attribute(attr: Message, value: Any) -> None:
         setattr(attr, field, items[0])
 
 
-def _node_def(node: Operator) -> Message:
+def node_def_of(node: Operator) -> Message:
     node_def = schema.message_type("NodeDef")(op=node.op)
-    if op_name(node) != node.op:
+    if is_selected(node):
         try:
             node_def.ParseFromString(flexbuffers.GetRoot(node.custom_options).AsVector[1].AsStringBytes)
         except (DecodeError, *_NO_FLEXBUFFER):
@@ -82,20 +86,21 @@ def _node_def(node: Operator) -> Message:
     return node_def
 
 
-def translate_foreign(node: Operator, inputs: Sequence[Any], custom_ops: CustomOps) -> list[Any]:
-    """The node is walked as a graph of its own, into the graph under construction."""
-    inputs, graph_def = [x for x in inputs if x is not None], schema.message_type("GraphDef")()
-    arguments = [f"{node.name}/input_{position}" for position in range(len(inputs))]
+def _graph_def(node: Operator, arguments: Sequence[str]) -> Message:
+    graph_def = schema.message_type("GraphDef")()
     for name in arguments:
         graph_def.node.add(name=name, op="Placeholder")
-    graph_def.node.append(_node_def(node))
+    graph_def.node.append(node_def_of(node))
     graph_def.node[-1].name, graph_def.node[-1].input[:] = node.name, arguments
-    source = replace(open_source(graph_def), custom_ops=custom_ops)
+    return graph_def
 
-    walk, known = (
-        Walk(source, Findings(), translate_node, writes=False),
-        dict(zip(map(Tensor, arguments), inputs, strict=True)),
-    )
+
+def translate_foreign(node: Operator, inputs: Sequence[Any], custom_ops: CustomOps) -> list[Any]:
+    """The node is walked as a graph of its own, into the graph under construction."""
+    arguments = {f"{node.name}/input_{position}": x for position, x in enumerate(inputs) if x is not None}
+    source = replace(open_source(_graph_def(node, list(arguments))), custom_ops=custom_ops)
+    walk = Walk(source, Findings(), translate_node, writes=False)
+    known = {Tensor(name): x for name, x in arguments.items()}
     wanted = [Tensor(node.name, position) for position in range(len(node.outputs))]
     walk.evaluate(source.graph, [source.graph.nodes[node.name]], known, wanted)
     # An output that TensorFlow leaves unset is an error only for whoever reads it.

@@ -55,6 +55,17 @@ def _refusal(carried: dict[Variable, Operator]) -> Refusal:
     return error
 
 
+def _refuse_inner_state(walk: Walk, interface: Interface) -> None:
+    """LiteRT keeps it from one iteration to the next, although the layer that the op came from does not."""
+    operators = walk.model.reachable(interface.operators)
+    calls = [node for node in operators if node.op == "WHILE" or interface.carries_state]
+    for subgraph in walk.model.called(calls):
+        for node in subgraph.operators:
+            if any(tensor.is_variable for tensor in node.operands):
+                cause = f"the state of {node.op} cannot be kept inside a branch or loop."
+                raise ConversionError(cause, node.name, "convert the model that this file was made from")
+
+
 class State:
     """Made once the initializers have run. Without --state, recurrent ops start each request from zeros."""
 
@@ -62,6 +73,7 @@ class State:
         self.variables: list[StateVariable] = []
         self.ports: list[Value] = []
         self._places: list[tuple[dict[Any, Any], object]] = []
+        _refuse_inner_state(walk, interface)
         carried = _carried_variables(walk, interface)
         if carried and not interface.carries_state:
             raise _refusal(carried)

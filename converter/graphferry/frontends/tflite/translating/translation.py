@@ -23,6 +23,17 @@ from graphferry.ir.graph import Scope
 from graphferry.support.errors import ConversionError
 
 _FULL_WIDTH = ("float32", "float64", "int32", "int64", "bool", "string")
+# These ops hold a whole network, as an accelerator's machine code.
+_COMPILED_FOR = {"edgetpu-custom-op": "the Edge TPU", "ethos-u": "an Ethos-U"}
+
+
+def _advice_for(op: str) -> str:
+    if op in _COMPILED_FOR:
+        return f"this file is compiled for {_COMPILED_FOR[op]}; convert the .tflite file that the compiler was given"
+    return (
+        f"say what {op} does in a function named {python_name(op)}: --custom-ops FILE.py; "
+        "or leave that part out with --inputs or --outputs"
+    )
 
 
 def _refuse_unsupported(operators: Sequence[Operator], custom_ops: CustomOps) -> None:
@@ -35,11 +46,7 @@ def _refuse_unsupported(operators: Sequence[Operator], custom_ops: CustomOps) ->
     lines = [
         f"{op} at node {at[0]}" + (f" and {len(at) - 1} more" if at[1:] else "") for op, at in sorted(names.items())
     ]
-    first = op_name(min(refused, key=lambda node: node.op))
-    advice = (
-        f"say what {first} does in a function named {python_name(first)}: --custom-ops FILE.py; "
-        "or leave that part out with --inputs or --outputs"
-    )
+    advice = _advice_for(op_name(min(refused, key=lambda node: node.op)))
     summary = f"{len(names)} ops are not supported:" if len(names) > 1 else "an op is not supported:"
     error = Refusal(summary, None, advice, lines)
     error.nodes = [RefusedNode(node.name, node.op, "unsupported") for node in refused]

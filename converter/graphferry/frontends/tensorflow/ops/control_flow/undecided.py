@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphferry.frontends.tensorflow.translating.blocked import Blocked
-from graphferry.frontends.tensorflow.translating.function import Function
+from graphferry.frontends.tensorflow.translating.function import Callee, Function
 from graphferry.frontends.tensorflow.translating.memory import Handle
 from graphferry.ir.builder import building, subscope
 from graphferry.support.errors import InvalidGraphError
 
 
-def _walk(function: Function, arguments: Sequence[Any], condition: Blocked) -> list[Any]:
+def _walk(function: Callee, arguments: Sequence[Any], condition: Blocked) -> list[Any]:
+    assert isinstance(function, Function), "no other front end blocks values"
     with function.walk.undecided(condition), building(subscope()):
         try:
             return function(*arguments)
@@ -22,12 +23,12 @@ def _walk(function: Function, arguments: Sequence[Any], condition: Blocked) -> l
             return [condition] * (len(function.body.results) + len(function.threaded))
 
 
-def branches(condition: Blocked, functions: Sequence[Function], inputs: Sequence[Any]) -> list[Any]:
+def branches(condition: Blocked, functions: Sequence[Callee], inputs: Sequence[Any]) -> list[Any]:
     choices = zip(*(_walk(function, inputs, condition) for function in functions), strict=True)
     return [each[0] if all(x is each[0] for x in each) else Blocked(condition, *each) for each in choices]
 
 
-def loop(condition: Blocked, cond: Function, body: Function, inputs: Sequence[Any]) -> list[Any]:
+def loop(condition: Blocked, cond: Callee, body: Callee, inputs: Sequence[Any]) -> list[Any]:
     state = [
         x if body.passes_through(i) or isinstance(x, Handle) else Blocked(condition, x) for i, x in enumerate(inputs)
     ]
