@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 
 from graphferry.formats.metadata import Metadata
-from graphferry.frontends.base import Program, Rejected
+from graphferry.frontends.base import Program, Rejected, RemoteOracle
 from graphferry.frontends.tensorflow.frontend import TensorFlowProgram
 from graphferry.support import progress
 from graphferry.support.isolation import Worker
@@ -126,7 +126,12 @@ class _Run:
         found.warm_up_trials = 0 if seed is None else self._chosen.real
         if self._options.report or any(map(speed.may_be_slow, models)):
             with suppress(Rejected):  # a model with state need not take a request again
-                found.tensorflow_milliseconds = best_milliseconds(lambda: oracle.run(self._trials[self._timed].inputs))
+                feeds = self._trials[self._timed].inputs
+                found.tensorflow_milliseconds = (
+                    oracle.time(best_milliseconds, feeds)
+                    if isinstance(oracle, RemoteOracle)
+                    else best_milliseconds(lambda: oracle.run(feeds))
+                )
                 notes += speed.slow_files(models, found.tensorflow_milliseconds, oracle.framework, found.timed_trial)
         return found
 
