@@ -9,23 +9,19 @@ from typing import TypeAlias
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
+from graphferry.ir.primitives.joined import piece
+from graphferry.ir.primitives.ragged import lengths_between
 from graphferry.passes.rewriter import Rewriter
 
 Kind: TypeAlias = Callable[[Node], Hashable | None]  # what nodes must share to run as one; None for the others
 Together: TypeAlias = Callable[[list[Node], list[Value]], Sequence[Value]]  # from their operands to their results
 
 
-def piece(whole: Value, starts: Value, number: int, length: Value) -> Value:
-    """`length` rows from `starts[number]` on.
-
-    A slice's shape would depend on `starts`, which OpenVINO works out again for each one: quadratic time to load.
-    """
-    return p.gather(whole, p.cast(p.arange(length), starts.dtype) + p.gather(starts, number))
-
-
 def pieces(whole: Value, splits: Value, parts: Sequence[Value]) -> list[Value]:
     """In the shapes of the parts that were joined."""
-    return [p.reshape_like(piece(whole, splits, i, p.size(part)), part) for i, part in enumerate(parts)]
+    lengths = lengths_between(splits)
+    rows = (piece(whole, splits, lengths, p.size(part), number=i) for i, part in enumerate(parts))
+    return list(map(p.reshape_like, rows, parts))
 
 
 class _Batching(Rewriter):

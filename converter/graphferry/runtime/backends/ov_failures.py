@@ -16,8 +16,8 @@ from typing import Any
 # The CPU plug-in's own names for its nodes. These look their operands up each time that they run.
 _KEEP_NO_HANDLE = {
     "Broadcast", "Concatenation", "Convert", "CumSum", "Eltwise", "EmbeddingBagOffsetsSum", "Gather", "GatherElements",
-    "GatherND", "If", "NonZero", "Output", "Range", "Reduce", "Reshape", "ScatterElementsUpdate", "ScatterNDUpdate",
-    "ScatterUpdate", "ShapeOf", "StridedSlice", "StringTensorUnpack", "Subgraph",
+    "GatherND", "If", "NonZero", "Output", "Range", "Reduce", "Reference", "Reshape", "ScatterElementsUpdate",
+    "ScatterNDUpdate", "ScatterUpdate", "ShapeOf", "StridedSlice", "StringTensorUnpack", "Subgraph",
 }  # fmt: skip
 # The shapes of their results depend on no operand's elements.
 _SIZED_BY_SHAPES = {"Concatenation", "Eltwise", "Gather", "GatherElements", "GatherND", "MatMul", "Subgraph"}

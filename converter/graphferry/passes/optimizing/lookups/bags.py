@@ -15,10 +15,17 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64
 from graphferry.ir.primitives.checks import assume
 from graphferry.ir.primitives.indexing import put
-from graphferry.ir.primitives.joined import all_by_part, embed, enforce_columns, joined_origin, lengths_of, splits_of
+from graphferry.ir.primitives.joined import (
+    all_by_part,
+    embed,
+    enforce_columns,
+    joined_origin,
+    lengths_of,
+    piece,
+    splits_of,
+)
 from graphferry.ir.primitives.ragged import checked_splits, lengths_between, segment_ids
 from graphferry.passes.analyses.readers import Readers, readers_of
-from graphferry.passes.batching import piece
 from graphferry.passes.matching import entry, number_of, one_less_than, operands, same_numbers
 from graphferry.passes.optimizing.lookups.features import (
     FEWEST_FEATURES,
@@ -207,7 +214,8 @@ class _Bags(Rewriter):
             values = p.concat(*sources, axis=0)
         start = p.zeros([p.dim(lengths, 0), p.dims(values, 1)], FLOAT32)
         sums = p.scatter(start, p.row_ids(splits), values, reduce="sum")
-        return [piece(sums, p.cast(first, INT32), i, p.dim(part, 0) - 1) for i, part in enumerate(parts)]
+        starts, counts = p.cast(first, INT32), p.cast(last, INT32) - p.cast(first, INT32)
+        return [piece(sums, starts, counts, p.dim(part, 0) - 1, number=i) for i, part in enumerate(parts)]
 
 
 def join_bags(graph: Graph) -> Graph:

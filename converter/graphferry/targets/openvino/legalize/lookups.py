@@ -20,6 +20,7 @@ from graphferry.ir.primitives.joined import splits_of
 from graphferry.ir.primitives.lookups import Keys, find
 from graphferry.oplib.strings.spans import Spans, same_strings
 from graphferry.passes.batching import batch_nodes, pieces
+from graphferry.passes.lowering.expansions import expand_pieces
 from graphferry.passes.lowering.strings.index import StringIndex
 from graphferry.passes.lowering.strings.perfect_hash import PerfectHash, first_success, try_to_build
 from graphferry.passes.rewriter import Rewriter
@@ -86,13 +87,12 @@ def _find_together(nodes: Sequence[Node], parts: Sequence[Value]) -> list[Value]
     counts = np.array(list(map(len, vocabularies)), INT64)
     own = p.maximum(places - p.gather(p.constant(np.cumsum(counts) - counts), owners), 0)
     # A string that is not found is past the last feature's keys, and so past its own.
-    results = pieces(own, splits, parts)
-    return [p.minimum(each, int(count)) for each, count in zip(results, counts, strict=True)]
+    return pieces(p.minimum(own, p.gather(p.constant(counts), owners)), splits, parts)
 
 
 def batch_string_lookups(graph: Graph) -> Graph:
     """A lookup of strings is two hundred operators."""
-    return batch_nodes(graph, _is_lookup_of_strings, _find_together)
+    return expand_pieces(batch_nodes(graph, _is_lookup_of_strings, _find_together))
 
 
 @on_strings(find)

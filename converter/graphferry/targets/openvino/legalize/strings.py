@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphferry.ir import Graph, Node, Value
+from graphferry.ir import Graph, Node, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import EVERY, Spec, building, current_scope, emit, emit_many, parameter, primitive
 from graphferry.ir.dtypes import INT32, STRING, UINT8
@@ -30,9 +30,14 @@ _RULES: dict[Primitive[..., Any], Callable[..., Any]] = {}
 
 
 @primitive(finds=EVERY)
-def unpack_strings(x: Value) -> list[Value]:
-    """Where each string begins and ends, and the bytes of all. `x` must not be empty."""
-    return emit_many(unpack_strings, [x], [Spec(INT32, x.shape), Spec(INT32, x.shape), Spec(UINT8, [None])])
+def unpack_strings(*vectors: Value) -> list[Value]:
+    """Where each string of the vectors begins and ends, and the bytes of all.
+
+    An empty string follows them, since OpenVINO cannot unpack no strings.
+    """
+    counts = shapes.static([vector.dims[0] for vector in vectors])
+    offsets = [Spec(INT32, [None if counts is None else sum(counts) + 1]) for _ in range(2)]
+    return emit_many(unpack_strings, vectors, [*offsets, Spec(UINT8, [None])])
 
 
 @primitive()
@@ -58,19 +63,13 @@ def outside_control_flow() -> Iterator[Scope]:
         yield scope
 
 
-def _unpacked_with_one_more(strings: Value) -> list[Value]:
-    """Unpacking no strings reads stale memory, so one more is gathered, to be dropped afterwards."""
-    count = p.size(strings)
-    return unpack_strings(take_strings(strings, p.minimum(p.arange(count + 1), count - 1)))
-
-
 def lengths_and_bytes(strings: Value) -> list[Value]:
     if strings.const is not None:
         joined = np.frombuffer(b"".join(strings.const), UINT8)
         return [p.constant([len(each) for each in strings.const], INT32), p.constant(joined)]
 
-    begins, ends, text = _unpacked_with_one_more(strings)
-    return [p.slice_(ends - begins, [0], [-1]), p.slice_(text, [0], [p.last(begins)])]
+    begins, ends, text = unpack_strings(strings)
+    return [v.but_last(ends - begins), text]
 
 
 @dataclass
@@ -132,15 +131,8 @@ def _joined_inputs(strings: Value, inputs: Collection[Value]) -> list[Value] | N
 
 def _spans_of_inputs(vectors: Sequence[Value]) -> list[Value]:
     """Without positions, which cost a dozen operations for each input."""
-    columns = zip(*map(_unpacked_with_one_more, vectors), strict=True)
-    begins, ends, text = (p.concat(*column, axis=0) for column in columns)
-    if len(vectors) == 1:
-        spans = [v.but_last(begins), v.but_last(ends - begins)]
-    else:
-        splits, lengths = p.row_splits(v.int32(p.vector(list(map(p.shape_of, vectors))))), ends - begins
-        kept = p.ranges(v.but_last(splits) + v.int32(range(len(vectors))), splits)
-        spans = [p.gather(x, kept) for x in (p.cumsum(lengths) - lengths, lengths)]
-    return [*spans, v.append(v.int32(text), 32)]
+    begins, ends, text = unpack_strings(*vectors)
+    return [v.but_last(begins), v.but_last(ends - begins), v.append(v.int32(text), 32)]
 
 
 def _made(splits: Value, data: Value) -> Value:

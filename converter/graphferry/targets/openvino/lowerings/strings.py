@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphferry.ir.dtypes import INT32, UINT8
+from graphferry.ir.dtypes import INT32, STRING, UINT8
 from graphferry.targets.openvino.builder import Builder
 from graphferry.targets.openvino.legalize.strings import pack_strings, take_strings, unpack_strings
 from graphferry.targets.openvino.operators import Output
@@ -10,8 +10,8 @@ from graphferry.targets.openvino.registry import lowers
 
 
 @lowers(unpack_strings)
-def unpack(b: Builder, x: Output) -> list[Output]:
-    begins, ends, text = b.ops("StringTensorUnpack", x)
+def unpack(b: Builder, *vectors: Output) -> list[Output]:
+    begins, ends, text = b.ops("StringTensorUnpack", b.op("Concat", *vectors, b.constant([b""], STRING), axis=0))
     return [begins, ends, b.cast(text, INT32)]
 
 
