@@ -16,7 +16,7 @@ from graphferry.frontends.tensorflow.ops.control_flow.list_storage import Tensor
 from graphferry.frontends.tensorflow.ops.control_flow.optionals import Optional, OptionalForm
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.frontends.tensorflow.translating.blocked import Blocked
-from graphferry.frontends.tensorflow.translating.function import Function
+from graphferry.frontends.tensorflow.translating.function import Callee
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, DType
@@ -98,7 +98,7 @@ def to_bool(x: Value) -> Value:
 
 
 @translates("If", "StatelessIf", ignores=_DECLARED, effect=Effect.CALLS)
-def if_(cond: Value | Blocked, inputs: list[Any], *, then_branch: Function, else_branch: Function) -> list[Any]:
+def if_(cond: Value | Blocked, inputs: list[Any], *, then_branch: Callee, else_branch: Callee) -> list[Any]:
     if isinstance(cond, Blocked):
         return undecided.branches(cond, [then_branch, else_branch], inputs)
     predicate = to_bool(cond)
@@ -112,7 +112,7 @@ def if_(cond: Value | Blocked, inputs: list[Any], *, then_branch: Function, else
 
 
 @translates("Case", "StatelessCase", ignores=_DECLARED, effect=Effect.CALLS)
-def case(branch_index: Value | Blocked, inputs: list[Any], *, branches: list[Function]) -> list[Any]:
+def case(branch_index: Value | Blocked, inputs: list[Any], *, branches: list[Callee]) -> list[Any]:
     """An index that is out of range, either way, takes the last branch."""
     if isinstance(branch_index, Blocked):
         return undecided.branches(branch_index, branches, inputs)

@@ -17,7 +17,7 @@ from graphferry.frontends.tensorflow.ops.control_flow.loop_variables import Vari
 from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.frontends.tensorflow.translating.blocked import Blocked
-from graphferry.frontends.tensorflow.translating.function import Function
+from graphferry.frontends.tensorflow.translating.function import Callee
 from graphferry.ir import Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import building, parameter, subscope
@@ -41,7 +41,7 @@ class _Undecided(Exception):
         self.condition = condition
 
 
-def _holds(cond: Function, arguments: Sequence[Any]) -> Value:
+def _holds(cond: Callee, arguments: Sequence[Any]) -> Value:
     results, count = cond(*arguments), len(cond.threaded)
     if any(results.pop() is not before for before in arguments[::-1][:count]):
         raise ConversionError("the condition of this loop changes a variable.", advice="change it in the loop's body")
@@ -52,23 +52,11 @@ def _holds(cond: Function, arguments: Sequence[Any]) -> Value:
     return to_bool(results[0])
 
 
-def _counts_up(body: Function, position: int, inputs: Sequence[Any]) -> bool:
-    first, function, graph = inputs[position], body.body, body.body.graph
+def _counts_up(body: Callee, position: int, inputs: Sequence[Any]) -> bool:
+    first = inputs[position]
     if not isinstance(first, Value) or first.dtype not in (dtypes.INT32, dtypes.INT64) or first.shape != ():
         return False
-    if position >= len(function.results):
-        return False
-    node = graph.nodes[graph.producer(function.results[position]).node]
-    if node.op not in ("Add", "AddV2") or len(node.inputs) != 2:
-        return False
-    counter, step = map(graph.producer, node.inputs)
-    if counter != function.parameters[position]:
-        return False
-    if step in function.parameters:
-        at = function.parameters.index(step)
-        amount = inputs[at].const if body.passes_through(at) and isinstance(inputs[at], Value) else None
-    else:
-        amount = graph.nodes[step.node].constant() if graph.nodes[step.node].op == "Const" else None
+    amount = body.step_of(position, inputs)
     return amount is not None and amount.shape == () and bool(amount == 1)
 
 
@@ -82,7 +70,7 @@ def _conjuncts(condition: Value) -> Iterator[Value]:
             yield value
 
 
-def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], counters: Sequence[int]) -> Value | None:
+def _count_iterations(cond: Callee, body: Callee, inputs: Sequence[Any], counters: Sequence[int]) -> Value | None:
     """The number of iterations, if the condition only holds counters below limits that do not change."""
     with building(subscope(repeats=True)) as scope:
         arguments = [
@@ -91,7 +79,7 @@ def _count_iterations(cond: Function, body: Function, inputs: Sequence[Any], cou
             for i, x in enumerate(inputs)
         ]  # fmt: skip
         try:
-            with cond.walk.on_trial():
+            with cond.on_trial():
                 condition = _holds(cond, arguments)
         except (ContentsNeeded, ConversionError, _Undecided):
             return None
@@ -117,7 +105,7 @@ def _unblocked(inputs: Sequence[Any], results: Sequence[Any], *, may_peel: bool)
     return [first if isinstance(first, Blocked) else result for first, result in pairs]
 
 
-def _run(cond: Function, body: Function, carried: Sequence[Variable], control: Value, *, may_peel: bool) -> list[Any]:
+def _run(cond: Callee, body: Callee, carried: Sequence[Variable], control: Value, *, may_peel: bool) -> list[Any]:
     counted = control.dtype != dtypes.BOOL
     first = [value for variable in carried for value in variable.initial()]
     lists = [variable for variable in carried if isinstance(variable, variables.StackedList)]
@@ -147,8 +135,8 @@ def _run(cond: Function, body: Function, carried: Sequence[Variable], control: V
 
 
 @translates("While", "StatelessWhile", ignores=["output_shapes", "parallel_iterations"], effect=Effect.CALLS)
-def while_(inputs: list[Any], *, cond: Function, body: Function) -> list[Any]:
-    if not len(inputs) - len(body.threaded) == len(body.body.parameters) == len(body.body.results):
+def while_(inputs: list[Any], *, cond: Callee, body: Callee) -> list[Any]:
+    if not body.fits_loop(len(inputs)):
         raise InputError("the body of this loop does not fit its variables.", advice="export the model again")
     inputs, may_peel = [contents(x) if isinstance(x, StandIn) else x for x in inputs], True
     while True:
@@ -179,7 +167,7 @@ def _next_way(needed: ContentsNeeded, carried: Sequence[Variable], iterations: V
     return variables.CarriedList(items)
 
 
-def _loop(inputs: list[Any], cond: Function, body: Function, *, may_peel: bool) -> list[Any]:
+def _loop(inputs: list[Any], cond: Callee, body: Callee, *, may_peel: bool) -> list[Any]:
     runs = _holds(cond, inputs)
     if surely(~runs):
         return inputs
