@@ -19,7 +19,7 @@ from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.graph import Primitive, Scope
 from graphferry.passes.rewriter import Rewriter
 
-Bindings: TypeAlias = dict[str, Value]
+Bindings: TypeAlias = dict[str, Any]  # values of the graph, and whatever else a match has found
 _COMMUTATIVE = (p.add, p.mul, p.equal, p.logical_and, p.logical_or)
 
 
@@ -78,21 +78,30 @@ def rewrites(
 
 
 class _Matches(Rewriter):
-    def __init__(self, rule: Rule, matches: Mapping[Node, Bindings]) -> None:
+    def __init__(self, matches: Mapping[Node, Bindings], replacement: Callable[..., Value]) -> None:
         super().__init__()
-        self.rule, self.matches = rule, matches
+        self.matches, self.replacement = matches, replacement
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         if node not in self.matches:
             return super().visit(node, inputs)
-        return self.rule.replacement(**{name: self.plain(old) for name, old in self.matches[node].items()})
+        bound = self.matches[node].items()
+        return self.replacement(**{name: self.plain(x) if isinstance(x, Value) else x for name, x in bound})
+
+
+def find_matches(graph: Graph, match: Callable[[Value], Bindings | None]) -> dict[Node, Bindings]:
+    return {node: bound for node in graph.walk() if (bound := match(node.outputs[0])) is not None}
+
+
+def replace_matches(graph: Graph, matches: Mapping[Node, Bindings], replacement: Callable[..., Value]) -> Graph:
+    """`replacement` takes what each match has bound, by name."""
+    return _Matches(matches, replacement).run(graph) if matches else graph
 
 
 def apply_rule(graph: Graph, rule: Rule, *, spared: Collection[Value] = ()) -> Graph:
     """Wherever it matches, but for the results that are `spared`."""
-    nodes = (node for node in graph.walk() if node.outputs[0] not in spared)
-    matches = {node: bound for node in nodes if (bound := rule.match(node.outputs[0])) is not None}
-    return _Matches(rule, matches).run(graph) if matches else graph
+    matches = find_matches(graph, lambda result: None if result in spared else rule.match(result))
+    return replace_matches(graph, matches, rule.replacement)
 
 
 class _Chosen(Rewriter):
