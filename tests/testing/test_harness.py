@@ -62,7 +62,7 @@ FAULTS = {
     "shape": (with_output(lambda x: x[None]), r"it is float32\[1, ?3\]"),
     "missing-output": (lambda answer: answer.results[0].clear(), r"the outputs are \[\]"),
     "inferred-shape": (wrong_inference, "the inferred shape"),
-    "extra-error": (lambda answer: answer.results.__setitem__(0, RunError("no")), "fails where TensorFlow does not"),
+    "extra-error": (lambda answer: answer.results.__setitem__(0, RunError("no")), "fails where the source does not"),
 }
 
 

@@ -27,7 +27,7 @@ from graphferry.frontends.tensorflow.translating.unsupported import reachable
 from graphferry.frontends.tflite.oracle.reference import LiteReference
 from graphferry.frontends.tflite.program import open_program as open_lite_program
 from graphferry.frontends.tflite.reading.recognising import is_lite_file
-from graphferry.frontends.tflite.translating.foreign import op_name
+from graphferry.frontends.tflite.translating.foreign import is_selected
 from graphferry.ir import Array, dtypes, shapes
 from graphferry.support.diagnostics import collecting
 from graphferry.support.errors import ConversionError, GraphferryError, RunError, printable
@@ -191,7 +191,7 @@ class Check:
         *,
         may_skip: bool = False,
     ) -> None:
-        """LiteRT cannot run TensorFlow's own ops, so a file with those is held to the `original` function."""
+        """A file with Select TF ops is held to the `original` function, if there is one."""
         __tracebackhide__ = True
         setting, reading = self._setting, self._begin(feeds, outputs, failure)
         with tempfile.TemporaryDirectory(prefix="graphferry-") as temporary:
@@ -203,7 +203,7 @@ class Check:
             (setting.ops if failure is None else setting.ops_that_fail).update(node.op for node in program.operators)
             try:
                 lite = LiteReference(program.model, program.interface, setting.worker)
-                is_mixed = original is not None and any(op_name(node) != node.op for node in program.operators)
+                is_mixed = original is not None and any(map(is_selected, program.operators))
                 oracle = TensorFlowFrontend().open(original, reading).oracle() if is_mixed else lite
                 self._ask(lambda: oracle, list(program.interface.inputs), feeds, failure, case)
             except _Mismatch as mismatch:
@@ -320,9 +320,9 @@ class Check:
                 raise _Mismatch(f"the test itself is at fault: {error}") from None
         else:
             if must_raise:
-                raise _Mismatch("the test expects an error, but TensorFlow raises none")
+                raise _Mismatch("the test expects an error, but the source raises none")
             if all(trial.expected is None for trial in case.trials):
-                raise _Mismatch("the test itself is at fault: TensorFlow rejects every input")
+                raise _Mismatch("the test itself is at fault: the source rejects every input")
 
     def _judge(
         self,
@@ -362,7 +362,7 @@ class Check:
                 _expect(failure or _Failure("", in_tensorflow_too=True), result)
             elif isinstance(result, GraphferryError):
                 self._skip_missing_kernel(result)
-                raise _Mismatch(f"it fails where TensorFlow does not: {result}", result.node)
+                raise _Mismatch(f"it fails where the source does not: {result}", result.node)
             else:
                 _compare(result, trial, names, execution, case.models[file.name], margin or {})
         self._setting.fallbacks += execution.off_device
@@ -412,7 +412,7 @@ def _compare(
     margins: Mapping[str, Array],
 ) -> None:
     if list(got) != names:
-        raise _Mismatch(f"the outputs are {list(got)}, and TensorFlow's are {names}")
+        raise _Mismatch(f"the outputs are {list(got)}, and the source's are {names}")
     for port in execution.metadata.outputs:
         want = (trial.expected or {})[port.name]
         comparison = compare(got[port.name], want, tolerances[port.name], margins.get(port.name))
@@ -421,5 +421,5 @@ def _compare(
         inferred = None if port.shape is None else [dim if isinstance(dim, int) else None for dim in port.shape]
         if not shapes.compatible(inferred, want.shape):
             raise _Mismatch(
-                f"{port.name}: the inferred shape {shapes.describe(inferred)} is not TensorFlow's {list(want.shape)}"
+                f"{port.name}: the inferred shape {shapes.describe(inferred)} is not the source's {list(want.shape)}"
             )
