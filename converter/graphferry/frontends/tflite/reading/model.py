@@ -84,6 +84,7 @@ class Operator:
     options: Fields = field(default_factory=dict)
     options_table: str = ""
     custom_options: bytes | None = None  # None for a builtin op
+    intermediates: list[Tensor] = field(default_factory=list)  # they give the scales of an integer op's inner steps
 
     @property
     def operands(self) -> list[Tensor]:

@@ -98,6 +98,7 @@ class _Reader:
         inputs = [None if each == _LEFT_OUT else _at(tensors, each, "tensor") for each in fields["inputs"]]
         outputs = [_at(tensors, each, "tensor") for each in fields["outputs"]]
         operator = Operator(outputs[0].name if outputs else self._unused(op), position, op, inputs, outputs)
+        operator.intermediates = [_at(tensors, each, "tensor") for each in fields["intermediates"]]
         if op == "CUSTOM":
             where = fields["large_custom_options_offset"], fields["large_custom_options_size"]
             operator.op = code["custom_code"] or op

@@ -44,12 +44,18 @@ def _carried_variables(walk: Walk, interface: Interface) -> dict[Variable, Opera
     return {variable: node for variable, node in written.items() if variable in read}
 
 
-def _refusal(carried: dict[Variable, Operator]) -> Refusal:
+def _streamed(walk: Walk, interface: Interface) -> dict[str, Operator]:
+    """The state of the ops that take one step in each request, and so make no sense without it."""
+    nodes = [node for node in walk.model.reachable(interface.operators) if node.op in ("LSTM", "RNN", "SVDF")]
+    return {tensor.name: node for node in nodes for tensor in node.operands if tensor.is_variable}
+
+
+def _refusal(carried: dict[str, Operator]) -> Refusal:
     error = Refusal(
         "the model changes a variable that the next request reads:",
         next(iter(carried.values())).name,
         "--state makes each such variable an input and an output",
-        [f"one request leaves to the next: {', '.join(variable.name for variable in carried)}"],
+        [f"one request leaves to the next: {', '.join(carried)}"],
     )
     error.nodes = [RefusedNode(node.name, node.op, "state") for node in carried.values()]
     return error
@@ -75,8 +81,9 @@ class State:
         self._places: list[tuple[dict[Any, Any], object]] = []
         _refuse_inner_state(walk, interface)
         carried = _carried_variables(walk, interface)
-        if carried and not interface.carries_state:
-            raise _refusal(carried)
+        needed = {variable.name: node for variable, node in carried.items()} | _streamed(walk, interface)
+        if needed and not interface.carries_state:
+            raise _refusal(needed)
         for variable in carried:
             self._carry(variable.name, walk.resources.get(variable), walk.resources, variable)
         for tensor in dict.fromkeys(tensor for node in interface.operators for tensor in node.operands):
