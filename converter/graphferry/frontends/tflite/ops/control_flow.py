@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphferry.frontends.tensorflow.ops.control_flow import branches, loops
 from graphferry.frontends.tflite.reading.flatbuffer import enum_name
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.frontends.tflite.registry import Form, translates
+from graphferry.frontends.tflite.translating.callees import CalledSubgraph, Condition
 from graphferry.frontends.tflite.translating.state import Variable
 from graphferry.frontends.tflite.translating.walk import Walk
 from graphferry.ir import Value, dtypes
@@ -24,42 +25,16 @@ hands_on = partial(translates, form=Form.HANDED_ON)
 _FROM_THE_SOURCE = "convert the model that this file was made from"
 
 
-def _tensors(results: Sequence[Any]) -> Sequence[Value]:
-    if not all(isinstance(x, Value) for x in results):
-        cause = "a branch or loop gives a list, table or variable, which is not supported in a TensorFlow Lite model."
-        raise ConversionError(cause, advice=_FROM_THE_SOURCE)
-    return results
-
-
 @hands_on("IF")
-def if_(condition: Value, *inputs: Any, then_subgraph_index: int, else_subgraph_index: int, walk: Walk) -> list[Value]:
-    return p.cond(
-        scalar(condition, "the condition"),
-        lambda: _tensors(walk.call(then_subgraph_index, inputs)),
-        lambda: _tensors(walk.call(else_subgraph_index, inputs)),
-    )
+def if_(condition: Value, *inputs: Any, then_subgraph_index: int, else_subgraph_index: int, walk: Walk) -> list[Any]:
+    then, otherwise = CalledSubgraph(walk, then_subgraph_index), CalledSubgraph(walk, else_subgraph_index)
+    return branches.if_(scalar(condition, "the condition"), list(inputs), then_branch=then, else_branch=otherwise)
 
 
 @hands_on("WHILE")
 def while_(*inputs: Any, cond_subgraph_index: int, body_subgraph_index: int, walk: Walk) -> list[Any]:
-    """What the body hands on unchanged is no state, so weights stay constants."""
-    body = walk.model.subgraphs[body_subgraph_index]
-    changing = [i for i, pair in enumerate(zip(body.inputs, body.outputs, strict=True)) if pair[0] is not pair[1]]
-
-    def with_state(state: Sequence[Value]) -> list[Any]:
-        changed = dict(zip(changing, state, strict=True))
-        return [changed.get(position, x) for position, x in enumerate(inputs)]
-
-    def goes_on(state: Sequence[Value]) -> Value:
-        return scalar(walk.call(cond_subgraph_index, with_state(state))[0], "the condition")
-
-    def step(*state: Value) -> list[Value]:
-        results = walk.call(body_subgraph_index, with_state(state))
-        following = _tensors([results[position] for position in changing])
-        return [goes_on(following), *following]
-
-    first = _tensors([inputs[position] for position in changing])
-    return with_state(p.loop(goes_on(first), first, step))
+    cond, body = Condition(walk, cond_subgraph_index), CalledSubgraph(walk, body_subgraph_index)
+    return loops.while_(list(inputs), cond=cond, body=body)
 
 
 @hands_on("STABLEHLO_COMPOSITE", ignores=["name", "composite_attributes", "composite_attributes_format", "version"])
