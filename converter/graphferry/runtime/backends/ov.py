@@ -20,7 +20,8 @@ from graphferry.runtime.backends import forks
 from graphferry.runtime.backends.base import Device, SessionOptions
 from graphferry.runtime.backends.cores import usable_cores
 from graphferry.runtime.backends.ov_failures import Failures
-from graphferry.runtime.backends.ov_requests import Request, from_tensor
+from graphferry.runtime.backends.ov_requests import Request
+from graphferry.runtime.backends.ov_results import from_tensor
 from graphferry.runtime.backends.pool import Pool
 from graphferry.support.errors import InputError, RunError
 from graphferry.targets import OPENVINO
@@ -135,7 +136,7 @@ class OvSession:
         self._compiled = _core().compile_model(model, self._device, settings)
         self._single_threaded = self._device == CPU and self._compiled.get_property("INFERENCE_NUM_THREADS") <= 1
         self._swallows_errors = self._single_threaded and "NUM_STREAMS" not in settings
-        return Request(self._compiled, [port.port for port in self.metadata.inputs])
+        return Request(self._compiled, [port.port for port in self.metadata.inputs], on_cpu=self._device == CPU)
 
     def _request_for(self, lane: _Lane, feeds: dict[str, Array]) -> Any:
         """The CPU plug-in compiles nothing of unknown rank, so as much of the fed shapes is fixed as that takes."""
@@ -203,7 +204,7 @@ class OvSession:
         request.has_new_shapes = False
         if names:
             return {name: from_tensor(request.native.get_tensor(name)) for name in names}
-        return {name: from_tensor(request.native.get_output_tensor(i)) for i, name in enumerate(self._output_names)}
+        return {name: request.result(i) for i, name in enumerate(self._output_names)}
 
     def use_default_precision(self) -> tuple[str, bool]:
         """Compute as plain OpenVINO does from now on. Gives that precision, and whether it would run on one thread."""

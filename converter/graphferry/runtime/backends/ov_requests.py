@@ -10,32 +10,22 @@ import openvino as ov
 
 from graphferry.ir import Array, dtypes
 from graphferry.runtime.backends.ov_failures import Failures
-from graphferry.runtime.backends.ov_strings import string_tensor, strings_of
+from graphferry.runtime.backends.ov_results import LARGE, Loans, array_in, can_be_lent, from_tensor, has_kernel
+from graphferry.runtime.backends.ov_strings import string_tensor
 
-_LARGE = 2**20  # bytes from which an input is worth sharing
-_READERS = {"Convolution", "FullyConnected", "Gather", "GatherElements", "GatherND", "MatMul", "Reduce", "ShapeOf"}
-
-
-def _array_in(tensor: Any) -> Array:
-    array: Array = tensor.data
-    return array.view(dtypes.BFLOAT16) if tensor.element_type == ov.Type.bf16 else array
-
-
-def _only_reads(node: Any) -> bool:
-    kind, kernel = (node.get_rt_info()[key].astype(str) for key in ("layerType", "primitiveType"))
-    return kind in _READERS and not kernel.startswith("unknown")
-
-
-def from_tensor(tensor: Any) -> Array:
-    return strings_of(tensor) if tensor.element_type == ov.Type.string else _array_in(tensor).copy()
+_READERS = {
+    "Concatenation", "Convolution", "FullyConnected", "Gather", "GatherElements", "GatherND", "MatMul", "Reduce",
+    "ShapeOf",
+}  # fmt: skip
 
 
 class Request:
-    def __init__(self, compiled: Any, names: list[str]) -> None:
+    def __init__(self, compiled: Any, names: list[str], *, on_cpu: bool) -> None:
         """`names` are those of the inputs, in order."""
         self.runtime_model = compiled.get_runtime_model()
         self.failures: Failures | None = None  # worked out at the first error
-        self.native, self._compiled_inputs = compiled.create_infer_request(), compiled.inputs
+        self._compiled, self._on_cpu, self._loans = compiled, on_cpu, Loans(compiled)
+        self.native = self._loans.free_request()
         self._positions = {name: position for position, name in enumerate(names)}
         self._tensors: dict[str, list[Any]] = {}
         self._capacities: dict[str, int] = {}  # of each input's last tensor, in elements
@@ -53,7 +43,7 @@ class Request:
         tensor = tensors[-1]
         tensor.shape = ov.Shape(like.shape)
         self.native.set_input_tensor(self._positions[name], tensor)
-        self._buffers[name] = _array_in(tensor) if like.size else np.empty_like(like)
+        self._buffers[name] = array_in(tensor) if like.size else np.empty_like(like)
         return self._buffers[name]
 
     @cached_property
@@ -62,9 +52,9 @@ class Request:
         nodes = {node.get_friendly_name(): node for node in self.runtime_model.get_parameters()}
         return {
             position
-            for position, port in enumerate(self._compiled_inputs)
+            for position, port in enumerate(self._compiled.inputs)
             if (node := nodes.get(port.get_node().get_friendly_name())) is not None
-            and all(_only_reads(reader.get_node()) for reader in node.output(0).get_target_inputs())
+            and all(has_kernel(reader.get_node(), _READERS) for reader in node.output(0).get_target_inputs())
         }
 
     def _share(self, name: str, array: Array) -> bool:
@@ -81,8 +71,11 @@ class Request:
     def feed(self, feeds: dict[str, Array]) -> None:
         """Most are copied, as some kernels write over their operand."""
         buffers = self._buffers
+        if self._loans.is_lent(self.native):
+            self.native = self._loans.free_request()
+            buffers.clear()  # so that it is given the input tensors
         for name, array in feeds.items():
-            if array.nbytes > _LARGE and self._share(name, array):
+            if array.nbytes > LARGE and self._share(name, array):
                 continue
             buffer = buffers.get(name)
             if buffer is None or buffer.shape != array.shape:
@@ -93,3 +86,15 @@ class Request:
                     continue
                 buffer, self.has_new_shapes = self._new_buffer(name, array), True
             buffer[...] = array
+
+    @cached_property
+    def _can_be_lent(self) -> list[bool]:
+        nodes = {node.get_friendly_name(): node for node in self.runtime_model.get_results() if self._on_cpu}
+        results = (nodes.get(port.get_node().get_friendly_name()) for port in self._compiled.outputs)
+        return [node is not None and can_be_lent(node) for node in results]
+
+    def result(self, position: int) -> Array:
+        tensor = self.native.get_output_tensor(position)
+        if tensor.byte_size > LARGE and self._can_be_lent[position]:
+            return self._loans.lend(self.native, tensor)
+        return from_tensor(tensor)

@@ -16,7 +16,10 @@ _PADDING_ALLOWED = 2**20  # characters
 def string_tensor(array: Array) -> Any:
     flat = array.ravel()
     if (longest := max(map(len, flat.tolist()), default=0)) * flat.size <= _PADDING_ALLOWED:
-        return ov.Tensor(array.astype(f"U{longest or 1}"))
+        try:
+            return ov.Tensor(array.astype(f"S{longest or 1}"))  # quicker, but for ASCII only
+        except UnicodeEncodeError:
+            return ov.Tensor(array.astype(f"U{longest or 1}"))
     lengths = np.fromiter(map(len, flat), np.int64, flat.size)
     if longest * flat.size <= 4 * lengths.sum() + _PADDING_ALLOWED:
         return ov.Tensor(array.astype(str))
