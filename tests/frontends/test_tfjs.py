@@ -2,6 +2,7 @@
 
 import json
 
+import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -164,6 +165,46 @@ def test_a_layers_model(tmp_path):
     np.testing.assert_allclose(result_of(write_layers_model(tmp_path, model), {"x": x}), model(x), atol=1e-5)
     with pytest.raises(InputError, match="no one weight that fits"):
         graphferry.convert(write_layers_model(tmp_path, model, lambda name: name.replace("dense_1/bias", "other/bias")))
+
+
+def keras_3_weights(path):
+    """Named and ordered as the converter finds them in an .h5 file, or in the weights of a .keras file."""
+    with h5py.File(path) as file:
+        if "model_weights" in file:
+            groups = file["model_weights"].values()
+            return {name: group[name][()] for group in groups for name in group.attrs["weight_names"]}
+        names = []
+        file.visit(names.append)
+        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("saved", ["model.h5", "model.weights.h5"])
+def test_a_layers_model_of_keras_3(tmp_path, saved):
+    from keras import Input, Sequential, layers
+
+    inner = Sequential([layers.Dense(4, name="z"), layers.BatchNormalization(), layers.Dense(4, "hard_sigmoid")])
+    model = Sequential([Input((6, 4), name="x"), inner, layers.Bidirectional(layers.LSTM(3))])
+    (model.save if saved == "model.h5" else model.save_weights)(tmp_path / saved)
+    dropped = "module", "registered_name"
+    config = json.loads(model.to_json(), object_hook=lambda each: {k: each[k] for k in each if k not in dropped})
+    topology, weights = {"keras_version": "3.4.1", "model_config": config}, keras_3_weights(tmp_path / saved)
+    x = sixteenths(2, 6, 4)
+    file = write_model(tmp_path, weights, modelTopology=topology)
+    np.testing.assert_allclose(result_of(file, {"x": x}), model(x), atol=1e-5)
+    weights.popitem()
+    with pytest.raises(InputError, match=r"do not fit its layers|could not be loaded"):
+        graphferry.convert(write_model(tmp_path, weights, modelTopology=topology))
+
+
+@pytest.mark.nightly
+def test_a_lambda_of_keras_3_is_refused(tmp_path):
+    from keras import Input, Sequential, layers
+
+    config = json.loads(Sequential([Input((4,)), layers.Lambda(lambda x: x * 2)]).to_json())
+    file = write_model(tmp_path, {"w": BIAS}, modelTopology={"keras_version": "3.4.1", "model_config": config})
+    with pytest.raises(InputError, match="arbitrary code execution"):
+        graphferry.convert(file)
 
 
 def test_a_layer_that_runs_python_is_refused(tmp_path):

@@ -47,12 +47,16 @@ def _what_keras_says(error: BaseException) -> list[str]:
     return textwrap.wrap(kept, 110)
 
 
-def _load_keras_3(path: Path) -> Any:
+def import_safe_keras() -> Any:
     import keras
 
     if tuple(map(int, re.findall("[0-9]+", keras.__version__)[:2])) < _SAFE_KERAS:
         raise InputError(f"Keras {keras.__version__} may run code from a file.", advice="pip install --upgrade keras")
-    return keras.saving.load_model(path.absolute(), compile=False, safe_mode=True)
+    return keras
+
+
+def _load_keras_3(path: Path) -> Any:
+    return import_safe_keras().saving.load_model(path.absolute(), compile=False, safe_mode=True)
 
 
 def import_keras_2(title: Path, version: str) -> Any:

@@ -1,4 +1,4 @@
-"""A layers model is the configuration of a Keras 2 model, with weights that go by name."""
+"""A layers model is the configuration of a Keras model, with weights that go by name."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 from graphferry.frontends.tensorflow.reading import keras_2
 from graphferry.frontends.tensorflow.reading.keras_models import import_keras_2, loading, read_keras_model
 from graphferry.frontends.tensorflow.reading.source import Source
+from graphferry.frontends.tensorflow.reading.tfjs import keras_3_layers
 from graphferry.ir import Array
 from graphferry.support.errors import InputError
 
@@ -45,11 +46,11 @@ def _assign(model: Any, weights: Mapping[str, Array], path: Path) -> None:
 
 def read_layers_model(path: Path, topology: dict[str, Any], weights: Mapping[str, Array]) -> Source:
     config, version = topology.get("model_config", topology), str(topology.get("keras_version", "TensorFlow.js"))
-    if version.startswith("3."):
-        cause = f"{path} holds the layers of Keras {version}, which TensorFlow.js does not load either."
-        raise InputError(cause, advice="convert the .keras or .h5 file that it was made from")
     with loading(path):
-        keras_2.refuse_hazards(config, path)
-        model = import_keras_2(path, version).models.model_from_json(json.dumps(config))
-        _assign(model, weights, path)
+        if version.startswith("3."):
+            model = keras_3_layers.load_model(config, weights, path)
+        else:
+            keras_2.refuse_hazards(config, path)
+            model = import_keras_2(path, version).models.model_from_json(json.dumps(config))
+            _assign(model, weights, path)
     return read_keras_model(model)
