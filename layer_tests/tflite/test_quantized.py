@@ -66,6 +66,22 @@ def test_int8_weights_with_float_inputs(check, rng, op, by_channel):
     check_op(check, op, operands_of(op, Fed(x), kernel, rng.tensor((shape[axis],))), "float32", settings)
 
 
+@pytest.mark.parametrize(
+    ("activation", "fill"), [("RELU6", 0.0), nightly("RELU", 0.0), nightly("RELU", -2.0), nightly("RELU_N1_TO_1", 0.0)]
+)
+@pytest.mark.parametrize("op", ["DEPTHWISE_CONV_2D", nightly("CONV_2D"), nightly("FULLY_CONNECTED")])
+def test_int8_weights_behind_an_activation(check, rng, op, activation, fill):
+    """The range of what cannot be negative is found more quickly."""
+    file, (shape, axis, settings) = LiteFile(), LAYERS[op]
+    settings = options("FullyConnected", asymmetricQuantizeInputs=True) if op == "FULLY_CONNECTED" else settings
+    x, kernel = rng.tensor((2, 6, 8, 4)), weights(rng, shape, "int8", axis)
+    x[1] = -1
+    y = file.op(activation, [file.input("x", "float32", x.shape)])
+    y = file.op("PADV2", [y, file.constant([[0, 0], [1, 1], [0, 2], [0, 0]]), file.constant(fill)])
+    constants = file.constant(kernel.array, kernel.q), file.constant(rng.tensor((shape[axis],)))
+    check.model(file.returns(file.op(op, [y, *constants], None, settings)).contents(), {"x": x})
+
+
 @pytest.mark.nightly
 @pytest.mark.parametrize("asymmetric", [False, True])
 def test_batch_matmul_with_int8_weights(check, rng, asymmetric):

@@ -18,6 +18,7 @@ from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions, spatial
 from graphferry.ir.primitives.prelu import prelu
 from graphferry.ir.primitives.products import matmul
+from graphferry.ir.primitives.quantized import nearest_level, range_end
 from graphferry.ir.primitives.weights import decompress
 from graphferry.passes.matching import operands
 from graphferry.passes.rewriter import Rewriter
@@ -32,7 +33,7 @@ _KEEP_FINITE = (
     *_LAYERS, p.add, p.sub, p.mul, p.neg, p.maximum, p.minimum, p.floor, decompress, opaque,
     f.abs_, f.relu, f.clamp, f.leaky_relu, f.elu, f.gelu, f.sigmoid, f.tanh, f.softplus, f.erf, f.erfc, f.round_,
     f.hard_swish, prelu, reductions.mean, reductions.softmax, reductions.layer_norm,
-    spatial.max_pool, spatial.average_pool, spatial.upsample,
+    spatial.max_pool, spatial.average_pool, spatial.upsample, range_end,
 )  # fmt: skip
 
 
@@ -62,7 +63,7 @@ def _to_check(graph: Graph, hides_nan: Callable[[Node], bool]) -> dict[Node, lis
     for node in reversed(nodes if upstream else []):
         if node.outputs[0] in upstream and _keeps_finite(node):
             upstream.update(node.inputs)
-    finite: set[Value] = set()
+    finite = {node.outputs[0] for node in nodes if node.primitive is nearest_level}
     checked: set[tuple[object, Value]] = set()  # a check in a branch says nothing outside it
     found: dict[Node, list[Value]] = {}
     for node in nodes:

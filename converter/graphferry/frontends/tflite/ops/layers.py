@@ -66,7 +66,7 @@ def float_product(x: Value, weights: Value, tensor: Tensor, *, asymmetric: bool)
     weights = _symmetric(weights, tensor)
     integers, zero, scale = levels.quantized_on_the_fly(x, (x.rank - 1,), asymmetric=asymmetric)
     sums = checked_matmul(integers, weights)
-    if asymmetric:
+    if zero is not None:
         sums -= zero * p.reduce(weights, kind="sum", axes=[-2], keepdims=True)
     return levels.times(sums * scale, _by_channel(tensor))
 
@@ -118,8 +118,9 @@ def _convolution(
         return _with_bias(apply(x, p.cast(filters, x.dtype)), bias)
     # With the channels first, as the layers around it have them, no transpose is left between.
     integers, zero, scale = levels.quantized_on_the_fly(_IMAGES.enter(x), (1, 2, 3), asymmetric=asymmetric)
-    sums = apply(_IMAGES.leave(integers - zero if asymmetric else integers), _symmetric(filters, kernel))
-    return _with_bias(levels.times(_IMAGES.leave(_IMAGES.enter(sums) * scale), _by_channel(kernel)), bias)
+    # The scale comes before the convolution, so that a runtime can fuse all that follows it.
+    image = _IMAGES.leave((integers if zero is None else integers - zero) * scale)
+    return _with_bias(levels.times(apply(image, _symmetric(filters, kernel)), _by_channel(kernel)), bias)
 
 
 @layer("CONV_2D", "DEPTHWISE_CONV_2D")

@@ -10,8 +10,11 @@ from graphferry.ir import Array, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.quantized import nearest_level, range_end
+from graphferry.ir.primitives.rearranging import pad
 from graphferry.ir.primitives.weights import decompress
+from graphferry.passes.matching import number_of
 from graphferry.support.errors import ConversionError
 
 # The runtimes round a half to the even neighbour, and LiteRT away from zero. This much more turns a half into more.
@@ -81,16 +84,34 @@ def rounded_average(x: Value, tensor: Tensor) -> Value:
     return p.floor(x + p.where(x < float(-tensor.zero), p.constant(_NEARLY_A_HALF, FLOAT32), up))
 
 
-def quantized_on_the_fly(x: Value, axes: tuple[int, ...], *, asymmetric: bool) -> tuple[Value, Value, Value]:
-    """As a layer with int8 weights does to float inputs: the stored integers, the zero point and the scale.
+def _is_never_negative(x: Value) -> bool:
+    """As after a ReLU, which most layers follow."""
+    if (node := x.node) is None:
+        return False
+    if node.primitive is pad:
+        return number_of(node.inputs[2]) == 0 and _is_never_negative(node.inputs[0])
+    if node.primitive in (p.transpose, p.reshape, spatial.max_pool):
+        return _is_never_negative(node.inputs[0])
+    return node.primitive is f.relu or (node.primitive is f.clamp and node.attrs["low"] >= 0)
+
+
+def _unless_zero(width: Value) -> Value:
+    """Any scale suits a slice of zeros."""
+    return p.where(p.equal(width, 0), 1, width)
+
+
+def quantized_on_the_fly(x: Value, axes: tuple[int, ...], *, asymmetric: bool) -> tuple[Value, Value | None, Value]:
+    """As a layer with int8 weights does to float inputs: the integers, their zero point unless it is 0, and the scale.
 
     There is one zero point and scale for each slice that spans `axes`.
     """
-    low, high = range_end(x, kind="min", axes=axes), range_end(x, kind="max", axes=axes)
+    high, is_positive = range_end(x, kind="max", axes=axes), _is_never_negative(x)
+    if asymmetric and is_positive:
+        return nearest_level(x * (255 / _unless_zero(high)), low=0, high=255), None, high / 255
+    low = p.zero(FLOAT32) if is_positive else range_end(x, kind="min", axes=axes)
     if not asymmetric:
         largest = p.maximum(high, -low)
-        largest = p.where(p.equal(largest, 0), 1, largest)
-        return nearest_level(x * (127 / largest), low=-127, high=127), p.zero(FLOAT32), largest / 127
-    scale = p.where(p.equal(low, high), 1, (high - low) / 255)
+        return nearest_level(x * (127 / _unless_zero(largest)), low=-127, high=127), None, largest / 127
+    scale = _unless_zero(high - low) / 255
     zero = f.round_((-128 - low / scale) * _PAST_A_HALF)
     return nearest_level(x * (1 / scale) + zero, low=-128, high=127), zero, scale
