@@ -19,5 +19,5 @@ def built(tmp_path_factory):
 def test_bad_ids_among_good_requests(check, built, check_output):
     path, examples = built
     good = examples(3)
-    bad = [good | {"history": np.array(["1 2", history, ""])} for history in ("7 2000", "-1")]
-    check.options(bad_data=True, check_output=check_output).model(path, good, *bad, examples(8))
+    high, negative = [good | {"history": np.array(["1 2", history, ""])} for history in ("7 2000", "-1")]
+    check.options(bad_data=True, check_output=check_output).model(path, good, high, examples(8), negative)

@@ -106,7 +106,7 @@ VARIANTS = {
 def test_near_misses(check, rng, variant, check_output):
     bad_data = check.options(bad_data=True, check_output=check_output)
     # OpenVINO compiles again after each raise, so the checks that raise get fewer bad requests.
-    requests = [*SPLITS, *IDS[:4]] if check_output else [*SPLITS[:2], SPLITS[4], SPLITS[9], IDS[3], SPLITS[0]]
+    requests = [*SPLITS, *IDS[:4]] if check_output else [*SPLITS[:2], SPLITS[4], SPLITS[9], SPLITS[0], IDS[3]]
     bad_data.model(model_of(rng, **VARIANTS[variant]), *requests, outputs=["out"])
 
 
