@@ -49,7 +49,7 @@ def test_floats(check, dtype):
     check.options(allow_random=True, shapes={"shape": [2]})(model, shape=[COUNT // 4, 4], seed=[1, 2])
 
 
-@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("dtype", ["int32", nightly("int64")])
 def test_integers(check, dtype):
     def model(count, seed, high):
         def forms(low, high):
@@ -82,6 +82,7 @@ def test_multinomial(check):
     check.options(allow_random=True)(model, shares=[[0.1, 0.0, 0.6, 0.3], [0.0, 0.5, 0.5, 0.0]], seed=[1, 2])
 
 
+@pytest.mark.nightly(target="onnx")
 def test_draws_are_independent_across_nodes_turns_and_branches(check):
     def model(count, flag):
         draw = lambda: tf.random.normal([count])  # noqa: E731
@@ -92,6 +93,7 @@ def test_draws_are_independent_across_nodes_turns_and_branches(check):
     check.options(allow_random=True)(model, count=COUNT, flag=True)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("rate", [0.0, 0.25])
 def test_constant_shapes_over_several_requests(check, rate):
     """A runtime may take a draw for a constant when nothing that is fed goes into it."""

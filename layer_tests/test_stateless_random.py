@@ -12,6 +12,7 @@ raw = tf.raw_ops
 pytestmark = pytest.mark.grid(shapes="dynamic")
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["float32", *map(nightly, ["float16", "bfloat16", "float64"])])
 def test_uniform(check, dtype):
     def model(shape, seed):
@@ -52,7 +53,7 @@ def test_integers_below_a_fed_limit(check, dtype):
     check.raises("minval is not below maxval", model, high=np.array(-2, dtype))
 
 
-@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "uint64"])
+@pytest.mark.parametrize("dtype", ["uint32", "int64", nightly("int32"), nightly("uint64")])
 def test_all_bits_from_wide_seeds(check, dtype):
     def model(seed):
         key, counter, algorithm = raw.StatelessRandomGetKeyCounterAlg(seed=seed)

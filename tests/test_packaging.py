@@ -26,6 +26,7 @@ def convert_with(installed, example):
     return run(installed / "bin" / "graphferry", "convert", example, **place)
 
 
+@pytest.mark.nightly
 def test_the_wheel(example, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT)
     (wheel,) = tmp_path.glob("*.whl")

@@ -26,6 +26,7 @@ def test_const(check, rng, dtype):
     check(build, indices=rng.indices((5,), below=3))
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", [t if t in ("float32", "string") else nightly(t) for t in ALL_TYPES])
 def test_passing_on(check, rng, dtype):
     ops = tf.raw_ops

@@ -12,7 +12,7 @@ from tensorflow.compiler.tf2xla.python import xla
 STARTS = [[0, 2, 0], [1, 9, 1], [-3, -1, 7]]
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["float32", *map(nightly, ["int32", "int64", "bool", "float16", "complex64"])])
 def test_slice_and_update(check, rng, dtype):
     def slices(x, row, block, start):

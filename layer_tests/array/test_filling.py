@@ -7,6 +7,7 @@ from common import ALL_TYPES
 from common.gates import nightly
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", [t if t == "float32" else nightly(t) for t in ALL_TYPES])
 def test_filling(check, rng, dtype):
     def build(x, dims, value):
@@ -23,6 +24,7 @@ RANGES = [
 ]  # fmt: skip
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("case", [c if c in RANGES[:2] else nightly(c) for c in RANGES], ids=str)
 @pytest.mark.grid(shapes="static")
 def test_range(check, case):
@@ -36,6 +38,7 @@ def test_lin_space(check, num):
     check(tf.raw_ops.LinSpace, start=-1.5, stop=4.1, num=num)
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     "types",
     [("int32", "float32"), nightly(("int64", "string")), nightly(("uint8", "int64")), nightly(("int8", "bool"))],

@@ -23,6 +23,7 @@ def joined_and_split(x, y):
     ]
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", [t if t in ("float32", "string") else nightly(t) for t in TILED_TYPES])
 def test_joining_and_splitting(check, rng, dtype):
     check(joined_and_split, x=rng.tensor((2, 6), dtype), y=rng.tensor((2, 6), dtype))
@@ -40,6 +41,7 @@ def padded_and_chosen(x, fill, mask):
     ]
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", [t if t == "int32" else nightly(t) for t in ALL_TYPES])
 def test_padding_and_choosing(check, rng, dtype):
     x, fill = rng.tensor((3, 4), dtype), rng.tensor((), dtype)
@@ -51,6 +53,8 @@ def test_padding_and_choosing(check, rng, dtype):
     check(with_constant_fill, x=x, fill=fill, mask=rng.tensor((3, 4), "bool"))
 
 
+@pytest.mark.nightly(target="onnx", shapes="dynamic")
+@pytest.mark.nightly(target="openvino", shapes="static")
 def test_empty_batch(check, rng):
     def everything(x, y, fill, mask):
         return joined_and_split(x, y), padded_and_chosen(x, fill, mask)
@@ -78,6 +82,7 @@ def test_special_values_are_kept(check):
     check(moved, x=np.float32([np.nan, 1, -np.inf, np.inf, -0.0, 0]))
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 def test_mirror_pad_and_sizes_given_at_run_time(check, rng):
     def build(x, paddings, counts):

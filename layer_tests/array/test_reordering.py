@@ -22,6 +22,7 @@ def reordered(x, lengths, shift, axis):
     ]
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "dtype",
     [
@@ -46,6 +47,8 @@ def test_empty_batch(check, rng):
     check(reordered, x=rng.tensor((0, 4, 2)), lengths=np.int32([]), shift=3, axis=0)
 
 
+@pytest.mark.nightly(target="onnx", shapes="static")
+@pytest.mark.nightly(target="openvino", shapes="dynamic")
 @pytest.mark.parametrize("batch", [2, nightly(0)])
 def test_blocks_and_permutations(check, rng, batch):
     def build(x, order):
@@ -58,6 +61,7 @@ def test_blocks_and_permutations(check, rng, batch):
     check(build, x=rng.tensor((batch, 3, 6, 8)), order=rng.permutation(batch * 4))
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "case", [(2, "float32"), nightly((0, "float32")), nightly((2, "int64")), nightly((1, "complex64"))], ids=str
 )
@@ -83,6 +87,7 @@ def test_diagonals(check, rng, case):
     check(build, x=rng.tensor((batch, 3, 4), dtype), lower=1, fill=rng.tensor((), dtype))
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("align", ["RIGHT_LEFT", nightly("LEFT_RIGHT"), nightly("LEFT_LEFT"), nightly("RIGHT_RIGHT")])
 def test_bands(check, rng, align):
     def build(x, y):

@@ -42,6 +42,7 @@ def changed_shapes(x):
     ]
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", [t if t == "float32" else nightly(t) for t in ALL_TYPES])
 def test_changing_shapes(check, rng, dtype):
     check(changed_shapes, x=rng.tensor((3, 1, 4), dtype))
@@ -72,6 +73,8 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(changed_shapes, x=rng.tensor((3, 1, 4)))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "case", [((2, 3, 4), [4, -1]), nightly(((0, 4, 6), [0, 5, -1])), nightly(((0, 4), [-1, 2]))], ids=str
 )
@@ -117,6 +120,8 @@ def test_bad_shapes(check, rng, case):
     check.raises("(?i)shape|squeeze|axis|perm|broadcast", BAD[case], x=rng.tensor((2, 3)), n=4)
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batches", [(2, 1), nightly((2, 2)), nightly((0, 0)), nightly((1, 2))], ids=str)
 def test_sizes_through_the_layers_of_a_model(check, rng, batches):
     weights = rng.tensor((6, 6), low=-0.5, high=0.5)

@@ -19,6 +19,8 @@ def sliced(x):
     return [raw, tf.raw_ops.Slice(input=x, begin=[0, 1, 2], size=[-1, 2, -1]), *(x[index] for index in INDEXES)]
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", [t if t == "float32" else nightly(t) for t in ALL_TYPES])
 def test_every_mask(check, rng, dtype):
     check(sliced, x=rng.tensor((3, 4, 5), dtype))
@@ -35,6 +37,7 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(sliced, x=rng.tensor((3, 4, 5)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "bounds",
@@ -56,6 +59,7 @@ def test_bounds_given_at_run_time(check, rng, bounds):
     check(build, x=rng.tensor((4, 5)), **dict(zip("abc", bounds, strict=True)), i=2)
 
 
+@pytest.mark.nightly
 def test_64_bit_sentinels_need_no_flag(check, rng):
     def build(x, stop):
         end, zero = tf.constant(2**63 - 1, tf.int64), tf.constant(0, tf.int64)
@@ -88,6 +92,7 @@ def test_random_slices(check, rng, round_):
     check(lambda x: [x[each] for each in indexes], x=rng.tensor(shape))
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["float32", nightly("int64"), nightly("bool"), nightly("complex64")])
 def test_writing_through_a_slice(check, rng, dtype):
     def build(x, value, start):

@@ -14,6 +14,8 @@ def traced(function, *like):
     return tf.function(function).get_concrete_function(*(tf.TensorSpec(x.shape, x.dtype) for x in like))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="dynamic")
 @pytest.mark.parametrize("op", ["If", "StatelessIf"])
 def test_if(check, rng, op):
     def build(flag, x, y):
@@ -26,6 +28,7 @@ def test_if(check, rng, op):
     )
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("op", ["Case", "StatelessCase"])
 def test_case_takes_the_last_branch_out_of_range(check, rng, op):
     def build(index, x):
@@ -44,6 +47,7 @@ def test_truth_of_other_types(check):
     check_each(check, build, true, {"number": 0, "real": 0.0, "vector": np.int32([])})
 
 
+@pytest.mark.nightly
 def test_nested_with_constants_and_empty_results(check, rng):
     def build(a, b, x):
         def inner():
@@ -54,6 +58,7 @@ def test_nested_with_constants_and_empty_results(check, rng):
     check_each(check, build, *({"a": a, "b": b, "x": rng.tensor((3, 2))} for a in (True, False) for b in (True, False)))
 
 
+@pytest.mark.nightly
 @dynamic
 def test_two_branches_feed_two_concats(check, rng):
     def build(a, b, x, y):
@@ -66,6 +71,7 @@ def test_two_branches_feed_two_concats(check, rng):
     check_each(check, build, *trials)
 
 
+@pytest.mark.nightly
 def test_one_value_for_several_results(check, rng):
     def build(flag, x, y):
         a, b, c = tf.cond(flag, lambda: [x + y] * 3, lambda: [x, y, tf.reshape(x, tf.shape(y))])
@@ -74,6 +80,7 @@ def test_one_value_for_several_results(check, rng):
     check_each(check, build, *({"flag": f, "x": rng.tensor((3,)), "y": rng.tensor((3,))} for f in (True, False, True)))
 
 
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize(
     "dtype",
@@ -87,6 +94,7 @@ def test_types(check, rng, dtype):
     check_each(check, build, {"flag": True, **feeds}, {"flag": False, **feeds})
 
 
+@pytest.mark.nightly
 @dynamic
 def test_split64(check):
     def build(flag, ids):

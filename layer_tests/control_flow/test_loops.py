@@ -24,6 +24,7 @@ def repeat(n, step, *state, counted=True, shapes=None):
 both_kinds = pytest.mark.parametrize("counted", [True, False], ids=["counted", "tested"])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("op", ["While", "StatelessWhile"])
 def test_while(check, rng, op):
@@ -36,7 +37,7 @@ def test_while(check, rng, op):
     check_each(check, build, *({"x": rng.tensor((3,), low=1), "limit": limit} for limit in (100.0, 0.0, 1e4)))
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @both_kinds
 def test_variables_that_trade_places(check, rng, counted):
     def build(n, a, b):
@@ -49,7 +50,7 @@ def test_variables_that_trade_places(check, rng, counted):
     check_each(check, build, *({"n": n, "a": rng.tensor((3,)), "b": rng.tensor((3,))} for n in TURNS))
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @both_kinds
 def test_shapes_that_grow_and_shrink(check, rng, counted):
     def build(n, x):
@@ -61,6 +62,7 @@ def test_shapes_that_grow_and_shrink(check, rng, counted):
     check_each(check, build, *({"n": n, "x": rng.tensor((3, 2))} for n in TURNS))
 
 
+@pytest.mark.nightly
 def test_counters(check, rng):
     def build(start, stop, most, x):
         def step(i, j, x, seen):
@@ -73,6 +75,7 @@ def test_counters(check, rng):
     check_each(check, build, *({"start": a, "stop": b, "most": c, "x": rng.tensor((2,))} for a, b, c in limits))
 
 
+@pytest.mark.nightly
 def test_nested_with_a_branch(check, rng):
     def build(n, x):
         def outer(i, total):
@@ -86,6 +89,7 @@ def test_nested_with_a_branch(check, rng):
     check_each(check, build, *({"n": n, "x": rng.tensor((2, 3))} for n in TURNS))
 
 
+@pytest.mark.nightly
 @dynamic
 def test_two_loops_feed_two_concats(check, rng):
     def build(n, x, y):
@@ -96,6 +100,7 @@ def test_two_loops_feed_two_concats(check, rng):
     check_each(check, build, *({"n": n, "x": rng.tensor((3 + n,)), "y": rng.tensor((9 - n,))} for n in TURNS))
 
 
+@pytest.mark.nightly
 @dynamic
 def test_autograph(check, rng):
     @tf.function
@@ -114,6 +119,7 @@ def test_autograph(check, rng):
     check_each(check, build, *({"x": rng.tensor((n,)), "limit": 5.0} for n in (9, 0, 1, 20)))
 
 
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize(
     "dtype",
@@ -126,6 +132,7 @@ def test_types(check, rng, dtype):
     check_each(check, build, *({"n": n, "x": rng.tensor((3,), dtype), "y": rng.tensor((4,), dtype)} for n in (2, 0, 4)))
 
 
+@pytest.mark.nightly
 @dynamic
 def test_split64(check):
     def build(n, ids):
@@ -178,6 +185,7 @@ def test_captured_variables_and_tables(check, rng, tmp_path):
     check.model(tmp_path, {"words": ["bc", "?", "a"]}, {"words": np.array([], object)})
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_gradient_of_a_loop(check, rng):
     def build(n, x):
@@ -224,6 +232,7 @@ def random_graph(seed, a, b, n, x, y):
     return tf.concat(values[-2:], 0) * 2, tf.concat(values[-4:-2], 0)
 
 
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize("number", [0, 1, *map(nightly, range(2, 60))])
 def test_random_graphs(check, rng, number):

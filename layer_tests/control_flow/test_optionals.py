@@ -45,7 +45,7 @@ def case(x):
     return tf.switch_case(tf.argmax(x[0], output_type=tf.int32), [lambda: x * x * x, lambda: -x, lambda: tf.exp(x)])
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("function", [branch, nightly(nested), nightly(case)])
 def test_gradient_of_a_branch(check, rng, function):
     firsts = np.float32([[0.9, 0.5, 0], [-0.5, 0.5, 0], [-0.5, -0.7, 0.3]])

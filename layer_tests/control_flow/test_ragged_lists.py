@@ -24,6 +24,7 @@ def test_rows(check, rng):
     check_each(check, mapped, *({"values": rng.tensor([each[-1]]), "splits": np.int64(each)} for each in splits))
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["int32", nightly("string")])
 def test_dense_dimensions(check, rng, dtype):
@@ -95,6 +96,7 @@ def test_rows_of_wide_integers(check):
     check(mapped, values=np.int64([5, 2**24 + 1, -7, 2**31 - 1]), splits=np.int64([0, 1, 4]))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_packing_without_a_loop(check, rng):
     def repacked(values):

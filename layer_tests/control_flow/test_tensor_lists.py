@@ -52,6 +52,7 @@ def concat(items, shape=-1, leading=()):
     return tuple(tf.raw_ops.TensorListConcatV2(input_handle=items, element_shape=shape, leading_dims=leading, **FLOAT))
 
 
+@pytest.mark.nightly(shapes="static")
 def test_reading_and_writing(check, rng):
     def build(x, item, index):
         sparse, full = put(reserve(4), index, item), put(unstack(x), index, item)
@@ -64,6 +65,7 @@ def test_reading_and_writing(check, rng):
     check_each(check, build, *({"x": rng.tensor((3, 2)), "item": rng.tensor((2,)), "index": i} for i in (1, 0, 2)))
 
 
+@pytest.mark.nightly(shapes="static")
 def test_pushing_popping_and_resizing(check, rng):
     def build(x, item, size):
         rest, top = pop(push(push(empty(2), item), item * 2))
@@ -74,6 +76,7 @@ def test_pushing_popping_and_resizing(check, rng):
     check_each(check, build, *({"x": rng.tensor((3, 2)), "item": rng.tensor((2,)), "size": n} for n in (2, 5, 0)))
 
 
+@pytest.mark.nightly(shapes="static")
 def test_scatters(check, rng):
     def build(x, indices):
         given = {"tensor": x, "indices": indices}
@@ -135,6 +138,7 @@ def test_misuse(check, rng, misuse):
     check.raises(*MISUSES[misuse], x=rng.tensor((3, 2)), n=3)
 
 
+@pytest.mark.nightly
 def test_map_fn(check, rng):
     def build(x, y):
         signature = tf.TensorSpec([2], tf.float32), tf.TensorSpec([], tf.int32)
@@ -143,6 +147,7 @@ def test_map_fn(check, rng):
     check_each(check, build, *({"x": rng.tensor((n, 3)), "y": rng.tensor((n,))} for n in (4, 1, 6)))
 
 
+@pytest.mark.nightly
 def test_map_fn_of_nothing(check, rng):
     def build(x):
         return tf.map_fn(lambda row: row * 2, tf.ensure_shape(x, [None, 3]))
@@ -165,6 +170,7 @@ def test_nested_map_fn_scan_and_fold(check, rng):
     check(build, x=rng.tensor((3, 2)))
 
 
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize(
     "dtype",
@@ -178,6 +184,7 @@ def test_types(check, rng, dtype):
     check(build, x=rng.tensor((3, 2), dtype))
 
 
+@pytest.mark.nightly
 @dynamic
 def test_split64(check):
     check(lambda x: tf.map_fn(lambda row: row + 1, x), x=np.int64([[1, 2], [3, 4]]))
@@ -229,6 +236,7 @@ def test_write_past_the_end_in_a_loop(check, rng):
     check.raises("not in", build, n=3, x=rng.tensor((3,)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_sums_and_zeros_of_lists(check, rng):
     def build(x, index):

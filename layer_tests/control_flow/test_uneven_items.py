@@ -17,6 +17,7 @@ def test_items_that_turn_out_equal_or_not(check, rng):
     check.options(bad_data=True).model(serve, *requests)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_items_of_every_length(check):
     def build(counts):

@@ -9,6 +9,8 @@ v1 = tf.compat.v1
 pytestmark = pytest.mark.usefixtures("control_flow_v1")
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_branches(check, rng):
     def model(x, flag):
         shared = lambda h: (h + 1, h * 2, tf.constant(3))  # noqa: E731
@@ -20,6 +22,7 @@ def test_branches(check, rng):
         check(model, x=rng.tensor((2, 3)), flag=flag)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="dynamic")
 def test_nested_branches_on_the_same_and_other_predicates(check, rng):
     def model(x, a, b):
@@ -33,6 +36,7 @@ def test_nested_branches_on_the_same_and_other_predicates(check, rng):
         check(model, x=rng.tensor((3,)), a=a, b=b)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="static")
 def test_switch_and_merge_by_hand(check, rng):
     def model(x, a, b):
@@ -122,6 +126,7 @@ def test_per_image_loop_of_a_detector(check, rng):
     check(model, boxes=rng.tensor((2, 6, 4), low=0, high=1), scores=rng.tensor((2, 6)))
 
 
+@pytest.mark.nightly(shapes="static")
 def test_tensor_array_ops(check, rng):
     def model(x, lengths, at):
         parts = tf.TensorArray(tf.float32, 3, infer_shape=False, clear_after_read=False).split(x, lengths)
@@ -151,6 +156,7 @@ def test_write_whose_flow_is_lost_is_refused(check):
     check.refuses("does not come from its last write", model, x=1.0)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("use_resource", [False, True])
 @pytest.mark.grid(shapes="static")
 def test_variables_inside(check, rng, use_resource):
@@ -170,6 +176,8 @@ def test_variables_inside(check, rng, use_resource):
     check(model, x=rng.tensor((3,)), n=3)
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("is_true", [False, True])
 def test_a_switch_that_is_only_waited_for(check, rng, is_true):
     def model(x):

@@ -15,6 +15,8 @@ def rows(rng, dtype, little_endian, *lengths):
     return np.array([(each if little_endian else each.byteswap()).tobytes() for each in numbers], object)
 
 
+@pytest.mark.nightly(target="onnx", shapes="dynamic")
+@pytest.mark.nightly(target="openvino", shapes="static")
 @pytest.mark.parametrize("little_endian", [nightly(True), False])
 @pytest.mark.parametrize("dtype", ["float32", *map(nightly, ["uint8", *TYPES])])
 def test_decode_raw(check, rng, dtype, little_endian):
@@ -22,6 +24,7 @@ def test_decode_raw(check, rng, dtype, little_endian):
     check(lambda x: tf.io.decode_raw(x, dtype, little_endian), x=x)
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["int16", *map(nightly, ["uint8", "float32", "int32"])])
 def test_decode_padded_raw(check, rng, dtype):
     x = rows(rng, dtype, True, 0, 2, 3, 7) + np.array([b"", b"\x81", b"", b""], object)

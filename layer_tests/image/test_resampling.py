@@ -10,7 +10,7 @@ from common.gates import nightly
 ops = tf.raw_ops
 KERNELS = [
     "lanczos3",
-    "box",
+    nightly("box"),
     *map(nightly, ["lanczos1", "lanczos5", "gaussian", "triangle", "keyscubic", "mitchellcubic"]),
 ]
 

@@ -13,7 +13,7 @@ def resized(op, x, size):
     return [getattr(tf.raw_ops, op)(images=x, size=size, **mode) for mode in MODES]
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("size", [(18, 7), nightly((12, 20)), nightly((1, 5))], ids=str)
 @pytest.mark.parametrize("op", OPS)
 def test_resize(check, rng, op, size):
@@ -31,6 +31,7 @@ def test_fed_size_and_an_empty_batch(check, rng, op):
     )
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("op", [OPS[0], *map(nightly, OPS[1:])])
 def test_coordinates_round_as_in_tensorflow(check, rng, op):
     """At these widths the last bit of a coordinate changes the pixel, or its weight by more than the tolerance."""
@@ -50,6 +51,7 @@ def test_many_sizes(check, rng, op, width):
 NIGHTLY_TYPES = ["int8", "int32", "int64", "float16", "float64"]
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["uint8", *map(nightly, NIGHTLY_TYPES)])
 def test_types(check, rng, dtype):
     check(
@@ -76,7 +78,7 @@ def crops(images, boxes, owners, sizes=((4, 7), (1, 3))):
     ]
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("count", [40, nightly(0)])
 def test_crop_and_resize(check, rng, count):
     """Boxes may be flipped or reach outside. One that ends at the edge is inside or not by its last bit."""
@@ -85,6 +87,8 @@ def test_crop_and_resize(check, rng, count):
     check(crops, images=rng.tensor((3, 8, 6, 2)), boxes=boxes, owners=rng.indices((count,), below=3))
 
 
+@pytest.mark.nightly(target="onnx", shapes="static")
+@pytest.mark.nightly(target="openvino", shapes="dynamic")
 def test_crops_of_no_channels(check, rng):
     check(crops, images=rng.tensor((3, 8, 6, 0)), boxes=rng.tensor((2, 4), low=0, high=1), owners=np.int32([2, 0]))
 

@@ -40,6 +40,8 @@ def every_version(boxes, scores, limit=6, iou=0.4, floor=0.3):
     ]
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="dynamic")
 @pytest.mark.parametrize("count", [40, 0])
 def test_versions(check, rng, count):
     check(every_version, **image(rng, count))
@@ -50,11 +52,13 @@ def test_version_1(check, rng):
     check(partial(tf.raw_ops.NonMaxSuppression, max_output_size=2**31 - 1, iou_threshold=0.3), **image(rng, 300))
 
 
+@pytest.mark.nightly
 def test_limits_and_thresholds_at_run_time(check, rng):
     settings = [(5, 0.5, 0.2), (0, 0.5, 0.0), (50, 1.0, -np.inf), (50, 0.0, 0.0), (3, 0.3, 2.0)]
     check_each(check, every_version, *({**image(rng, 30), "limit": a, "iou": b, "floor": c} for a, b, c in settings))
 
 
+@pytest.mark.nightly
 def test_ties_and_values_on_the_thresholds(check, rng):
     # Corners on a coarse grid give overlaps of exactly 0, 1/4, 1/2 and 1, and boxes without area.
     boxes, scores = rng.integers(0, 4, (200, 4)).astype(np.float32), rng.integers(0, 5, 200).astype(np.float32)
@@ -90,6 +94,7 @@ def test_soft_refuses_negative_scores(check, rng):
     check.refuses("negative score", build, boxes=random_boxes(rng, 3), scores=[0.5, -1.0, 0.2])
 
 
+@pytest.mark.nightly(shapes="static")
 def test_given_overlaps(check, rng):
     build = partial(
         tf.raw_ops.NonMaxSuppressionWithOverlaps, max_output_size=9, overlap_threshold=0.75, score_threshold=1
@@ -126,7 +131,7 @@ def batch(rng, images, count, classes, sets):
     return {"boxes": random_boxes(rng, images, count, sets), "scores": distinct_scores(rng, images, count, classes)}
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("sets", [nightly(1), 3], ids=["shared-boxes", "boxes-per-class"])
 def test_combined(check, rng, sets):
     check(combined, **batch(rng, 2, 20, 3, sets))

@@ -30,6 +30,7 @@ def lookups(function, table, combiners=COMBINERS, **options):
     return build
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("lengths", [[3, 0, 1, 4, 0], nightly([])], ids=str)
 def test_lookup_sparse(check, rng, lengths):
@@ -85,6 +86,7 @@ def test_an_id_past_the_table(check, rng):
     check.options(shapes={"shape": [2]}).raises("not in", build, **feeds)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("splits", [[0, 3, 3, 4, 8], nightly([0])], ids=str)
 def test_ragged_bags(check, rng, splits):
@@ -100,6 +102,8 @@ def test_ragged_bags(check, rng, splits):
     check(build, ids=rng.indices([splits[-1]], 20, "int64"), splits=np.int64(splits))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="dynamic")
 @pytest.mark.parametrize("kind", ["skewed", *map(nightly, ("even", "sorted", "one", "infinite"))])
 def test_sums_of_many_rows(check, rng, kind):
     """Enough rows for the sum in chunks that onnxruntime gets. Quarters add up exactly in any order."""

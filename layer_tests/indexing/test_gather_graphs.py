@@ -87,6 +87,7 @@ def test_a_batch_of_one(check, rng):
     check(build, params=rng.tensor((1, 20, 2)), indices=rng.indices((1, 12), below=20))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     "case", [("div", (2, 5)), nightly(("mod", (2, 5))), nightly(("div", ())), nightly(("mod", (0,)))], ids=str
 )
@@ -104,6 +105,7 @@ def test_sharded_embedding_lookup(check, rng, case):
 ND = [((2, 3, 3, 2), (2, 4, 2), 1), ((2, 3, 3), (2, 1), 1), ((2, 2, 3), (2, 2, 4, 1), 2), ((0, 3, 3), (0, 4, 2), 1)]
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("case", [ND[0], *map(nightly, ND[1:])], ids=str)
 def test_gather_nd_with_batch_dims(check, rng, case):
     shape, index_shape, batch_dims = case
@@ -111,6 +113,7 @@ def test_gather_nd_with_batch_dims(check, rng, case):
     check(lambda params, indices: tf.gather_nd(params, indices, batch_dims=batch_dims), **feeds)
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("known", [[None, None], None], ids=["ranked", "unranked"])
 def test_constant_indices_repeat_a_new_axis(check, rng, known):

@@ -29,6 +29,8 @@ def check_with_some_dimensions_unknown(check, draw, function, **feeds):
     check(function, **feeds)
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="dynamic")
 @given(st.data(), RNGS, TYPES, INDEX_TYPES)
 def test_gather_v2(check, data, rng, dtype, index_type):
     batch, outer, inner, picks = (data.draw(shapes(0, 2)) for _ in range(4))
@@ -41,6 +43,7 @@ def test_gather_v2(check, data, rng, dtype, index_type):
     check_with_some_dimensions_unknown(check, data.draw, gather, params=params, indices=indices)
 
 
+@pytest.mark.nightly
 @given(st.data(), RNGS, TYPES, INDEX_TYPES)
 def test_gather_nd(check, data, rng, dtype, index_type):
     shape, picks = data.draw(st.lists(st.integers(1, 4), min_size=1, max_size=4)), data.draw(shapes(0, 2))
@@ -50,6 +53,7 @@ def test_gather_nd(check, data, rng, dtype, index_type):
     check_with_some_dimensions_unknown(check, data.draw, tf.raw_ops.GatherNd, **feeds)
 
 
+@pytest.mark.nightly
 @given(st.data(), RNGS, TYPES, INDEX_TYPES)
 def test_ragged_gather(check, data, rng, dtype, index_type):
     splits = np.cumsum([0, *data.draw(shapes(1, 5))]).astype(data.draw(INDEX_TYPES))
@@ -65,6 +69,7 @@ def test_ragged_gather(check, data, rng, dtype, index_type):
     check_with_some_dimensions_unknown(check, data.draw, gather, splits=splits, values=values, indices=indices)
 
 
+@pytest.mark.nightly
 @given(st.data(), RNGS, TYPES)
 def test_partition_then_stitch(check, data, rng, dtype):
     parts, x = data.draw(st.integers(1, 3)), rng.tensor(data.draw(shapes(1, 3)), dtype)

@@ -36,6 +36,7 @@ LAYOUTS = [
 ]
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("layout", [LAYOUTS[0], *map(nightly, LAYOUTS[1:])], ids=str)
 def test_layouts_with_duplicates(check, rng, layout):
     options = {"shapes": {"indices": [None] * len(layout[1]) + [layout[2]]}} if check.shapes == "dynamic" else {}
@@ -74,6 +75,8 @@ def test_nan(check):
     check(scatters(), tensor=tensor, indices=[[0], [1], [2], [2], [3], [3]], updates=updates)
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_bad_indices_may_be_ignored(check, rng):
     build = scatters(OPS[:2], bad_indices_policy="IGNORE")
     check(build, tensor=rng.tensor((3, 2)), indices=[[1, 1], [0, 2], [-1, 0], [2, 0]], updates=rng.tensor((4,)))

@@ -23,6 +23,8 @@ def each(functions, **fixed):
     return lambda **inputs: [function(**inputs, **fixed) for function in functions]
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="dynamic")
 @pytest.mark.parametrize(
     ("ids", "inner"),
     [
@@ -47,6 +49,7 @@ def test_unsorted_types(check, rng, dtype):
     check(each(functions, num_segments=3), data=data, segment_ids=np.int64([2, 0, -1, 2, 1]))
 
 
+@pytest.mark.nightly
 @dynamic
 def test_complex_sum(check, rng):
     check(each(UNSORTED[:1], num_segments=4), data=rng.tensor((4, 2), "complex64"), segment_ids=[2, -1, 2, 0])
@@ -87,6 +90,7 @@ def test_bad_unsorted(check, rng, ids, count, message):
     check.raises(message, each(UNSORTED[:1]), data=rng.tensor((2, 3)), segment_ids=np.int64(ids), num_segments=count)
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     ("ids", "inner"),
     [([1, 1, 1, 4, 5, 5], (2, 3)), nightly([0, 0, 2], ()), ([], (3,))],
@@ -128,6 +132,7 @@ def sparse_segments(**inputs):
     return each(SPARSE)(**inputs) + each(COUNTED, num_segments=7)(**inputs)
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("ids", [[1, 1, 1, 4, 5, 5], []], ids=str)
 def test_sparse(check, rng, ids):
     check(sparse_segments, data=rng.tensor((4, 2, 3)), indices=rng.indices([len(ids)], 4), segment_ids=np.int32(ids))

@@ -15,6 +15,7 @@ def with_ties(rng, shape, dtype, count):
     return rng.choice(rng.tensor((count,), dtype), shape)
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", [t if t == "float32" else nightly(t) for t in [*INTEGER_TYPES, *FLOAT_TYPES]])
 def test_top_k_with_ties(check, rng, dtype):
     check(ranked, x=with_ties(rng, (2, 3, 100), dtype, 20), k=70)
@@ -43,6 +44,7 @@ def test_top_k_of_unknown_rank(check, rng):
     check.options(shapes={"x": None})(ranked, x=rng.tensor((2, 3, 5)), k=2)
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     "case", [("float32", (4, 70)), nightly(("int32", (3, 4))), nightly(("int32", (100_000,)))], ids=str
 )
@@ -79,6 +81,8 @@ def test_in_top_k(check, dtype):
 SEARCHES = [("float32", 2, 9), ("int32", 1, 16), ("int64", 2, 1), ("float32", 2, 0), ("float32", 0, 3), ("uint8", 3, 7)]
 
 
+@pytest.mark.nightly(target="onnx", shapes="dynamic")
+@pytest.mark.nightly(target="openvino", shapes="static")
 @pytest.mark.parametrize("case", [SEARCHES[0], *map(nightly, SEARCHES[1:])], ids=str)
 def test_searchsorted(check, rng, case):
     def build(table, values):
@@ -102,6 +106,8 @@ def as_sets(x, y):
     ]
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "dtype",
     [
@@ -122,11 +128,14 @@ def test_unique_of_few(check, rng, dtype):
     check(build, x=rng.tensor((0,), dtype), y=rng.tensor((1,), dtype))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 def test_unique_of_64_bit_ids(check, rng):
     ids = rng.choice(np.int64([5, 2**32 + 5, 2**40, -1, 2**32 - 1, 268756944155]), 40)
     check.options(split64=True)(as_sets, x=ids, y=ids[:9])
 
 
+@pytest.mark.nightly(shapes="static")
 def test_each_nan_is_distinct_and_zeros_are_equal(check):
     def build(x, y):
         return [

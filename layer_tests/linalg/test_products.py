@@ -21,6 +21,7 @@ def batch_mat_muls(x, y, op="BatchMatMulV2"):
     return [getattr(tf.raw_ops, op)(x=swapped(x, s), y=swapped(y, t), adj_x=s, adj_y=t) for s, t in FLAGS]
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("sizes", [(2, 3, 4), (0, 3, 4), *map(nightly, [(2, 0, 4), (2, 3, 0)])], ids=str)
 def test_mat_mul(check, rng, sizes):
     weights = rng.tensor(sizes[1:])
@@ -31,6 +32,7 @@ def test_mat_mul(check, rng, sizes):
     check(products, x=rng.tensor(sizes[:2]), y=rng.tensor(sizes[1:]))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     ("first", "second"),
     [
@@ -118,6 +120,7 @@ EQUATIONS = {
 }
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("batch", [2, nightly(0)])
 @pytest.mark.parametrize("group", ["attention", *map(nightly, [*EQUATIONS][1:])])
 def test_einsum(check, rng, group, batch):

@@ -19,6 +19,7 @@ def each(names):
     return lambda x, y: {name: getattr(tf.raw_ops, name)(x=x, y=y) for name in names}
 
 
+@pytest.mark.nightly(shapes="static")
 def test_float_edge_values(check):
     sizes = [0, 1e-10, 0.5, 1, 2, 3, 7.3, 1e10, np.inf]
     check(each(FLOAT_OPS), **numbers.every_pair(np.float32([*sizes, *np.negative(sizes), -0.0, np.nan])))
@@ -56,6 +57,8 @@ def test_nan_beside_a_constant(check):
     check(bounded, x=numbers.floats())
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_whole_quotients_stay_whole(check):
     def steps(x, y):
         quotient = x / y
@@ -66,6 +69,7 @@ def test_whole_quotients_stay_whole(check):
     check(steps, x=np.arange(-40, 40, dtype="float32")[:, None] * divisors, y=divisors)
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 def test_float_remainders(check, rng):
     def remainders(x, y):
@@ -183,6 +187,7 @@ def test_cast(check, rng, dtype):
     check(casts(CASTS), x=np.append(rng.tensor((20,), dtype, 0, 100), np.zeros(1, dtype)))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("dtype", [t if t == "int32" else nightly(t) for t in INTEGER_TYPES])
 def test_cast_wraps_integers(check, dtype):

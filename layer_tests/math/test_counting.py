@@ -16,6 +16,7 @@ def buckets(x):
     return [ops.Bucketize(input=x, boundaries=boundaries) for boundaries in lists]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize(
     "x",
     [
@@ -55,6 +56,7 @@ def test_bincount(check, rng, shape, weighted, dtype):
     check(counts, values=rng.indices(shape, 7), weights=rng.tensor(shape if weighted else (0,), dtype, -9, 9), size=5)
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("weights", [[0.5, 2, 3, 4, 5], nightly([])], ids=len)
 def test_sparse_and_ragged_bincount(check, weights):
     def build(indices, splits, **inputs):

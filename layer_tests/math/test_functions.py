@@ -27,6 +27,8 @@ def all_functions(x):
     return named(names, x=x) | named(ACTIVATIONS, features=x)
 
 
+@pytest.mark.nightly(target="onnx", shapes="dynamic")
+@pytest.mark.nightly(target="openvino", shapes="static")
 def test_edge_values(check):
     check(all_functions, x=numbers.floats())
 
@@ -59,6 +61,7 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(all_functions, x=rng.tensor((2, 3)))
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_small_results_keep_their_digits(check, dtype):

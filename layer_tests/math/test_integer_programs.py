@@ -74,7 +74,7 @@ def test_chains(check, rng, turn):
     check(lambda x, y: [run(chain, x, y) for chain in chains], x=x, y=y)
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 def test_each_step_alone(check, rng):
     """With inputs of its own, since a value that is read twice is not fused."""
     inputs = {f"{side}_{name}": rng.tensor((3, 7), "int32") for name in STEPS for side in "xy"}

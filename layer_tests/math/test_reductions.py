@@ -34,13 +34,14 @@ def scans(x, axis, ops=("Cumsum", "Cumprod")):
     return [getattr(tf.raw_ops, op)(x=x, axis=axis, exclusive=e, reverse=r) for op, e, r in flags]
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("shape", [(2, 3, 4), nightly((2, 0, 4)), nightly((0, 3, 1))], ids=str)
 def test_axes(check, rng, shape):
     axes = [1, [-1], [2, 0], [0, 1, 2], np.int32([])]
     check(lambda x: [every_kind(x, axis) for axis in axes], x=rng.tensor(shape, low=-2, high=2))
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("shape", "axis"),
     [
@@ -54,6 +55,7 @@ def test_run_time_axes(check, rng, shape, axis):
     check(every_kind, x=rng.tensor(shape, low=-2, high=2), axis=np.int32(axis))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="dynamic")
 def test_sum_of_all_axes_of_unknown_rank(check, rng):
     """Its checks become constants once the rank is given, and OpenVINO has to fold them."""
@@ -76,6 +78,7 @@ def test_bad_axes(check, rng, axis, cause):
     check.options(shapes={"axis": [2]}).raises(cause, tf.raw_ops.Sum, input=rng.tensor((2, 3)), axis=np.int32(axis))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("repeats", [1, nightly(13)])
 def test_nan_and_infinities(check, repeats):
     def ops(x):
@@ -84,6 +87,7 @@ def test_nan_and_infinities(check, repeats):
     check(ops, x=np.tile(ODD_ROWS, repeats))
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize(
     "dtype",
@@ -136,6 +140,7 @@ def test_types(check, rng, dtype):
     check(ops, x=rng.tensor((3, 4), dtype, -1, 1))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(3, 11, 2), nightly((0, 3, 1)), nightly((1, 1, 1))], ids=str)
 def test_positions_and_scans(check, rng, shape):
@@ -145,6 +150,7 @@ def test_positions_and_scans(check, rng, shape):
     check(ops, x=rng.integers(-2, 3, shape).astype("float32"), axis=np.int32(-2))
 
 
+@pytest.mark.nightly
 def test_mean_of_no_complex_numbers(check):
     check(lambda x, axis: [tf.reduce_mean(x, each) for each in (0, 1, axis)], x=np.zeros((0, 2), "complex64"), axis=0)
 

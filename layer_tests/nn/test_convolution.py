@@ -33,6 +33,7 @@ def depthwise(x, filters, stride=1, padding="SAME", **attrs):
     )
 
 
+@pytest.mark.nightly
 def test_conv2d(check, rng):
     """A window may be smaller than its stride, and SAME puts an odd element of padding last."""
     cases = [
@@ -61,6 +62,7 @@ def test_conv2d_geometry(check, rng, size, channels):
     check(lambda x: [conv2d(x, *case) for case in cases], x=rng.tensor((2, size, 3, channels), low=-1, high=1))
 
 
+@pytest.mark.nightly
 def test_explicit_padding_and_a_fed_filter(check, rng):
     check.options(shapes={"filters": (3, 2, 3, 2)})(
         lambda x, filters: conv2d(x, filters, (2, 1), "EXPLICIT", explicit_paddings=[0, 0, 1, 4, 2, 0, 0, 0]),
@@ -69,6 +71,7 @@ def test_explicit_padding_and_a_fed_filter(check, rng):
     )
 
 
+@pytest.mark.nightly
 def test_channels_first(check, rng):
     filters = weights(rng, 3, 2, 3, 4)
     check(
@@ -80,6 +83,7 @@ def test_channels_first(check, rng):
     )
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("channels", [3, 6, 15])
 def test_channels_that_divide_by_three(check, rng, channels):
     shape, filters = (2, 6, 7, channels), weights(rng, 3, 3, channels, 8)
@@ -88,6 +92,7 @@ def test_channels_that_divide_by_three(check, rng, channels):
     )
 
 
+@pytest.mark.nightly
 def test_grouped_and_depthwise(check, rng):
     shape = (2, 6, 7, 4)
     grouped, single, double = weights(rng, 3, 3, 2, 6), weights(rng, 3, 3, 4, 1), weights(rng, 2, 3, 4, 2)
@@ -102,6 +107,7 @@ def test_grouped_and_depthwise(check, rng):
     )
 
 
+@pytest.mark.nightly
 def test_empty_batch(check, rng):
     """TensorFlow's oneDNN kernels give an empty result the shape of the input, so the reference is float64."""
     plain, double = weights(rng, 3, 3, 4, 6), weights(rng, 2, 3, 4, 2)
@@ -116,6 +122,8 @@ def test_empty_batch(check, rng):
     )
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["float64", *map(nightly, ("float16", "bfloat16"))])
 def test_types(check, rng, dtype):
     filters = weights(rng, 3, 2, 2, 2, dtype=dtype)
@@ -125,6 +133,8 @@ def test_types(check, rng, dtype):
     )
 
 
+@pytest.mark.nightly(target="onnx", shapes="static")
+@pytest.mark.nightly(target="openvino", shapes="dynamic")
 def test_conv3d_and_conv(check, rng):
     cube, square = weights(rng, 2, 3, 2, 2, 3), weights(rng, 3, 2, 2, 3)
     check(
@@ -138,6 +148,7 @@ def test_conv3d_and_conv(check, rng):
     )
 
 
+@pytest.mark.nightly
 def test_dilation_through_space_to_batch(check, rng):
     """This is how tf.nn, and so Keras, writes a dilated convolution."""
     square, line = weights(rng, 3, 2, 3, 2), weights(rng, 3, 3, 2)
@@ -152,6 +163,7 @@ def test_dilation_through_space_to_batch(check, rng):
     )
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [2, nightly(0)])
 def test_space_to_batch(check, rng, batch):
     def rearranged(x, widths):
@@ -176,6 +188,8 @@ def transposed(x, filters, space, strides, padding, channels=None, op=tf.raw_ops
     return op(input_sizes=sizes, filter=filters, out_backprop=x, strides=each(strides), padding=padding, **attrs)
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [2, nightly(0)])
 def test_transposed(check, rng, batch):
     wide, narrow = weights(rng, 3, 4, 2, 4), weights(rng, 1, 2, 2, 4)
@@ -250,6 +264,7 @@ def test_transposed_to_a_fed_size(check, rng):
     check.raises("does not fit", spread, x=x, sizes=[2, 9, 8, 2])
 
 
+@pytest.mark.nightly
 def test_nan_stays_inside_its_windows(check, rng):
     x, filters = rng.tensor((1, 6, 6, 2)), weights(rng, 3, 3, 2, 2)
     x[0, 1, 4, 0] = np.nan
@@ -297,6 +312,7 @@ def test_filter_of_open_shape(check, rng):
     check.raises("do not match the filter", conv2d, x=x, filters=filters[:, :, :3])
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize(
     ("size", "stride", "dilation", "causal"), [(3, 1, 32, 64), (21, 1, 10, 0), nightly(100, 7, 1, 0)]

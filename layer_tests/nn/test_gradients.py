@@ -79,6 +79,7 @@ def test_convolutions(check, rng, padding):
     with_known_channels(check, x=x.shape)(results, x=x)
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_step_after_the_filter_gradient_of_an_empty_batch(check, rng):
     def result(x, dy):
@@ -126,6 +127,8 @@ def test_resizing(check, rng, options):
     check(results, x=rng.tensor((2, 3, 7, 2)), dy=rng.tensor((2, 8, 4, 2)))
 
 
+@pytest.mark.nightly(target="onnx", shapes="static")
+@pytest.mark.nightly(target="openvino", shapes="dynamic")
 @pytest.mark.parametrize("shape", [(2, 0, 4, 2), nightly((2, 8, 0, 2)), nightly((2, 8, 4, 0))])
 def test_resizing_to_no_pixels(check, rng, shape):
     def results(x, dy):
@@ -171,7 +174,7 @@ def test_pooling_by_argmax_and_local_responses(check, rng, with_batch):
     check(results, x=rng.tensor((2, 5, 4, 4)))
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("kernel", ["lanczos3", *map(nightly, ["triangle", "gaussian", "box", "mitchellcubic"])])
 @pytest.mark.parametrize("antialias", [True, nightly(False)])
 def test_scaling(check, rng, kernel, antialias):

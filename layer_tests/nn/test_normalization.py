@@ -10,6 +10,7 @@ def parameters(rng, channels):
     return vectors | {"variance": rng.tensor((channels,), low=0.5, high=2)}
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("batch", [2, 0])
 def test_batch_norm(check, rng, batch):
     ops = [tf.raw_ops.FusedBatchNorm, tf.raw_ops.FusedBatchNormV2, tf.raw_ops.FusedBatchNormV3]
@@ -24,6 +25,8 @@ def test_batch_norm(check, rng, batch):
     )
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(2, 4, 5, 3), (1, 1, 1, 3), (0, 4, 5, 3)], ids=str)
 def test_batch_statistics(check, rng, shape):
     """Instance and group normalisation are often written as batch normalisation in training mode."""
@@ -37,6 +40,7 @@ def test_batch_statistics(check, rng, shape):
     )
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["float16", nightly("bfloat16")])
 def test_batch_norm_of_half_volumes(check, rng, dtype):
     constants = parameters(rng, 2)
@@ -54,6 +58,7 @@ def test_batch_norm_errors(check, rng):
     check.raises("each channel", lambda **inputs: normalized(**inputs)[0], x=x, **vectors | {"scale": [1.0]})
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("batch", [2, 0])
 def test_lrn(check, rng, batch):
     x = rng.tensor((batch, 3, 4, 12))

@@ -41,6 +41,7 @@ def test_a_window_in_a_branch_asks_nothing_of_other_requests(check, rng):
     check.options(bad_data=True).model(on_images(network, None, None, None, 3), *requests(rng, *sizes))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("padding", ["SAME", nightly("VALID")])
 def test_a_transposed_convolution_whose_size_follows_its_input(check, rng, padding):
     geometries = [(2, 2, 0), (3, 2, -1), (4, 3, -2), (1, 2, 0), (3, 1, 0)]  # window, stride, and what is left off
@@ -66,6 +67,7 @@ def test_a_transposed_convolution_whose_size_does_not(check, rng, size):
     )
 
 
+@pytest.mark.nightly(target="onnx")
 def test_sequences_between_convolutions(check, rng):
     first, second = rng.tensor((3, 2, 4), low=-1, high=1), rng.tensor((2, 4, 4), low=-1, high=1)
     bias = rng.tensor((4,))
@@ -89,6 +91,7 @@ def test_sequences_between_convolutions(check, rng):
     check.model(on_images(network, None, None, 2), *requests(rng, (2, 7, 2), (1, 2, 2)))
 
 
+@pytest.mark.nightly(target="openvino")
 def test_swishes_and_what_is_nearly_one(check, rng):
     first, second = rng.tensor((1, 1, 3, 16)), rng.tensor((1, 1, 16, 2), low=-1, high=1)
     relu6 = tf.nn.relu6

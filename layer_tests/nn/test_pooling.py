@@ -19,6 +19,7 @@ def pooled(x, window, strides, padding, data_format="NHWC"):
     return results
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(2, 8, 7, 3), (1, 6, 9, 16), (0, 8, 7, 16)], ids=str)
 def test_pooling(check, rng, shape):
@@ -41,6 +42,8 @@ def test_geometry(check, rng, size, channels):
     )
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_other_forms(check, rng):
     check(
         lambda x: [
@@ -54,6 +57,7 @@ def test_other_forms(check, rng):
     )
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("batch", [2, 0])
 def test_3d(check, rng, batch):
     def pooled_3d(x, **attrs):
@@ -68,6 +72,8 @@ def test_3d(check, rng, batch):
 NIGHTLY_TYPES = ["float16", "bfloat16", "int8", "int16", "uint16", "int64"]
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="dynamic")
 @pytest.mark.parametrize("dtype", ["float64", "uint8", "int32", *map(nightly, NIGHTLY_TYPES)])
 def test_types(check, rng, dtype):
     check(lambda x: [pooled(x, (3, 2), (2, 1), padding) for padding in PADDINGS], x=rng.tensor((2, 6, 4, 2), dtype))
@@ -90,6 +96,7 @@ def test_window_given_at_run_time(check, rng):
     )
 
 
+@pytest.mark.nightly(shapes="dynamic")
 @pytest.mark.parametrize(("batch", "dtype"), [(2, "int32"), (0, "float32")])
 def test_patches(check, rng, batch, dtype):
     def patches(x, window, strides, rates, padding):

@@ -1,9 +1,12 @@
 """Uses of complex numbers where treating both parts alike would be wrong."""
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_near_misses(check, rng):
     def build(z, x):
         pairs = tf.stack([x, -x], -1)
@@ -30,6 +33,8 @@ def test_near_misses(check, rng):
     check(build, z=z, x=rng.tensor((2, 2)))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_a_cast_to_bool_and_to_real(check):
     check(
         lambda z: (tf.cast(z, tf.bool), tf.cast(z, tf.float32), tf.cast(z, tf.int32)),

@@ -7,6 +7,7 @@ import tensorflow as tf
 IDS, OTHERS = np.int32([4, 1, 4, 0, 1, 5, 4]), np.int32([2, 2, 3, 2, 0, 3, 3])
 
 
+@pytest.mark.nightly(target="openvino")
 def test_near_misses(check, rng):
     def build(table, ids, others):
         (distinct, places), (_, other_places) = tf.unique(ids), tf.unique(others)
@@ -33,6 +34,7 @@ def test_near_misses(check, rng):
     check(build, table=rng.tensor((6, 6)), ids=IDS, others=OTHERS)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("count", [256, 257])
 @pytest.mark.grid(shapes="dynamic")
 def test_places_that_pass_through_a_narrow_type(check, rng, count):
@@ -43,6 +45,8 @@ def test_places_that_pass_through_a_narrow_type(check, rng, count):
     check(build, table=rng.tensor((count, 2)), ids=np.int32(rng.permutation(count)))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_distinct_columns(check, rng):
     def build(x):
         distinct, places = tf.raw_ops.UniqueV2(x=x, axis=[1])

@@ -12,6 +12,7 @@ def around(x, step, block=(2, 2), back=None, paddings=NONE, crops=NONE):
     return tf.batch_to_space(step(tf.space_to_batch(x, block, paddings)), back or block, crops)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [2, nightly(1)])
 def test_near_misses(check, rng, batch):

@@ -39,6 +39,7 @@ def test_near_misses(check, rng):
     )
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(("window", "stride"), [(1, 1), (1, 2), (2, 2)])
 def test_only_a_strided_window_of_one_pools(check, rng, window, stride):
     first, second = rng.tensor((2, 2, 2, 2), low=-1, high=1), rng.tensor((window, window, 2, 2), low=-1, high=1)

@@ -52,6 +52,7 @@ def near_misses(x):
     ]
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(2, 3, 8), nightly((0, 3, 8))], ids=str)
 def test_results(check, rng, shape):

@@ -110,6 +110,7 @@ def test_near_misses(check, rng, variant, check_output):
     bad_data.model(model_of(rng, **VARIANTS[variant]), *requests, outputs=["out"])
 
 
+@pytest.mark.nightly(target="openvino")
 def test_without_index_checks(check, rng):
     check.options(index_checks=False).model(model_of(rng), *SPLITS[:6], outputs=["out"])
 

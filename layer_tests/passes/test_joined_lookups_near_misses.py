@@ -45,6 +45,7 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts(check, rng, layout):
@@ -53,6 +54,7 @@ def test_layouts(check, rng, layout):
     check.options(shapes=shapes)(lambda **ids: join(look_up(tables, ids)), **features(rng, 4, shape))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "widths", [[4, 8, 12] * 3, [3, 5, 3, 3, 5, 5], nightly([4, 4, 8, 8]), nightly([1] * 4)], ids=str
@@ -62,6 +64,8 @@ def test_widths(check, rng, widths):
     check(lambda **ids: tf.concat(look_up(tables, ids), 1), **features(rng, len(widths)))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_tables_of_other_ranks_and_types(check, rng):
     vectors, blocks = tables_of(rng, [()] * 3), tables_of(rng, [(2, 3)] * 3)
     others = [[table.astype(dtype) for table in blocks] for dtype in ("int64", "float16")]
@@ -92,12 +96,15 @@ def test_steps(check, rng, step):
     check(lambda **ids: tf.concat(look_up(tables, ids, STEPS[step]), 1), **features(rng, 6))
 
 
+@pytest.mark.nightly(target="onnx", shapes="static")
+@pytest.mark.nightly(target="openvino", shapes="dynamic")
 def test_features_of_two_kinds_take_turns(check, rng):
     tables, ids = tables_of(rng, [4] * 7), features(rng, 7)
     ids.update({name: ids[name].astype("int32") for name in ("c0", "c2", "c4")})
     check(lambda **ids: tf.concat(look_up(tables, ids), 1), **ids)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 0, 0, -2)], ids=str)
 def test_columns_of_one_input(check, rng, order):
@@ -110,6 +117,8 @@ def test_columns_of_one_input(check, rng, order):
     check.options(shapes={"ids": [4, 4] if check.shapes == "static" else [None, 4]})(build, ids=rng.indices((4, 4), 5))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_tables_with_other_readers(check, rng):
     tables = tables_of(rng, [4] * 5)
 
@@ -123,6 +132,8 @@ def test_tables_with_other_readers(check, rng):
     check(build, history=rng.indices((2, 5), 9), turns=3, **features(rng, 5))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_ids_that_come_from_other_lookups(check, rng):
     maps, tables = [rng.permutation(rows) for rows in ROWS[:4]], tables_of(rng, [4] * 4)
 
@@ -216,6 +227,8 @@ def test_a_guard_names_its_own_feature(check, rng, step, number, cause, check_ou
     )
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_wide_ids_are_hashed_when_split(check, rng):
     tables = tables_of(rng, [4] * 4)
     ids = {f"c{n}": rng.integers(-(2**62), 2**62, 3) for n in range(4)}

@@ -59,6 +59,7 @@ def test_trunks(check, rng):
     batch_known_or_not(check)(lambda x: [trunk(x) for trunk in TRUNKS], x=rng.tensor(SHAPE, low=-1, high=1))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("batch", [0, 2])
 def test_poolings_in_a_row(check, rng, batch):
@@ -73,6 +74,7 @@ def test_poolings_in_a_row(check, rng, batch):
     batch_known_or_not(check)(pooled, x=rng.tensor((batch, *SHAPE[1:]), low=-1, high=1))
 
 
+@pytest.mark.nightly
 def test_ops_that_end_a_trunk(check, rng):
     def ends(x, other):
         y = conv(x)
@@ -94,6 +96,7 @@ def test_ops_that_end_a_trunk(check, rng):
     batch_known_or_not(check)(ends, x=rng.tensor(SHAPE), other=rng.tensor(SHAPE))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="static")
 def test_trunk_through_a_loop(check, rng):
     def refined(x, iterations):
@@ -119,7 +122,7 @@ def spread(x, strides=2):
     return tf.ensure_shape(tf.nn.conv2d_transpose(x, filters, sizes, strides), [None, None, None, x.shape[-1]])
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("batch", [2, 0])
 def test_what_runtimes_fuse(check, rng, batch):
     """Zeros around a negative image count in a maximum and in an average, unlike a pooling's own padding.
@@ -145,6 +148,7 @@ def test_what_runtimes_fuse(check, rng, batch):
     batch_known_or_not(check)(fused, x=rng.tensor((batch, *SHAPE[1:]), low=-1, high=1))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_padding_before_same_padding(check, rng):
     check.options(shapes={"x": [None, None, None, SHAPE[-1]]})(

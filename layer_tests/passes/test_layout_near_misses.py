@@ -17,6 +17,8 @@ def check_images(check, build, x):
     check.options(shapes={"x": [None, *x.shape[1:]]} if check.shapes == "dynamic" else {})(build, x=x)
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("rank", [3, nightly(4), nightly(5)])
 def test_the_models_own_transposes(check, rng, rank):
     def build(x):
@@ -27,6 +29,7 @@ def test_the_models_own_transposes(check, rng, rank):
     check_images(check, build, rng.tensor((3,) * rank, low=-1, high=1))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(3, 3, 3, 3), (3, 1, 1, 3), (3, 3, 3, 1), nightly((3, 1, 3, 3))], ids=str)
 def test_ops_that_name_an_axis(check, rng, shape):

@@ -108,6 +108,7 @@ def test_other_cells(check, rng, kind):
     check(lambda x, state: [scanned(cell, x, state[0], state[1])[0] for cell in CELLS[kind]], **feeds(rng))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("kind", ["RNN", nightly("LSTM"), nightly("GRU")])
 def test_other_walks_over_the_steps(check, rng, kind):
@@ -126,6 +127,7 @@ def test_other_walks_over_the_steps(check, rng, kind):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="static")
 def test_every_cell_state_and_other_masks(check, rng):
     def build(x, state, mask):

@@ -23,6 +23,7 @@ def test_sizes_after_ops_that_may_change_them(check, rng):
     check_each(check, build, *({"x": rng.tensor((a, 2)), "y": rng.tensor((b, 2))} for a, b in SIZES))
 
 
+@pytest.mark.nightly(target="openvino")
 def test_arithmetic_on_sizes(check, rng):
     def build(x, y):
         a, b = tf.shape(x)[0], tf.shape(y)[0]
@@ -33,6 +34,7 @@ def test_arithmetic_on_sizes(check, rng):
     check_each(check, build, *({"x": rng.tensor((a, 2)), "y": rng.tensor((b,))} for a, b in [*SIZES, (300, 2)]))
 
 
+@pytest.mark.nightly(target="openvino")
 def test_sizes_that_a_branch_or_a_loop_changes(check, rng):
     def build(x, y):
         chosen = tf.cond(tf.size(x) > tf.size(y), lambda: x, lambda: y)

@@ -9,6 +9,7 @@ from common.trials import check_each
 pytestmark = pytest.mark.grid(target="openvino")
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("length", [64, 65, nightly(66)])
 @pytest.mark.parametrize("dtype", ["float32", nightly("int32")])
 def test_thresholds(check, rng, length, dtype):
@@ -24,6 +25,7 @@ def test_thresholds(check, rng, length, dtype):
     check_each(check, lambda x: [tf.math.top_k(x, k) for k in counts], *trials)
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="static")
 @pytest.mark.parametrize("length", [46_340, 46_341])
 def test_rows_whose_keys_just_fit_32_bits(check, rng, length):

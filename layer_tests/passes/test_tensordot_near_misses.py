@@ -10,6 +10,7 @@ def product(x, matrix, shape, **transposes):
     return tf.reshape(tf.matmul(tf.reshape(x, [-1, 4]), matrix, **transposes), shape)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [2, nightly(1), 0])
 def test_near_misses(check, rng, batch):
@@ -36,6 +37,7 @@ def test_near_misses(check, rng, batch):
     check.options(shapes=known)(build, x=rng.tensor((batch, 3, 4), low=-1, high=1), fed=rng.tensor((4, 6)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="dynamic")
 def test_an_open_last_size(check, rng):
     matrix = rng.tensor((4, 6), low=-1, high=1)

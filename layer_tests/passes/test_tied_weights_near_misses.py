@@ -35,6 +35,8 @@ def test_near_misses(check, rng, shape):
     check(build, ids=rng.indices((3,), shape[0]), x=rng.tensor((3, shape[1]), low=-1, high=1))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_the_transpose_inside_a_loop(check, rng):
     weights = rng.tensor((128, 32), low=-0.1, high=0.1)
 

@@ -89,6 +89,7 @@ def reserved_by_batch_norm():
     return [output.numpy().item() for output in outputs[3:5]]
 
 
+@pytest.mark.nightly
 def test_unwritten_outputs_do_not_steer_a_seed(campaign):
     assert campaign.call(reserved_by_batch_norm) == [2, 3]
 

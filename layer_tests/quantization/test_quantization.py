@@ -174,6 +174,7 @@ def test_bad_data(check, rng):
     check.raises("wrong shape", per_channel, x=rng.tensor((2, 3)), low=[-1.0])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="dynamic", precision="FP32")
 def test_ranges_that_are_one_number_repeated(check, rng):
     def build(x):

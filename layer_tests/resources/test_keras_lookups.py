@@ -16,6 +16,7 @@ def check_layers(check, folder, each, data):
     check.model(folder, {"raw": data}, {"raw": data[:1]})
 
 
+@pytest.mark.nightly
 def test_string_lookup(check, tmp_path):
     (tmp_path / "words.txt").write_text("\n".join(WORDS), encoding="utf-8")
     adapted = layers.StringLookup(max_tokens=4)
@@ -41,6 +42,7 @@ def test_integer_lookup(check, tmp_path):
     check_layers(check, tmp_path, each, np.int64([[12, 0, -7, 2], [1138, -42, 1138, 4]]))
 
 
+@pytest.mark.nightly
 def test_lookups_that_allow_no_unknown_value(check, tmp_path):
     check_layers(check, tmp_path, [layers.StringLookup(vocabulary=WORDS, num_oov_indices=0)], np.array([WORDS] * 2))
 

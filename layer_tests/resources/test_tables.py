@@ -35,16 +35,19 @@ def table_of(keys, values, default):
     return build
 
 
+@pytest.mark.nightly
 def test_string_keys(check, rng):
     queries = rng.permutation(text(WORDS + STRANGERS)).reshape(3, 5)
     check(table_of(WORDS, rng.tensor([len(WORDS)], "int64"), -1), queries=queries)
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["int64", nightly("int32")])
 def test_integer_keys(check, rng, dtype):
     check(table_of(IDS, rng.tensor([len(IDS)]), 0.5), queries=np.array([IDS, [8, 1, -2, 6, 2**30, 7]], dtype))
 
 
+@pytest.mark.nightly
 @dynamic
 def test_string_values(check):
     check(table_of(IDS, WORDS[:6], "[UNK]"), queries=np.int64([[1000, 3], [0, 7]]))
@@ -61,6 +64,7 @@ def test_64_bit_keys_and_values(check):
     check.options(split64=True)(table_of(WIDE_IDS, np.int64(WIDE_IDS[::-1]), 5), queries=queries)
 
 
+@pytest.mark.nightly
 def test_64_bit_queries_for_small_keys(check):
     check.options(split64=True)(table_of(IDS, np.arange(6), -1), queries=np.int64(WIDE_IDS))
 
@@ -70,6 +74,7 @@ def test_64_bit_keys_need_split64(check):
     check.refuses("--split64 queries", table_of(WIDE_IDS, np.arange(7), -1), queries=np.int64([7]))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     ("keys", "queries"),
     [
@@ -86,6 +91,7 @@ def test_edges(check, keys, queries):
     check(table_of(keys, np.int64([keys.index(key) for key in keys]), -1), queries=queries)
 
 
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize("count", [3000, nightly(1_000_000)])
 @pytest.mark.parametrize("kind", ["string", "int64"])

@@ -25,6 +25,7 @@ def resource_gather_nd(variable, indices):
     return tf.raw_ops.ResourceGatherNd(resource=variable.handle, indices=indices, dtype=variable.dtype)
 
 
+@pytest.mark.nightly
 def test_gather_from_both_kinds_of_variable(check, rng):
     table = rng.tensor((3, 2), "int32")
 
@@ -36,6 +37,7 @@ def test_gather_from_both_kinds_of_variable(check, rng):
     check(model, ids=[0, 2])
 
 
+@pytest.mark.nightly(shapes="static")
 def test_first_version_of_variable(check, rng):
     table = rng.tensor((3, 2))
 
@@ -47,6 +49,7 @@ def test_first_version_of_variable(check, rng):
     check(model, ids=[2, 0])
 
 
+@pytest.mark.nightly(shapes="static")
 def test_reading_a_variable(check, rng):
     table = rng.tensor((4, 3))
 
@@ -60,6 +63,7 @@ def test_reading_a_variable(check, rng):
     check(model, ids=[3, 0])
 
 
+@pytest.mark.nightly
 def test_waiting_for_the_initializer(check, rng):
     table = rng.tensor((4, 3))
 
@@ -72,7 +76,7 @@ def test_waiting_for_the_initializer(check, rng):
     check(model, ids=[3, 0])
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("index_type", ["int32", "int64"])
 def test_resource_gather(check, rng, index_type):
     table = rng.tensor((2, 3, 4, 2))
@@ -86,6 +90,8 @@ def test_resource_gather(check, rng, index_type):
     check(model, **{name: rng.indices(shape, table.shape[n], index_type) for name, (shape, n) in cases.items()})
 
 
+@pytest.mark.nightly(target="onnx", shapes="static")
+@pytest.mark.nightly(target="openvino", shapes="dynamic")
 @pytest.mark.parametrize("index_type", ["int32", "int64"])
 def test_resource_gather_nd(check, rng, index_type):
     table = rng.tensor((3, 3, 3))
@@ -98,6 +104,7 @@ def test_resource_gather_nd(check, rng, index_type):
     check(model, **{name: rng.indices(shape, 3, index_type) for name, shape in shapes.items()})
 
 
+@pytest.mark.nightly
 def test_types(check, rng):
     tables = [rng.tensor((4, 2), dtype) for dtype in ALL_TYPES]
     check(lambda ids: [resource_gather(resource(table), ids) for table in tables], ids=[[3, 0], [1, 1]])

@@ -54,6 +54,7 @@ def test_bad_writes(check, rng):
     check.raises("another shape than its own", add, x=x, y=x[:1])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("steps", [0, 3])
 def test_writes_in_branches_and_loops(check, rng, steps):
@@ -76,6 +77,7 @@ def test_writes_in_branches_and_loops(check, rng, steps):
     check(model, x=rng.tensor((4, 3)), steps=steps)
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.grid(shapes="static")
 def test_loop_that_surely_overwrites(check, rng):
     def model(x):

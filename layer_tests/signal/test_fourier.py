@@ -82,7 +82,7 @@ def test_bad_lengths(check, rng):
     check.raises("must be positive", rfft, x=signal(rng, (2, 3)), n=[-1])
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize("length", [nightly(100), 256])
 def test_stft_and_back(check, rng, length):
     def features(x):

@@ -12,6 +12,7 @@ ops = tf.raw_ops
 dynamic = pytest.mark.grid(shapes="dynamic")
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("starts", "limits", "deltas"),
@@ -37,6 +38,8 @@ def test_range_with_a_constant_step(check):
     check(lambda limits: tf.ragged.range(0, limits, 2), limits=np.int32([1, 0, -3, 6]))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 def test_long_float_range(check):
     check.options(exact=True)(ops.RaggedRange, starts=[0.0, 1.0], limits=[1000.0, 0.0], deltas=[0.1, -0.3])
 
@@ -66,6 +69,7 @@ def conversions(values, **levels):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("splits", "inner"),
@@ -91,6 +95,7 @@ def test_types(check, rng, dtype):
     check(conversions, values=rng.tensor((4,), dtype), splits=np.int32([0, 3, 3, 4]))
 
 
+@pytest.mark.nightly
 def test_row_ids_with_a_shape_and_default_at_run_time(check, rng):
     def build(values, count, outer, inner, shape, default):
         kinds = ["FIRST_DIM_SIZE", "VALUE_ROWIDS", "VALUE_ROWIDS"]

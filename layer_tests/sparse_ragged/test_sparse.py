@@ -104,6 +104,8 @@ def reshape(indices, shape, new_shape):
     return ops.SparseReshape(input_indices=indices, input_shape=shape, new_shape=new_shape)
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("shape", "new_shape"),
     [
@@ -142,6 +144,7 @@ def products(indices, values, shape, b):
     return product, multiply(b=product, adjoint_a=True), multiply(b=tf.transpose(b), adjoint_b=True)
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("dtype", "density"),
     [("float32", 0.5), *(nightly(*case) for case in [("float32", 0), ("complex64", 0.5)])],
@@ -157,6 +160,7 @@ def test_bad_product(check, rng, index, rows, message):
     of_rank(check, 2).raises(message, products, **feeds)
 
 
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("density", [0.6, nightly(0)])
 def test_slice_and_add(check, rng, density):
     def build(indices, values, shape, b):

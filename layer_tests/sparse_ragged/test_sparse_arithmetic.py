@@ -45,7 +45,7 @@ def test_division_by_zero(check):
     check.raises("by zero", quotient, x=[[3.0, 1.0]], row=[2.0, 0.0])
 
 
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 def test_sum_of_empty_batches(check, rng):
     check(lambda x: tf.sparse.add(tf.sparse.from_dense(x), tf.sparse.from_dense(-x)), x=rng.tensor((0, 3)))
 

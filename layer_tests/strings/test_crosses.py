@@ -42,6 +42,7 @@ def hashed(sparse, dense, strong, buckets=1000):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_hashed_crosses(check, rng):
     def cross(words, ids, dense, dense_ids):
@@ -97,3 +98,15 @@ def test_bad_columns(check):
 
     check.raises("differ in batch size", dense, a=np.int64([[1], [2]]), b=np.int64([[1]]))
     check.refuses("unsorted", sparse, indices=np.int64([[1, 0], [0, 0]]))
+
+
+@dynamic
+def test_hashed_crosses_of_two_columns(check, rng):
+    def cross(words, ids, dense, dense_ids):
+        return (
+            tf.sparse.cross_hashed([ids.to_sparse(), dense_ids], 1009),
+            tf.ragged.cross_hashed([dense_ids, ids], 77, hash_key=5),
+            hashed([ids.to_sparse()], [dense_ids], strong=False),
+        )
+
+    check_cross(check, rng, cross)

@@ -72,6 +72,7 @@ def test_unknown_rank(check, rng):
     check.options(shapes={"x": None})(lambda x: HASHES["fast"](x, 97), x=rng.tensor((2, 3), "string"))
 
 
+@pytest.mark.nightly(target="onnx")
 @dynamic
 @pytest.mark.parametrize("dtype", ["int64", *map(nightly, ["int32", "int8", "uint32", "uint64"])])
 def test_integer_ids(check, rng, dtype):

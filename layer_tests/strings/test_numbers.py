@@ -15,6 +15,7 @@ def each_alone(items):
     return [{"x": texts(["7", item])} for item in items]
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_printing(check, rng):
     def build(x, flag, y):

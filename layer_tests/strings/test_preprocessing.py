@@ -67,6 +67,7 @@ def test_feature_space(check, rng, tmp_path):
     check_keras(check, tmp_path, inputs, [space.get_encoded_features()], *trials)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize(
     "options",
     [

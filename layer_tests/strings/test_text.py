@@ -30,6 +30,7 @@ def test_joining(check, rng):
     check_each(check, build, *batches(rng, count=20))
 
 
+@pytest.mark.nightly
 @dynamic
 def test_segments_that_begin_with_empty_strings(check):
     x = np.array([b"", b"a", b"", b"", b"", b"b", b"", b"c", b""], object)
@@ -86,6 +87,7 @@ def test_an_output_that_is_not_utf8_fails(check):
     check.refuses("not UTF-8", lambda x: strings.substr(x, 0, 1), x=["é"])
 
 
+@pytest.mark.nightly(target="onnx")
 @dynamic
 def test_letter_case(check, rng):
     trials = [*batches(rng, "aA ΣΣ\u03c3ς.'\u0301İ\u0131ßẞǅŉﬃ日\U00010400"), {"x": texts([ASCII, "A\0B"])}]

@@ -11,6 +11,7 @@ DIVISORS = np.float32([41, 41, 55, 47, 61, 82, 83, 94])
 DIVIDENDS = DIVISORS * np.float32([2, 3, 1, 1, 1, 1, 1, 1])
 
 
+@pytest.mark.nightly(target="onnx")
 def test_constants_that_are_close_to_an_activation(check):
     def gelu(x, slope=0.7978846, cubic=0.044715, one=1.0, half=0.5):
         return half * x * (one + tf.tanh(slope * (x + cubic * x**3)))
@@ -31,6 +32,7 @@ def test_constants_that_are_close_to_an_activation(check):
     check(build, x=np.linspace(-4, 4, 17, dtype="float32"))
 
 
+@pytest.mark.nightly(target="onnx")
 def test_both_gelus_share_their_half(check, rng):
     def build(x):
         return [
@@ -40,6 +42,7 @@ def test_both_gelus_share_their_half(check, rng):
     check(build, x=rng.tensor((2, 4)))
 
 
+@pytest.mark.nightly(target="onnx")
 def test_large_constants_are_not_merged(check):
     magic, start = 12582912.0, 1.7e9
 
@@ -75,6 +78,7 @@ STEPS = {
 }
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("step", STEPS)
 def test_a_step_sees_the_rounded_quotient(check, step):
@@ -103,6 +107,7 @@ def test_floats_that_wrap_as_indices_do(check, rng):
     check(lambda x, y: tf.where(x < 0, x + y, x), x=rng.tensor([5]), y=rng.tensor([5]))
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(), (1,), (1, 1, 1), (2,)], ids=str)
 def test_swish_with_any_beta(check, rng, shape):

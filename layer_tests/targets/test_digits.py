@@ -11,6 +11,7 @@ TAIL = np.float32([[-30, -23, -21, -19, -18.5, -12, -9, -1e-20, 1e-20, 3]])
 ACTIVATIONS = [tf.sigmoid, tf.nn.swish, tf.nn.softplus, tf.math.log_sigmoid, tf.tanh, tf.nn.softsign, tf.nn.softmax]
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(device="CPU")
 def test_small_activations_keep_their_relative_digits(check):
     def model(x):
@@ -19,6 +20,7 @@ def test_small_activations_keep_their_relative_digits(check):
     check.options(tolerance=(1e-4, 0), shapes={"x": [None, 10]})(model, x=TAIL)
 
 
+@pytest.mark.nightly
 def test_rare_clicks_are_normalised_and_ranked(check):
     def model(logits):
         chance = tf.sigmoid(logits)
@@ -27,6 +29,8 @@ def test_rare_clicks_are_normalised_and_ranked(check):
     check(model, logits=TAIL[:, :5])
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "total",
     [
@@ -40,12 +44,16 @@ def test_long_sums_do_not_drift(check, total):
     check_each(check, total, *({"x": x} for x in trials))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="dynamic")
 def test_a_scanned_page_is_standardised(check):
     page = np.full((1, 512, 512, 3), 240, "uint8")
     page[:, ::16] = 20
     check(tf.image.per_image_standardization, image=page)
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("dtype", "large"), [("float16", 2048), ("bfloat16", 256)])
 def test_each_16_bit_step_is_rounded(check, dtype, large):
     def model(x):
@@ -54,6 +62,7 @@ def test_each_16_bit_step_is_rounded(check, dtype, large):
     check.options(exact=True)(model, x=tf.constant([0.75, 2.5, -1.25], dtype).numpy())
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(device="CPU")
 def test_a_choice_keeps_the_sign_of_zero(check):
     def model(mask, a, b):
@@ -77,6 +86,8 @@ def test_a_pixel_that_is_not_finite_gives_no_plausible_score(check, rng, special
     check.refuses("NaN, infinity or a number past", model, x=image)
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 def test_ratios_of_sizes_are_exact(check):
     def model(x):
         n = tf.shape(x)[0]

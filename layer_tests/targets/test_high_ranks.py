@@ -21,12 +21,14 @@ def beside_a_vector(step):
     return lambda vector, x: [step(vector), step(x)]
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("step", STEPS)
 def test_steps(check, rng, step):
     check(beside_a_vector(STEPS[step]), vector=rng.tensor((5,)), x=rng.tensor(SHAPE))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("step", ["sum", "broadcast"])
 def test_empty(check, rng, step):
     check(beside_a_vector(STEPS[step]), vector=rng.tensor((5,)), x=rng.tensor((2, 0, *SHAPE[2:])))
@@ -38,6 +40,7 @@ def test_unknown_rank(check, rng):
     check(beside_a_vector(tf.floor), vector=rng.tensor((5,)), x=rng.tensor((2, *SHAPE)))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("dtype", ["int8", "int32", "float32"])
 def test_checked_gather(check, rng, dtype):
@@ -46,6 +49,7 @@ def test_checked_gather(check, rng, dtype):
     check(lambda params, indices: tf.gather(params, indices, axis=4), **feeds)
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("other", [(3,), (2, 1), (4, 1, 1, 1)], ids=str)
 def test_both_operands_are_broadcast(check, rng, other):

@@ -81,6 +81,7 @@ def by_reciprocal(x, **changes):
     return rms(x, **{"divide": lambda a, b: a * (1 / b), **changes})
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("rank", [2, nightly(3)])
 @pytest.mark.parametrize("norm", [layer_norm, rms, l2, by_reciprocal])
@@ -95,6 +96,7 @@ def test_one_step_away(check, rng, norm, rank):
     check.options(shapes={"x": shape})(build, x=rows)
 
 
+@pytest.mark.nightly
 def test_l2_without_its_axis(check, rng):
     def build(x):
         return [x / tf.sqrt(op(tf.reduce_sum(x**2, axis), 0.1)) for op in (tf.add, tf.maximum) for axis in (0, 1)]

@@ -6,6 +6,7 @@ import tensorflow as tf
 from common.trials import check_each
 
 
+@pytest.mark.nightly
 def test_batched_gathers_of_one_element_are_joined(check, rng):
     def build(x, i, j):
         return tf.concat([tf.gather(x, each, batch_dims=1) for each in (i, j, j)], 0)
@@ -13,6 +14,7 @@ def test_batched_gathers_of_one_element_are_joined(check, rng):
     check(build, x=rng.tensor((4, 4)), i=rng.indices((4,), 4), j=rng.indices((4,), 4))
 
 
+@pytest.mark.nightly
 def test_a_bias_after_a_product_with_open_columns(check, rng):
     bias = rng.tensor((3,))
     check(
@@ -22,16 +24,20 @@ def test_a_bias_after_a_product_with_open_columns(check, rng):
     )
 
 
+@pytest.mark.nightly
 def test_products_with_one_number(check, rng):
     weight = rng.tensor((1, 1))
     check(lambda x: tf.matmul(x @ weight, weight, transpose_b=True), x=rng.tensor((4, 1)))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 def test_suppression_of_constants(check, rng):
     boxes, scores = rng.tensor((5, 4)), rng.tensor((5,))
     check(lambda x: tf.gather(x, tf.image.non_max_suppression(boxes, scores, 3)), x=rng.tensor((5,)))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_slices_of_an_axis_with_a_greatest_size(check, rng):
     ends = [(0, -3), (2, -3), (9, None), (-3, 0), (-2, 1), (-1, -3), (1, 3)]
@@ -42,6 +48,7 @@ def test_slices_of_an_axis_with_a_greatest_size(check, rng):
     check_each(check, build, *({"x": rng.tensor((size,))} for size in range(6)))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_cross_entropy_of_infinity(check, dtype):
     def build(x, labels):
@@ -63,6 +70,8 @@ def test_a_check_that_fails_in_a_loop_spoils_no_later_request(check, rng):
     check_each(check.options(bad_data=True), build, request(3, 4), request(17, 5), request(3, 4))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 def test_nested_loops_over_constants(check, rng):
     def inner(row):
         return tf.while_loop(lambda j, _: j < 4, lambda j, y: (j + 1, tf.roll(y, -9, -1)), (0, row))[1]
@@ -85,6 +94,8 @@ def test_a_failed_check_of_sizes_spoils_no_other_output(check, rng):
     check_each(check.options(bad_data=True), build, request(5), request(17), request(5))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="dynamic")
 @pytest.mark.parametrize("step", [lambda y: y + 1.5, tf.nn.leaky_relu], ids=["bias", "activation"])
 def test_a_step_after_a_product_over_nothing(check, step):
     check(lambda x: step(tf.matmul(x, x, transpose_a=True)), x=np.zeros((0, 2), "float32"))
@@ -100,6 +111,7 @@ def test_a_padded_image_without_rows(check, rng):
     )
 
 
+@pytest.mark.nightly
 def test_a_long_chain_with_many_broadcast_operands(check, rng):
     def polynomial(x, columns):
         total = x
@@ -121,6 +133,8 @@ def test_a_backward_stride_before_a_guarded_gather(check, rng, start):
     check(model, x=rng.tensor((7, 1), "complex64"), at=np.zeros((2, 2), "int64"))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 def test_a_sum_that_is_larger_than_its_convolution(check, rng):
     weights = rng.tensor((1, 1, 1, 1))
     check = check.options(shapes={"x": [1, None], "pixel": [1, 1, 1, 1]})

@@ -8,6 +8,7 @@ from common.images import with_known_channels
 SPECIAL = np.float32([np.nan, np.inf, -np.inf, -1, 0, 2, 7])
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("units", [2, 32])
 def test_dense_layers(check, rng, units):
     weights, bias = rng.tensor((2, units)), rng.tensor((units,))
@@ -19,6 +20,7 @@ def test_dense_layers(check, rng, units):
     check(build, x=np.stack([SPECIAL, np.ones_like(SPECIAL)], 1))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("width", [3, 40])
 def test_log_softmax(check, width):
     rows = np.ones((len(SPECIAL) + 1, width), "float32")
@@ -26,10 +28,12 @@ def test_log_softmax(check, width):
     check(lambda x: tf.nn.log_softmax(x), x=rows)
 
 
+@pytest.mark.nightly
 def test_gelu(check):
     check(lambda x: [tf.nn.gelu(x), tf.nn.gelu(x * 1.0001, True)], x=np.float32([*SPECIAL, 3e38, -3e38]))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("channels", [1, 16])
 def test_max_pool(check, channels):
     n, i = np.nan, np.inf
@@ -37,6 +41,8 @@ def test_max_pool(check, channels):
     check(lambda x: tf.nn.max_pool1d(x, 3, 3, "VALID"), x=np.repeat(windows.reshape(1, -1, 1), channels, 2))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("stride", [2, 3])
 def test_a_strided_convolution_of_single_pixels(check, rng, stride):
     weights, image = rng.tensor((1, 1, 4, 2), low=1, high=2), rng.tensor((2, 5, 6, 4))

@@ -9,6 +9,7 @@ dynamic = pytest.mark.grid(shapes="dynamic")
 on_the_cpu = pytest.mark.grid(device="CPU")  # shaders lose NaN and infinities
 
 
+@pytest.mark.nightly
 @dynamic
 @pytest.mark.parametrize("longer", ["then", "else"])
 def test_branches_take_turns_at_one_shape(check, rng, longer):
@@ -20,6 +21,8 @@ def test_branches_take_turns_at_one_shape(check, rng, longer):
     check_each(check, build, *({"flag": flag, "x": rng.tensor((rows, 2))} for flag, rows in turns))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("first", [0, 1])
 def test_a_loop_variable_grows_by_an_open_count(check, rng, first):
     def build(x, counts):
@@ -32,6 +35,7 @@ def test_a_loop_variable_grows_by_an_open_count(check, rng, first):
     check_each(check, build, *({"x": rng.tensor((4, 2)), "counts": np.int32(c)} for c in ([3, 0, 4], [0, 1, 0])))
 
 
+@pytest.mark.nightly(target="onnx")
 @dynamic
 @on_the_cpu
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -53,6 +57,7 @@ def test_nan_and_infinity_in_roots_and_erf(check):
     check(lambda x: (tf.sqrt(x), tf.math.rsqrt(x), tf.math.erf(x)), x=x)
 
 
+@pytest.mark.nightly
 @dynamic
 @on_the_cpu
 def test_a_bound_after_a_layer_keeps_nan(check, rng):
@@ -66,6 +71,7 @@ def test_a_bound_after_a_layer_keeps_nan(check, rng):
     check(build, x=x)
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_an_empty_history_weighs_nothing(check, rng):
     def build(weights, rows):

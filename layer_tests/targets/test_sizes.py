@@ -67,6 +67,7 @@ def test_a_check_of_sizes_is_never_lost(check, kind):
     check.raises(match, lambda x, y: [build(x, y), of(tf.reshape(x * y, of(y)))], x=ones(3, 2), y=ones(1, 2))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("known", [[None, None], [None, 0]], ids=str)
 def test_an_open_size_beside_nothing(check, known):
@@ -87,12 +88,15 @@ def test_an_open_size_beside_an_empty_product(check):
     check(lambda x: tf.reshape(x, [of(x)[0], of(x)[1], 2, 3]), x=ones(0, 0, 6))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("dtype", ["int32", "float32"])
 def test_a_constant_of_one_element_keeps_its_rank(check, dtype):
     one = ones(1, dtype=dtype)
     check(lambda x: [x[1] + one, one + x[0] + 6, x[::-1] * (one + one)[None], x[1] < one], x=np.array([4, 3], dtype))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", [tf.int64, tf.int32, tf.float32], ids=lambda dtype: dtype.name)
 def test_a_product_of_a_shape(check, dtype):
     def build(x):
@@ -102,6 +106,7 @@ def test_a_product_of_a_shape(check, dtype):
     check.options(shapes={"x": [None, 5, 4]})(build, x=ones(3, 5, 4))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_an_empty_diagonal(check):
     check_each(check, lambda x: [tf.linalg.diag(x, k=k) for k in (-2, 0, 1)], {"x": ones(0)}, {"x": ones(2)})
@@ -111,6 +116,8 @@ def pools(x):
     return [pool(x, 2, 2, "SAME") for pool in (tf.nn.avg_pool2d, tf.nn.max_pool2d)]
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(1, 3, 3, 0), (1, 0, 3, 2)], ids=str)
 def test_an_image_that_is_known_to_be_empty(check, shape):
     check.options(shapes={"x": [None, *shape[1:]]})(pools, x=ones(*shape))
@@ -127,6 +134,8 @@ def test_an_empty_image_that_is_padded_before_pooling(check):
     check.refuses("no rows, columns or channels", lambda x: tf.nn.max_pool2d(x, [3, 1], 2, "SAME"), x=ones(1, 0, 3, 2))
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
 def test_a_growing_loop_over_constants(check):
     def build(x):
         doubled = lambda a: [tf.concat([a, a], 0)]  # noqa: E731
@@ -136,10 +145,12 @@ def test_a_growing_loop_over_constants(check):
     check(build, x=ones(2))
 
 
+@pytest.mark.nightly
 def test_a_tile_of_one_channel(check, rng):
     check.options(shapes={"x": [None, 1, 3, 3]})(lambda x: tf.tile(x, [1, 3, 2, 1]), x=rng.tensor((3, 1, 3, 3)))
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("rank", [4, nightly(5), nightly(7)])
 def test_open_counts_along_many_axes(check, rng, rank):

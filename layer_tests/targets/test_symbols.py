@@ -20,6 +20,7 @@ def measured(x):
     return tf.range(tf.shape(-x)[0]), tf.map_fn(lambda row: row + 1, x)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("join", JOINS)
 def test_a_join_that_does_not_run(check, rng, join):
     def model(turns, a, b):
@@ -41,6 +42,7 @@ def test_the_models_own_assertion_still_fires(check, rng):
     check.raises("rows differ|assert", model, flag=False, a=rng.tensor((2, 2)), b=rng.tensor((3, 2)))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("rows", [(1, 3, 3), (3, 1, 3), (1, 1, 3), (3, 1, 1)])
 def test_a_choice_that_broadcasts(check, rng, rows):
     def model(mask, a, b):
@@ -49,6 +51,7 @@ def test_a_choice_that_broadcasts(check, rng, rows):
     check(model, mask=rng.tensor((rows[0], 2), "bool"), a=rng.tensor((rows[1], 2)), b=rng.tensor((rows[2], 2)))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("shape", [(0, 2, 0, 1), (3, 2, 0, 1), (3, 0, 2, 1)])
 def test_moving_a_size_of_one_among_zeros(check, shape):
     def model(x):
@@ -90,6 +93,7 @@ def test_a_rank_that_depends_on_the_data_is_refused(check, unranked):
     check.refuses("rank .* depends on the data", unranked, x=[1.0])
 
 
+@pytest.mark.nightly
 def test_a_rank_that_is_stated_converts(check):
     check(lambda x: tf.reshape(x, tf.ensure_shape(tf.ones(tf.size(tf.where(x > 0)), tf.int32), [1])), x=[1.0])
 

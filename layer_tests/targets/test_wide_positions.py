@@ -48,10 +48,12 @@ def test_split_ports_make_it_exact(check, kind):
     check.options(split64=True)(build, x=x)
 
 
+@pytest.mark.nightly
 def test_a_loop_between_timestamps_runs_as_often(check):
     check(lambda x: steps_from(tf.constant(TIMESTAMP, tf.int64), TIMESTAMP + x)[1], x=L(3))
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_an_int32_multiple_of_a_size_wraps(check):
     def build(x):

@@ -19,6 +19,7 @@ def wide(rng, dtype, count=200):
     return np.append(numbers.integers(dtype), random)
 
 
+@pytest.mark.nightly
 def test_small_ids_and_sentinels_need_no_flag(check, rng):
     def ops(ids):
         end, least = np.iinfo("int64").max, np.iinfo("int64").min
@@ -94,6 +95,7 @@ def test_hash_of_small_ids_needs_no_flag(check, rng):
     check(crossed, x=rng.tensor((50,), "int64"), y=rng.tensor((50,), "int64"))
 
 
+@pytest.mark.nightly(target="onnx")
 @pytest.mark.parametrize("dtype", ["int64", "uint64", "float64"])
 @pytest.mark.grid(shapes="dynamic")
 def test_split_ports_are_moved_and_compared_exactly(check, rng, dtype):
@@ -122,6 +124,7 @@ def test_arithmetic_on_split_ports(check, rng, dtype):
     check.options(split64=True)(ops, x=x, y=rng.permutation(x))
 
 
+@pytest.mark.nightly(target="openvino")
 @DYNAMIC
 @pytest.mark.parametrize("base", [0, -(2**32), 400 * 2**32], ids=["small", "negative", "timestamps"])
 def test_extremes_within_one_high_word(check, rng, base):
@@ -135,6 +138,7 @@ def test_extremes_within_one_high_word(check, rng, base):
     check.options(split64=True)(ops, x=x, y=y)
 
 
+@pytest.mark.nightly
 @DYNAMIC
 @BOTH_SIGNS
 def test_buckets_of_a_split_id(check, rng, dtype):
@@ -149,6 +153,7 @@ def test_buckets_of_a_split_id(check, rng, dtype):
     check.options(split64=True)(ops, ids=ids, buckets=buckets)
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_lookup_by_bucket_splits_the_input_only(check, rng):
     def lookup(ids, table):
@@ -157,6 +162,7 @@ def test_lookup_by_bucket_splits_the_input_only(check, rng):
     check.options(split64=["ids"])(lookup, ids=CATALOGUE, table=rng.tensor((11, 2)))
 
 
+@pytest.mark.nightly
 @DYNAMIC
 def test_split_values_pass_through_branches_and_loops(check):
     def ops(ids, iterations):

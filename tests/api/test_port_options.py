@@ -69,6 +69,7 @@ def test_files_have_the_new_ports_and_load_has_the_source_s(tmp_path, suffix):
         run({"image": IMAGES, "ids": IDS + 1})
 
 
+@pytest.mark.nightly
 def test_the_command_line_and_verify(cli, tmp_path):
     write_graph(tmp_path / "m.pb", network, **SPECS)
     flags = "--rename", "image=pixels,maps=y", "--rename", "ids=i", "--channels-first", "image", "--check-output"

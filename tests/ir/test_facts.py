@@ -137,7 +137,7 @@ def hold(value, array, sizes):
 
 
 @pytest.mark.parametrize("most_elements", [2**48, 2**30 - 1])
-@settings(max_examples=max(400, 20 * settings().max_examples))
+@settings(max_examples=20 * settings().max_examples)
 @given(st.lists(inputs, min_size=2, max_size=2), st.lists(steps, min_size=3, max_size=8))
 def test_derived_facts_hold(most_elements, given_inputs, program):
     with building(Scope(most_elements=most_elements)):

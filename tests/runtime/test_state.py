@@ -254,6 +254,7 @@ def test_table_that_is_written(tmp_path):
         graphferry.convert(tmp_path, signature="reads", state=True)
 
 
+@pytest.mark.nightly
 def test_stateful_lstm_with_dropout_in_a_keras_file(tmp_path):
     model = keras.Sequential([keras.Input((2, 3), 1, name="x"), keras.layers.LSTM(2, stateful=True, dropout=0.1)])
     model.save(tmp_path / "model.keras")

@@ -170,6 +170,7 @@ def test_tables_stay_small_in_memory(tmp_path, suffix):
     assert quarter < 0.3
 
 
+@pytest.mark.nightly
 def test_verify_reports_the_cost_and_still_finds_a_fault(cli, tmp_path):
     table, weights = tf.Variable(table_of(600, 16)), np.random.default_rng(1).standard_normal((16, 64), np.float32)
 

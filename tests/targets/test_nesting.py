@@ -36,6 +36,7 @@ def nested(level, depth, innermost=lambda x: x + 1):
     return function, graphferry.convert(graph_of(lambda x: {"out": function(x)}, x=([2], tf.int32)))
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("level", [loop, branch])
 def test_the_deepest_nest_runs(tmp_path, level):
     (function, model), x = nested(level, MOST_LEVELS), np.int32([2, 5])
@@ -61,6 +62,7 @@ def test_an_op_that_becomes_a_loop_counts(tmp_path):
         model.save(tmp_path / "model.onnx")
 
 
+@pytest.mark.nightly
 def test_nested_loops_do_not_become_nested_branches_on_openvino(tmp_path):
     function, model = nested(loop, 24)
     with warnings.catch_warnings():

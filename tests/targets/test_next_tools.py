@@ -20,6 +20,7 @@ def simplify(proto):
     return onnxsim.simplify(proto)[0]
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("optimise", [slim, simplify])
 @pytest.mark.parametrize("case", CASES)
 def test_after_an_optimiser(tmp_path, case, optimise):

@@ -140,6 +140,7 @@ def project(pytester):
     return pytester
 
 
+@pytest.mark.nightly
 def test_in_another_project(project, cli, monkeypatch):
     monkeypatch.chdir(project.path)
     options = ["--device", "cpu", "--matrix", "m.html", "--record", "cases", "--require-all-ops", "--seed", "5"]

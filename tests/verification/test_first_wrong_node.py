@@ -18,6 +18,7 @@ def divergences(report):
     return [model["divergence"] for model in report.to_dict()["models"]]
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("policy", ["mixed_bfloat16", nightly("mixed_float16")])
 def test_in_half_precision(policy):
     keras.utils.set_random_seed(0)
@@ -41,6 +42,7 @@ def test_with_half_weights():
     assert all("Gather" in each["op"] for each in found), found
 
 
+@pytest.mark.nightly
 def test_rounding_in_a_long_sum_is_not_blamed_for_a_later_fault(tmp_path):
     weights = np.random.default_rng(0).standard_normal((1024, 256)).astype("float32")
 

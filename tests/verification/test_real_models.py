@@ -31,6 +31,7 @@ NEED_A_LENGTH = {
 }
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("case", NEED_A_LENGTH)
 def test_the_least_size_is_derived(tmp_path, case):
     body, least = NEED_A_LENGTH[case]
@@ -45,6 +46,7 @@ def test_a_rejection_is_quoted_with_its_node():
         graphferry.verify(graph)
 
 
+@pytest.mark.nightly
 def test_a_costly_model_gets_smaller_trials_and_effort_buys_more(tmp_path, monkeypatch):
     graph = graph_of(lambda x: {"y": tf.tanh(x)}, x=([None, 8], tf.float32))
     usual = verified(tmp_path, graph)["trials"]
@@ -110,6 +112,7 @@ def test_the_predicates_of_branches_are_not_offered_as_outputs(checkpoint):
     assert "pred_id" not in str(caught.value)
 
 
+@pytest.mark.nightly
 def test_the_guards_of_tensorflows_own_code_are_not_reported(tmp_path):
     def bag(words):
         ids = tf.strings.to_hash_bucket_fast(tf.strings.split(words), 10).to_sparse()

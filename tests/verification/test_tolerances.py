@@ -28,7 +28,7 @@ def outputs(report):
 @pytest.mark.parametrize(
     "tiny",
     [
-        lambda x, seed: tf.nn.softmax(x @ (weights(4, 250_000, seed=seed) / 50)),
+        nightly(lambda x, seed: tf.nn.softmax(x @ (weights(4, 250_000, seed=seed) / 50))),
         lambda x, seed: x @ (weights(4, 3, seed=seed) * 1e-12),
     ],
     ids=["softmax", "product"],
@@ -53,6 +53,7 @@ def test_the_users_tolerances_are_taken_as_they_are():
     assert not graphferry.verify(graph, data={"x": weights(64, 1024, seed=1)}, rtol=1e-4, atol=1e-6).ok
 
 
+@pytest.mark.nightly
 @pytest.mark.parametrize("policy", ["mixed_float16", nightly("mixed_bfloat16")])
 def test_mixed_precision_is_held_to_its_lowest_type(tmp_path, policy):
     def network(seed):
@@ -112,6 +113,7 @@ def reranked(scores, boost):
     return model
 
 
+@pytest.mark.nightly
 def test_what_follows_from_several_near_ties_passes_and_is_recorded(cli, tmp_path):
     """The output sums over both rows, so it does not show which choices were made."""
     right, tied, far = [9, 5.000002, 5, 1], [9, 5, 5.000002, 1], [9, 5, 1, 5.1]
