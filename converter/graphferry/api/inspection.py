@@ -40,7 +40,10 @@ class Inspection:
 
 
 def supported_ops() -> dict[str, list[str]]:
-    return {family: ops for frontend in FRONTENDS for family, ops in frontend.supported_ops().items()}
+    from graphferry.frontends.stablehlo import frontend as stablehlo  # which reads no source by itself
+
+    families = {family: ops for frontend in FRONTENDS for family, ops in frontend.supported_ops().items()}
+    return families | stablehlo.supported_ops()
 
 
 def _try_targets(conversion: Conversion, options: SaveOptions) -> Iterator[tuple[str, str]]:

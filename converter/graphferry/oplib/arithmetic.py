@@ -33,7 +33,11 @@ def floor_mod(x: Value, y: Value) -> Value:
 def truncate_div(x: Value, y: Value) -> Value:
     if x.dtype not in INTEGERS:
         return x / y if x.dtype in COMPLEXES else formulas.truncate(x / y)
-    y = p.nonzero_divisor(y, x)
+    return quotient_towards_zero(x, p.nonzero_divisor(y, x))
+
+
+def quotient_towards_zero(x: Value, y: Value) -> Value:
+    """Of integers, by a divisor that is not 0."""
     if _never_negative(x, y):
         return x // y
     return x // y + p.cast(_rounds_up(x, y, x % y), x.dtype)
@@ -42,7 +46,10 @@ def truncate_div(x: Value, y: Value) -> Value:
 def truncate_mod(x: Value, y: Value) -> Value:
     if x.dtype not in INTEGERS:
         return f.fmod(x, y)
-    y = p.nonzero_divisor(y, x)
+    return remainder_towards_zero(x, p.nonzero_divisor(y, x))
+
+
+def remainder_towards_zero(x: Value, y: Value) -> Value:
     rest = x % y
     return rest if _never_negative(x, y) else rest - p.where(_rounds_up(x, y, rest), y, 0)
 

@@ -35,10 +35,13 @@ def dynamic_slice(x: Value, start_indices: Value, size_indices: Value) -> Value:
 
 
 def dynamic_update_slice(x: Value, update: Value, indices: Value) -> Value:
-    """One scatter of rows, which span the last axes that the update covers in full."""
     x, starts = _ranked_starts(x, indices)
     update = ranked(update, x.rank, "the update")
-    starts, token = _clamped(x, starts, [p.dim(update, axis) for axis in range(x.rank)])
+    return update_at(x, update, *_clamped(x, starts, [p.dim(update, axis) for axis in range(x.rank)]))
+
+
+def update_at(x: Value, update: Value, starts: Sequence[Value], token: Value) -> Value:
+    """One scatter of rows, which span the last axes that the update covers in full. It fits once `token` has passed."""
     outer = max((axis + 1 for axis in range(x.rank) if x.dims[axis] != update.dims[axis]), default=0)
     if not outer:
         return update

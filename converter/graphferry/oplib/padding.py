@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.rearranging import pad
@@ -24,6 +26,28 @@ def padding_widths(x: Value, paddings: Value) -> Value:
 def pad_with(x: Value, paddings: Value, fill: Value) -> Value:
     x = ranked_by_paddings(x, paddings)
     return pad(x, padding_widths(x, paddings), scalar(fill, "the constant"))
+
+
+def _spread_out(x: Value, fill: Value, axis: int, gap: Value) -> Value:
+    """With `gap` elements between each two along the axis."""
+    length, widths = p.dim(x, axis), [gap if each == axis + 1 else 0 for each in range(x.rank + 1)]
+    spaced = pad(p.unsqueeze(x, axes=[axis + 1]), [*[0] * (x.rank + 1), *widths], fill)
+    joined = p.reshape(spaced, [p.dims(x, 0, axis), length * (gap + 1), p.dims(x, axis + 1)])
+    return p.slice_(joined, [0], [p.maximum(length * (gap + 1) - gap, 0)], axes=[axis])
+
+
+def pad_or_crop(
+    x: Value, fill: Value, before: Sequence[Value | int], after: Sequence[Value | int], between: Sequence[Value | int]
+) -> Value:
+    """XLA's pad, with three widths for each axis. A negative width at an edge crops."""
+    for axis, gap in enumerate(map(p.as_size, between)):
+        x = x if is_number(gap, 0) else _spread_out(x, fill, axis, gap)
+    widths = [p.as_size(width) for width in (*before, *after)]
+    x = pad(x, [p.maximum(width, 0) for width in widths], fill)
+    for axis, (low, high) in enumerate(zip(widths[: x.rank], widths[x.rank :], strict=True)):
+        if min(low.bounds[0], high.bounds[0]) < 0:
+            x = p.slice_(x, [-p.minimum(low, 0)], [p.dim(x, axis) + p.minimum(high, 0)], axes=[axis])
+    return x
 
 
 def mirror_pad(x: Value, paddings: Value, *, mode: str) -> Value:

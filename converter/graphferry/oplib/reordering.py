@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64
@@ -9,11 +11,13 @@ from graphferry.oplib.arguments import entries, is_number, once
 from graphferry.support.errors import InvalidGraphError
 
 
+def reversed_along(x: Value, axes: Sequence[int]) -> Value:
+    return p.slice_(x, [-1] * len(axes), [-p.END] * len(axes), axes=axes, steps=[-1] * len(axes)) if axes else x
+
+
 def flip(x: Value, flags: list[Value]) -> Value:
     """Reverse each axis whose flag is true."""
-    axes = [axis for axis, flag in enumerate(flags) if is_number(flag, 1)]
-    if axes:
-        x = p.slice_(x, [-1] * len(axes), [-p.END] * len(axes), axes=axes, steps=[-1] * len(axes))
+    x = reversed_along(x, [axis for axis, flag in enumerate(flags) if is_number(flag, 1)])
     for axis, flag in enumerate(flags):
         if flag.const is None:
             forwards = p.arange(p.dim(x, axis))

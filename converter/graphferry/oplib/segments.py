@@ -26,9 +26,11 @@ def combine_segments(rows: Value, ids: Value, count: Value, kind: Kind, *, finit
     if is_float_extreme and finite_start:
         start = np.nextafter(np.array(start, rows.dtype), np.zeros((), rows.dtype))
     result = p.scatter(p.full([count, p.dims(rows, 1)], start, rows.dtype), ids, rows, reduce=kind)
-    if not is_float_extreme:
-        return result
-    # The runtimes' extremes pass over NaN, so it is added afterwards; adding -0.0 changes nothing.
+    return with_nan_of(result, ids, rows) if is_float_extreme else result
+
+
+def with_nan_of(result: Value, ids: Value, rows: Value) -> Value:
+    """The runtimes' scattered extremes pass over NaN, so it is added afterwards; adding -0.0 changes nothing."""
     spoilt = p.nonzero(p.reduce(p.not_equal(rows, rows), kind="any", axes=range(1, rows.rank)))
     rows = p.gather(rows, spoilt)
     return p.scatter(result, p.gather(ids, spoilt), p.where(p.equal(rows, rows), -0.0, rows), reduce="sum")

@@ -110,6 +110,8 @@ class Memory:
 
     def write(self, handle: Handle, value: Any) -> None:
         """A variable is a weight until a write is met. That spoils the attempt, and the next one follows it."""
+        if not self.follows(handle) and value is handle.saved is self.values[handle]:
+            return  # it changes nothing, as when Keras on JAX writes back each weight that is not trainable
         self._findings.written.add(handle.node)
         self.accesses.append((handle, True))
         self.values[handle] = value if self.follows(handle) else Earlier(handle)

@@ -23,7 +23,7 @@ _ADVICE = {
     r"LookupTable(Insert|Remove|Import).*": "it changes a table that an output reads; fill the table before exporting",
     r".*Random.*": "only uniform, normal, truncated normal and multinomial numbers can be drawn",
     r"(Save|Restore)(V2|Slices?)?|(Read|Write)File": "it uses files while serving; do that outside the model",
-    r"XlaCallModule": "it holds StableHLO, not TensorFlow ops; export from TensorFlow itself, or Keras on that backend",
+    r"Xla.*": "export the model again with a current JAX, whose native serialization is supported",
     r"AnonymousMutable.*": "TensorFlow serves such a table empty; make it without experimental_is_anonymous",
     r"(Eager)?PyFunc.*": "it calls Python; write that step with TensorFlow ops",
     r"CTCBeamSearchDecoder": "TensorFlow's heap decides between equal beams; decode after the model, or greedily",

@@ -1,0 +1,1 @@
+"""StableHLO, which JAX writes into one XlaCallModule node of a TensorFlow graph."""

@@ -1,0 +1,1 @@
+"""The translators of StableHLO's ops, of custom calls and of composites."""

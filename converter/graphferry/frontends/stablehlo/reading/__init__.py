@@ -1,0 +1,1 @@
+"""From a module's bytes to one block of plain dataclasses."""

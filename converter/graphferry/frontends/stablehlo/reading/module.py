@@ -1,0 +1,54 @@
+"""A StableHLO module as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from graphferry.ir.dtypes import DType
+
+
+@dataclass(eq=False)
+class Tensor:
+    """A parameter, or a result of an op."""
+
+    dtype: DType | None  # None for what graphferry has no type for
+    shape: tuple[int | None, ...]
+    type: str  # as MLIR prints it
+    op: Op | None = field(default=None, repr=False)  # that makes it, once the calls are inlined
+
+
+@dataclass(eq=False)
+class Op:
+    kind: str  # such as stablehlo.add. Once the calls are inlined, that of a custom call is @ and its target
+    operands: list[Tensor]
+    results: list[Tensor]
+    attributes: dict[str, Any]
+    regions: list[Block]
+    location: str  # the file and line of the Python that it was traced from, if the module says
+    name: str = ""  # unique once the calls are inlined
+
+
+@dataclass(eq=False)
+class Block:
+    """A function or a region. A region may read the tensors of the blocks around it."""
+
+    parameters: list[Tensor]
+    ops: list[Op]
+    results: list[Tensor]
+
+    def walk(self) -> Iterator[Op]:
+        """The ops, those of their regions included."""
+        for op in self.ops:
+            yield op
+            for region in op.regions:
+                yield from region.walk()
+
+    def reads(self) -> Iterator[Tensor]:
+        """Each tensor as often as it is read or returned."""
+        yield from self.results
+        for op in self.ops:
+            yield from op.operands
+            for region in op.regions:
+                yield from region.reads()

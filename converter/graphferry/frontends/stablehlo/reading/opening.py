@@ -1,0 +1,51 @@
+"""Have a child process read a module. jaxlib is never imported into the caller's."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import importlib.util
+import os
+import threading
+from typing import Any
+
+from graphferry.frontends.stablehlo.reading.inlining import inlined
+from graphferry.frontends.stablehlo.reading.module import Block
+from graphferry.support.errors import ConversionError, InputError
+from graphferry.support.isolation import Crash, Worker
+
+_lock = threading.Lock()
+
+
+@functools.cache
+def _worker_of(process: int) -> Worker:
+    """One for each process, so that a fork does not share its parent's."""
+    worker = Worker()
+    atexit.register(lambda: worker.close() if os.getpid() == process else None)
+    return worker
+
+
+def _call(module: str, function: str, *arguments: Any) -> Any:
+    return getattr(importlib.import_module(f"{__package__}.{module}"), function)(*arguments)
+
+
+def with_jaxlib(module: str, function: str, *arguments: Any) -> Any:
+    """Call a function of a module of this package, which imports jaxlib. It returns a string if it fails."""
+    if importlib.util.find_spec("jaxlib") is None:
+        cause = "the model holds StableHLO, which is read with jaxlib, and that is not installed."
+        raise ConversionError(cause, advice="install graphferry with its 'jax' extra")
+    try:
+        with _lock:
+            result = _worker_of(os.getpid()).call(_call, module, function, *arguments)
+    except Crash as crash:
+        result = " ".join(["jaxlib's reader stopped.", *crash.details[-1:]])
+    if isinstance(result, str):
+        advice = "if a newer JAX wrote it, upgrade jaxlib; otherwise it is damaged, so export the model again"
+        raise InputError("the StableHLO module cannot be read.", advice=advice, details=[result[:300]])
+    return result
+
+
+@functools.lru_cache(maxsize=4)  # a model is translated more than once
+def open_module(bytecode: bytes) -> Block:
+    """Its main function, with every call inlined."""
+    return inlined(with_jaxlib("bytecode", "read_functions", bytecode))

@@ -1,0 +1,1 @@
+"""From that block to IR."""
