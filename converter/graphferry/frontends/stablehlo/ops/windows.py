@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from graphferry.frontends.stablehlo.ops.reductions import is_identity, reduction_of
 from graphferry.frontends.stablehlo.reading.module import Block, Op
@@ -16,9 +18,11 @@ from graphferry.frontends.stablehlo.translating.walk import Walk
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.composites import scans
-from graphferry.ir.dtypes import BOOL, FLOATS, INT32
+from graphferry.ir.dtypes import BOOL, FLOAT32, FLOATS, INT32
 from graphferry.ir.linear import known_numbers
+from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import spatial
+from graphferry.passes.analyses.layers import follows_a_convolution
 from graphferry.oplib.arguments import entries, is_number, known_ints
 from graphferry.oplib.padding import pad_or_crop
 from graphferry.oplib.reductions import running_totals
@@ -96,6 +100,25 @@ def _running(walk: Walk, region: Block, x: Value, initial: Value, windows: _Wind
     return running_totals(x, p.as_size(axis), totals, neutral, exclusive=False, reverse=not is_number(high, 0))
 
 
+def _is_checked_finite(x: Value, depth: int = 10) -> bool:
+    """Both targets check what enters a convolution that a ReLU follows. Sums, products and moves keep that finite."""
+    if x.node is None or not depth:
+        return x.const is not None and bool(np.isfinite(x.const).all())
+    op, inputs = x.node.primitive, x.node.inputs
+    if op is f.relu and follows_a_convolution(inputs[0]):
+        return True
+    keeps_finite = op.moves is not None or op in (p.add, p.sub, p.mul, f.relu, spatial.convolve, spatial.max_pool)
+    return keeps_finite and all(_is_checked_finite(each, depth - 1) for each in inputs[op.moves or slice(None)])
+
+
+def _max_pooled(image: Value, pool: Callable[[Value], Value]) -> Value:
+    """The primitive passes over NaN, and starts from the least finite number. XLA's maximum does neither."""
+    if image.dtype == FLOAT32 and follows_a_convolution(image) and _is_checked_finite(image):
+        return pool(image)
+    worst = pool(p.where(f.is_nan(image), 2, p.cast(image > -math.inf, image.dtype)))
+    return p.where(worst > 1, math.nan, p.where(worst < 1, -math.inf, pool(image)))
+
+
 def _pooled(region: Block, x: Value, initial: Value, windows: _Windows) -> Value | None:
     """By the runtimes' poolings, which slide over one to three axes."""
     kind, space = reduction_of(region, x), windows.axes
@@ -119,10 +142,9 @@ def _pooled(region: Block, x: Value, initial: Value, windows: _Windows) -> Value
     image = moved if len(others) == 2 else p.reshape(moved, [p.product(leading), 1, p.dims(moved, len(others))])
     if kind == "sum":
         pooled = spatial.average_pool(image, window=window, strides=strides, pads=pads) * math.prod(window)
-    elif kind == "max":
-        pooled = spatial.max_pool(image, window=window, strides=strides, pads=pads)
     else:
-        pooled = -spatial.max_pool(-image, window=window, strides=strides, pads=pads)
+        pool = functools.partial(spatial.max_pool, window=window, strides=strides, pads=pads)
+        pooled = _max_pooled(image, pool) if kind == "max" else -_max_pooled(-image, pool)
     pooled = pooled if len(others) == 2 else p.reshape(pooled, [leading, p.dims(pooled, 2)])
     return p.transpose(pooled, perm=[[*others, *space].index(axis) for axis in range(x.rank)])
 
@@ -133,13 +155,10 @@ def _reduced(walk: Walk, op: Op, operands: Sequence[Value], windows: _Windows) -
     if 0 in op.results[0].shape:
         sizes = [p.dim(tensors[0], axis) if size is None else size for axis, size in enumerate(op.results[0].shape)]
         return [p.full(sizes, first) for first in initial]
-    if count == 1:
-        for found in (
-            _running(walk, region, tensors[0], initial[0], windows),
-            _pooled(region, tensors[0], initial[0], windows),
-        ):
-            if found is not None:
-                return [found]
+    if count == 1 and (found := _running(walk, region, tensors[0], initial[0], windows)) is not None:
+        return [found]
+    if count == 1 and (found := _pooled(region, tensors[0], initial[0], windows)) is not None:
+        return [found]
     totals = initial
     for taps in zip(
         *(windows.taps(windows.padded(x, first)) for x, first in zip(tensors, initial, strict=True)), strict=True

@@ -74,9 +74,9 @@ def tensor_of(type_: Any) -> Tensor:
     return Tensor(None if type_.encoding else _TYPES.get(str(type_.element_type)), shape, str(type_))
 
 
-def _printed_elements(attribute: Any, dtype: DType) -> Array:
+def _printed_elements(op: Any, dtype: DType) -> Array:
     """The bindings give bfloat16 and complex numbers only as text: the bytes in hex, or else number by number."""
-    text, part = str(attribute).removeprefix("dense<").partition(">")[0], dtypes.real_part(dtype)
+    text, part = op.get_asm(use_local_scope=True).partition("dense<")[2].partition(">")[0], dtypes.real_part(dtype)
     if text.startswith('"'):
         return np.frombuffer(bytes.fromhex(text[3:-1]), dtype)
     numbers = [
@@ -88,21 +88,24 @@ def _printed_elements(attribute: Any, dtype: DType) -> Array:
     return np.array(numbers, part).view(dtype)
 
 
-def _array(attribute: Any) -> Array | None:
-    """A scalar where all elements are the same."""
-    tensor, shape = tensor_of(attribute.type), tuple(attribute.type.shape)
-    dtype = dtypes.INT64 if isinstance(attribute.type.element_type, ir.IndexType) else tensor.dtype
-    if dtype is None:
+def _elements(attribute: Any) -> Array:
+    """One, where all are the same."""
+    if str(attribute.type.element_type) == "i1":
+        return np.array([attribute[0]] if attribute.is_splat else list(attribute), dtypes.BOOL)
+    elements = np.asarray(attribute)
+    return np.array(elements.flat[0]) if attribute.is_splat else elements.copy()
+
+
+def _constant(op: Any) -> Array | None:
+    """A scalar, where all its elements are the same."""
+    tensor, shape = tensor_of(op.result.type), op.result.type.shape
+    if tensor.dtype is None:
         return None
     if not math.prod(shape):
-        return np.zeros(shape, dtype)
-    if dtype == dtypes.BFLOAT16 or dtype in dtypes.COMPLEXES:
-        elements = _printed_elements(attribute, dtype)
-    elif dtype == dtypes.BOOL:
-        elements = np.array([attribute[0]] if attribute.is_splat else list(attribute), dtype)
-    else:
-        elements = np.asarray(attribute).view(dtype)
-    return np.array(elements.flat[0], dtype) if attribute.is_splat else elements.reshape(shape).copy()
+        return np.zeros(shape, tensor.dtype)
+    is_printed = tensor.dtype == dtypes.BFLOAT16 or tensor.dtype in dtypes.COMPLEXES
+    elements = _printed_elements(op, tensor.dtype) if is_printed else _elements(op.attributes["value"])
+    return elements.view(tensor.dtype).reshape(shape if elements.size > 1 else ())
 
 
 def _plain(attribute: Any) -> Any:
@@ -113,9 +116,8 @@ def _plain(attribute: Any) -> Any:
         return attribute.value_bytes.decode(errors="replace")
     if isinstance(attribute, ir.DenseI64ArrayAttr | ir.DenseBoolArrayAttr):
         return list(attribute)
-    if isinstance(attribute, ir.DenseElementsAttr):
-        array = _array(attribute)
-        return None if array is None else np.broadcast_to(array, attribute.type.shape).tolist()
+    if isinstance(attribute, ir.DenseIntElementsAttr) and isinstance(attribute.type.element_type, ir.IntegerType):
+        return np.array(list(attribute)).reshape(attribute.type.shape).tolist()
     if isinstance(attribute, ir.ArrayAttr):
         return [_plain(each) for each in attribute]
     if isinstance(attribute, ir.DictAttr):
@@ -134,8 +136,10 @@ def _block(block: Any, tensors: dict[Any, Tensor]) -> Block:
     parameters, ops = define(block.arguments), []
     *body, terminator = (view.operation for view in block.operations)
     for op in body:
-        decode = _array if op.name == "stablehlo.constant" else _plain
-        attributes = {name: decode(op.attributes[name]) for name in op.attributes}
+        if op.name == "stablehlo.constant":
+            attributes = {"value": _constant(op)}
+        else:
+            attributes = {name: _plain(op.attributes[name]) for name in op.attributes}
         regions = [_block(region.blocks[0], tensors) for region in op.regions]
         place = _FILE_AND_LINE.search(str(op.location))
         location = f"{place[1]}:{place[2]}" if place else ""
