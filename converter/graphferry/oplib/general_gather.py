@@ -55,6 +55,8 @@ def clamped_start(start: Value, length: Value, size: Value) -> Value:
     if is_same_size(length, size):
         return p.zeros(p.shape_of(start), dtypes.INT32)
     start = as_signed(start)
+    if start.const is not None and not start.const.any():
+        return start
     if is_number(size, 1) and p.proven_in_range(start, length):
         return start
     return p.maximum(p.minimum(start, p.cast(length - size, start.dtype)), 0)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from graphferry.frontends.contents import Contents, NodeInfo, TensorInfo, Weight
 from graphferry.frontends.tensorflow.preparing.cuts import Cuts
@@ -14,8 +16,11 @@ from graphferry.frontends.tensorflow.reading import schema, tensors
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.frontends.tensorflow.translating.unsupported import reachable
-from graphferry.ir import dtypes
+from graphferry.ir import Array, dtypes
 from graphferry.support.errors import ConversionError, InputError
+
+if TYPE_CHECKING:
+    from graphferry.frontends.stablehlo.reading.module import Op
 
 _SMALLEST_WEIGHT = 9  # elements; smaller integer constants are axes and shapes
 
@@ -33,15 +38,32 @@ def declared_output(source: Source, signature: str | None, name: str, tensor: Te
     return TensorInfo(name, dtype, None if shape is None else list(shape))
 
 
-def _weights(nodes: Sequence[SourceNode]) -> Iterator[Weight]:
+def ops_inside(node: SourceNode) -> list[Op]:
+    """Those of its StableHLO module, if it has one that can be read."""
+    if node.op != "XlaCallModule":
+        return []
+    from graphferry.frontends.stablehlo.reading.opening import open_module  # which few models need
+
+    try:
+        return list(open_module(node.attr("module").s).walk())
+    except (ConversionError, InputError):
+        return []
+
+
+def _constants(nodes: Sequence[SourceNode]) -> Iterator[tuple[str, Array | None]]:
     for node in nodes:
-        try:
-            array = node.constant() if node.op == "Const" else None
-        except ConversionError:
-            continue
+        if node.op == "Const":
+            with suppress(ConversionError):
+                yield node.name.removesuffix("/saved"), node.constant()
+        constants = (op for op in ops_inside(node) if op.kind == "stablehlo.constant")
+        yield from ((op.origin_in(node.name), op.attributes["value"]) for op in constants)
+
+
+def _weights(nodes: Sequence[SourceNode]) -> Iterator[Weight]:
+    for name, array in _constants(nodes):
         if array is not None and (array.size >= _SMALLEST_WEIGHT or (array.ndim and array.dtype in dtypes.FLOATS)):
             size = sum(map(len, array.flat)) if array.dtype == dtypes.STRING else array.nbytes
-            yield Weight(node.name.removesuffix("/saved"), dtypes.name(array.dtype), list(array.shape), size)
+            yield Weight(name, dtypes.name(array.dtype), list(array.shape), size)
 
 
 def _listed(graph: SourceGraph, nodes: Sequence[SourceNode], main: Collection[SourceNode]) -> Iterator[NodeInfo]:
@@ -60,7 +82,8 @@ def _op_counts(source: Source, groups: Sequence[Sequence[SourceNode]]) -> Counte
     counts: Counter[str] = Counter()
     for nodes in groups:
         own = [node for node in reachable(nodes, source.library) if _is_in_the_file(source, node)]
-        counts.update(node.op for node in own if id(node.attrs) not in seen)
+        new = [node for node in own if id(node.attrs) not in seen]
+        counts.update([*(node.op for node in new), *(op.kind for node in new for op in ops_inside(node))])
         seen.update({id(node.attrs): node for node in own})
     return counts
 

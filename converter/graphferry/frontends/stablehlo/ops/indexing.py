@@ -10,6 +10,7 @@ import numpy as np
 from graphferry.frontends.stablehlo.reading.module import Block, Op
 from graphferry.frontends.stablehlo.registry import translates
 from graphferry.frontends.stablehlo.translating.formulas import combiner_of, formulas_of
+from graphferry.frontends.stablehlo.translating.vectors import scalars_of
 from graphferry.frontends.stablehlo.translating.walk import Walk
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -17,7 +18,6 @@ from graphferry.ir.dtypes import BOOL, COMPLEXES, FLOATS
 from graphferry.ir.primitives.control import iterate
 from graphferry.ir.primitives.indexing import put
 from graphferry.oplib import dynamic_slicing
-from graphferry.oplib.arguments import entries
 from graphferry.oplib.general_gather import GatherDimensions, clamped_slice, clamped_start, general_gather
 from graphferry.oplib.general_scatter import ScatterDimensions, general_scatter
 from graphferry.oplib.scatter_nd import combine_rows, replace_rows
@@ -37,7 +37,7 @@ def gather(
     dimension_numbers: dict[str, Any],
     slice_sizes: Sequence[int] = (),
 ) -> Value:
-    given = entries(p.vector(slice_sizes if sizes is None else sizes), "the slice's shape", x.rank)
+    given = list(map(p.as_size, slice_sizes if sizes is None else scalars_of(sizes)))
     return general_gather(x, indices, given, GatherDimensions(**dimension_numbers))
 
 

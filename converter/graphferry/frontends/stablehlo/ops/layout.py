@@ -8,14 +8,18 @@ from graphferry.frontends.stablehlo.reading.module import Op
 from graphferry.frontends.stablehlo.registry import translates
 from graphferry.frontends.stablehlo.translating.broadcasts import Held, broadcast, compact_of
 from graphferry.frontends.stablehlo.translating.idioms import with_axes, without_axes
+from graphferry.frontends.stablehlo.translating.vectors import scalars_of
 from graphferry.frontends.stablehlo.translating.walk import Walk
 from graphferry.ir import Array, Dim, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import DType
+from graphferry.ir.linear import known_numbers
 from graphferry.ir.primitives.layout import as_dims
-from graphferry.oplib.arguments import entries, known_ints
+from graphferry.oplib.arguments import known_ints
+from graphferry.oplib.general_gather import clamped_slice, is_same_size
 from graphferry.oplib.padding import pad_or_crop
 from graphferry.oplib.reordering import reversed_along
+from graphferry.passes.matching import operands
 
 
 def result_sizes(op: Op, given: Value | None = None) -> Value:
@@ -106,17 +110,31 @@ def concatenate(*parts: Value, dimension: int) -> Value:
     return p.concat(*parts, axis=dimension)
 
 
+def _size_between(x: Value, axis: int, start: Value, stop: Value) -> Value | None:
+    """If it is a number, or the whole axis."""
+    size = p.as_size(stop) - p.as_size(start)
+    if is_same_size(size, p.dim(x, axis)):
+        return p.dim(x, axis)
+    known = known_numbers(size)
+    return None if known is None else p.as_size(known[0])
+
+
+def _unclamped(start: Value, most: Value) -> Value:
+    """With symbolic sizes JAX writes a dynamic_slice as a clamp and a slice. Without the clamp, more is known of it."""
+    inner, bound = operands(start, p.minimum) or (start, None)
+    return inner if bound is not None and is_same_size(p.as_size(bound), most) else start
+
+
 def _sliced(x: Value, starts: Sequence[Value], stops: Sequence[Value], strides: Sequence[int]) -> Value:
-    """Only the axes that are cut are named, as the passes expect."""
-
-    def is_whole(axis: int) -> bool:
-        bounds = as_dims(p.vector([starts[axis], stops[axis]]))
-        return strides[axis] == 1 and bounds == [0, x.dims[axis]]
-
-    axes = [axis for axis in range(x.rank) if not is_whole(axis)]
-    if not axes:
-        return x
-    return p.slice_(x, [starts[a] for a in axes], [stops[a] for a in axes], axes=axes, steps=[strides[a] for a in axes])
+    """Axis by axis, and only where it cuts, as the passes expect."""
+    for axis, (start, stop, stride) in enumerate(zip(starts, stops, strides, strict=True)):
+        size = _size_between(x, axis, start, stop) if stride == 1 else None
+        if size is None:
+            x = p.slice_(x, [start], [stop], axes=[axis], steps=[stride])
+        else:
+            sizes = [size if each == axis else p.dim(x, each) for each in range(x.rank)]
+            x = clamped_slice(x, {axis: _unclamped(start, p.dim(x, axis) - size)}, sizes)
+    return x
 
 
 @translates("stablehlo.slice")
@@ -127,7 +145,7 @@ def slice_(x: Value, *, start_indices: list[int], limit_indices: list[int], stri
 @translates("stablehlo.real_dynamic_slice")
 def real_dynamic_slice(x: Value, starts: Value, stops: Value, strides: Value) -> Value:
     steps = known_ints(strides, "the stride of a slice")
-    return _sliced(x, entries(starts, "the start", x.rank), entries(stops, "the stop", x.rank), steps)
+    return _sliced(x, scalars_of(starts), scalars_of(stops), steps)
 
 
 @translates("stablehlo.pad")
@@ -139,5 +157,5 @@ def pad(
 
 @translates("stablehlo.dynamic_pad")
 def dynamic_pad(x: Value, fill: Value, *widths: Value) -> Value:
-    low, high, interior = (entries(each, "the padding", x.rank) for each in widths)
+    low, high, interior = map(scalars_of, widths)
     return pad_or_crop(x, fill, low, high, interior)

@@ -22,10 +22,10 @@ from graphferry.ir.dtypes import BOOL, FLOAT32, FLOATS, INT32
 from graphferry.ir.linear import known_numbers
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import spatial
-from graphferry.passes.analyses.layers import follows_a_convolution
 from graphferry.oplib.arguments import entries, is_number, known_ints
 from graphferry.oplib.padding import pad_or_crop
 from graphferry.oplib.reductions import running_totals
+from graphferry.passes.analyses.layers import follows_a_convolution
 from graphferry.support.errors import ConversionError
 
 _MOST_TAPS = 1024  # elements of a window that is read one at a time

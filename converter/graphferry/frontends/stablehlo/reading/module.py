@@ -29,6 +29,10 @@ class Op:
     location: str  # the file and line of the Python that it was traced from, if the module says
     name: str = ""  # unique once the calls are inlined
 
+    def origin_in(self, node: str) -> str:
+        """What errors and the operators of a file call it, given the TensorFlow node that holds its module."""
+        return f"{node}/{self.name}"
+
 
 @dataclass(eq=False)
 class Block:

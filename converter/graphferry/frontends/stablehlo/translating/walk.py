@@ -21,11 +21,6 @@ from graphferry.support.errors import ConversionError, GraphferryError
 _ALSO_IN_REGIONS = ("stablehlo.constant", "stablehlo.bitcast_convert")
 
 
-def origin_of(node: str, op: Op) -> str:
-    """What errors and the operators of a file call an op of the module that this TensorFlow node holds."""
-    return f"{node}/{op.name}"
-
-
 def _as_declared(x: Held, tensor: Tensor) -> Held:
     """With the sizes that the module knows, where the primitives' own rules have lost one."""
     if compact_of(x).dtype != tensor.dtype or (isinstance(x, Value) and not _may_have_shape(x, tensor)):
@@ -50,13 +45,14 @@ class Walk:
 
     def run(self, ops: Iterable[Op], *, on_elements: bool = False) -> None:
         for op in ops:
+            origin = op.origin_in(self.node)
             try:
-                with originating(origin_of(self.node, op)):
+                with originating(origin):
                     self.known.update(zip(op.results, self._translate(op, on_elements), strict=True))
             except SURPRISES as error:
-                raise _located(unforeseen(op.kind, origin_of(self.node, op), error), op) from error
+                raise _located(unforeseen(op.kind, origin, error), op) from error
             except GraphferryError as error:
-                raise _located(error, op) if error.node == origin_of(self.node, op) else error from None
+                raise _located(error, op) if error.node == origin else error from None
 
     def call(self, block: Block, arguments: Sequence[Held]) -> list[Value]:
         self.known.update(zip(block.parameters, arguments, strict=True))

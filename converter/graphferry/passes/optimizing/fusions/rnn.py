@@ -7,10 +7,12 @@ all steps, and each result is read from the last unmasked step before it.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, FLOAT32, INT32
+from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.recurrent import rnn
 from graphferry.passes.analyses.liveness import unused_values
 from graphferry.passes.matching import operands
@@ -162,10 +164,34 @@ class _Recurrences(Rewriter):
         return list(map(results.get, range(len(node.outputs))))
 
 
-def fuse_recurrences(graph: Graph) -> Graph:
+def _projection_read_by(node: Node) -> list[Value]:
+    """The x, weights and bias, if this reads one step of `x @ weights + bias`, which is batch-major."""
+    if node.primitive is not p.gather or node.attrs["axis"] or node.inputs[1].shape != ():
+        return []
+    steps = node.inputs[0]
+    if steps.scope is node.outputs[0].scope or steps.node is None or steps.node.attrs != {"perm": (1, 0, 2)}:
+        return []
+    product, *bias = operands(steps.node.inputs[0], p.add) or steps.node.inputs
+    x, weights = operands(product, matmul) or (product, product)
+    is_dense = weights.const is not None and weights.rank == 2 and all(b.shape == weights.dims[1:] for b in bias)
+    return [x, weights, *bias] if is_dense else []
+
+
+class _Projections(Rewriter):
+    """Keras on JAX multiplies all steps by a GRU's input weights before its loop. The runtimes' operators do too."""
+
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if not (found := _projection_read_by(node)):
+            return super().visit(node, inputs)
+        x, weights, *bias = map(self.plain, found)
+        product = matmul(p.gather(p.transpose(x, perm=(1, 0, 2)), inputs[1]), weights)
+        return product + bias[0] if bias else product
+
+
+def _layers_in(graph: Graph) -> dict[Node, _Layer]:
     loops = [node for node in graph.walk() if node.primitive is p.while_ and node.inputs[0].dtype != BOOL]
     if not loops:
-        return graph
+        return {}
     # A variable that only the loop itself reads needs no counterpart.
     unused, read, layers = unused_values(graph), set(graph.results), {}
     for node in graph.walk():
@@ -175,4 +201,13 @@ def fuse_recurrences(graph: Graph) -> Graph:
         loop = _Loop(node, [i for i, output in enumerate(node.outputs) if output in read and output not in unused])
         if node.attrs["token"] is None and (layer := next(filter(None, map(loop.layer, loop.first)), None)):
             layers[node] = layer
+    return layers
+
+
+def fuse_recurrences(graph: Graph) -> Graph:
+    layers = _layers_in(graph)
+    if any(map(_projection_read_by, graph.walk())):
+        stepwise = _Projections().run(graph)
+        if len(more := _layers_in(stepwise)) > len(layers):
+            graph, layers = stepwise, more
     return _Recurrences(layers).run(graph) if layers else graph
