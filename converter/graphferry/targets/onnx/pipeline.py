@@ -58,6 +58,7 @@ WORKAROUNDS = [
     channels.scale_then_add,
     segment_sums.scatter,
     segment_sums.shape_of,
+    gathers.single_elements,
     # Integers.
     empty_reductions.padded,
     arithmetic.floor_div,

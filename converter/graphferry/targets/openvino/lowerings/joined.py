@@ -10,6 +10,8 @@ from graphferry.targets.openvino.legalize.joined_ports import SATURATED, saturat
 from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
+_MOST_READERS = 16  # of one constant. As it loads, OpenVINO compares every two of them
+
 
 @lowers(whole_port)
 def convert_port(b: Builder, narrowed: Output) -> Output:
@@ -27,8 +29,10 @@ def enforce_columns(b: Builder, ok: Output, *, checks: tuple[tuple[str, str], ..
     """As `enforce`, with one operator for each column. None feeds another, since an error quotes the inputs' names."""
     zero, one, tokens = b.constant([0]), b.constant([1]), []
     numbers = b.op("Select", ok, *((one, zero) if b.sizes_vary else (zero, one)), auto_broadcast="numpy")
-    for number, check in zip(b.ops("Split", numbers, b.constant(0), num_splits=len(checks)), checks, strict=True):
-        name = b.names.for_check(*check)
+    for column, number in enumerate(b.ops("Split", numbers, b.constant(0), num_splits=len(checks))):
+        name = b.names.for_check(*checks[column])
+        if column and not column % _MOST_READERS:
+            zero, one = b.constant([0]), b.constant([1])
         if b.sizes_vary:
             tokens.append(b.op("Slice", zero, zero, one, number, zero, name=name))
         else:
