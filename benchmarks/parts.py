@@ -6,7 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks import architectures, lite, many_features, published, ranking, spare_work, tokenizers, workloads
+from benchmarks import (
+    architectures,
+    lite,
+    many_features,
+    published,
+    ranking,
+    spare_work,
+    tokenizers,
+    workarounds,
+    workloads,
+)
 from benchmarks.converters import IR, ONNX, OVC, TF2ONNX
 from benchmarks.measuring import TENSORFLOW, THROUGH_LOAD, Bench, Times
 from benchmarks.tables import cost, header, latency, row
@@ -15,6 +25,7 @@ from benchmarks.workloads import Workload
 NETWORKS = [*workloads.MODELS, *architectures.ARCHITECTURES, *published.BASIC_PITCH]
 RAW_FEATURES = [*workloads.FEATURES, *published.GUESSLANG, *tokenizers.TOKENIZERS]
 EVERY_WORKLOAD = [*ranking.RANKING, *workloads.KERNELS, *NETWORKS, *spare_work.SPARE_WORK, *RAW_FEATURES]
+_SMALL_MODELS = "dlrm", "lstm_classifier", "text_cnn", "wavenet", "unet", "MobileNetV3Small", "vision_transformer"
 
 
 @dataclass
@@ -80,6 +91,20 @@ def _raw_features(run: Run) -> None:
         row(workload.title, latency(times[TENSORFLOW]), *(latency(times[name], times[TENSORFLOW]) for name in names))
 
 
+def _workarounds(run: Run) -> None:
+    """Each on every small model that needs it, or else on the first probe that does."""
+    header("A request with a step of a target, over one without", "File", "Step", "Workload", "Ratio")
+    firsts = {each.name: each for each in reversed(EVERY_WORKLOAD)}
+    for suffix, pipeline in workarounds.PIPELINES.items():
+        ratios: dict[str, float | None] = {}
+        for workload in run.among([*map(firsts.__getitem__, _SMALL_MODELS), *workarounds.PROBES]):
+            known = [name for name, ratio in ratios.items() if ratio is None or workload in workarounds.PROBES]
+            ratios |= (found := workarounds.costs(run.bench, workload, suffix, known))
+            for name, ratio in found.items():
+                row(suffix, name, workload.title, "needed to run" if ratio is None else f"{ratio:.2f}")
+        row(suffix, ", ".join(sorted(set(workarounds.names_of(pipeline).values()) - set(ratios))), "none", "")
+
+
 def print_loading(run: Run) -> None:
     header("Loading, in ms (over the peer's)", "Model", "tf2onnx", "ONNX", "ovc", "IR")
     for name, times in run.loads.items():
@@ -105,5 +130,6 @@ PARTS: dict[str, Callable[[Run], None]] = {
     "models": partial(_beside_peers, "Whole models", NETWORKS),
     "spare_work": partial(_beside_peers, "Work that no result needs", spare_work.SPARE_WORK),
     "features": _raw_features,
+    "workarounds": _workarounds,
     "lite": lambda run: lite.print_lite(run.bench, run.among(lite.LITE)),
 }

@@ -12,10 +12,12 @@ from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.rearranging import pad
 from graphferry.ir.primitives.reductions import mean
+from graphferry.passes.analyses.layers import layer_behind
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.effects import tie
 
 _KEEPS_ELEMENTS = (pad, p.concat, p.transpose, p.squeeze, p.unsqueeze, p.reshape)
+_MOST_MERGED = 8  # steps that prepare an image
 _TOO_SMALL = "the image has no rows, columns or channels, or the window is larger than the image"
 
 
@@ -61,6 +63,33 @@ def _roots(x: Value) -> frozenset[Symbol]:
     return frozenset(shapes.as_count(dim)[0] for dim in x.dims[2:] if isinstance(dim, Symbol))
 
 
+def _least_before(node: Node, least: list[int]) -> list[int] | None:
+    """The sizes that the first operand needs, if the node is one that the runtimes merge into the next layer."""
+    source, *others = node.inputs
+    if any(x.const is None for x in others) or source.dtype != node.outputs[0].dtype:
+        return None
+    if node.primitive is p.transpose:
+        return [least[node.attrs["perm"].index(axis)] for axis in range(len(least))]
+    if node.primitive is pad and (widths := others[0].const) is not None:
+        added = widths.reshape(2, -1).sum(0).tolist()
+        # Once the padding is merged, an image that is nothing but padding would not run.
+        is_filled = all(size > width or not width for size, width in zip(least, added, strict=True))
+        return [size - width for size, width in zip(least, added, strict=True)] if is_filled else None
+    scales = node.primitive in (p.add, p.sub, p.mul, p.div) and source.shape == node.outputs[0].shape
+    return least if scales and not layer_behind(source) else None  # or else it is merged into that one
+
+
+def _at_least(x: Value, least: list[int], depth: int = _MOST_MERGED) -> Value:
+    """`x`, behind a check of its sizes. That goes ahead of the steps which it would keep from being merged."""
+    node = x.node
+    if node is None or not depth or not node.inputs or (before := _least_before(node, least)) is None:
+        return tie(x, p.check(p.vector(least) <= p.shape_of(x), _TOO_SMALL))
+    source = _at_least(node.inputs[0], before, depth - 1)
+    with p.originating(node.origin):
+        result: Value = node.primitive(source, *node.inputs[1:], **node.attrs)
+    return result
+
+
 class _EmptyImages(Rewriter):
     """A check costs a copy of the image. So the first window checks for all later ones, while the image is small."""
 
@@ -78,14 +107,8 @@ class _EmptyImages(Rewriter):
                 need, needer = self.needs[root]
                 if (need + offset) // stride > sizes[axis]:
                     sizes[axis], neediest = (need + offset) // stride, needer
-        # Ahead of a transpose, which the runtimes merge into the layer.
-        source, perm = x, list(range(x.rank))
-        if x.node is not None and x.node.primitive is p.transpose:
-            source, perm = x.node.inputs[0], list(x.node.attrs["perm"])
-        least = [[0, 1, *sizes][perm.index(axis)] for axis in range(x.rank)]
         with p.originating(neediest.origin):
-            tied = tie(source, p.check(p.vector(least) <= p.shape_of(source), _TOO_SMALL))
-        return p.transpose(tied, perm=perm)
+            return _at_least(x, [0, 1, *sizes])
 
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         op, result = node.primitive, node.outputs[0]
@@ -126,6 +149,7 @@ def _pixel_sources(node: Node) -> Sequence[Value]:
     if op.elementwise:
         return node.inputs
     keeps_planes = (op is p.slice_ and attrs["axes"] == (0,)) or (op is mean and attrs["keepdims"])
+    keeps_planes |= op is spatial.scale_channels
     return node.inputs[:1] if keeps_planes else node.inputs if op is p.concat else ()
 
 
