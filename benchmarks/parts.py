@@ -25,7 +25,7 @@ from benchmarks.workloads import Workload
 NETWORKS = [*workloads.MODELS, *architectures.ARCHITECTURES, *published.BASIC_PITCH]
 RAW_FEATURES = [*workloads.FEATURES, *published.GUESSLANG, *tokenizers.TOKENIZERS]
 EVERY_WORKLOAD = [*ranking.RANKING, *workloads.KERNELS, *NETWORKS, *spare_work.SPARE_WORK, *RAW_FEATURES]
-_SMALL_MODELS = "dlrm", "lstm_classifier", "text_cnn", "wavenet", "unet", "MobileNetV3Small", "vision_transformer"
+_SMALL_MODELS = "dlrm", "bags", "lstm_classifier", "text_cnn", "wavenet", "unet", "MobileNetV3Small", "mobilenet_v2"
 
 
 @dataclass
