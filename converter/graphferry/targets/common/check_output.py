@@ -59,6 +59,13 @@ class _ChecksAsData(Rewriter):
         self._run(makers)
         return [self.plain(x) for x in graph.results]
 
+    def visit(self, node: Node, inputs: list[Any]) -> Any:
+        if self.plain_branches and node.outputs[0].dtype == STRING and all(x.dtype != STRING for x in inputs):
+            # Strings are made from offsets and bytes. After a failure only some of those may be stand-ins.
+            with self.adding():
+                inputs = [x * p.cast(p.equal(self.status, 0), INT32) if x.dtype == INT32 else x for x in inputs]
+        return super().visit(node, inputs)
+
     def conclude(self, results: list[Value]) -> list[Value]:
         return [*results, self.status]
 
