@@ -20,18 +20,20 @@ def shapes_of(feeds: Mapping[str, Array]) -> Shapes:
 
 
 class Budget:
-    def __init__(self, costs: CostModel, effort: float = 1) -> None:
-        self.costs, self.effort = costs, effort
+    def __init__(self, costs: CostModel, effort: float = 1, compiling: float = 0) -> None:
+        """`compiling` is what the source's framework spends on each shape that it has not seen."""
+        self.costs, self.effort, self._compiling = costs, effort, compiling
+        self._compiled: set[tuple[tuple[int, ...], ...]] = set()
         self.total = self.left = _SECONDS * effort
 
     def for_model(self, costs: CostModel) -> Budget:
         """What is left, for the same model with other inputs."""
-        budget = Budget(costs, self.effort)
+        budget = Budget(costs, self.effort, self._compiling)
         budget.left = self.left
         return budget
 
     def is_light(self, shapes: Shapes) -> bool:
-        return self.costs.of(shapes).seconds <= _LIGHT
+        return self.costs.of(shapes).seconds + self._compiling <= _LIGHT
 
     def _of_keeping(self, shapes: Shapes) -> float:
         cost = self.costs.of(shapes)
@@ -43,6 +45,9 @@ class Budget:
 
     def spend_on_runs(self, shapes: Shapes, count: float = 1) -> None:
         self.left -= count * self.costs.of(shapes).seconds
+        if (key := tuple(shapes.values())) not in self._compiled:
+            self._compiled.add(key)
+            self.left -= self._compiling
 
     def spend_on_trial(self, shapes: Shapes) -> None:
         """For what is done with a trial later."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from graphferry.frontends.tensorflow.listing import ops_inside
 from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.frontends.tensorflow.reading import tensors
 from graphferry.frontends.tensorflow.reading.functions import FunctionBody, functions_named
@@ -59,6 +60,10 @@ def result_types(node: SourceNode) -> list[DType | None]:
     if node.op == "_Arg":
         return [None]
     return [tensors.tensor_type(code) for code in node.output_types()]
+
+
+def _types_in_module(node: SourceNode) -> list[DType | None]:
+    return [x.dtype for op in ops_inside(node) for x in op.results]
 
 
 def rounds(node: SourceNode) -> bool:
@@ -124,6 +129,7 @@ class Flows:
             return flow
         inner = [each for body in bodies_inside(self.source, node) for each in body.graph.nodes.values()]
         own = [dtype for each in (node, *inner) if rounds(each) for dtype in result_types(each)]
+        own += _types_in_module(node)
         # An index or a condition passes on no rounding.
         carried = [
             each.precision
@@ -133,7 +139,7 @@ class Flows:
         flow = replace(flow, values=_union(each.values for each in flows), precision=coarsest([*own, *carried]))
         if _MOVES_FIRST.fullmatch(node.op) or (node.op == "Cast" and not rounds(node)):
             return replace(flow, near=flows[0].near, copied=flows[0].copied) if flows else flow
-        if inner or PRODUCTS.fullmatch(node.op) or node.op.startswith("LookupTable"):
+        if inner or PRODUCTS.fullmatch(node.op) or node.op.startswith(("LookupTable", "XlaCallModule")):
             return flow
         copied = _union(each.copied for each in flows if _JOINS.fullmatch(node.op))
         return replace(flow, near=_union(each.near for each in flows), copied=copied)
@@ -158,4 +164,5 @@ class Dataflow(Flows):
         bodies = [body for node in self.nodes for body in bodies_inside(self.source, node)]
         nodes = [*self.nodes, *(node for body in bodies for node in body.graph.nodes.values())]
         types = [*self._types.values(), *(dtype for node in nodes for dtype in result_types(node))]
+        types += [dtype for node in nodes for dtype in _types_in_module(node)]
         return any(dtype is not None and dtypes.real_part(dtype) == FLOAT64 for dtype in types)

@@ -116,7 +116,11 @@ class Noise:
                 continue
             if dtype in INEXACT and dtype is not None and rounds(node) and not (output and "BatchNorm" in node.op):
                 stored = dtypes.real_part(dtype)  # the source's own: a file that computes more coarsely is not excused
-                if "While" in node.op or node.op.startswith("TensorList") or node.op.endswith(("If", "Case")):
+                if (
+                    "While" in node.op
+                    or node.op.startswith("TensorList")
+                    or node.op.endswith(("If", "Case", "CallModule"))
+                ):
                     half = FLOAT16 if self._arithmetic.half_weights else None
                     stored = coarsest([stored, self._flow[tensor].precision, half]) or stored
                 # A converted file keeps the relative digits of these, as the source does, unless a layer reads them.

@@ -64,7 +64,7 @@ class Tolerances:
         random: Sequence[str] = (),
     ) -> None:
         self._random = list(random)
-        self._flow, self._trials, self._arithmetic, self._rtol, self._atol = flow, trials, arithmetic, rtol, atol
+        self._flow, self._trials, self.arithmetic, self._rtol, self._atol = flow, trials, arithmetic, rtol, atol
         self._outputs = flow.interface.outputs
         self._noises: dict[tuple[Tensor, ...], Noise] = {}
         self._leeways: dict[tuple[int, str], tuple[_Growing, Ties | None]] = {}
@@ -79,7 +79,7 @@ class Tolerances:
 
     def _nominal(self, tensor: Tensor, dtype: DType) -> Tolerance:
         lowest = coarsest([dtype, self._flow[tensor].precision]) if dtype in INEXACT else None
-        return nominal_tolerance(lowest or dtype, self._arithmetic, self._rtol, self._atol)
+        return nominal_tolerance(lowest or dtype, self.arithmetic, self._rtol, self._atol)
 
     def of(self, tensor: Tensor, want: Array) -> Tolerance:
         nominal = self._nominal(tensor, want.dtype)
@@ -94,7 +94,7 @@ class Tolerances:
             outputs = tuple(self._outputs.values())
             with suppress(Rejected):
                 if (key := outputs if floats.keys() <= set(outputs) else tuple(floats)) not in self._noises:
-                    self._noises[key] = Noise(self._flow, key, self._arithmetic)
+                    self._noises[key] = Noise(self._flow, key, self.arithmetic)
                 yield from self._noises[key].margins(floats, feeds, held)
 
     def margins(
@@ -120,7 +120,7 @@ class Tolerances:
         """Scores that nothing has rounded tie in every runtime or in none, and TensorFlow's order holds for them."""
         flows = [self._flow[tensor] for tensor in node.inputs[: 1 + (node.op in ORDERINGS)]]
         is_rounded = any(
-            flow.precision is not None or (self._arithmetic.half_weights and flow.values != flow.copied)
+            flow.precision is not None or (self.arithmetic.half_weights and flow.values != flow.copied)
             for flow in flows
             if flow.inputs
         )

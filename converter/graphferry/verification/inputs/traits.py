@@ -93,6 +93,8 @@ def traits_in_tensorflow(source: Source, interface: Interface, graph: Graph | No
         uses = finder.uses_of(port.tensor)
         uses.keys = _table_keys(source, port, uses)
         uses.rows = in_ir[position].rows if in_ir else []
+        if in_ir and uses.reaches_xla:  # whose insides only the IR shows
+            uses.roles |= in_ir[position].roles
         likely_shapes = _reshaped_to(source.graph, nodes, port) if port.shape is None else []
         found.append(Traits(port.name, port.dtype, port.shape, uses, likely_shapes, encodings.get(port.name, [])))
     return found

@@ -123,13 +123,18 @@ class InputMaker:
         return [*groups, *by_size.values()]
 
     def _find_range(self, port: Traits, kind: Ranged, plain: Feeds) -> None:
-        roles, base = self.uses[port.name].roles, plain[port.name]
-        cap = min(dtypes.limits(port.dtype)[1], _LARGEST_SIZE if roles & {Role.SIZE, Role.SORTED} else LARGEST_DRAWN)
+        uses, base = self.uses[port.name], plain[port.name]
+        cap = min(
+            dtypes.limits(port.dtype)[1], _LARGEST_SIZE if uses.roles & {Role.SIZE, Role.SORTED} else LARGEST_DRAWN
+        )
+        if uses.reaches_xla:
+            cap = min(cap, max(uses.rows, default=_SIZES[-1]))  # so that most ids lie inside their table
 
         def accepts(number: int, column: int | None = None) -> bool:
             array = base.copy()
             array[... if column is None else (..., column)] = number
-            return self.answer({**plain, port.name: array}) is not None
+            answer = self.answer({**plain, port.name: array})
+            return answer is not None and not (uses.reaches_xla and any((x != x).any() for x in answer.values()))
 
         high = _largest(accepts, kind.fill, min(kind.high), cap)
         columns = port.shape[-1] if port.shape else None

@@ -29,6 +29,7 @@ class Uses:
     depths: list[int] = field(default_factory=list)  # of the one-hot encodings
     steps: list[SourceNode] = field(default_factory=list)  # the nodes that it goes through
     rows: list[int] = field(default_factory=list)  # of the tables that it indexes
+    reaches_xla: bool = False  # which rejects no index: it clamps one, or gives NaN for it
     keys: Array = field(default_factory=lambda: np.array([]))  # of the tables that it is looked up in
 
 
@@ -119,6 +120,7 @@ class UseFinder:
                     self._note(uses, graph, node, Role.SIZE if ordered and not unchanged else role)
                     continue
                 uses.steps.append(node)
+                uses.reaches_xla |= node.op in ("XlaCallModule", "XlaGather")
                 if node.op in ("FloorMod", "Mod", "TruncateMod") and position == 0:
                     uses.roles.add(Role.DIVIDEND)
                 elif node.op == "Cumsum" and unchanged:

@@ -2,22 +2,37 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from graphferry.frontends.tensorflow.listing import ops_inside
+from graphferry.frontends.tensorflow.reading.graph import Tensor
 from graphferry.support.errors import GraphferryError, InputError
 from graphferry.support.isolation import Worker
 from graphferry.support.options import VerifyOptions
 from graphferry.verification.compare.tolerances import Tolerances
 from graphferry.verification.dataflow import Dataflow
+from graphferry.verification.localize.listed_values import first_wrong_value
+from graphferry.verification.localize.modules import values_in_module
 from graphferry.verification.localize.repro import FAILURES, save_excerpt
 from graphferry.verification.localize.search import Locator
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import Divergence, ModelFinding
 
 _RERUN = "pytest --pyargs graphferry.testing.rerun -p graphferry.testing --case"
+
+
+def _ranking_in_a_module(flow: Dataflow, output: Tensor) -> str | None:
+    """A sort, a top-k, or a reduction with two results, which is how JAX writes an argmax."""
+    for node in flow.behind([output]):
+        for op in ops_inside(node):
+            if re.search("sort|top_?k", op.kind, re.IGNORECASE) or (op.kind == "stablehlo.reduce" and op.results[1:]):
+                return op.origin_in(node.name)
+    return None
 
 
 def locate_divergence(
@@ -41,6 +56,11 @@ def locate_divergence(
             f"rule out a near tie, with --data that has clear winners: {inner.name} ({inner.op}) is inside a branch "
             "or loop, where one counts as a difference"
         )
+    if ranking := _ranking_in_a_module(flow, interface.outputs[wrong.name]):
+        finding.advice.append(
+            f"rule out a near tie, with --data that has clear winners: {ranking} is inside a StableHLO module, "
+            "where one counts as a difference"
+        )
     try:
         locator = Locator(source, interface, wrong.name, trials[index], tolerances)
         culprit = locator.first_wrong(
@@ -56,6 +76,15 @@ def locate_divergence(
         if choices := tolerances.selections_behind(interface.outputs[wrong.name]):
             found.detail += f"; a fusion's rounding may also have turned a near tie, as at {choices[0].name}"
         return
+    for name in (*culprit.merged, node.name):
+        if (suspect := source.graph.nodes[name]).op == "XlaCallModule":
+            with suppress(GraphferryError):  # the node alone is named then
+                feeds, file = trials[index].inputs, Path(finding.file)
+                wanted = values_in_module(source, interface, suspect, feeds)
+                if op := first_wrong_value(worker, file, options, feeds, wanted, "TensorFlow", tolerances.arithmetic):
+                    node, found = suspect, replace(op, detail=f"in trial {wrong.trial}, {op.detail}")
+                    finding.divergence = found
+                    break
     if index < real_trials and options.record is None:
         found.advice = "pass --record FOLDER to keep this node with its inputs, which come from your data"
         return

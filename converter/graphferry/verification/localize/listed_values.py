@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from graphferry.frontends.base import InnerValue, OpenOracle
+from graphferry.frontends.base import InnerValue
 from graphferry.ir import Array
 from graphferry.support.errors import printable
 from graphferry.support.isolation import Worker
@@ -17,8 +18,8 @@ from graphferry.verification.report.findings import Divergence
 
 
 def first_wrong_value(
-    worker: Worker, path: Path, options: VerifyOptions, feeds: dict[str, Array], oracle: OpenOracle,
-    arithmetic: Arithmetic,
+    worker: Worker, path: Path, options: VerifyOptions, feeds: dict[str, Array], wanted: Sequence[InnerValue],
+    framework: str, arithmetic: Arithmetic,
 ) -> Divergence | None:  # fmt: skip
     """The start of the unbroken chain of wrong values that ends last.
 
@@ -28,10 +29,9 @@ def first_wrong_value(
     def closest(want: InnerValue, found: list[Array]) -> Comparison:
         tolerance = nominal_tolerance(want.value.dtype, arithmetic, options.rtol, options.atol)
         tolerance = scaled(tolerance, want.value) if options.atol is None else tolerance
-        comparisons = (compare(got, want.value, tolerance, want.margin, oracle.framework) for got in found[::-1])
+        comparisons = (compare(got, want.value, tolerance, want.margin, framework) for got in found[::-1])
         return min(comparisons, key=lambda each: each.differing)
 
-    wanted = oracle.values_inside(feeds)
     (inside,) = worker.call(values_inside, path, options.device, [feeds], {printable(each.node) for each in wanted})
     culprits: dict[str, tuple[int, Divergence]] = {}
     for position, want in enumerate(wanted):

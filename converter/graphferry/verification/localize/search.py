@@ -22,6 +22,7 @@ from graphferry.verification.compare.arrays import Comparison, compare
 from graphferry.verification.compare.criteria import Leeway, with_leeway
 from graphferry.verification.compare.tolerances import Tolerances
 from graphferry.verification.localize.intermediates import Inside, values_inside
+from graphferry.verification.localize.modules import result_origins
 from graphferry.verification.recording.cases import Trial
 
 _PASS_THROUGH = ("Identity", "IdentityN", "NoOp")
@@ -134,8 +135,13 @@ class Locator:
         """`is_right` judges the output."""
 
         def run(nodes: Sequence[SourceNode]) -> Inside:
-            origins = {printable(node.name) for node in nodes}
-            return worker.call(values_inside, path, device, [self._trial.inputs], origins)[0]
+            origins = {printable(node.name): list(map(printable, result_origins(node))) for node in nodes}
+            asked = {origin for each in origins.values() for origin in each}
+            (found,) = worker.call(values_inside, path, device, [self._trial.inputs], asked)
+            values = {
+                name: [x for origin in each for x in found.values.get(origin, ())] for name, each in origins.items()
+            }
+            return Inside(values, found.outputs)
 
         def heals(inside: Inside) -> bool:
             return self._output in inside.outputs and is_right(inside.outputs[self._output])

@@ -63,7 +63,8 @@ class _Judge:
         if number := next((output.trial for output in finding.outputs if output.trial), None):
             path, feeds, oracle = Path(finding.file), self._trials[number - 1].inputs, self._subject.oracle
             try:
-                found = first_wrong_value(worker, path, self._options, feeds, oracle, self._arithmetic)
+                wanted, framework = oracle.values_inside(feeds), oracle.framework
+                found = first_wrong_value(worker, path, self._options, feeds, wanted, framework, self._arithmetic)
             except GraphferryError as error:
                 finding.advice.append(f"narrow it down with --outputs; the search for the node failed: {error.cause}")
                 return

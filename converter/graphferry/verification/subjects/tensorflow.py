@@ -8,6 +8,7 @@ from functools import cached_property
 
 from graphferry.frontends.base import Oracle
 from graphferry.frontends.tensorflow.frontend import TensorFlowProgram
+from graphferry.frontends.tensorflow.listing import ops_inside
 from graphferry.frontends.tensorflow.oracle.custom_kernels import substitute_missing_kernels
 from graphferry.frontends.tensorflow.preparing.interface import needed_nodes
 from graphferry.frontends.tensorflow.registry import is_writer
@@ -33,6 +34,12 @@ from graphferry.verification.inputs.trials import InputMaker
 from graphferry.verification.localize.divergence import locate_divergence
 from graphferry.verification.recording.cases import Trial
 from graphferry.verification.report.findings import ModelFinding
+
+
+def _seconds_of_compiling(flow: Dataflow) -> float:
+    """XLA compiles a StableHLO module for each shape."""
+    counts = [len(ops) for node in flow.nodes if (ops := ops_inside(node))]
+    return sum(0.3 + 0.002 * count for count in counts)
 
 
 @dataclass
@@ -61,7 +68,8 @@ class TensorFlowSubject:
         self.oracle, self._flow = program.oracle(), Dataflow(source, interface)
         self.has_float64 = self._flow.has_float64
         graph = translated_for_verifying(source, interface).graph
-        self.budget = Budget(CostModel(graph, [port.name for port in interface.inputs]), options.effort)
+        costs = CostModel(graph, [port.name for port in interface.inputs])
+        self.budget = Budget(costs, options.effort, _seconds_of_compiling(self._flow))
         writes = any(is_writer(node.op) for node in reachable(needed_nodes(source, interface), source.library))
         may_be_random = interface.allows_random or has_own_files
         self.history = History.of(graph, list(interface.outputs), writes=writes, may_be_random=may_be_random)

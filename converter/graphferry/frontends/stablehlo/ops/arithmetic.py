@@ -19,6 +19,7 @@ from graphferry.ir.primitives.elementwise import shift_left, shift_right
 from graphferry.oplib import arithmetic
 from graphferry.oplib.bitcast import bitcast
 from graphferry.oplib.precision import widened
+from graphferry.passes.matching import operands
 from graphferry.support.errors import ConversionError
 
 
@@ -139,6 +140,13 @@ def minimum(x: Value, y: Value) -> Value:
     return x & y if x.dtype == BOOL else p.minimum(x, y)
 
 
+@translates_elementwise("stablehlo.select")
+def select(condition: Value, x: Value, y: Value) -> Value:
+    """Keras negates the mask of a recurrent layer, and its fusion looks for the mask itself."""
+    negated = operands(condition, p.logical_not)
+    return p.where(negated[0], y, x) if negated else p.where(condition, x, y)
+
+
 @translates_elementwise("stablehlo.not")
 def invert(x: Value) -> Value:
     return ~x if x.dtype == BOOL else x ^ _all_ones(x.dtype)
@@ -202,7 +210,6 @@ _ROWS: dict[str, Callable[..., Value]] = {
     "and": lambda x, y: x & y,
     "or": lambda x, y: x | y,
     "xor": lambda x, y: x ^ y,
-    "select": lambda condition, x, y: p.where(condition, x, y),
     "clamp": lambda low, x, high: minimum(maximum(x, low), high),
 }
 for _name, _function in _ROWS.items():

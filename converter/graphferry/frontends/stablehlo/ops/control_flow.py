@@ -113,6 +113,7 @@ class _Loop:
 
         def step(iteration: Value, *state: Value) -> list[Value]:
             variables = self.with_values([*carried, counter], [*state, p.cast(iteration, start.dtype) + start])
+            self.walk.iteration = iteration
             self.walk.known.update(zip(self.body.parameters, variables, strict=True))
             self.walk.run(op for op in self.body.ops if op not in writes.values())
             following = [p.reshape_like(self.walk.read(self.body.results[at]), self.first[at]) for at in carried]

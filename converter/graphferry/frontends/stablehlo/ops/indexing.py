@@ -1,4 +1,4 @@
-"""Gathers, scatters and dynamic slices. An index is clamped, or its update is dropped: none raises."""
+"""Gathers and scatters. An index is clamped, or its update is dropped: none raises."""
 
 from __future__ import annotations
 
@@ -17,8 +17,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, COMPLEXES, FLOATS
 from graphferry.ir.primitives.control import iterate
 from graphferry.ir.primitives.indexing import put
-from graphferry.oplib import dynamic_slicing
-from graphferry.oplib.general_gather import GatherDimensions, clamped_slice, clamped_start, general_gather
+from graphferry.oplib.general_gather import GatherDimensions, general_gather
 from graphferry.oplib.general_scatter import ScatterDimensions, general_scatter
 from graphferry.oplib.scatter_nd import combine_rows, replace_rows
 from graphferry.oplib.segments import with_nan_of
@@ -39,19 +38,6 @@ def gather(
 ) -> Value:
     given = list(map(p.as_size, slice_sizes if sizes is None else scalars_of(sizes)))
     return general_gather(x, indices, given, GatherDimensions(**dimension_numbers))
-
-
-@translates("stablehlo.dynamic_slice")
-def dynamic_slice(x: Value, *starts: Value, slice_sizes: list[int]) -> Value:
-    return clamped_slice(x, dict(enumerate(starts)), list(map(p.as_size, slice_sizes)))
-
-
-@translates("stablehlo.dynamic_update_slice")
-def dynamic_update_slice(x: Value, update: Value, *starts: Value) -> Value:
-    if update.is_empty:
-        return x
-    clamped = [clamped_start(start, p.dim(x, axis), p.dim(update, axis)) for axis, start in enumerate(starts)]
-    return dynamic_slicing.update_at(x, update, list(map(p.as_size, clamped)), p.passed())
 
 
 def _one_by_one(walk: Walk, region: Block, tables: list[Value], slots: Value, updates: list[Value]) -> list[Value]:

@@ -13,13 +13,9 @@ from graphferry.frontends.stablehlo.translating.walk import Walk
 from graphferry.ir import Array, Dim, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import DType
-from graphferry.ir.linear import known_numbers
 from graphferry.ir.primitives.layout import as_dims
-from graphferry.oplib.arguments import known_ints
-from graphferry.oplib.general_gather import clamped_slice, is_same_size
 from graphferry.oplib.padding import pad_or_crop
 from graphferry.oplib.reordering import reversed_along
-from graphferry.passes.matching import operands
 
 
 def result_sizes(op: Op, given: Value | None = None) -> Value:
@@ -108,44 +104,6 @@ def reverse(x: Value, *, dimensions: list[int]) -> Value:
 @translates("stablehlo.concatenate")
 def concatenate(*parts: Value, dimension: int) -> Value:
     return p.concat(*parts, axis=dimension)
-
-
-def _size_between(x: Value, axis: int, start: Value, stop: Value) -> Value | None:
-    """If it is a number, or the whole axis."""
-    size = p.as_size(stop) - p.as_size(start)
-    if is_same_size(size, p.dim(x, axis)):
-        return p.dim(x, axis)
-    known = known_numbers(size)
-    return None if known is None else p.as_size(known[0])
-
-
-def _unclamped(start: Value, most: Value) -> Value:
-    """With symbolic sizes JAX writes a dynamic_slice as a clamp and a slice. Without the clamp, more is known of it."""
-    inner, bound = operands(start, p.minimum) or (start, None)
-    return inner if bound is not None and is_same_size(p.as_size(bound), most) else start
-
-
-def _sliced(x: Value, starts: Sequence[Value], stops: Sequence[Value], strides: Sequence[int]) -> Value:
-    """Axis by axis, and only where it cuts, as the passes expect."""
-    for axis, (start, stop, stride) in enumerate(zip(starts, stops, strides, strict=True)):
-        size = _size_between(x, axis, start, stop) if stride == 1 else None
-        if size is None:
-            x = p.slice_(x, [start], [stop], axes=[axis], steps=[stride])
-        else:
-            sizes = [size if each == axis else p.dim(x, each) for each in range(x.rank)]
-            x = clamped_slice(x, {axis: _unclamped(start, p.dim(x, axis) - size)}, sizes)
-    return x
-
-
-@translates("stablehlo.slice")
-def slice_(x: Value, *, start_indices: list[int], limit_indices: list[int], strides: list[int]) -> Value:
-    return _sliced(x, list(map(p.as_size, start_indices)), list(map(p.as_size, limit_indices)), strides)
-
-
-@translates("stablehlo.real_dynamic_slice")
-def real_dynamic_slice(x: Value, starts: Value, stops: Value, strides: Value) -> Value:
-    steps = known_ints(strides, "the stride of a slice")
-    return _sliced(x, scalars_of(starts), scalars_of(stops), steps)
 
 
 @translates("stablehlo.pad")

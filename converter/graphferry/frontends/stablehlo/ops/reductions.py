@@ -81,7 +81,8 @@ def reduce(*operands: Value, dimensions: list[int], op: Op, walk: Walk) -> list[
     )
     x, along = tensors[0], functools.partial(reduce_along, axes=p.vector(dimensions), keepdims=False)
     if kind := reduction_of(region, x):
-        total = along(x, kind=kind)
+        is_single = all(x.dims[axis] == 1 for axis in dimensions)
+        total = p.squeeze(x, axes=dimensions) if is_single else along(x, kind=kind)
         return [total] if is_identity(initial[0], kind) else walk.map(region, [initial[0], total])
     if (extreme := _extreme_searched(op, dimensions, initial)) and not x.is_empty:
         value = along(x, kind=_OF_BOOLEANS[f"{extreme}imum"] if x.dtype == BOOL else extreme)

@@ -49,35 +49,35 @@ class _Inliner:
         return self._functions[name]
 
     def main(self) -> Block:
-        return self._region(self._function("main"), {}, "", 0)
+        return self._region(self._function("main"), {}, Op("", [], [], {}, [], ""))
 
-    def _region(self, block: Block, copies: dict[Tensor, Tensor], location: str, depth: int) -> Block:
+    def _region(self, block: Block, copies: dict[Tensor, Tensor], outer: Op) -> Block:
         parameters, ops = [replace(each) for each in block.parameters], list[Op]()
-        return Block(parameters, ops, self._copy(block, parameters, ops, copies, location, depth))
+        return Block(parameters, ops, self._copy(block, parameters, ops, copies, outer))
 
     def _copy(
-        self, block: Block, arguments: Sequence[Tensor], ops: list[Op], copies: dict[Tensor, Tensor], outer: str,
-        depth: int,
-    ) -> list[Tensor]:  # fmt: skip
-        """Append the block's ops to `ops`, and return its results. `outer` is where it is called or held."""
-        if depth > DEEPEST:
+        self, block: Block, arguments: Sequence[Tensor], ops: list[Op], copies: dict[Tensor, Tensor], outer: Op
+    ) -> list[Tensor]:
+        """Append the block's ops to `ops`, and return its results. `outer` calls or holds it."""
+        if len(outer.place) > DEEPEST:
             raise InputError(f"the StableHLO module's calls and regions are nested more than {DEEPEST} deep.")
         copies.update(zip(block.parameters, arguments, strict=True))
-        for op in block.ops:
+        for position, op in enumerate(block.ops):
             if (number := next(self._numbers)) > MOST_OPS:
                 raise InputError(f"the StableHLO module has more than {MOST_OPS:,} ops once its calls are inlined.")
-            new = replace(op, operands=[copies[x] for x in op.operands], location=op.location or outer)
+            operands, place = [copies[x] for x in op.operands], (*outer.place, position)
+            new = replace(op, operands=operands, location=op.location or outer.location, place=place)
             if callee := _callee(op):
-                results = self._copy(self._function(callee), new.operands, ops, {}, new.location, depth + 1)
+                results = self._copy(self._function(callee), operands, ops, {}, new)
             else:
-                new = self._own(new, copies, depth)
+                new = self._own(new, copies)
                 new.name = f"{new.kind.rpartition('.')[2].lstrip('@')}.{number}"
                 results = new.results = [replace(x, op=new) for x in op.results]
                 ops.append(new)
             copies.update(zip(op.results, results, strict=True))
         return [copies[x] for x in block.results]
 
-    def _own(self, op: Op, copies: dict[Tensor, Tensor], depth: int) -> Op:
+    def _own(self, op: Op, copies: dict[Tensor, Tensor]) -> Op:
         """With regions of its own, which the functions that a custom call takes become too."""
         if op.kind == "stablehlo.composite":
             return replace(op, kind=op.attributes["name"], attributes=op.attributes.get("composite_attributes", {}))
@@ -85,7 +85,7 @@ class _Inliner:
         if op.kind == "stablehlo.custom_call":
             op = _custom_call(op)
             regions = [self._function(name) for name in op.attributes.pop("called_computations", ())]
-        return replace(op, regions=[self._region(region, copies, op.location, depth + 1) for region in regions])
+        return replace(op, regions=[self._region(region, copies, op) for region in regions])
 
 
 def _callee(op: Op) -> str | None:

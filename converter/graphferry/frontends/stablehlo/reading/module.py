@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from graphferry.ir.dtypes import DType
+
+# An op's position in its block, after the positions of the calls that lead there from the main function.
+Place: TypeAlias = tuple[int, ...]
 
 
 @dataclass(eq=False)
@@ -28,6 +31,7 @@ class Op:
     regions: list[Block]
     location: str  # the file and line of the Python that it was traced from, if the module says
     name: str = ""  # unique once the calls are inlined
+    place: Place = ()
 
     def origin_in(self, node: str) -> str:
         """What errors and the operators of a file call it, given the TensorFlow node that holds its module."""

@@ -52,7 +52,7 @@ def _sigmoid(x: Value) -> Value:
     return f.sigmoid(x)
 
 
-@rewrites(lambda x: p.where(~p.equal(x - 0, x - 0), x + 0, f.relu(x) + formulas.log1p(f.exp(-f.abs_(x - 0)))))
+@rewrites(lambda x: p.where(p.equal(x - 0, x - 0), f.relu(x) + formulas.log1p(f.exp(-f.abs_(x - 0))), x + 0))
 def _softplus(x: Value) -> Value:
     return f.softplus(x)
 
@@ -169,6 +169,8 @@ def recognised(x: Value) -> Value:
 def with_axes(x: Value, axes: Sequence[int]) -> Value:
     """`unsqueeze`, which is how JAX has a reduction keep its axes."""
     node = x.node
+    if node is not None and node.primitive is p.squeeze and node.attrs["axes"] == tuple(axes):
+        return node.inputs[0]
     is_reduction = node is not None and node.primitive in (p.reduce, reductions.mean) and not node.attrs["keepdims"]
     if node is not None and is_reduction and node.attrs["axes"] == tuple(axes):
         kept: Value = node.primitive(*node.inputs, **{**node.attrs, "keepdims": True})

@@ -39,6 +39,7 @@ class Walk:
     def __init__(self, main: Block, node: str) -> None:
         self.main, self.node = main, node
         self.known: dict[Tensor, Held] = {}
+        self.iteration: Value | None = None  # of the counted loop that was entered last
 
     def read(self, tensor: Tensor) -> Value:
         return whole(self.known[tensor])
