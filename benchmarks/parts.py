@@ -8,6 +8,7 @@ from functools import partial
 
 from benchmarks import (
     architectures,
+    from_jax,
     lite,
     many_features,
     published,
@@ -130,6 +131,7 @@ PARTS: dict[str, Callable[[Run], None]] = {
     "models": partial(_beside_peers, "Whole models", NETWORKS),
     "spare_work": partial(_beside_peers, "Work that no result needs", spare_work.SPARE_WORK),
     "features": _raw_features,
+    "from_jax": lambda run: from_jax.print_from_jax(run.bench, run.among(from_jax.FROM_JAX)),
     "workarounds": _workarounds,
     "lite": lambda run: lite.print_lite(run.bench, run.among(lite.LITE)),
 }
