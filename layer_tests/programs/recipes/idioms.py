@@ -1,5 +1,6 @@
 """Chains that converters and runtimes fuse, and near misses of them, which they must leave alone."""
 
+from ..draft import FIXED_SIZES
 from .table import ANY_RANK, ARRAY, FLOAT32, FLOATS, MATRICES, MATRIX, Recipe
 
 
@@ -67,7 +68,18 @@ def attention(g, x):
     return g.BatchMatMulV2(g.Softmax(scores + g.partner(scores) if g.flip() else scores), g.like(x))
 
 
+def along_one_axis(g, x):
+    """A runtime fuses such a constant into the op before it, and has to find the axis."""
+    x = g.pick(g.Sum, g.Mean, g.Max)(x, [g.axis(x)], g.flip()) if x.rank > 1 and g.flip(0.3) else x
+    axis = g.between(0, x.rank - 1)
+    constant = g.constant(x.dtype, [x.shape[axis] if x.shape[axis] in FIXED_SIZES else 1, *[1] * (x.rank - 1 - axis)])
+    if g.op_name == "Relu":
+        return g.Relu(x) - constant * g.Relu(g.Neg(x))
+    return g.op(x, constant) if g.flip(0.8) else g.op(constant, x)
+
+
 RECIPES = [
+    Recipe("AddV2 Sub Mul RealDiv Maximum Relu", FLOAT32, ARRAY, along_one_axis, 2),
     Recipe("Mean", FLOAT32, MATRICES, layer_norm, 2, nests=False),
     Recipe("Square", FLOAT32, ARRAY, rms_norm),
     Recipe("AddV2", FLOAT32, ANY_RANK, gelu),

@@ -94,14 +94,14 @@ class _Reader:
     def _operator(self, position: int, fields: Fields, tensors: Sequence[Tensor]) -> Operator:
         code = _at(self._fields["operator_codes"], fields["opcode_index"], "operator code")
         # The first field for it is one byte, which the ops have outgrown.
-        op = enum_name("BuiltinOperator", max(code["builtin_code"], code["deprecated_builtin_code"]))
+        builtin = enum_name("BuiltinOperator", max(code["builtin_code"], code["deprecated_builtin_code"]))
+        op = (builtin == "CUSTOM" and code["custom_code"]) or builtin
         inputs = [None if each == _LEFT_OUT else _at(tensors, each, "tensor") for each in fields["inputs"]]
         outputs = [_at(tensors, each, "tensor") for each in fields["outputs"]]
         operator = Operator(outputs[0].name if outputs else self._unused(op), position, op, inputs, outputs)
         operator.intermediates = [_at(tensors, each, "tensor") for each in fields["intermediates"]]
-        if op == "CUSTOM":
+        if builtin == "CUSTOM":
             where = fields["large_custom_options_offset"], fields["large_custom_options_size"]
-            operator.op = code["custom_code"] or op
             operator.custom_options = self._bytes(fields["custom_options"], *where).tobytes()
         elif options := fields["builtin_options"] or fields["builtin_options2"]:
             operator.options_table, operator.options = options
