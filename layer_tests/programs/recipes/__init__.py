@@ -38,6 +38,7 @@ WITHOUT_RECIPE = {
     "InitializeTableFromTextFile": "needs a file",
     "InitializeTableFromTextFileV2": "needs a file",
     **dict.fromkeys(["SegmentMaxV2", "SegmentMinV2", "SegmentProdV2", "SegmentSumV2"], "runs only under XLA"),
+    **dict.fromkeys(supported_ops()["xla"], "runs only under XLA; layer_tests/stablehlo draws its cases"),
     **dict.fromkeys(["Assign", "Variable", "VariableV2", "IsVariableInitialized"], _REFERENCE_TYPED),
     **dict.fromkeys(["StridedSliceAssign", *resources.SCATTERS.split()], _REFERENCE_TYPED),
     **dict.fromkeys(supported_ops()["tensor arrays"], "lives for one run of a graph, so eager execution has none"),
