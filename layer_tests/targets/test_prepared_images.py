@@ -29,3 +29,14 @@ def test_prepared_images(check, rng, steps, layer):
     if layer != "convolution":  # TensorFlow's padded convolution returns an empty batch in its input's shape
         sizes.append((0, 5, 5))
     check.options(bad_data=True).model(serve, *({"x": rng.tensor((*size, 3), high=0)} for size in sizes))
+
+
+@pytest.mark.nightly(target="onnx")
+def test_a_dense_layer_between_two_convolutions(check, rng):
+    def block(x):
+        pixels = tf.nn.conv2d(x, FILTER, 1, "SAME")
+        dense = tf.tensordot(pixels, FILTER[0, 0].T, 1) + MEAN
+        return tf.nn.conv2d(tf.nn.relu(dense * MEAN) + x, FILTER, 1, "SAME"), dense
+
+    requests = [{"x": rng.tensor((*size, 3), low=-1, high=1)} for size in ((2, 4, 3), (0, 2, 2), (1, 1, 1))]
+    check.model(tf.function(block, [tf.TensorSpec([None, None, None, 3])]), *requests)

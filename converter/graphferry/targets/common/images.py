@@ -10,18 +10,22 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import current_scope
 from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.rearranging import pad
-from graphferry.ir.primitives.reductions import mean
+from graphferry.ir.primitives.reductions import layer_norm, mean
+from graphferry.ir.primitives.weights import stored
 from graphferry.passes.analyses.layers import layer_behind
 from graphferry.passes.rewriter import Rewriter
 from graphferry.targets.common.effects import tie
 
-_KEEPS_ELEMENTS = (pad, p.concat, p.transpose, p.squeeze, p.unsqueeze, p.reshape)
+_KEEPS_ELEMENTS = (pad, p.concat, p.transpose, p.squeeze, p.unsqueeze, p.reshape, layer_norm)
 _MOST_MERGED = 8  # steps that prepare an image
 _TOO_SMALL = "the image has no rows, columns or channels, or the window is larger than the image"
 
 
 def _keeps_elements(node: Node) -> bool:
+    if node.primitive is matmul:
+        return (weights := stored(node.inputs[1])) is not None and weights.size > 0
     if node.primitive is p.gather:
         return (sizes := shapes.static(node.inputs[1].shape)) is not None and all(sizes)
     return node.primitive.elementwise or node.primitive in _KEEPS_ELEMENTS

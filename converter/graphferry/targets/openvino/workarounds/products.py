@@ -1,4 +1,4 @@
-"""Matrix products that OpenVINO cannot load or run.
+"""Matrix products that OpenVINO cannot load or run, or runs slowly.
 
 Needed for: OpenVINO 2026.5
 Test: tests/runtime_faults/test_fusions.py::test_openvino_fuses_a_bias_into_open_columns
@@ -62,6 +62,20 @@ def bias_for_open_columns(op: Primitive[..., Any], a: Value, b: Value) -> Value 
         if is_open and (array := stored(bias)) is not None and array.size > 1 and layer_behind(x) is matmul:
             result: Value = op(*(opaque(each) if each is x else each for each in (a, b)))
             return result
+    return None
+
+
+def _is_dense_layer(x: Value) -> bool:
+    terms = [x, *operands(x, p.add)]
+    return any(stored(weights) is not None for term in terms for weights in operands(term, matmul)[1:])
+
+
+@works_around(p.mul)
+def scale_of_a_dense_image(a: Value, b: Value) -> Value | None:
+    """A factor is merged into a layer's weights in the layer's rank. Past rank 3, the quickest kernel takes none."""
+    for x, scale in ((a, b), (b, a)):
+        if len(x.shape or ()) > 3 and x.dtype in FLOATS and stored(scale) is not None and _is_dense_layer(x):
+            return opaque(x) * scale
     return None
 
 
