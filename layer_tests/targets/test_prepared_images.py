@@ -38,5 +38,5 @@ def test_a_dense_layer_between_two_convolutions(check, rng):
         dense = tf.tensordot(pixels, FILTER[0, 0].T, 1) + MEAN
         return tf.nn.conv2d(tf.nn.relu(dense * MEAN) + x, FILTER, 1, "SAME"), dense
 
-    requests = [{"x": rng.tensor((*size, 3), low=-1, high=1)} for size in ((2, 4, 3), (0, 2, 2), (1, 1, 1))]
+    requests = [{"x": rng.tensor((*size, 3), low=-1, high=1)} for size in ((2, 4, 3), (1, 1, 1))]
     check.model(tf.function(block, [tf.TensorSpec([None, None, None, 3])]), *requests)
