@@ -23,6 +23,12 @@ def test_behind_a_reduction(check, rng, way, reduce):
     check(lambda x: WAYS[way](reduce, x, channels), x=rng.tensor((2, 3, 10)))
 
 
+@pytest.mark.grid(shapes="dynamic")
+def test_behind_a_dense_layer_of_four_axes(check, rng):
+    kernel, vector = rng.tensor((4, 4)), rng.tensor((4, 1, 1))
+    check(lambda x: x @ kernel + vector, x=rng.tensor((2, 4, 3, 4)))
+
+
 def weights(*shape):
     return np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)
 
@@ -63,6 +69,8 @@ PRODUCERS = {
     "unit length of axis 1": (lambda x: tf.math.l2_normalize(x, 1), [3, 4]),
     "dense": (lambda x: tf.tensordot(x, weights(4, 4), 1), [1, 3]),
     "product with weights": (lambda x: x @ weights(4, 4), [2, 3, 4, 5]),
+    "product, transposed": (lambda x: tf.transpose(x @ weights(4, 4), [0, 3, 1, 2]), [4]),
+    "product, reshaped": (lambda x: (x @ weights(4, 4))[:, :, None], [3, 4]),
     "product from the left": (lambda x: tf.matmul(weights(4, 4), x, transpose_b=True), [2, 3]),
     "product of two": (product_with_itself, [2, 3, 4, 5]),
     "convolution": (convolution, [3, 4, 5]),

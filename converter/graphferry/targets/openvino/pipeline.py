@@ -40,7 +40,7 @@ from graphferry.targets.openvino.workarounds import (
 from graphferry.targets.openvino.workarounds.checked_sizes import protect_size_checks
 from graphferry.targets.openvino.workarounds.concat import copy_joined_outputs
 from graphferry.targets.openvino.workarounds.empty_batches import fill_pooled_batches
-from graphferry.targets.openvino.workarounds.fused_reductions import unfuse_reductions
+from graphferry.targets.openvino.workarounds.fused_constants import unfuse_constants
 from graphferry.targets.openvino.workarounds.last_digit import keep_last_digits
 from graphferry.targets.openvino.workarounds.near_misses import hide_near_misses
 from graphferry.targets.openvino.workarounds.quantized import multiply_levels_as_floats
@@ -161,7 +161,7 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         partial(check_finite_images, hides_nan=floats.hides_nan),
         protect_size_checks,  # once the guards have added theirs
         partial(work_around, workarounds=WORKAROUNDS),
-        unfuse_reductions,  # the workarounds make some
+        unfuse_constants,  # the workarounds make reductions too
         limit_fused_kernels,  # the workarounds lengthen them
     ]
     return run_passes(run_passes(graph, passes), respelling, checks="respelled")
