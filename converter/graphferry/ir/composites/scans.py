@@ -8,9 +8,9 @@ from typing import Literal
 from graphferry.ir.composites.arrays import as_size, dim, dims, full, product, rank, reshape_like, wrap_negative
 from graphferry.ir.graph import Value
 from graphferry.ir.primitives.control import loop
-from graphferry.ir.primitives.elementwise import maximum, mul, where
+from graphferry.ir.primitives.elementwise import mul
 from graphferry.ir.primitives.indexing import gather
-from graphferry.ir.primitives.layout import END, arange, concat, reshape, shape_of, slice_, squeeze, unsqueeze
+from graphferry.ir.primitives.layout import END, concat, reshape, shape_of, slice_, squeeze
 from graphferry.ir.primitives.reductions import cumsum, identity_of
 
 
@@ -23,12 +23,11 @@ def scan(x: Value, combine: Callable[[Value, Value], Value], neutral: float, *, 
     """Inclusive running results, in steps that each double the run of elements taken in."""
     rows = around(x, wrap_negative(as_size(axis), rank(x)))
     length = dim(rows, 1)
-    positions = arange(length)
 
     def step(span: Value, partial: Value) -> list[Value]:
-        earlier, doubled = positions - span, span + span
-        factors = where(unsqueeze(earlier >= 0, axes=[1]), gather(partial, maximum(earlier, 0), axis=1), neutral)
-        return [doubled < length, doubled, combine(partial, factors)]
+        filler, doubled = full([dim(rows, 0), span, dim(rows, 2)], neutral, x.dtype), span + span
+        earlier = concat(filler, slice_(partial, [0], [length - span], axes=[1]), axis=1)
+        return [doubled < length, doubled, combine(partial, reshape_like(earlier, partial))]
 
     more, span = length > 1, as_size(1)
     while more.const is not None and more.const:
