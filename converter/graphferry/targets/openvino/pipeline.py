@@ -69,6 +69,7 @@ WORKAROUNDS = [
     products.outer_product,
     products.open_batch_of_weights,
     products.bias_for_open_columns,
+    products.scale_of_a_dense_image,  # or are slow
     products.sum_that_widens_a_convolution,
     arrays.rank_from_a_constant,
     wide_windows.pad_then_crop,
