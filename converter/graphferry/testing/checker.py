@@ -20,6 +20,7 @@ import pytest
 
 from graphferry.frontends.base import Oracle, Program, Refusal, Rejected
 from graphferry.frontends.tensorflow.frontend import TensorFlowFrontend
+from graphferry.frontends.tensorflow.listing import ops_inside
 from graphferry.frontends.tensorflow.oracle.reference import Reference
 from graphferry.frontends.tensorflow.preparing.interface import Interface, needed_nodes
 from graphferry.frontends.tensorflow.reading.source import Source
@@ -84,6 +85,7 @@ class _Options:
     check_output: bool = False
     skip_pass: Names = None
     lite: str | None = None
+    oracle: Oracle | None = None  # that answers in place of TensorFlow
 
 
 @dataclass(frozen=True)
@@ -297,8 +299,10 @@ class Check:
         for node in reachable([*fed, *needed_nodes(opened, interface)], opened.library):
             ops = self._setting.ops if failure is None else self._setting.ops_that_fail
             ops.update([node.op, *([node.initializer.op] if node.initializer else [])])
+            ops.update(op.kind for op in ops_inside(node))
         inputs = {port.name: port.tensor for port in interface.inputs}
-        self._ask(lambda: Reference(opened, inputs, interface.outputs), list(inputs), feeds, failure, case)
+        other = self._options.oracle
+        self._ask(lambda: other or Reference(opened, inputs, interface.outputs), list(inputs), feeds, failure, case)
 
     def _ask(
         self,
