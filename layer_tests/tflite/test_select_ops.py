@@ -35,6 +35,7 @@ def running_sums(x):
     return [each.stack() for each in lists]
 
 
+@pytest.mark.nightly
 def test_lists_in_a_branch_inside_a_loop(check, rng):
     check.model(lite_file(running_sums, None, None), *({"x": rng.tensor(shape)} for shape in [(5, 3), (1, 2)]))
 
