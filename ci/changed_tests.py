@@ -10,12 +10,15 @@ from pathlib import Path
 
 import pytest
 
+from graphferry.frontends.stablehlo import registry as stablehlo
 from graphferry.frontends.tensorflow.registry import OPS
 from graphferry.frontends.tflite.registry import OPS as LITE_OPS
 
 _CACHE_KEY = "graphferry/ops-by-test"
 _IS_COMPLETE = "graphferry/has-run-the-whole-gate"  # until then, --changed runs everything
-_OP_PACKAGES = ("graphferry.frontends.tensorflow.ops.", "graphferry.frontends.tflite.ops.", "graphferry.oplib.")
+_REGISTRIES = (OPS, LITE_OPS, stablehlo.OPS, stablehlo.ELEMENTWISE)
+_DIALECTS = ("tensorflow", "tflite", "stablehlo")
+_OP_PACKAGES = ("graphferry.oplib.", *(f"graphferry.frontends.{dialect}.ops." for dialect in _DIALECTS))
 _PACKAGE_ROOT = Path("converter")
 
 
@@ -43,7 +46,7 @@ def ops_built_on(module):
     users = {module, *imports.find_downstream_modules(module)}
     if not all(user.startswith(_OP_PACKAGES) for user in users):
         return None
-    return {op for op, translator in (OPS.all() | LITE_OPS.all()).items() if translator.module in users}
+    return {op for registry in _REGISTRIES for op, translator in registry.all().items() if translator.module in users}
 
 
 def affected_by(files):
@@ -115,7 +118,7 @@ def pytest_collection_modifyitems(config, items):
 def _note_translated_ops(request, monkeypatch):
     """For the tests that convert in their own process."""
     found = set()
-    for registry in (OPS, LITE_OPS):
+    for registry in _REGISTRIES:
         monkeypatch.setattr(registry, "find", lambda op, find=registry.find: found.add(op) or find(op))
     yield
     request.node.user_properties.append(("ops translated here", " ".join(sorted(found))))

@@ -23,6 +23,12 @@ def test_a_shared_body_affects_every_op_that_is_built_on_it():
     assert {"SparseToDense", "SparseAdd"} <= affected.ops
 
 
+def test_a_translator_of_stablehlo_affects_its_ops():
+    affected = affected_by([PACKAGE / "frontends/stablehlo/ops/indexing.py"])
+    assert not affected.everything
+    assert "stablehlo.scatter" in affected.ops
+
+
 @pytest.mark.parametrize("file", [PACKAGE / "ir/builder.py", PACKAGE / "deleted.py", "conftest.py", "pyproject.toml"])
 def test_anything_else_affects_everything(file):
     assert affected_by([Path(file)]).everything
