@@ -67,8 +67,9 @@ def write(items, index, item):
     return ops.TensorListSetItem(input_handle=items, index=index, item=item)
 
 
-def only(index, item, length):
-    return write(ops.TensorListReserve(element_shape=[-1], num_elements=length, element_dtype=tf.float32), index, item)
+def only(index, item, length, size=-1):
+    blank = ops.TensorListReserve(element_shape=[size], num_elements=length, element_dtype=tf.float32)
+    return write(blank, index, item)
 
 
 def pop(items):
@@ -84,6 +85,7 @@ STEPS = {
     "add_and_read": lambda items, at, row, n: (tf.add_n([items, only(at, row, n)]), read(items, at)),
     "add_two": lambda items, at, row, n: (tf.add_n([items, write(only(at, row, n), 0, row)]), row),
     "add_twice": lambda items, at, row, n: (tf.add_n([items, only(at, row, n), only(1, row, n)]), row),
+    "add_declared": lambda items, at, row, n: (tf.add_n([items, only(at, row, n, 2)]), row),
     "add_in_one_place": lambda items, at, row, n: (tf.add_n([items, only(1, row, n)]), row),
 }
 
@@ -110,3 +112,16 @@ def test_loops_that_pop(check, rng, name, pops):
     changes += [{"row": rng.tensor([1])}] if name.startswith("add") else []
     specs = [tf.TensorSpec([None] * np.ndim(array), array.dtype) for array in good.values()]
     check.options(bad_data=True).model(tf.function(run, specs, autograph=False), *(good | each for each in changes))
+
+
+@pytest.mark.grid(target="onnx")
+def test_zeros_of_another_shape_are_refused(check, rng):
+    def run(x, order, size):
+        def step(i, left, items, total):
+            left, at = pop(left)
+            return i + 1, left, write(items, at, tf.zeros([size])), total + tf.reduce_sum(read(items, at) + 1)
+
+        first = 0, ops.TensorListFromTensor(tensor=order, element_shape=tf.zeros([0], tf.int32)), listed(x), 0.0
+        return tf.while_loop(lambda i, *_: i < 2, step, first)[-1]
+
+    check.refuses("changes the shape", run, x=rng.tensor((3, 2)), order=np.int32([1, 1]), size=np.int32(3))

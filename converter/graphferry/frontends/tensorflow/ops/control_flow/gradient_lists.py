@@ -30,7 +30,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOATS
 from graphferry.passes.matching import operands
 
-_RESHAPED = "the gradient of this loop changes the shape of a list's elements; give them one shape"
+_RESHAPED = "the gradient of this loop changes the shape of a list's elements"
 
 
 def is_dense(items: TensorList) -> bool:
@@ -102,7 +102,10 @@ def checked_addend(total: TensorList, handle: WriteOnly, write: Write) -> Value:
     p.check(p.equal(total.length, term.length), OTHER_LENGTH)
     merge_sizes(total.declared, term.declared)
     for own, other in zip(total.declared or (), term.declared or (), strict=True):
-        p.enforce(is_given(own) | ~is_given(other), cause=_RESHAPED)
+        tells_more = is_given(other) & ~is_given(own)  # the sum would declare that size too
+        if surely(tells_more):
+            raise ContentsNeeded(handle)
+        p.enforce(~tells_more, cause=_RESHAPED)
     sizes = p.dims(total.rows, 1)
     return p.reshape(write.item, p.after(sizes, p.check_shape(p.shape_of(write.item), sizes, OTHER_TERM)))
 
