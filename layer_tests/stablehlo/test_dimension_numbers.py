@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from common.jax_models import check_jax
-from hypothesis import given
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from jax import lax
 
@@ -64,6 +64,7 @@ def slices(draw):
     return Slices(shape, sizes, batch, (window_axes, collapsed, mapped, batching, paired))
 
 
+@settings(phases=[Phase.generate])  # each example is compiled three times, which is too slow for shrinking
 @given(slices(), RNGS, INDEX_TYPES, SCATTERS)
 def test_gather_and_scatter(check, drawn, rng, index_type, scatter):
     def both(x, indices, updates):

@@ -11,6 +11,8 @@ from graphferry.support.errors import ConversionError
 _ADVICE = {
     r"@tf\.call_tf_function": "it is a jax2tf.call_tf; call that TensorFlow function outside jax2tf.convert",
     r"@.*callback.*": "it calls Python; write that step with JAX's own ops",
+    r"@(lapack_[sd](get|po)trf|blas_[sd]trsm|(dynamic_)?ducc_fft)": "export the model again with a current JAX",
+    r"@lapack_[cz].*": "decompose real matrices, or compute this one outside the model",
     r"@lapack_.*|@Eigh|@Qr": "of the decompositions only LU and Cholesky convert; compute this one outside the model",
     r"@(cu|hip|tpu_|__gpu|mosaic).*": "it is a kernel for an accelerator; export the model for the platform 'cpu'",
     r"stablehlo\.rng.*|@stablehlo\.dynamic_rng.*": "XLA's own generator is not reproduced; use JAX's default keys",

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from graphferry.frontends.registry import Translator
 from graphferry.frontends.stablehlo.reading.module import Block, Op, Tensor
 from graphferry.frontends.stablehlo.registry import ELEMENTWISE, find
@@ -73,6 +75,8 @@ class Walk:
         if on_elements and (op.results[0].shape or not (is_elementwise or op.kind in _ALSO_IN_REGIONS)):
             cause = f"{op.kind} is not supported in the function of a reduction, sort or scatter."
             raise ConversionError(cause, advice="write that function with element-wise ops on scalars")
+        if len(op.results) == 1 and 0 in (shape := shapes.static(op.results[0].shape) or ()):
+            return [p.constant(np.zeros(shape, op.results[0].dtype))]  # as of a window that is larger than its image
         operands, keywords = [self.known[tensor] for tensor in op.operands], self._keywords(op, translator)
         if is_elementwise:
             result = recognised(translator.function(*map(compact_of, operands), **keywords))

@@ -29,6 +29,7 @@ from graphferry.passes.optimizing.lookups.features import (
     only_looked_up,
     without_ones,
 )
+from graphferry.passes.optimizing.lookups.fill_rows import add_fill_rows
 from graphferry.passes.optimizing.lookups.placement import MOST_ELEMENTS, place, width_of
 from graphferry.passes.rewriter import Rewriter
 
@@ -195,6 +196,7 @@ class _Joining(Rewriter):
 def join_lookups(graph: Graph) -> Graph:
     if sum(map(is_lookup, graph.nodes)) < 2:
         return graph
+    graph = add_fill_rows(graph)
     readers = readers_of(graph)
     groups = like_features(graph, readers)
     return _Joining(graph, groups, _joinable_tables(graph, groups, readers)).run(graph) if groups else graph
