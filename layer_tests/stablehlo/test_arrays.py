@@ -118,7 +118,17 @@ def test_empty_tensors(check, rng):
     def on_nothing(x, ids):
         table = jnp.ones((4, 3))
         scanned = lax.scan(lambda total, row: (total + row, total), table[0], x)
-        return x.sum(0), x.cumsum(0), jnp.sort(x, 0), x.T @ x, table[ids], table.at[ids].add(x), x.argmax(1), scanned
+        return (
+            x.sum(0),
+            x.cumsum(0),
+            jnp.sort(x, 0),
+            x.T @ x,
+            table[ids],
+            ids + 1,
+            table.at[ids].add(x),
+            x.argmax(1),
+            scanned,
+        )
 
     check_jax(check, on_nothing, rng.tensor((0, 3)), np.zeros(0, "int32"))
 

@@ -37,3 +37,15 @@ def test_they_become_one_gather(rng, tmp_path):
     graph, outputs = exported(embedded([rng.tensor((rows, 4)) for rows in (6, 6, 8, 3)], take), [IDS])
     graphferry.convert(graph, outputs=outputs).save(tmp_path / "model.onnx")
     assert [node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node].count("Gather") == 1
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("suffix", [".onnx", ".xml"])
+@pytest.mark.parametrize("option", ["int8_tables", "fp16"])
+@pytest.mark.filterwarnings("error::graphferry.GraphferryWarning")
+def test_the_fill_row_can_be_compressed(rng, tmp_path, suffix, option):
+    function = embedded([rng.tensor((7, 256), low=-1, high=1) for _ in range(4)], take)
+    graph, outputs = exported(function, [IDS])
+    graphferry.convert(graph, outputs=outputs).save(tmp_path / f"model{suffix}", **{option: True})
+    (got,) = graphferry.load(tmp_path / f"model{suffix}")({"x0:0": IDS}).values()
+    np.testing.assert_allclose(got, function(IDS), atol=0.01)

@@ -28,16 +28,20 @@ _LARGEST_INT8_VALUE = 1e38  # so that no level overflows
 def _in_int8(table: Table) -> Table | None:
     """None if a value has no level near it. A row's scale is one of 256, since a float would outweigh a narrow row."""
     largest = np.concatenate([np.abs(chunk).max(axis=1) for chunk in table.rows.chunks()], dtype=FLOAT32)
+    is_fill = np.concatenate([np.isnan(chunk).all(axis=1) for chunk in table.rows.chunks()])  # see fill_rows.py
+    largest[is_fill] = 0
     if not (largest <= _LARGEST_INT8_VALUE).all():
         return None
     needed = np.maximum(largest / LEVELS, np.finfo(FLOAT32).tiny)
     used = needed[largest > 0] if largest.any() else needed
-    steps = np.geomspace(float(used.min()), float(used.max()), 256).astype(FLOAT32)
-    codes = np.minimum(np.searchsorted(steps, needed), 255).astype(np.uint8)[:, None]
+    steps = np.geomspace(float(used.min()), float(used.max()), 255 if is_fill.any() else 256).astype(FLOAT32)
+    codes = np.minimum(np.searchsorted(steps, needed), len(steps) - 1).astype(np.uint8)[:, None]
+    if is_fill.any():  # a row of NaN has a scale of NaN
+        steps, codes[is_fill] = np.append(steps, np.float32(np.nan)), 255
     levels, start = np.empty(table.rows.shape, np.int8), 0
     for chunk in table.rows.chunks():
         rows = slice(start, start := start + len(chunk))
-        levels[rows] = np.rint(chunk / steps[codes[rows]])
+        levels[rows] = np.nan_to_num(np.rint(chunk / steps[codes[rows]]))
     return replace(table, rows=Rows((levels,)), scales=Scales(Rows((codes,)), steps))
 
 
