@@ -64,7 +64,8 @@ def slices(draw):
     return Slices(shape, sizes, batch, (window_axes, collapsed, mapped, batching, paired))
 
 
-@settings(phases=[Phase.generate])  # each example is compiled three times, which is too slow for shrinking
+# Each example is compiled by XLA too, which is too slow for shrinking and for the usual number.
+@settings(phases=[Phase.generate], max_examples=settings().max_examples // 3)
 @given(slices(), RNGS, INDEX_TYPES, SCATTERS)
 def test_gather_and_scatter(check, drawn, rng, index_type, scatter):
     def both(x, indices, updates):

@@ -13,7 +13,11 @@ MODULE = """
 !m = tensor<2x2xf32>
 func.func @main(%x: !m, %flag: tensor<i1>) -> (!m, !m, !m, tensor<2x1xf32>, tensor<2x1xi32>, !m, !m, !m) {
   %sharded = stablehlo.custom_call @Sharding(%x) {mhlo.sharding = "{replicated}"} : (!m) -> !m
-  %erf = stablehlo.custom_call @mhlo.erf(%sharded) {mhlo.attributes = {}, mhlo.version = 1 : i64} : (!m) -> !m
+  %laid = stablehlo.custom_call @LayoutConstraint(%sharded)
+    {operand_layouts = [dense<[1, 0]> : tensor<2xindex>], result_layouts = [dense<[0, 1]> : tensor<2xindex>]}
+    : (!m) -> !m
+  %placed = stablehlo.custom_call @annotate_device_placement(%laid) {has_side_effect = true} : (!m) -> !m
+  %erf = stablehlo.custom_call @mhlo.erf(%placed) {mhlo.attributes = {}, mhlo.version = 1 : i64} : (!m) -> !m
   %tan = stablehlo.custom_call @mhlo.tan(%x) {mhlo.attributes = {}, mhlo.version = 1 : i64} : (!m) -> !m
   %logistic = stablehlo.logistic %x : !m
   %top:2 = stablehlo.custom_call @mhlo.topk(%x) {mhlo.attributes = {k = 1 : i64, largest = true}}
