@@ -69,6 +69,8 @@ def _roots(x: Value) -> frozenset[Symbol]:
 
 def _least_before(node: Node, least: list[int]) -> list[int] | None:
     """The sizes that the first operand needs, if the node is one that the runtimes merge into the next layer."""
+    if not node.inputs:
+        return None
     source, *others = node.inputs
     if any(x.const is None for x in others) or source.dtype != node.outputs[0].dtype:
         return None
@@ -83,12 +85,18 @@ def _least_before(node: Node, least: list[int]) -> list[int] | None:
     return least if scales and not layer_behind(source) else None  # or else it is merged into that one
 
 
-def _at_least(x: Value, least: list[int], depth: int = _MOST_MERGED) -> Value:
+def _at_least(x: Value, least: list[int], depth: int = _MOST_MERGED, *, is_scaled: bool = False) -> Value:
     """`x`, behind a check of its sizes. That goes ahead of the steps which it would keep from being merged."""
     node = x.node
-    if node is None or not depth or not node.inputs or (before := _least_before(node, least)) is None:
+    # Unless the check lies between them, OpenVINO moves a scaling ahead of a transpose, where three channels are slow.
+    if (
+        node is None
+        or not depth
+        or (is_scaled and node.primitive is p.transpose)
+        or (before := _least_before(node, least)) is None
+    ):
         return tie(x, p.check(p.vector(least) <= p.shape_of(x), _TOO_SMALL))
-    source = _at_least(node.inputs[0], before, depth - 1)
+    source = _at_least(node.inputs[0], before, depth - 1, is_scaled=is_scaled or node.primitive.elementwise)
     with p.originating(node.origin):
         result: Value = node.primitive(source, *node.inputs[1:], **node.attrs)
     return result
