@@ -21,7 +21,7 @@ def check_on_images(check, rng, function):
 
 @pytest.mark.nightly(shapes="static")
 def test_a_form_of_each(check, rng):
-    kernel = rng.tensor((3, 2, 4, 6))
+    kernel = rng.tensor((3, 2, 4, 6), "float16").astype("float32")  # which --fp16 does not round
 
     def layers(x):
         patch = x[:1, :4, :4]
@@ -37,7 +37,7 @@ def test_a_form_of_each(check, rng):
 
 @pytest.mark.nightly
 def test_convolutions(check, rng):
-    kernel = rng.tensor((3, 2, 4, 6))
+    kernel = rng.tensor((3, 2, 4, 6), "float16").astype("float32")  # which --fp16 does not round
     grouped = partial(convolve, rhs=kernel[:, :, :2], window_strides=(1, 1), feature_group_count=2)
 
     def convolutions(x):

@@ -54,7 +54,7 @@ def test_sharding_constraint(check, rng):
 @pytest.mark.nightly(shapes="static")
 def test_a_node_for_each_op(check, rng):
     """jax2tf wrote these before it had native serialization."""
-    kernel = rng.tensor((3, 2, 4))
+    kernel = rng.tensor((3, 2, 4), "float16").astype("float32")  # which --fp16 does not round
     dot = xla_data_pb2.DotDimensionNumbers(
         lhs_contracting_dimensions=[1],
         rhs_contracting_dimensions=[1],

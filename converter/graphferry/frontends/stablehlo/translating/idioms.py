@@ -5,10 +5,10 @@ Each is tried on the result of an element-wise op, so its operands have been rec
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 
+from graphferry.frontends.stablehlo.translating.erfc import ERFC_RULES
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import elements_of
@@ -18,33 +18,6 @@ from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.passes.matching import either_order, number_of, operands
 from graphferry.passes.patterns import rewrites
-
-# The float32 polynomials of Cephes, in which CHLO writes erfc, from the highest power down.
-_ERF = (7.85386146e-5, -8.0101937e-4, 0.00518832775, -0.0268538129, 0.112835854, -0.37612626, 1.12837911)
-_ERFC_NEAR = (
-    2.326820e-02, -0.138703942, 0.368742466, -0.582473278, 0.621000468, -0.494451523, 3.404880e-01, -0.274112701,
-    0.563825965,
-)  # fmt: skip
-_ERFC_FAR = (-10.477664, 12.9772, -7.49551868, 2.92101908, -1.01526523, 0.42184633, -0.282076746, 0.564189494)
-_LEAST_LOGARITHM = -88.7228394
-
-
-def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    return functools.reduce(
-        lambda total, each: total * x + each, coefficients[1:], p.constant(coefficients[0], FLOAT32)
-    )
-
-
-def _spelt_out_erfc(x: Value) -> Value:
-    square, size = x * x, f.abs_(x)
-    series = p.where(size < 2, _polynomial(1 / square, _ERFC_NEAR), _polynomial(1 / square, _ERFC_FAR))
-    tail = p.where(-square < _LEAST_LOGARITHM, 0, f.exp(-square) * (1 / size) * series)
-    return p.where(size < 1, 1 - x * _polynomial(square, _ERF), p.where(x < 0, 2 - tail, tail))
-
-
-@rewrites(_spelt_out_erfc)
-def _erfc(x: Value) -> Value:
-    return f.erfc(x)
 
 
 @rewrites(lambda x: 1 / (1 + f.exp(-x)))
@@ -157,7 +130,7 @@ def recognised(x: Value) -> Value:
     """`x`, or the same from fewer primitives."""
     if x.node is None or x.dtype not in FLOATS:
         return x
-    for rule in (_sigmoid, _softplus, _elu, _leaky_relu, _erfc) if x.dtype == FLOAT32 else ():
+    for rule in (_sigmoid, _softplus, _elu, _leaky_relu, *ERFC_RULES) if x.dtype == FLOAT32 else ():
         if (bound := rule.match(x)) is not None:
             return rule.replacement(**bound)
     for idiom in (_clipped, _mean, _softmax, _log_softmax, _deviation):
