@@ -89,6 +89,27 @@ def test_calls_without_end(monkeypatch):
             graphferry.convert(graph, outputs=outputs)
 
 
+@pytest.mark.parametrize("is_read", [False, True])
+def test_a_variable_is_state_only_if_an_output_reads_it(is_read):
+    """Keras's random layers advance their seeds even where they draw nothing."""
+    count = tf.Variable(1.0, name="count")
+    call = jax2tf.convert(lambda count, x: (x * count if is_read else x * 2, count + 1), with_gradient=False)
+
+    @tf.function(autograph=False, input_signature=[tf.TensorSpec(X.shape, name="x")])
+    def serve(x):
+        y, following = call(count, x)
+        count.assign(following)
+        return {"y": y}
+
+    if is_read:
+        with pytest.raises(graphferry.ConversionError, match="--state"):
+            graphferry.convert(serve)
+    graphferry.convert(serve, state=is_read).save("model.onnx")
+    model = graphferry.load("model.onnx")
+    for _ in range(2):
+        np.testing.assert_array_equal(model({"x": X})["y"], serve(X)["y"])
+
+
 def test_inspect_lists_the_ops_and_weights_inside(cli):
     save("model", lambda w, x: jnp.tanh(x @ w) * X[0], X.T @ X)
     report = cli("inspect", "model", "--json")

@@ -33,17 +33,28 @@ def _platform_index(main: Block, platforms: Sequence[str]) -> Iterator[Value]:
         yield p.constant(names.index("CPU") if "CPU" in names else 0, main.parameters[0].dtype)
 
 
-def translate_module(bytecode: bytes, arguments: Sequence[Value], platforms: Sequence[str], node: str) -> list[Value]:
+def translate_module(
+    bytecode: bytes, arguments: Sequence[Value | None], platforms: Sequence[str], node: str
+) -> list[Value | None]:
+    """None stands for an argument that cannot be had, and for each result that depends on one."""
     main = open_module(bytecode)
-    arguments = [*_platform_index(main, platforms), *arguments]
-    checked = [
-        _argument(x, parameter, f"argument {position} of the StableHLO module")
-        for position, (x, parameter) in enumerate(zip(arguments, main.parameters, strict=False))
-    ]
+    arguments, walk = [*_platform_index(main, platforms), *arguments], Walk(main, node)
+    for position, (x, parameter) in enumerate(zip(arguments, main.parameters, strict=False)):
+        if x is not None:
+            walk.known[parameter] = _argument(x, parameter, f"argument {position} of the StableHLO module")
     if len(arguments) != len(main.parameters):
         cause = f"the StableHLO module takes {len(main.parameters)} arguments, but it is given {len(arguments)}."
         raise InputError(cause, advice="export the model again")
-    return Walk(main, node).call(main, checked)
+    missing, ops = {parameter for parameter in main.parameters if parameter not in walk.known}, []
+    for op in main.ops:
+        if missing.isdisjoint(op.reads()):
+            ops.append(op)
+        elif op.results:
+            missing.update(op.results)
+        else:  # an assertion, which every result has to pass
+            return [None] * len(main.results)
+    walk.run(ops)
+    return [None if tensor in missing else walk.read(tensor) for tensor in main.results]
 
 
 def supported_ops() -> dict[str, list[str]]:

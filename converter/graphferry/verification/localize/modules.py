@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -36,11 +36,6 @@ def _calling(node: SourceNode, name: str, bytecode: bytes, further: Sequence[mod
     return SourceNode(name, node.op, node.inputs, attrs={**kept, **attrs})
 
 
-def _producers(op: module.Op) -> Iterator[module.Op]:
-    read = [*op.operands, *(x for region in op.regions for x in region.reads())]
-    return (x.op for x in read if x.op)
-
-
 def values_in_module(
     source: Source, interface: Interface, node: SourceNode, feeds: Mapping[str, Array]
 ) -> list[InnerValue]:
@@ -57,7 +52,7 @@ def values_in_module(
     found: list[InnerValue] = []
     stands_for: dict[module.Op, list[str]] = {}  # an op that has no value passes on those that it reads
     for op in open_module(node.attr("module").s).ops:
-        reads = list(dict.fromkeys(name for each in _producers(op) for name in stands_for.get(each, ())))
+        reads = list(dict.fromkeys(name for x in op.reads() if x.op for name in stands_for.get(x.op, ())))
         origin, kind = op.origin_in(node.name), f"{op.kind}, traced at {op.location}" if op.location else op.kind
         stands_for[op] = [origin] if op.place in values else reads
         found += [InnerValue(origin, kind, reads, value) for value in values.get(op.place, ())]

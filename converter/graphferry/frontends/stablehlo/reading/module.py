@@ -33,6 +33,12 @@ class Op:
     name: str = ""  # unique once the calls are inlined
     place: Place = ()
 
+    def reads(self) -> Iterator[Tensor]:
+        """Its operands, and what its regions read."""
+        yield from self.operands
+        for region in self.regions:
+            yield from region.reads()
+
     def origin_in(self, node: str) -> str:
         """What errors and the operators of a file call it, given the TensorFlow node that holds its module."""
         return f"{node}/{self.name}"
@@ -57,6 +63,4 @@ class Block:
         """Each tensor as often as it is read or returned."""
         yield from self.results
         for op in self.ops:
-            yield from op.operands
-            for region in op.regions:
-                yield from region.reads()
+            yield from op.reads()

@@ -15,7 +15,7 @@ from graphferry.ir import Value, dtypes
 from graphferry.support.errors import ConversionError, InputError, InvalidGraphError
 
 SEEDS = frozenset({"seed", "key", "counter", "alg"})  # the inputs that a random op can do without
-_MAY_BE_NO_TENSOR = SEEDS | {"flow_in"}
+_MAY_BE_NO_TENSOR = SEEDS | {"flow_in", "args"}
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     "string": lambda text: text.decode(errors="surrogateescape"),

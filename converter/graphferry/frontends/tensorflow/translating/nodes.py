@@ -106,6 +106,10 @@ def _translate(walk: Walk, node: SourceNode, inputs: list[Any], known: dict[Tens
         return _random(walk, node, translator, inputs)
     if node.op in PRINTERS:
         return _print(walk, node, translator, inputs)
+    if node.op == "XlaCallModule":
+        # A module is a whole model, and most of its results may do without what is blocked.
+        found = _call(walk, translator, node, [None if isinstance(x, Blocked) else x for x in inputs])
+        return [Blocked(*inputs) if x is None else x for x in found]
     if any(isinstance(x, Blocked) for x in inputs):
         folded = dropout.fold(node.op, inputs)
         walk.drops_everything |= dropout.keeps_nothing(node.op, folded)

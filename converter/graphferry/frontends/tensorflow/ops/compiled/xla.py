@@ -103,7 +103,7 @@ def sharding(x: Value) -> Value:
     "XlaCallModule",
     ignores=["version", "module", "Sout", "Tout", "disabled_checks", "function_list", "use_shardy_partitioner"],
 )
-def call_module(arguments: list[Value], *, platforms: list[str], node: SourceNode) -> list[Value]:
+def call_module(arguments: list[Value | None], *, platforms: list[str], node: SourceNode) -> list[Value | None]:
     from graphferry.frontends.stablehlo.frontend import translate_module  # which few models need
 
     return translate_module(node.attr("module").s, arguments, platforms, node.name)
