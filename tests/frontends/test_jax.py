@@ -91,7 +91,6 @@ def test_calls_without_end(monkeypatch):
 
 @pytest.mark.parametrize("is_read", [False, True])
 def test_a_variable_is_state_only_if_an_output_reads_it(is_read):
-    """Keras's random layers advance their seeds even where they draw nothing."""
     count = tf.Variable(1.0, name="count")
     call = jax2tf.convert(lambda count, x: (x * count if is_read else x * 2, count + 1), with_gradient=False)
 
