@@ -55,6 +55,16 @@ def test_convolutions(check, rng):
 
 
 @pytest.mark.nightly
+@pytest.mark.parametrize("heads", [1, 2, 4])
+def test_attention(check, rng, heads):
+    def attention(x):
+        x = x[:, :, :4] / 9
+        return [jax.nn.dot_product_attention(x, x[:, :, :heads], -x[:, :, :heads], is_causal=c) for c in (False, True)]
+
+    check_jax(check, attention, rng.tensor((2, 5, 4, 3)), symbolic=["b, t, _, _"], more=[(rng.tensor((1, 1, 4, 3)),)])
+
+
+@pytest.mark.nightly
 def test_poolings(check, rng):
     def poolings(x):
         return (

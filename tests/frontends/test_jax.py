@@ -148,6 +148,11 @@ def test_layer_norm_gelu_and_softmax_are_fused():
     assert (found["LayerNormalization"], found["Erf"], found["Softmax"], found["Exp"]) == (1, 1, 1, 0)
 
 
+def test_the_softmax_of_attention_is_fused():
+    found = operators_of(converted(lambda x: jax.nn.dot_product_attention(x, x, x), X.reshape(1, 3, 2, 2)))
+    assert (found["Softmax"], found["Exp"]) == (1, 0)
+
+
 def test_a_lookup_is_one_gather():
     found = operators_of(converted(lambda ids: jnp.asarray(X)[ids], np.zeros((2, 5), "int32")))
     assert found.keys() <= {"Less", "Add", "Where", "Min", "Max", "Gather", "Identity"}

@@ -27,9 +27,12 @@ class _Operand:
     def grouped(self, groups: Sequence[Sequence[Label]]) -> Value:
         """One dimension for each group of labels. A group of labels that it lacks has length 1."""
         groups = [[label for label in group if label in self.labels] for group in groups]
-        moved = p.transpose(self.value, perm=[self.labels.index(label) for group in groups for label in group])
+        perm = [self.labels.index(label) for group in groups for label in group]
+        moved = p.transpose(self.value, perm=perm)
         if all(len(group) <= 1 for group in groups):
             return p.unsqueeze(moved, axes=[axis for axis, group in enumerate(groups) if not group])
+        longer = [axis for axis in perm if self.value.dims[axis] != 1]
+        moved = self.value if longer == sorted(longer) else moved  # the reshape can move axes of 1 by itself
         return p.reshape(moved, [p.product(p.vector([self.size(label) for label in group])) for group in groups])
 
 
@@ -140,7 +143,11 @@ def general_dot(lhs: Value, rhs: Value, dimensions: DotDimensions, dtype: DType)
     for axis, partner in zip(shared, partners, strict=True):
         right[partner] = left[axis]
     wanted = [left[axis] for axis in dimensions.lhs_batching_dimensions]
-    wanted += [label for label in left if label not in right] + [label for label in right if label not in left]
+    rows, columns = [label for label in left if label not in right], [label for label in right if label not in left]
+    # Where only rhs ends in the axis that is summed, as attention's weights do, it goes first and keeps its layout.
+    is_swapped = right[-1:] != left[-1:] and rhs.rank - 1 in dimensions.rhs_contracting_dimensions
+    computed = [*wanted, *columns, *rows] if is_swapped else [*wanted, *rows, *columns]
+    wanted += [*rows, *columns]
     # A result that is narrower than its operands is rounded once, at the end.
     is_narrowed = (
         dtype in FLOATS and lhs.dtype in FLOATS and lhs.dtype != dtype and lhs.dtype.itemsize >= dtype.itemsize
@@ -148,4 +155,4 @@ def general_dot(lhs: Value, rhs: Value, dimensions: DotDimensions, dtype: DType)
     common = widened(lhs).dtype if is_narrowed else dtype
     operands = [_Operand(p.cast(lhs, common), left), _Operand(p.cast(rhs, common), right)]
     _check_sizes(operands)
-    return p.cast(_arranged(_contracted(operands[0], operands[1], wanted), wanted), dtype)
+    return p.cast(_arranged(_contracted(operands[0], operands[1], computed), wanted), dtype)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from graphferry.frontends.stablehlo.reading.module import Op
 from graphferry.frontends.stablehlo.registry import translates
 from graphferry.frontends.stablehlo.translating.broadcasts import Held, broadcast, compact_of
-from graphferry.frontends.stablehlo.translating.idioms import with_axes, without_axes
+from graphferry.frontends.stablehlo.translating.idioms import transposed, with_axes, without_axes
 from graphferry.frontends.stablehlo.translating.vectors import scalars_of
 from graphferry.frontends.stablehlo.translating.walk import Walk
 from graphferry.ir import Array, Dim, Symbol, Value, shapes
@@ -93,7 +93,7 @@ def reshape(x: Value, shape: Value | None = None, *, op: Op, walk: Walk) -> Held
 
 @translates("stablehlo.transpose")
 def transpose(x: Value, *, permutation: list[int]) -> Value:
-    return p.transpose(x, perm=permutation)
+    return transposed(x, permutation)
 
 
 @translates("stablehlo.reverse")

@@ -156,3 +156,14 @@ def without_axes(x: Value, axes: Sequence[int]) -> Value:
     if x.node is not None and x.node.primitive is p.unsqueeze and x.node.attrs["axes"] == tuple(axes):
         return x.node.inputs[0]
     return p.squeeze(x, axes=axes)
+
+
+def transposed(x: Value, perm: Sequence[int]) -> Value:
+    """`transpose`. `jax.nn.dot_product_attention` has one inside its softmax, for its axis of groups."""
+    found = _reduced(x, "max")
+    if found and found[1:] == ((x.rank,), False):
+        return p.reduce(transposed(found[0], [*perm, x.rank]), kind="max", axes=[x.rank])
+    moved = [axis for axis in perm if x.dims[axis] != 1]
+    if x.rank > 4 and moved == sorted(moved):
+        return p.reshape(x, [p.dim(x, axis) for axis in perm])
+    return p.transpose(x, perm=perm)
