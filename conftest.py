@@ -10,10 +10,6 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 # The IR is verified after each pass, in the processes that tests start too.
 os.environ.setdefault("GRAPHFERRY_VERIFY_IR", "1")
 
-# Allocating is 40% of the time that OpenVINO takes to compile. The processes that tests start keep what they free.
-_MALLOC = {"tcache_count": 60_000, "trim_threshold": 2**28, "mmap_threshold": 2**25}
-os.environ.setdefault("GLIBC_TUNABLES", ":".join(f"glibc.malloc.{name}={size}" for name, size in _MALLOC.items()))
-
 pytest_plugins = ["graphferry.testing", "pytester", "ci.changed_tests"]
 
 # Property tests are seeded. ci/nightly chooses the long ones with --hypothesis-profile nightly.

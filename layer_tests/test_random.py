@@ -31,6 +31,7 @@ def keyed(seed):
     return {"key": key, "counter": counter, "alg": 1}
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("dtype", ["float32", nightly("float16"),
                                    nightly("float64")])  # fmt: skip
 def test_floats(check, dtype):
@@ -49,6 +50,7 @@ def test_floats(check, dtype):
     check.options(allow_random=True, shapes={"shape": [2]})(model, shape=[COUNT // 4, 4], seed=[1, 2])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("dtype", ["int32", nightly("int64")])
 def test_integers(check, dtype):
     def model(count, seed, high):
@@ -71,6 +73,7 @@ def test_empty_range_of_integers(check):
     check.options(allow_random=True).raises("minval is not below maxval", model, high=0)
 
 
+@pytest.mark.nightly(target="openvino")
 def test_multinomial(check):
     def model(shares, seed):
         logits = tf.math.log(shares) + 50

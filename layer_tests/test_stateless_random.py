@@ -63,6 +63,7 @@ def test_all_bits_from_wide_seeds(check, dtype):
     check.options(split64=True)(model, seed=np.int64([2**40 + 1, -5]))
 
 
+@pytest.mark.nightly(target="openvino")
 def test_a_counter_that_carries(check):
     def model(key, counter):
         return raw.StatelessRandomUniformV2(shape=[20], key=key, counter=counter, alg=raw.StatelessRandomGetAlg())

@@ -38,6 +38,8 @@ def test_passing_on(check, rng, dtype):
     check(build, x=rng.tensor((2, 3), dtype), y=rng.tensor((0, 2), "int32"))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 def test_control_edges_and_printing(check, rng):
     def build(params, indices):
         printed = tf.raw_ops.PrintV2(input=tf.constant("gathering"), output_stream="log(info)")

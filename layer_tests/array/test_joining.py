@@ -82,8 +82,7 @@ def test_special_values_are_kept(check):
     check(moved, x=np.float32([np.nan, 1, -np.inf, np.inf, -0.0, 0]))
 
 
-@pytest.mark.nightly(target="onnx")
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 def test_mirror_pad_and_sizes_given_at_run_time(check, rng):
     def build(x, paddings, counts):
         return [

@@ -22,6 +22,7 @@ def reordered(x, lengths, shift, axis):
     ]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "dtype",
@@ -61,6 +62,7 @@ def test_blocks_and_permutations(check, rng, batch):
     check(build, x=rng.tensor((batch, 3, 6, 8)), order=rng.permutation(batch * 4))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     "case", [(2, "float32"), nightly((0, "float32")), nightly((2, "int64")), nightly((1, "complex64"))], ids=str
@@ -87,6 +89,7 @@ def test_diagonals(check, rng, case):
     check(build, x=rng.tensor((batch, 3, 4), dtype), lower=1, fill=rng.tensor((), dtype))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("align", ["RIGHT_LEFT", nightly("LEFT_RIGHT"), nightly("LEFT_LEFT"), nightly("RIGHT_RIGHT")])
 def test_bands(check, rng, align):

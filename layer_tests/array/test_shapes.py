@@ -7,6 +7,8 @@ from common import ALL_TYPES
 from common.gates import nightly
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("shape", [(2, 1, 3), nightly((0, 1, 3))], ids=str)
 def test_reading_shapes(check, rng, shape):
     def read(x, y):

@@ -92,6 +92,7 @@ def test_random_slices(check, rng, round_):
     check(lambda x: [x[each] for each in indexes], x=rng.tensor(shape))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["float32", nightly("int64"), nightly("bool"), nightly("complex64")])
 def test_writing_through_a_slice(check, rng, dtype):

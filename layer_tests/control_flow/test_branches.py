@@ -28,6 +28,7 @@ def test_if(check, rng, op):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("op", ["Case", "StatelessCase"])
 def test_case_takes_the_last_branch_out_of_range(check, rng, op):

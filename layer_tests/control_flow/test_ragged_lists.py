@@ -12,7 +12,6 @@ def ragged(values, splits):
 
 
 @pytest.mark.nightly
-@pytest.mark.nightly(shapes="static")
 def test_rows(check, rng):
     def mapped(values, splits):
         rows = ragged(values, splits)

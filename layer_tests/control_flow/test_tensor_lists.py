@@ -52,6 +52,7 @@ def concat(items, shape=-1, leading=()):
     return tuple(tf.raw_ops.TensorListConcatV2(input_handle=items, element_shape=shape, leading_dims=leading, **FLOAT))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_reading_and_writing(check, rng):
     def build(x, item, index):
@@ -65,6 +66,7 @@ def test_reading_and_writing(check, rng):
     check_each(check, build, *({"x": rng.tensor((3, 2)), "item": rng.tensor((2,)), "index": i} for i in (1, 0, 2)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_pushing_popping_and_resizing(check, rng):
     def build(x, item, size):
@@ -76,6 +78,7 @@ def test_pushing_popping_and_resizing(check, rng):
     check_each(check, build, *({"x": rng.tensor((3, 2)), "item": rng.tensor((2,)), "size": n} for n in (2, 5, 0)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_scatters(check, rng):
     def build(x, indices):
@@ -89,6 +92,7 @@ def test_scatters(check, rng):
     check_each(check, build, *({"x": rng.tensor((3, 2)), "indices": i} for i in ([3, 0, 2], [1, 1, 0])))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_elements_of_different_shapes(check, rng):
     def build(x, lengths):

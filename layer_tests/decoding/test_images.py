@@ -36,6 +36,7 @@ def serving(function, shape=(None,)):
     return tf.function(lambda x: {"y": function(x)}).get_concrete_function(tf.TensorSpec(shape, tf.string, "x"))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="static")
 def test_one_image(check, rng):
     def decoded(jpeg, png, gif, bmp):

@@ -111,6 +111,7 @@ def test_examples_one_by_one(check):
     check_batches(check, lambda x: tf.map_fn(summary, x, (tf.float32, tf.string, tf.int64)))
 
 
+@pytest.mark.nightly(target="openvino")
 def test_the_older_ops_for_examples_that_are_picked(check):
     rules = {"sparse_types": [tf.string], "dense_defaults": [[0.5], [-1.0]], "dense_shapes": [[1], [None]]}
     keys = {"sparse_keys": ["tags"], "dense_keys": ["age", "more"]}

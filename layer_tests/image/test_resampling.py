@@ -15,6 +15,7 @@ KERNELS = [
 ]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("batch", "dtype"), [(2, "float32"), nightly(0, "float32"), nightly(1, "uint8")])
 def test_area(check, rng, batch, dtype):
@@ -29,6 +30,7 @@ def test_area(check, rng, batch, dtype):
     check(resized, x=x, size=[4, 31])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_scale_and_translate(check, rng, kernel):
@@ -59,6 +61,7 @@ def test_bad_resizing(check, rng):
 TRANSFORMS = [[0.8, -0.6, 3.0, 0.6, 0.8, -9.5, 0, 0], [2.5, 0.1, -14.0, 0.0, 3.0, 0.5, -0.25, 0.125]]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("mode", [nightly("CONSTANT"), "REFLECT", nightly("WRAP"), nightly("NEAREST")])
 @pytest.mark.parametrize(
@@ -85,6 +88,7 @@ def test_transforms_of_another_batch(check, rng):
     check.raises("8 numbers", transformed, x=rng.tensor((3, 2, 2, 1)), transforms=TRANSFORMS)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [1, nightly(0)])
 def test_colour(check, rng, batch):

@@ -51,6 +51,7 @@ def test_many_sizes(check, rng, op, width):
 NIGHTLY_TYPES = ["int8", "int32", "int64", "float16", "float64"]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["uint8", *map(nightly, NIGHTLY_TYPES)])
 def test_types(check, rng, dtype):

@@ -47,6 +47,7 @@ def test_versions(check, rng, count):
     check(every_version, **image(rng, count))
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_version_1(check, rng):
     check(partial(tf.raw_ops.NonMaxSuppression, max_output_size=2**31 - 1, iou_threshold=0.3), **image(rng, 300))
@@ -68,6 +69,7 @@ def test_ties_and_values_on_the_thresholds(check, rng):
     check(partial(every_version, limit=200, iou=0.5, floor=1.0), boxes=boxes, scores=scores)
 
 
+@pytest.mark.nightly
 @dynamic
 def test_float16(check, rng):
     check(every_version, **{name: data.astype(np.float16) for name, data in image(rng, 200).items()}, limit=200)

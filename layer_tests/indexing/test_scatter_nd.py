@@ -36,6 +36,7 @@ LAYOUTS = [
 ]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("layout", [LAYOUTS[0], *map(nightly, LAYOUTS[1:])], ids=str)
 def test_layouts_with_duplicates(check, rng, layout):

@@ -66,6 +66,7 @@ def test_no_segments(check, rng):
     check(each(UNSORTED), data=rng.tensor((2, 3)), segment_ids=[-1, -2], num_segments=0)
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_nan_and_infinity(check):
     data = np.float32([np.nan, 1, 1, np.nan, -np.inf, np.inf])[:, None] * np.float32([1, -1])
@@ -108,6 +109,7 @@ def test_sorted_types(check, rng, dtype):
     check(each(functions), data=data, segment_ids=[0, 0, 2, 2, 2, 3])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_sorted_v2(check, rng):
     """On a CPU only XLA has these ops."""
@@ -132,6 +134,7 @@ def sparse_segments(**inputs):
     return each(SPARSE)(**inputs) + each(COUNTED, num_segments=7)(**inputs)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("ids", [[1, 1, 1, 4, 5, 5], []], ids=str)
 def test_sparse(check, rng, ids):

@@ -66,6 +66,8 @@ def test_bad_k(check, rng, k):
     check.raises("k is negative or exceeds", ranked, x=rng.tensor((2, 4)), k=k)
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["int32", nightly("int64")])
 def test_in_top_k(check, dtype):
     def build(scores, targets, k):
@@ -135,6 +137,7 @@ def test_unique_of_64_bit_ids(check, rng):
     check.options(split64=True)(as_sets, x=ids, y=ids[:9])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_each_nan_is_distinct_and_zeros_are_equal(check):
     def build(x, y):

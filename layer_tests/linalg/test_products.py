@@ -100,6 +100,7 @@ def test_sizes_that_do_not_fit(check, rng):
     check.raises("labelled 'b'", lambda x, y: tf.einsum("ab,ab->ab", x, y), x=rng.tensor((2, 3)), y=rng.tensor((2, 1)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="dynamic")
 def test_bias_add(check, rng):
     def sums(x, bias):

@@ -17,6 +17,7 @@ def regular(rng, shape, dtype):
     return rng.tensor(shape, dtype, -spread, spread) + 2 * np.roll(np.eye(shape[-1], dtype=dtype), 1, 0)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("shape", "dtype"), CASES, ids=str)
 def test_general(check, rng, shape, dtype):
@@ -27,6 +28,7 @@ def test_general(check, rng, shape, dtype):
     check(results, a=regular(rng, shape, dtype), b=rng.tensor((*shape[:-1], 2), dtype))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("shape", "dtype"), CASES, ids=str)
 def test_triangular(check, rng, shape, dtype):
@@ -70,7 +72,6 @@ def test_cross(check, rng, dtype):
 
 
 @pytest.mark.nightly
-@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("k", [-1, [1], [-1, 2]], ids=str)
 def test_diagonals_chosen_at_run_time(check, rng, k):
     def results(x, k):

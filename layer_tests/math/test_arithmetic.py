@@ -19,6 +19,7 @@ def each(names):
     return lambda x, y: {name: getattr(tf.raw_ops, name)(x=x, y=y) for name in names}
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_float_edge_values(check):
     sizes = [0, 1e-10, 0.5, 1, 2, 3, 7.3, 1e10, np.inf]
@@ -145,6 +146,7 @@ def test_incompatible_shapes_may_be_unequal(check, rng):
     check(ops, x=rng.tensor((2,)), y=rng.tensor((3,)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="dynamic")
 def test_add_n_clip_and_approximate_equal(check, rng):
     def ops(x, low, high):

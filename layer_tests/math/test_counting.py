@@ -41,6 +41,7 @@ def counts(values, weights, size):
     return results
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("shape", "weighted", "dtype"),
@@ -56,6 +57,7 @@ def test_bincount(check, rng, shape, weighted, dtype):
     check(counts, values=rng.indices(shape, 7), weights=rng.tensor(shape if weighted else (0,), dtype, -9, 9), size=5)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("weights", [[0.5, 2, 3, 4, 5], nightly([])], ids=len)
 def test_sparse_and_ragged_bincount(check, weights):
@@ -99,6 +101,7 @@ def sparse_counts(values, weights, **options):
     ]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("shape", "weighted", "dtype", "options"),

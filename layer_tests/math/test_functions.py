@@ -89,6 +89,7 @@ def test_constants_are_folded_as_tensorflow_computes_them(check):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", ["complex64", nightly("complex128")])
 def test_complex(check, rng, dtype):

@@ -41,6 +41,7 @@ def test_axes(check, rng, shape):
     check(lambda x: [every_kind(x, axis) for axis in axes], x=rng.tensor(shape, low=-2, high=2))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("shape", "axis"),
@@ -163,6 +164,8 @@ def softmaxes(x):
     return tf.raw_ops.Softmax(logits=x), tf.raw_ops.LogSoftmax(logits=x)
 
 
+@pytest.mark.nightly(target="onnx", shapes="static")
+@pytest.mark.nightly(target="openvino", shapes="dynamic")
 @pytest.mark.parametrize("shape", [(2, 3, 37), nightly((0, 4)), nightly((5,))], ids=str)
 def test_softmax(check, rng, shape):
     x = rng.tensor(shape) * 30
@@ -170,6 +173,7 @@ def test_softmax(check, rng, shape):
     check(softmaxes, x=x)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("rows", [4, nightly(0)])
 @pytest.mark.grid(shapes="dynamic")
 def test_cross_entropy(check, rng, rows):

@@ -58,6 +58,7 @@ def test_nth_element(check, rng, batch):
     check.raises("n is not in", results, x=rng.tensor((2, 3)), n=3)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("dtype", [t if t in ("int8", "int64") else nightly(t) for t in INTEGER_TYPES])
 def test_population_count(check, dtype):

@@ -163,6 +163,7 @@ def test_dilation_through_space_to_batch(check, rng):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [2, nightly(0)])
 def test_space_to_batch(check, rng, batch):
@@ -206,6 +207,7 @@ def test_transposed(check, rng, batch):
     )
 
 
+@pytest.mark.nightly(shapes="dynamic")
 def test_transposed_in_groups_and_3d(check, rng):
     square, cube = weights(rng, 3, 3, 2, 2), weights(rng, 2, 3, 2, 3, 4)
     check(

@@ -60,6 +60,7 @@ def test_pooling(check, rng, padding):
     check(results, x=rng.tensor((2, 5, 6, 3)), volume=rng.tensor((1, 4, 3, 5, 2)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("padding", ["SAME", nightly("VALID")])
 def test_convolutions(check, rng, padding):
@@ -90,6 +91,7 @@ def test_step_after_the_filter_gradient_of_an_empty_batch(check, rng):
     check.options(shapes={name: [None, None, None, 2] for name in feeds})(result, **feeds)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("training", [False, True])
 def test_batch_norm(check, rng, training):
@@ -114,6 +116,7 @@ def test_gradient_of_another_shape(check, rng):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("options", [{"half_pixel_centers": True}, nightly({"align_corners": True}), nightly({})])
 def test_resizing(check, rng, options):
@@ -158,6 +161,7 @@ def test_mirrored_edges(check, rng, mode):
     check.raises("wider than", result, dy=rng.tensor((2, 4, 10)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("with_batch", [False, nightly(True)])
 def test_pooling_by_argmax_and_local_responses(check, rng, with_batch):
@@ -185,6 +189,7 @@ def test_scaling(check, rng, kernel, antialias):
     check(result, x=rng.tensor((2, 3, 9, 2)), dy=rng.tensor((2, 8, 4, 2)), scale=np.float32([2.3, 0.4]))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("bits", "narrow"), [(8, False), nightly(3, True)])
 def test_fake_quantization(check, rng, bits, narrow):

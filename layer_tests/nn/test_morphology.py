@@ -20,6 +20,7 @@ def tied(rng, shape, dtype="float32"):
     return x
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("batch", "dtype"), CASES)
 def test_argmax_and_dilation(check, rng, batch, dtype):
@@ -35,6 +36,7 @@ def test_argmax_and_dilation(check, rng, batch, dtype):
     check(results, x=tied(rng, (batch, 5, 6, 2), dtype), filters=rng.tensor((3, 2, 2), dtype, 0, 3))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("batch", "dtype"), CASES)
 def test_volume_patches(check, rng, batch, dtype):
@@ -56,6 +58,7 @@ def greedy(x, lengths, **attrs):
     return ops.CTCGreedyDecoder(inputs=x, sequence_length=lengths, **attrs)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("lengths", [[9, 4, 0], [0, 0, 0]], ids=str)
 def test_ctc_greedy_decoder(check, rng, lengths):

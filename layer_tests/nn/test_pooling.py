@@ -96,6 +96,7 @@ def test_window_given_at_run_time(check, rng):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="dynamic")
 @pytest.mark.parametrize(("batch", "dtype"), [(2, "int32"), (0, "float32")])
 def test_patches(check, rng, batch, dtype):

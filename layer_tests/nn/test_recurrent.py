@@ -68,6 +68,7 @@ LAYERS = {
 }
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("masked", [False, True], ids=["whole", "masked"])
 @pytest.mark.parametrize("name", [n if n in ("lstm-backwards", "gru") else nightly(n) for n in LAYERS])
@@ -76,6 +77,7 @@ def test_layers(check, rng, name, masked):
     check_layer(check, rng, make(), masked=masked, states=states)
 
 
+@pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_mask_and_states_of_unrelated_sizes(check, rng):
     call = frozen(layers.LSTM(UNITS, **EVERYTHING), rng, related=False)

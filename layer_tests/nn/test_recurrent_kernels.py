@@ -20,6 +20,7 @@ def lstm_weights(rng, dtype="float32"):
     return {name: rng.tensor(shape, dtype, -1, 1) for name, shape in shapes.items()}
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("steps", "batch"), [(4, 3), nightly(1, 1)])
 @pytest.mark.parametrize("attrs", [{"cell_clip": 0}, {"cell_clip": 0.5, "use_peephole": True}], ids=["plain", "all"])
@@ -38,6 +39,7 @@ def test_lstm(check, rng, steps, batch, attrs):
     check(kernels, x=rng.tensor((steps, batch, 3)), count=np.int64(steps - 1), **states)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("batch", [3, nightly(1)])
 def test_gru_with_fed_weights(check, rng, batch):

@@ -27,6 +27,7 @@ def ties(low, high, bits=8):
     return np.concatenate([halves, np.nextafter(halves, np.inf), np.nextafter(halves, -np.inf), np.float32([0, 1e9])])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("limits", [RANGES[0], *map(nightly, RANGES[1:])], ids=str)
 @pytest.mark.parametrize(("bits", "narrow"), [(8, False), nightly(8, True), nightly(4, True), nightly(11, False)])
@@ -47,6 +48,7 @@ def test_fake_quant(check, limits, bits, narrow):
     check(quantized, x=x, low=limits[0], high=limits[1])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("limits", [RANGES[0], *map(nightly, RANGES[1:])], ids=str)
 def test_quantize_and_dequantize(check, limits):
@@ -71,7 +73,6 @@ def test_16_bit_floats_have_no_kernel():
 
 
 @pytest.mark.nightly
-@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(("batch", "dtype"), [(2, "float32"), (0, "float32"), (2, "float64")])
 def test_along_an_axis(check, rng, batch, dtype):
     def quantized(x, low, high):
@@ -92,6 +93,7 @@ def test_along_an_axis(check, rng, batch, dtype):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("limits", [RANGES[0], *map(nightly, [*RANGES[1:], (0.0, 0.0)])], ids=str)
 @pytest.mark.parametrize("dtype", ["quint8", "qint8", nightly("qint16"), nightly("quint16")])

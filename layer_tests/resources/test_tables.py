@@ -122,6 +122,7 @@ def saved(folder, resource, function, **specs):
     return folder
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_mutable_tables_from_the_checkpoint(check, rng, tmp_path):
     """MutableHashTableV2, MutableHashTableOfTensorsV2 and MutableDenseHashTableV2, by LookupTableImportV2."""
@@ -188,6 +189,7 @@ def test_bad_vocabulary_files(tmp_path, content, message):
         graphferry.convert(tmp_path / "graph.pb", outputs=["found"])
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_first_form_of_the_file_initializer(check, tmp_path):
     (tmp_path / "words.txt").write_text("a\nb\n")
@@ -203,6 +205,7 @@ def test_first_form_of_the_file_initializer(check, tmp_path):
     check.model(tmp_path / "model", {"words": text(["b", "c", "a"])})
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_other_forms_of_the_ops(check):
     def build(queries):

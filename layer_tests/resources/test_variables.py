@@ -90,8 +90,8 @@ def test_resource_gather(check, rng, index_type):
     check(model, **{name: rng.indices(shape, table.shape[n], index_type) for name, (shape, n) in cases.items()})
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(target="onnx", shapes="static")
-@pytest.mark.nightly(target="openvino", shapes="dynamic")
 @pytest.mark.parametrize("index_type", ["int32", "int64"])
 def test_resource_gather_nd(check, rng, index_type):
     table = rng.tensor((3, 3, 3))

@@ -22,6 +22,7 @@ def after(write, x, use_resource):
         return variable.read_value() * 1
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("use_resource", [True, False])
 @pytest.mark.parametrize("dtype", ["float32", nightly("int64")])

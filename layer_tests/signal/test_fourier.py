@@ -31,13 +31,13 @@ def transforms(x, z, lengths):
 
 
 @pytest.mark.nightly
-@pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("length", [1, 2, 15, 16, 256, 400, 601, 4096, 16000, 100003])
 def test_one_dimension(check, rng, length):
     x, z = signal(rng, (2, length)), signal(rng, (2, length), "complex64")
     check(lambda x, z: transforms(x, z, [length]), x=x, z=z)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("lengths", [[4, 5], [2, 3, 4], nightly([256, 3]), nightly([0, 2])], ids=str)
 def test_more_dimensions(check, rng, lengths):
@@ -63,6 +63,7 @@ def test_lengths_that_change(check, rng):
     check_each(check, lambda x, n: [tf.signal.rfft(x, n), tf.signal.irfft(tf.complex(x, -x), n)], *trials)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("length", [nightly(6), 256])
 def test_empty_batch(check, rng, length):
@@ -117,6 +118,7 @@ def test_audio_spectrogram(check, rng, samples):
     check(spectrograms, x=rng.tensor((samples, 2), low=-0.1, high=0.1))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_mfcc(check, rng):
     def cepstra(x, rate):

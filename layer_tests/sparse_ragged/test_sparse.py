@@ -104,8 +104,7 @@ def reshape(indices, shape, new_shape):
     return ops.SparseReshape(input_indices=indices, input_shape=shape, new_shape=new_shape)
 
 
-@pytest.mark.nightly(target="onnx")
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     ("shape", "new_shape"),
     [
@@ -144,6 +143,7 @@ def products(indices, values, shape, b):
     return product, multiply(b=product, adjoint_a=True), multiply(b=tf.transpose(b), adjoint_b=True)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("dtype", "density"),
@@ -160,6 +160,7 @@ def test_bad_product(check, rng, index, rows, message):
     of_rank(check, 2).raises(message, products, **feeds)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("density", [0.6, nightly(0)])
 def test_slice_and_add(check, rng, density):
@@ -173,6 +174,7 @@ def test_slice_and_add(check, rng, density):
     check(build, **sparse(rng, (5, 4), density), b=rng.tensor((5, 4)))
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 @pytest.mark.parametrize("density", [0.6, nightly(0)])
 def test_concat_and_sum(check, rng, density):

@@ -23,6 +23,7 @@ def parts(x):
     return sparse.indices, sparse.values, sparse.dense_shape
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("share", FILLED)
 @pytest.mark.parametrize("dtype", ["float32", nightly("int32")])
@@ -50,6 +51,7 @@ def test_sum_of_empty_batches(check, rng):
     check(lambda x: tf.sparse.add(tf.sparse.from_dense(x), tf.sparse.from_dense(-x)), x=rng.tensor((0, 3)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("share", FILLED)
 def test_reductions(check, rng, share):
@@ -67,6 +69,7 @@ def test_reductions(check, rng, share):
     check(results, x=dense(rng, share))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("share", FILLED)
 def test_split(check, rng, share):
@@ -99,6 +102,7 @@ def test_bad_data(check, rng):
     check.raises("more parts", lambda a: tf.sparse.split(tf.sparse.from_dense(a), 3, 0), a=x)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(
     ("share", "dtype"), [(0.7, "int64"), nightly(0, "int32"), nightly(0.7, "int8"), nightly(0.7, "uint16")]

@@ -26,6 +26,7 @@ def pairs_of(values):
     return [each.ravel() for each in np.meshgrid(values, values)]
 
 
+@pytest.mark.nightly(target="openvino")
 def test_floats(check):
     def functions(x, y):
         angle = lax.clamp(-3.0, x, 3.0)

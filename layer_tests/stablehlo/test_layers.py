@@ -19,6 +19,7 @@ def check_on_images(check, rng, function):
     check_jax(check, function, rng.tensor((2, 7, 6, 4)), symbolic=["b, h + 5, w + 3, _"], more=more)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 def test_a_form_of_each(check, rng):
     kernel = rng.tensor((3, 2, 4, 6), "float16").astype("float32")  # which --fp16 does not round
@@ -93,6 +94,7 @@ def test_products_of_other_types_and_transforms(check, rng):
     check_on_images(check, rng, products)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="static")
 @pytest.mark.parametrize("size", [2, nightly(6)])
 def test_linear_algebra(check, rng, size):

@@ -56,6 +56,7 @@ def test_hashed_crosses(check, rng):
     check_cross(check, rng, cross)
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_joined_crosses(check, rng):
     check_cross(check, rng, lambda words, ids, dense, _: tf.sparse.cross([words.to_sparse(), dense], separator="é-"))

@@ -22,6 +22,7 @@ def match_and_replace(x, pattern):
     return tf.strings.regex_full_match(x, pattern), replaced
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_match_and_replace(check, rng):
     def build(x):

@@ -11,6 +11,7 @@ dynamic = pytest.mark.grid(shapes="dynamic")
 strings = tf.strings
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_lengths_and_stripping(check, rng):
     def build(x):
@@ -19,6 +20,7 @@ def test_lengths_and_stripping(check, rng):
     check_each(check, build, *batches(rng, MIXED + " \n\v\f\r\x1c\x85\xa0"))
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_joining(check, rng):
     def build(x):
@@ -107,6 +109,7 @@ def test_letter_case_of_every_character(check, rng):
     check_each(check, build, {"x": rows}, {"x": sigmas}, *batches(rng, ASCII))
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_code_points(check, rng):
     def build(x):

@@ -11,6 +11,7 @@ ops = tf.raw_ops
 PIECES = "aab,, \t\né"
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 def test_splitting(check, rng):
     def build(x):

@@ -29,8 +29,7 @@ def test_rare_clicks_are_normalised_and_ranked(check):
     check(model, logits=TAIL[:, :5])
 
 
-@pytest.mark.nightly(target="onnx")
-@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly
 @pytest.mark.parametrize(
     "total",
     [

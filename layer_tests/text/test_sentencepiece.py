@@ -43,6 +43,7 @@ def padded(tokenizer, x):
     return tokenizer.tokenize(x).to_tensor()
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize(
     ("settings", "options"),
     [

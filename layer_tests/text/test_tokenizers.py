@@ -60,6 +60,7 @@ def test_every_character(check, rng):
     check_texts(check, rng, lambda x: list(map(safely, normalized(x))), 0, [rows])
 
 
+@pytest.mark.nightly(target="openvino")
 def test_words_of_a_constant_text(check, rng):
     """It is worked out at conversion, by the steps that a file would take."""
     texts = sentences(rng, 100)
@@ -101,6 +102,7 @@ def test_bert_with_offsets(check, rng, options):
     check_texts(check, rng, partial(with_offsets, text.BertTokenizer(table(buckets=7), **options)))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize(
     "options",
     [
@@ -132,6 +134,7 @@ def test_fixed_shapes_and_no_piece_that_goes_on_with_a_word(check, rng, options)
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("lower", [True, nightly(False)])
 def test_fast_bert(check, rng, lower):
     normalizer, tokenizer = text.FastBertNormalizer(lower), text.FastWordpieceTokenizer(WORDS, max_bytes_per_word=20)
@@ -181,6 +184,7 @@ def test_regex_split(check, rng, delimiter, kept):
     check_texts(check, rng, function)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("limit", [7, *map(nightly, [-1, 0, 1, 100])])
 def test_round_robin(check, rng, limit):
     def function(values, lengths, limit):

@@ -161,6 +161,7 @@ CASES = [
 ]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("case", CASES, ids=[case[0] for case in CASES])
 def test_builtin(check, case):
     check_op(check, *case)

@@ -35,6 +35,7 @@ def test_a_composite(check, rng):
     check.model(main.returns(y).contents(), {"x": rng.tensor((3,))})
 
 
+@pytest.mark.nightly(target="openvino")
 def test_a_table_and_a_variable_that_are_filled_once(check):
     main = LiteFile()
     setup = main.subgraph()
@@ -60,6 +61,7 @@ def matrix(file, rng, shape, *, in_int8):
     return file.constant(rng.tensor(shape, low=-0.6, high=0.6))
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize(
     "extras",
     ["", *map(nightly, ["time_major", "coupled peepholes", "projection", "norm peepholes", "int8", "int8 asymmetric"])],

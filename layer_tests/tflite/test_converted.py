@@ -32,6 +32,7 @@ def test_a_convolutional_network(check, rng, mode):
     )
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="static")
 @pytest.mark.parametrize("block", [(1, 1), nightly((4, 1)), nightly((1, 4))])
 def test_sparse_weights(check, rng, block):

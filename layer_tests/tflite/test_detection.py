@@ -10,6 +10,7 @@ SSD = {"y_scale": 10.0, "x_scale": 10.0, "h_scale": 5.0, "w_scale": 5.0, "num_cl
 SSD |= {"max_classes_per_detection": 1, "nms_score_threshold": 0.25, "nms_iou_threshold": 0.3}
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("sigma", [None, nightly(0.0), 0.5])
 def test_non_max_suppression(check, rng, sigma):
     boxes = np.sort(rng.random((20, 2, 2), np.float32), 1).reshape(20, 4)
@@ -22,6 +23,7 @@ def test_non_max_suppression(check, rng, sigma):
         check_op(check, "NON_MAX_SUPPRESSION_V5", [*operands, sigma], ["int32", "float32", "int32"])
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize(
     "settings",
     [

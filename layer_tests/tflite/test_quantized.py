@@ -44,6 +44,7 @@ def operands_of(op, x, kernel, bias):
     return [[2, 6, 15, 3], kernel, x, bias] if op == "TRANSPOSE_CONV" else [x, kernel, bias]
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("op", LAYERS)
 def test_integer_layers(check, rng, op, dtype):
@@ -120,6 +121,7 @@ MOVING = {
 }
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize(
     "op", ["AVERAGE_POOL_2D", "PAD", *map(nightly, sorted(MOVING.keys() - {"AVERAGE_POOL_2D", "PAD"}))]

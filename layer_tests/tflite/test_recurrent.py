@@ -9,6 +9,7 @@ from common.lite_files import LEFT_OUT, LiteFile, options
 import graphferry
 from graphferry.frontends.tflite.program import open_program
 from graphferry.support.options import SourceOptions
+from graphferry.targets import TARGETS
 from graphferry.testing.lite import to_lite
 
 UNITS, FEATURES, TANH, RELU = 8, 4, 4, 1
@@ -87,6 +88,7 @@ def bidirectional(rng, rows, *, merged, time_major):
     return file.returns(*outputs)
 
 
+@pytest.mark.nightly(target="openvino")
 @pytest.mark.grid(shapes="static")
 @pytest.mark.parametrize(
     ("rows", "merged", "time_major"), [(1, True, False), nightly(3, False, False), nightly(3, True, True)]
@@ -139,13 +141,16 @@ def integer_svdf(file, rng):
     return file.op("SVDF", inputs, file.tensor("int8", (), (0.1, -9)), settings)
 
 
-@pytest.mark.parametrize("suffix", [".onnx", nightly(".xml")])
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.grid(shapes="static", device="CPU", precision="FP32")
 @pytest.mark.parametrize("build", [one_lstm_step, one_rnn_step, svdf, nightly(svdf_with_int8_weights), integer_svdf])
-def test_an_op_of_one_step_needs_its_state(rng, tmp_path, suffix, build):
+def test_an_op_of_one_step_needs_its_state(check, rng, tmp_path, build):
     file = LiteFile()
     path = file.returns(build(file, rng)).save(tmp_path / "step.tflite")
     with pytest.raises(graphferry.ConversionError, match="--state"):
         graphferry.convert(path)
     shape = 2, FEATURES
     requests = [{"x": random_bytes(rng, *shape) if build is integer_svdf else rng.tensor(shape)} for _ in range(8)]
-    require_the_same(path, requests, suffix, tmp_path, levels=1, state=True)
+    require_the_same(path, requests, TARGETS[check.target].suffix, tmp_path, levels=1, state=True)
+    # `check` carries no state, so --require-all-ops has to be told of the op here.
+    check._setting.ops.update(node.op for node in open_program(path, SourceOptions(state=True)).operators)

@@ -42,6 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("graphferry")
     group.addoption("--matrix", metavar="FILE.html", help="write a page with the results by op, target and device")
     group.addoption("--require-all-ops", action="store_true", help="fail unless each op passed a test on each target")
+    parser.addini("ops_required_on", "the targets that --require-all-ops asks for", "args", list(TARGETS))
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -90,7 +91,8 @@ class _Summary:
     def _find_untested(self) -> list[str]:
         passed = {(op, r.column) for r in self._results.values() if r.outcome == "passed" for op in r.ops}
         ops = sorted(op for family in supported_ops().values() for op in family)
-        return [f"{op} on {t}" for op in ops for t in TARGETS if (op, f"{t} CPU") not in passed]
+        targets = self._config.getini("ops_required_on")
+        return [f"{op} on {t}" for op in ops for t in targets if (op, f"{t} CPU") not in passed]
 
     def _page_facts(self) -> dict[str, Any]:
         results = sorted(self._results.values(), key=lambda result: result.test)
