@@ -76,7 +76,11 @@ def test_each_op_has_a_recipe_or_a_reason():
     with_recipe = {op for recipe in RECIPES for op in recipe.ops.split()}
     assert with_recipe == supported - set(WITHOUT_RECIPE)
     assert set(WITHOUT_RECIPE) <= supported
-    assert [op for op in sorted(with_recipe) if not reaches(op)] == []
+
+
+@pytest.mark.nightly
+def test_each_recipe_reaches_its_ops():
+    assert [op for op in sorted({op for recipe in RECIPES for op in recipe.ops.split()}) if not reaches(op)] == []
 
 
 def test_a_seed_gives_one_program():

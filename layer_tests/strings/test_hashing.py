@@ -16,6 +16,7 @@ HASHES = {
 }
 
 
+@pytest.mark.nightly(target="openvino")
 @dynamic
 @pytest.mark.parametrize("name", HASHES)
 def test_every_length(check, rng, name):

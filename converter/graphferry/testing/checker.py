@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import pickle
 import re
 import shutil
 import tempfile
@@ -36,7 +37,7 @@ from graphferry.support.isolation import Crash, Worker
 from graphferry.support.options import DEFAULT_OPSET, Names, PathLike, SaveOptions, SourceOptions
 from graphferry.targets import TARGETS
 from graphferry.testing.blame import blamed_node
-from graphferry.testing.converting import Converted, convert_for_test
+from graphferry.testing.converting import Converted, convert_for_test, remember
 from graphferry.testing.lite import NotLite, to_lite
 from graphferry.testing.tracing import Shapes, as_feed, is_keras_layer, trace, trace_with_state
 from graphferry.verification.compare.arrays import EXACT, Tolerance, compare, tolerance_for
@@ -94,6 +95,9 @@ class _Failure:
 
     match: str
     in_tensorflow_too: bool
+
+
+_answered: dict[tuple[bytes | None, _Failure | None, bool], list[Trial]] = {}
 
 
 class _Mismatch(Exception):
@@ -261,7 +265,7 @@ class Check:
                 program = TensorFlowFrontend().open(source, reading)
             opened, interface = program.source, program.interface
             try:
-                self._ask_tensorflow(opened, interface, feeds, failure, case)
+                self._ask_tensorflow(opened, interface, feeds, failure, case, _question(source, reading, feeds))
                 converted = Path(source) if isinstance(source, str | os.PathLike) else program
                 self._judge(converted, reading, list(interface.outputs), folder, failure, case)
             except _Mismatch as mismatch:
@@ -293,6 +297,7 @@ class Check:
         feeds: list[dict[str, Array]],
         failure: _Failure | None,
         case: Case,
+        question: bytes | None,
     ) -> None:
         interface = interface.fed_by(feeds[0])
         fed = [opened.graph.nodes[port.tensor.node] for port in interface.inputs]
@@ -301,8 +306,13 @@ class Check:
             ops.update([node.op, *([node.initializer.op] if node.initializer else [])])
             ops.update(op.kind for op in ops_inside(node))
         inputs = {port.name: port.tensor for port in interface.inputs}
-        other = self._options.oracle
+        other, key = self._options.oracle, (question, failure, self._options.bad_data)
+        if question and not other and key in _answered:
+            case.trials = _answered[key]
+            return
         self._ask(lambda: other or Reference(opened, inputs, interface.outputs), list(inputs), feeds, failure, case)
+        if question and not other:
+            remember(_answered, key, case.trials)
 
     def _ask(
         self,
@@ -388,6 +398,13 @@ class Check:
             and name not in converted.split
         )
         return Tolerance(float(np.finfo(np.float32).eps), 0) if rounded else EXACT
+
+
+def _question(source: Any, reading: SourceOptions, feeds: list[dict[str, Array]]) -> bytes | None:
+    """What decides TensorFlow's answers, for a graph of the harness's own. It comes again for the next target."""
+    if not isinstance(source, Path) or source.name != cases.GRAPH:
+        return None
+    return hashlib.sha256(pickle.dumps((source.read_bytes(), repr(reading), feeds))).digest()
 
 
 def _by_port(feeds: dict[str, Array], ports: list[str]) -> dict[str, Array]:

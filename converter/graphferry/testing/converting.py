@@ -9,6 +9,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from graphferry.api.conversion import Conversion, open_program
 from graphferry.api.port_options import WIDE_TYPES
@@ -21,6 +22,8 @@ from graphferry.support.options import SaveOptions, SourceOptions, split_names
 from graphferry.targets import ONNX, target_of
 from graphferry.verification.recording import cases
 
+K = TypeVar("K")
+V = TypeVar("V")
 _CASES_KEPT = 64
 _recent: dict[tuple[bytes, str], Conversion] = {}
 
@@ -29,6 +32,12 @@ _recent: dict[tuple[bytes, str], Conversion] = {}
 class Converted:
     copied: set[str]  # the outputs whose elements are only moved, and so have to be exact
     split: set[str]
+
+
+def remember(recent: dict[K, V], key: K, value: V) -> None:
+    if len(recent) >= _CASES_KEPT:
+        del recent[next(iter(recent))]
+    recent[key] = value
 
 
 def _is_copied(value: Value) -> bool:
@@ -67,9 +76,7 @@ def _translated(source: Path | Program, reading: SourceOptions) -> Conversion:
         return Conversion(open_program(source, reading), reading)
     key = source.read_bytes(), repr(reading)
     if key not in _recent:
-        if len(_recent) >= _CASES_KEPT:
-            del _recent[next(iter(_recent))]
-        _recent[key] = Conversion(open_program(source, reading), reading)
+        remember(_recent, key, Conversion(open_program(source, reading), reading))
     return _recent[key]
 
 
