@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphferry.api.conversion import Conversion
-from graphferry.frontends.base import Program, Refusal
+from graphferry.frontends.base import Program, Refusal, RefusedNode
 from graphferry.frontends.choosing import FRONTENDS, frontend_for
-from graphferry.frontends.contents import Composite, NodeInfo, RefusedNode, TensorInfo, Weight
+from graphferry.frontends.contents import Composite, NodeInfo, TensorInfo, Weight
 from graphferry.support.diagnostics import collecting
 from graphferry.support.errors import ConversionError
 from graphferry.support.options import SaveOptions, SourceOptions

@@ -5,13 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
-from graphferry.frontends.contents import Composite, Contents, RefusedNode, TensorInfo
 from graphferry.host.base import HostStep
 from graphferry.ir import Array, Graph
 from graphferry.support.errors import ConversionError, RunError
 from graphferry.support.options import SourceOptions
+
+if TYPE_CHECKING:  # converting needs none of them
+    from graphferry.frontends.contents import Composite, Contents, TensorInfo
+
+
+@dataclass(frozen=True)
+class RefusedNode:
+    node: str
+    op: str
+    reason: str  # unsupported, random, state or refused
 
 
 class Refusal(ConversionError):

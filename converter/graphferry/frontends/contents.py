@@ -35,13 +35,6 @@ class Composite:
     certain: bool = True  # if not, the file does not say, and the ports' names and types suggest it
 
 
-@dataclass(frozen=True)
-class RefusedNode:
-    node: str
-    op: str
-    reason: str  # unsupported, random, state or refused
-
-
 @dataclass
 class Contents:
     kind: str

@@ -9,5 +9,6 @@ from functools import cache
 
 @cache
 def import_submodules(package: str) -> None:
-    for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
+    """It may also be a plain module."""
+    for module in pkgutil.walk_packages(getattr(importlib.import_module(package), "__path__", []), f"{package}."):
         importlib.import_module(module.name)

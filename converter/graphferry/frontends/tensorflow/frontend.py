@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphferry.frontends.base import Oracle, Translated
-from graphferry.frontends.contents import Composite, Contents, TensorInfo
 from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.frontends.tensorflow.preparing.ports import prepare, warn_of_other_signatures
 from graphferry.frontends.tensorflow.reading.opening import open_source
@@ -17,9 +16,11 @@ from graphferry.frontends.tensorflow.reading.source import Source
 from graphferry.frontends.tensorflow.registry import INITIALIZERS, OPS
 from graphferry.frontends.tensorflow.translating.refusals import translate
 from graphferry.host.base import HostStep
-from graphferry.ir import dtypes
 from graphferry.ir.primitives.host import READS
 from graphferry.support.options import SourceOptions, split_names
+
+if TYPE_CHECKING:
+    from graphferry.frontends.contents import Composite, Contents, TensorInfo
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,9 @@ class TensorFlowProgram:
         return Reference(self.source, inputs, self.interface.outputs, self.interface.effects)
 
     def declared_ports(self) -> tuple[list[TensorInfo], list[TensorInfo]]:
-        from graphferry.frontends.tensorflow.listing import declared_output
+        from graphferry.frontends.tensorflow.listing import declared_input, declared_output
 
-        inputs = [
-            TensorInfo(port.name, dtypes.name(port.dtype), None if port.shape is None else list(port.shape))
-            for port in self.interface.inputs
-        ]
+        inputs = list(map(declared_input, self.interface.inputs))
         return inputs, [declared_output(self.source, self.signature, *each) for each in self.interface.outputs.items()]
 
     def composites(self) -> list[Composite]:

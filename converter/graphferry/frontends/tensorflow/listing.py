@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from graphferry.frontends.contents import Contents, NodeInfo, TensorInfo, Weight
 from graphferry.frontends.tensorflow.preparing.cuts import Cuts
-from graphferry.frontends.tensorflow.preparing.interface import needed_nodes
+from graphferry.frontends.tensorflow.preparing.interface import Input, needed_nodes
 from graphferry.frontends.tensorflow.preparing.ports import Prepared
 from graphferry.frontends.tensorflow.reading import schema, tensors
 from graphferry.frontends.tensorflow.reading.graph import SourceGraph, SourceNode, Tensor
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from graphferry.frontends.stablehlo.reading.module import Op
 
 _SMALLEST_WEIGHT = 9  # elements; smaller integer constants are axes and shapes
+
+
+def declared_input(port: Input) -> TensorInfo:
+    return TensorInfo(port.name, dtypes.name(port.dtype), None if port.shape is None else list(port.shape))
 
 
 def declared_output(source: Source, signature: str | None, name: str, tensor: Tensor) -> TensorInfo:

@@ -17,7 +17,7 @@ from graphferry.frontends.registry import Effect, Registry
 
 _ALL = f"{__package__}.ops"
 _RESOURCES = f"{_ALL}.resources"  # every op that reads or writes a variable or a table
-_COMMON_FAMILIES = ("array", "resources", "math", "indexing", "linalg", "nn", "control_flow")
+_COMMON_FAMILIES = ("array", "resources", "math", "linalg.products", "indexing", "nn", "linalg", "control_flow")
 
 OPS = Registry([*(f"{_ALL}.{family}" for family in _COMMON_FAMILIES), _ALL])
 # What fills a variable or table before serving: it takes the empty one and returns the full one.

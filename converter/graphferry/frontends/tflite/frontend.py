@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphferry.frontends.base import Program
-from graphferry.frontends.contents import Contents
 from graphferry.frontends.tflite.reading.recognising import is_lite_file
 from graphferry.support.options import SourceOptions
+
+if TYPE_CHECKING:
+    from graphferry.frontends.contents import Contents
 
 FAMILY = "TensorFlow Lite"
 

@@ -9,7 +9,6 @@ from functools import partial
 from graphferry.formats.metadata import Metadata
 from graphferry.ir import Graph
 from graphferry.passes.pipeline import run_passes
-from graphferry.targets.common.check_output import report_checks
 from graphferry.targets.common.column_checks import name_columns_on_failure
 from graphferry.targets.common.effects import tie_checks
 from graphferry.targets.common.workarounds import Workaround
@@ -23,6 +22,8 @@ def settle_outputs(
     results = [fed.get(port.port, value) for port, value in zip(metadata.outputs, graph.results, strict=True)]
     graph = replace(graph, results=results)
     if metadata.check_output:
+        from graphferry.targets.common.check_output import report_checks  # which few conversions need
+
         graph, metadata = report_checks(graph, metadata, workarounds, plain_branches=plain_branches)
     else:
         naming = partial(name_columns_on_failure, workarounds=workarounds)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from graphferry.frontends.base import Refusal, StateVariable
-from graphferry.frontends.contents import RefusedNode
+from graphferry.frontends.base import Refusal, RefusedNode, StateVariable
 from graphferry.frontends.tensorflow.preparing.interface import Interface
 from graphferry.frontends.tensorflow.preparing.v1_frames import V1_OPS
 from graphferry.frontends.tensorflow.reading import state, tensors

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from graphferry.frontends.base import Refusal, StateVariable
-from graphferry.frontends.contents import RefusedNode
+from graphferry.frontends.base import Refusal, RefusedNode, StateVariable
 from graphferry.frontends.tflite.ports import Interface
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.frontends.tflite.translating.walk import Walk

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from graphferry.frontends.base import Refusal, Translated
-from graphferry.frontends.contents import RefusedNode
+from graphferry.frontends.base import Refusal, RefusedNode, Translated
 from graphferry.frontends.tensorflow.reading.custom_ops import CustomOps, python_name
 from graphferry.frontends.tflite.ports import Interface
 from graphferry.frontends.tflite.reading.flatbuffer import Damaged
