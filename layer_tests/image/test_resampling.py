@@ -110,3 +110,15 @@ def test_colour(check, rng, batch):
 
 def test_four_channels(check, rng):
     check.raises("3 channels", lambda x: ops.AdjustHue(images=x, delta=0.1), x=rng.tensor((2, 2, 4)))
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.parametrize("mode", ["REFLECT", *map(nightly, ["CONSTANT", "WRAP", "NEAREST"])])
+def test_a_transformed_empty_image_is_the_fill_value(check, mode):
+    def transformed(x):
+        attrs = {"images": x, "transforms": TRANSFORMS[:1], "output_shape": [5, 3], "fill_mode": mode, "fill_value": 7.0}
+        return [ops.ImageProjectiveTransformV3(interpolation=each, **attrs) for each in ("BILINEAR", "NEAREST")]
+
+    for shape in ((2, 0, 2, 2), (1, 3, 0, 1)):
+        check(transformed, x=np.zeros(shape, np.float32))

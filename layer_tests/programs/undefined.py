@@ -89,6 +89,7 @@ _RULES = [
     ("Reverse", lambda tensor, **_: tensor.size == 0),
     # Some kernels multiply the padding by the filter, and others skip it.
     ("Conv Conv2D Conv3D DepthwiseConv2dNative", _filter_is_not_finite),
+    ("FusedPadConv2D FusedResizeAndPadConv2D", _filter_is_not_finite),
     ("Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput", _filter_is_not_finite),
     # The vector path gives NaN, and the scalar path the limit.
     ("Erf Erfc", _is_infinite_float64),

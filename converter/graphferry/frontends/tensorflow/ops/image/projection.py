@@ -21,7 +21,7 @@ def _brought_inside(at: Value, size: Value, mode: str) -> Value:
         return at
     below = above = at
     if mode == "REFLECT":
-        period = size * 2
+        period = p.maximum(size, 1) * 2  # an empty image gives the fill value, and not NaN
         rest = at - period * truncate(at / period)
         below, above = p.where(rest < -size, rest + period, -rest - 1), p.where(rest >= size, period - rest - 1, rest)
     elif mode == "WRAP":
