@@ -117,7 +117,7 @@ def test_four_channels(check, rng):
 @pytest.mark.parametrize("mode", ["REFLECT", *map(nightly, ["CONSTANT", "WRAP", "NEAREST"])])
 def test_a_transformed_empty_image_is_the_fill_value(check, mode):
     def transformed(x):
-        attrs = {"images": x, "transforms": TRANSFORMS[:1], "output_shape": [5, 3], "fill_mode": mode, "fill_value": 7.0}
+        attrs = {"images": x, "transforms": TRANSFORMS[:1], "output_shape": [5, 3], "fill_mode": mode, "fill_value": 7}
         return [ops.ImageProjectiveTransformV3(interpolation=each, **attrs) for each in ("BILINEAR", "NEAREST")]
 
     for shape in ((2, 0, 2, 2), (1, 3, 0, 1)):
