@@ -226,3 +226,11 @@ def test_two_socket_workers(project):
             server.communicate()
     result.assert_outcomes(passed=4, failed=1, xfailed=1)
     assert "2 passed</span>" in Path("m.html").read_text()
+
+
+@pytest.mark.grid(target="onnx", shapes="dynamic")
+def test_a_remembered_answer_outlives_a_change_to_the_array_that_was_fed(check):
+    x = np.float32([1, 2, 3])
+    check(tf.square, x=x)
+    x[0] = 9
+    check(tf.square, x=np.float32([1, 2, 3]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import os
 import pickle
@@ -312,7 +313,7 @@ class Check:
             return
         self._ask(lambda: other or Reference(opened, inputs, interface.outputs), list(inputs), feeds, failure, case)
         if question and not other:
-            remember(_answered, key, case.trials)
+            remember(_answered, key, copy.deepcopy(case.trials))  # the test may go on to change its arrays
 
     def _ask(
         self,
