@@ -98,3 +98,10 @@ def product_of(x: Value, whole: Value | None = None) -> Product:
 
     take(x, DEEPEST_PRODUCT)
     return found
+
+
+def looked_through(x: Value, *ops: Primitive[..., Any]) -> Value:
+    """The value that `x` is made from by any run of these primitives, each on its first operand."""
+    while inner := operands(x, *ops):
+        x = inner[0]
+    return x

@@ -14,7 +14,7 @@ from graphferry.ir import primitives as p
 from graphferry.ir.primitives.checks import SourceRejects
 from graphferry.ir.primitives.joined import piece
 from graphferry.passes.lowering.joins import UNEQUAL_PARTS
-from graphferry.passes.matching import operands
+from graphferry.passes.matching import looked_through, operands
 from graphferry.passes.rewriter import Rewriter
 
 _FEWEST_PIECES = 3  # two cost as much joined as apart
@@ -31,9 +31,7 @@ class _Part:
 
 
 def _unshaped(x: Value) -> Value:
-    while inner := operands(x, p.reshape, p.squeeze, p.unsqueeze):
-        x = inner[0]
-    return x
+    return looked_through(x, p.reshape, p.squeeze, p.unsqueeze)
 
 
 def _is_table(x: Value) -> bool:

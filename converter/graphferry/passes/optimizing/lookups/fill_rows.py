@@ -12,7 +12,7 @@ import numpy as np
 from graphferry.ir import Graph, Node, Value
 from graphferry.ir import primitives as p
 from graphferry.passes.analyses.readers import readers_of
-from graphferry.passes.matching import number_of, operands
+from graphferry.passes.matching import looked_through, number_of, operands
 from graphferry.passes.optimizing.lookups.features import FEWEST_FEATURES, is_lookup
 from graphferry.passes.rewriter import Rewriter
 
@@ -24,9 +24,7 @@ class _Take(NamedTuple):
 
 
 def _without_unit_axes(x: Value) -> Value:
-    while inner := operands(x, p.squeeze, p.unsqueeze):
-        x = inner[0]
-    return x
+    return looked_through(x, p.squeeze, p.unsqueeze)
 
 
 def _inside(x: Value, op: object, number: int, side: int = 1) -> Value | None:
