@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import mmap
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -53,12 +53,16 @@ def _chunks(stored: Array) -> Iterator[bytes]:
         yield stored[start : start + _CHUNK_BYTES].tobytes()
 
 
+@lru_cache  # making a Path for each tensor is slow
+def _shard_path(prefix: str, shard: int, count: int) -> Path:
+    return Path(f"{prefix}.data-{shard:05}-of-{count:05}")
+
+
 class Checkpoint:
     def __init__(self, prefix: str) -> None:
         """`prefix` is what its files' names start with. It may end in a slash, which a Path would drop."""
-        self._index_path = Path(f"{prefix}.index")
+        self._prefix, self._index_path = prefix, Path(f"{prefix}.index")
         self._shards: dict[Path, mmap.mmap] = {}
-        self._shard_path = cache(lambda shard: Path(f"{prefix}.data-{shard:05}-of-{self._shard_count:05}"))
 
     def _damaged(self, cause: str) -> InputError:
         return damaged(self._index_path, cause)
@@ -86,7 +90,7 @@ class Checkpoint:
             raise self._damaged("an entry cannot be read") from None
 
     def _stored_bytes(self, entry: Message) -> tuple[Path, Array]:
-        path = self._shard_path(entry.shard_id)
+        path = _shard_path(self._prefix, entry.shard_id, self._shard_count)
         if entry.size == 0:
             return path, np.zeros(0, np.uint8)
         if path not in self._shards:
