@@ -54,7 +54,7 @@ def test_one_gather_and_no_operator_for_each_check():
     assert sum(node.op_type == "Gather" and node.input[0] in weights for node in graph.node) == 1
     assert {kind for kind, count in kinds.items() if count >= len(TABLES)} <= {"Unsqueeze"}
     kinds = Counter(node.get_type_name() for node in model.to_openvino().get_ops())
-    assert kinds["Gather"] == 1
+    assert kinds["Gather"] + kinds["GatherND"] == 1
     assert {kind for kind, count in kinds.items() if count >= len(TABLES)} <= {
         "Parameter", "Constant", "Convert", "Unsqueeze",
     }  # fmt: skip

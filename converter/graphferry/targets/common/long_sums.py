@@ -146,8 +146,10 @@ def _pools_planes(node: Node) -> bool:
 
 
 def mean_row_by_row(x: Value, *, axes: Sequence[int], keepdims: bool) -> Value:
-    rows = opaque(reductions.mean(x, axes=axes[-1:], keepdims=True))
-    return reductions.mean(rows, axes=axes, keepdims=keepdims)
+    rows = reductions.mean(x, axes=axes[-1:], keepdims=True)
+    # OpenVINO merges two means that both keep their axes. It makes the second keep them if a fixed reshape follows.
+    may_be_merged = keepdims or isinstance(x.dims[0], int)
+    return reductions.mean(opaque(rows) if may_be_merged else rows, axes=axes, keepdims=keepdims)
 
 
 class _BlockedSums(Rewriter):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphferry.ir import Value
 from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.ir.primitives import joined
 from graphferry.ir.tables import Table
@@ -11,6 +12,7 @@ from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
 _MOST_READERS = 16  # of one constant. As it loads, OpenVINO compares every two of them
+_SHORT_ROW = 32  # elements
 
 
 @lowers(whole_port)
@@ -40,12 +42,20 @@ def enforce_columns(b: Builder, ok: Output, *, checks: tuple[tuple[str, str], ..
     return b.op("ReduceMax", b.op("Concat", *tokens, axis=0), zero, keep_dims=False)
 
 
+def _reads_short_rows(positions: Value, table: Table) -> bool:
+    """GatherND copies those in half of Gather's time. It does not look at its indices, so they must be proven."""
+    count, width = table.rows.shape
+    return table.rows.dtype == table.dtype == FLOAT32 and 1 < width <= _SHORT_ROW and positions.within(0, count - 1)
+
+
 @lowers(joined.embed)
 def embed(b: Builder, positions: Output, *, table: Table) -> Output:
     def gather(params: Output, indices: Output) -> Output:
         return b.op("Gather", params, indices, b.constant(0), batch_dims=0)
 
     stored = b.stored(table.rows, table.names[0])
+    if _reads_short_rows(b.node.inputs[0], table):
+        return b.op("GatherND", stored, b.op("Unsqueeze", positions, b.constant([-1])), batch_dims=0)
     if table.scales is None:
         # OpenVINO moves this conversion past the gather. Written after it, the whole table is expanded on loading.
         return gather(b.cast(stored, table.dtype), positions)
