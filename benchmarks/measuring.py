@@ -58,6 +58,7 @@ class Bench:
         if self.given and (self.given / workload.name).is_dir():
             return self.given / workload.name
         if not (path := self.folder / workload.name / "model").exists():
+            path.parent.mkdir(exist_ok=True)
             workload.save(path)
         return path
 

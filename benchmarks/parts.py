@@ -11,6 +11,7 @@ from benchmarks import (
     from_jax,
     lite,
     many_features,
+    probes,
     published,
     ranking,
     spare_work,
@@ -26,7 +27,10 @@ from benchmarks.workloads import Workload
 NETWORKS = [*workloads.MODELS, *architectures.ARCHITECTURES, *published.BASIC_PITCH]
 RAW_FEATURES = [*workloads.FEATURES, *published.GUESSLANG, *tokenizers.TOKENIZERS]
 EVERY_WORKLOAD = [*ranking.RANKING, *workloads.KERNELS, *NETWORKS, *spare_work.SPARE_WORK, *RAW_FEATURES]
-_SMALL_MODELS = "dlrm", "bags", "lstm_classifier", "text_cnn", "wavenet", "unet", "MobileNetV3Small", "mobilenet_v2"
+_SMALL_MODELS = [
+    "dlrm", "bags", "lstm_classifier", "text_cnn", "wavenet", "unet", "MobileNetV3Small", "mobilenet_v2", "next_token",
+    "encoder_int8", "encoder_int8_weights",
+]  # fmt: skip
 
 
 @dataclass
@@ -95,15 +99,13 @@ def _raw_features(run: Run) -> None:
 def _workarounds(run: Run) -> None:
     """Each on every small model that needs it, or else on the first probe that does."""
     header("A request with a step of a target, over one without", "File", "Step", "Workload", "Ratio")
-    firsts = {each.name: each for each in reversed(EVERY_WORKLOAD)}
-    for suffix, pipeline in workarounds.PIPELINES.items():
-        ratios: dict[str, float | None] = {}
-        for workload in run.among([*map(firsts.__getitem__, _SMALL_MODELS), *workarounds.PROBES]):
-            known = [name for name, ratio in ratios.items() if ratio is None or workload in workarounds.PROBES]
-            ratios |= (found := workarounds.costs(run.bench, workload, suffix, known))
-            for name, ratio in found.items():
+    firsts = {each.name: each for each in reversed([*EVERY_WORKLOAD, *lite.LITE])}
+    for suffix in workarounds.PIPELINES:
+        costs = workarounds.Costs(run.bench, suffix)
+        for workload in run.among([*map(firsts.__getitem__, _SMALL_MODELS), *probes.PROBES]):
+            for name, ratio in costs.measure(workload, again=workload not in probes.PROBES).items():
                 row(suffix, name, workload.title, "needed to run" if ratio is None else f"{ratio:.2f}")
-        row(suffix, ", ".join(sorted(set(workarounds.names_of(pipeline).values()) - set(ratios))), "none", "")
+        row(suffix, ", ".join(costs.untimed), "none", "")
 
 
 def print_loading(run: Run) -> None:

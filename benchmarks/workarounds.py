@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -12,93 +12,31 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-import tensorflow as tf
 
 import graphferry
 from benchmarks import runners
 from benchmarks.measuring import Bench
 from benchmarks.runners import Contender, Feeds
-from benchmarks.workloads import Workload, noise
-from fixtures.models import save_function
+from benchmarks.workloads import Workload
 from graphferry.passes.pipeline import run_passes
 from graphferry.support.errors import GraphferryError
 from graphferry.support.isolation import Worker
 from graphferry.targets.common.workarounds import Workaround
 from graphferry.targets.onnx import pipeline as onnx_pipeline
+from graphferry.targets.openvino import builder
 from graphferry.targets.openvino import pipeline as openvino_pipeline
+from graphferry.targets.openvino.lowerings import indexing, layout
+from graphferry.targets.openvino.workarounds import symbols
 
 PIPELINES = {".onnx": onnx_pipeline, ".xml": openvino_pipeline}
-_SIDE = 256
-_FILTER, _BIAS = noise(1, 1, 8, 8), noise(_SIDE)
 
 
-def _image(x: Any) -> Any:
-    return tf.reshape(x, [-1, 32, _SIDE // 8, 8])
-
-
-# For the steps that no whole model needs. Each takes a matrix of floats and one of small positive integers.
-_PROBES: dict[str, Callable[[Any, Any], Any]] = {
-    "exp": lambda x, i: tf.exp(x),
-    "erf": lambda x, i: tf.math.erf(x),
-    "sqrt": lambda x, i: tf.sqrt(tf.abs(x)),
-    "softplus": lambda x, i: tf.nn.softplus(x),
-    "log_sigmoid": lambda x, i: tf.math.log(tf.sigmoid(x)),
-    "log_softmax": lambda x, i: tf.nn.log_softmax(x),
-    "erfc": lambda x, i: tf.math.erfc(x),
-    "gelu": lambda x, i: x * 0.5 * (1 + tf.math.erf(x * 0.5**0.5)),
-    "relu": lambda x, i: tf.nn.relu(x),
-    "clip": lambda x, i: tf.nn.relu6(x),
-    "maximum": lambda x, i: tf.maximum(x, x[::-1]),
-    "reduce_max": lambda x, i: tf.reduce_max(x, 1),
-    "reduce_mean": lambda x, i: tf.reduce_mean(x, [0, 1]),
-    "select": lambda x, i: tf.where(x[:, :1] > 0, i, i[::-1]),
-    "floor_of_quotient": lambda x, i: tf.floor(x * 0.7 / 0.3),
-    "clip_integers": lambda x, i: tf.maximum(tf.minimum(i, 50), 5),
-    "select_booleans": lambda x, i: tf.where(x > 0, i > 9, i < 50),
-    "backwards": lambda x, i: x[200::-2],
-    "from_the_end": lambda x, i: x[-200:220],
-    "batched_gather": lambda x, i: tf.gather(_image(x), i[:8, :16] % 32, batch_dims=1),
-    "tile_by_sizes": lambda x, i: tf.tile(_image(x), tf.minimum(tf.shape(_image(x)), 2)),
-    "open_columns": lambda x, i: tf.matmul(x, x, transpose_b=True) + _BIAS,
-    "float64_layers": lambda x, i: tf.nn.log_softmax(tf.nn.leaky_relu(tf.cast(x, tf.float64))),
-    "unsigned": lambda x, i: tf.math.top_k(tf.cast(i, tf.uint64), 4)[1],
-    "short_extremes": lambda x, i: tf.reduce_max(tf.cast(i, tf.int16), 1),
-    "float_remainder": lambda x, i: x % 0.3,
-    "float16": lambda x, i: tf.cast(tf.cast(x, tf.float16) * 3, tf.float32),
-    "float64": lambda x, i: tf.cast(tf.math.sinh(tf.cast(x, tf.float64)), tf.float32),
-    "floor_div": lambda x, i: (i - 50) // i[::-1],
-    "floor_mod": lambda x, i: (i - 50) % i[::-1],
-    "shifts": lambda x, i: tf.bitwise.right_shift(tf.bitwise.left_shift(i, 3), 2),
-    "integer_product": lambda x, i: tf.matmul(i[:32], i[:32], transpose_b=True),
-    "integer_sum": lambda x, i: tf.reduce_sum(i, 1),
-    "int64_extremes": lambda x, i: tf.reduce_max(tf.maximum(tf.cast(i, tf.int64) * 2**20, 7), 1),
-    "bytes": lambda x, i: tf.cast(i, tf.uint8) * 3,
-    "pad": lambda x, i: tf.pad(i, [[1, 1], [2, 2]], constant_values=2**30 + 1),
-    "tile": lambda x, i: tf.tile(_image(x)[:, :1], [1, 32, 2, 1]),
-    "top_k": lambda x, i: tf.math.top_k(x, 16)[1],
-    "unique_rows": lambda x, i: tf.raw_ops.UniqueV2(x=i[:, :2], axis=[0])[1],
-    "buckets": lambda x, i: tf.raw_ops.Bucketize(input=x, boundaries=list(np.linspace(-1, 1, 99))),
-    "scatter_max": lambda x, i: tf.math.unsorted_segment_max(i, i[:, 0], 100),
-    "max_pool": lambda x, i: tf.nn.max_pool2d(_image(x), 3, 2, "SAME"),
-    "strided_convolution": lambda x, i: tf.nn.conv2d(_image(x), _FILTER, 2, "SAME"),
-    "open_product": lambda x, i: tf.matmul(x, x, transpose_a=True) * 0.5,
-    "outer_product": lambda x, i: tf.matmul(x[:, :1], x[:1]),
-    "loop": lambda x, i: tf.scan(lambda total, row: total * 0.5 + row, x),
+# The workarounds that OpenVINO's lowerings call: the modules that do so, and a function that leaves each out.
+_IN_LOWERINGS: dict[str, tuple[list[ModuleType], Callable[..., Any]]] = {
+    "with_own_symbols": ([symbols, builder, layout], lambda b, x, value: x),
+    "at_safe_rank": ([builder], lambda b, kind, inputs, attrs, result: result),
+    "may_be_an_input": ([indexing], lambda x: False),
 }
-
-
-def _probe(name: str) -> Workload:
-    def save(path: Path) -> None:
-        shape = [None, _SIDE]
-        save_function(path, lambda x, i: {"y": _PROBES[name](x, i)}, [], x=(shape, tf.float32), i=(shape, tf.int32))
-
-    def feeds() -> Feeds:
-        return {"x": noise(_SIDE, _SIDE), "i": np.random.default_rng(0).integers(1, 100, (_SIDE, _SIDE), np.int32)}
-
-    return Workload(f"probe_{name}", f"{name} alone", save, feeds)
-
-
-PROBES = list(map(_probe, _PROBES))
 
 
 def names_of(pipeline: ModuleType) -> dict[Workaround, str]:
@@ -112,25 +50,39 @@ def names_of(pipeline: ModuleType) -> dict[Workaround, str]:
 
 
 @contextmanager
-def _without(pipeline: ModuleType, left_out: str | None) -> Iterator[set[str]]:
-    """Gives the names of the workarounds and passes that rewrite something."""
-    used: set[str] = set()
+def _without(pipeline: ModuleType, left_out: str | None) -> Iterator[dict[str, bool]]:
+    """Gives the name of each workaround and pass, and whether it has rewritten anything."""
+    names = names_of(pipeline)
+    used = dict.fromkeys(names.values(), False)
+
+    def note(name: str, has_rewritten: bool) -> None:
+        used[name] = used.get(name, False) or has_rewritten
 
     def rewrite(name: str, workaround: Workaround, /, *operands: Any, **attrs: Any) -> Any:
         result = None if name == left_out else workaround.rewrite(*operands, **attrs)
-        used.update([] if result is None else [name])
+        note(name, result is not None)
         return result
 
     def run(graph: Any, passes: Sequence[Any], **options: Any) -> Any:
         for step in passes:
             if (name := getattr(step, "func", step).__name__) != left_out:
                 before, graph = graph, run_passes(graph, [step], **options)
-                used.update([] if graph is before or name == "work_around" else [name])
+                note(name, graph is not before)
+        used.pop("work_around", None)  # its steps have their own names
         return graph
 
-    names = names_of(pipeline)
+    def lower(name: str, usual: Callable[..., Any], plain: Callable[..., Any], *arguments: Any) -> Any:
+        result = (plain if name == left_out else usual)(*arguments)
+        note(name, result is not plain(*arguments))
+        return result
+
     watched = [each._replace(rewrite=partial(rewrite, names[each], each)) for each in pipeline.WORKAROUNDS]
-    with mock.patch.multiple(pipeline, WORKAROUNDS=watched, run_passes=run):
+    with mock.patch.multiple(pipeline, WORKAROUNDS=watched, run_passes=run), ExitStack() as patches:
+        for name, (callers, plain) in _IN_LOWERINGS.items():
+            for caller in callers:
+                patches.enter_context(
+                    mock.patch.object(caller, name, partial(lower, name, getattr(caller, name), plain))
+                )
         yield used
 
 
@@ -142,21 +94,37 @@ def _ratio(usual: Path, other: Path, feeds: Feeds) -> float:
     return float(np.divide(*np.min(turns, axis=0)))
 
 
-def costs(bench: Bench, workload: Workload, suffix: str, known: Sequence[str]) -> dict[str, float | None]:
-    """Of each step that the workload needs, but for the `known` ones. None if no file runs without it."""
-    model, pipeline = graphferry.convert(bench.model(workload)), PIPELINES[suffix]
-    usual, other = (bench.folder / f"{name}{suffix}" for name in ("with", "without"))
-    with _without(pipeline, None) as used:
+class Costs:
+    """Of one target's steps, over the workloads that have been measured."""
+
+    def __init__(self, bench: Bench, suffix: str) -> None:
+        self._bench, self._pipeline = bench, PIPELINES[suffix]
+        self._usual, self._other = (bench.folder / f"{name}{suffix}" for name in ("with", "without"))
+        self._steps: set[str] = set()
+        self._ratios: dict[str, float | None] = {}
+
+    @property
+    def untimed(self) -> list[str]:
+        return sorted(self._steps.difference(self._ratios))
+
+    def measure(self, workload: Workload, *, again: bool) -> dict[str, float | None]:
+        """Each step that the workload needs; None if no file runs without it. `again` repeats those timed before."""
+        model = graphferry.convert(self._bench.model(workload))
+        with _without(self._pipeline, None) as used:
+            try:
+                model.save(self._usual)
+            except GraphferryError:  # a probe of float64
+                return {}
+        self._steps.update(used)
+        wanted = (name for name in sorted(used) if name not in self._ratios or (again and self._ratios[name]))
+        found = {name: self._cost(model, name, workload) for name in wanted if used[name]}
+        self._ratios |= found
+        return found
+
+    def _cost(self, model: graphferry.Model, name: str, workload: Workload) -> float | None:
         try:
-            model.save(usual)
-        except GraphferryError:  # a probe of float64
-            return {}
-    found: dict[str, float | None] = {}
-    for name in sorted(used.difference(known)):
-        try:
-            with _without(pipeline, name):
-                model.save(other)
-            found[name] = _ratio(usual, other, workload.feeds())
+            with _without(self._pipeline, name):
+                model.save(self._other)
+            return _ratio(self._usual, self._other, workload.feeds())
         except Exception:  # a later step, or the runtime, counts on this one
-            found[name] = None
-    return found
+            return None
