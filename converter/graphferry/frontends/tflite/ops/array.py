@@ -6,7 +6,7 @@ import functools
 
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.frontends.tflite.registry import Form, translates
-from graphferry.frontends.tflite.translating import levels
+from graphferry.frontends.tflite.translating import levels, slices
 from graphferry.frontends.tflite.translating.activations import NO_LIMITS
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
@@ -70,7 +70,7 @@ def strided_slice(
     begin_mask: int, end_mask: int, ellipsis_mask: int, new_axis_mask: int, shrink_axis_mask: int, offset: bool,
 ) -> Value:  # fmt: skip
     masks = slicing.Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
-    return slicing.plan_slice(x, begin, begin + end if offset else end, strides, masks).apply(x)
+    return (slices.of_lengths if offset else slices.up_to_ends)(x, begin, end, strides, masks)
 
 
 @moves("CONCATENATION")

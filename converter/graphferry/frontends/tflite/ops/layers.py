@@ -88,6 +88,8 @@ def fully_connected(
     asymmetric_quantize_inputs: bool,
     node: Operator,
 ) -> Value:
+    if bias is not None and not node.operands[0].is_quantized:  # LiteRT gives zeros for a depth of 0
+        bias = p.where(p.dim(weights, 1) > 0, bias, 0)
     rows = x if keep_num_dims and x.rank > 1 else reshaping.reshape(x, p.vector([-1, p.dim(weights, 1)]))
     result = _product(rows, swapped(weights), bias, node, asymmetric=asymmetric_quantize_inputs)
     return p.flatten(result) if keep_num_dims and x.rank == 1 else result

@@ -15,7 +15,7 @@ from graphferry.frontends.tflite.translating.activations import clipped
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.composites import formulas
-from graphferry.ir.dtypes import FLOAT32
+from graphferry.ir.dtypes import FLOAT32, INTEGERS
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
 from graphferry.ir.primitives.elementwise import shift_right
@@ -24,6 +24,7 @@ from graphferry.oplib import arithmetic
 from graphferry.oplib.arguments import entries, scalar
 from graphferry.oplib.fourier import real_transform
 from graphferry.oplib.reductions import mean_along, position_of_extreme, reduce_along, running_totals
+from graphferry.support.errors import ConversionError
 
 _SMALLEST_NORM = 1e-6
 _LARGEST = float(np.finfo(np.float32).max)
@@ -34,12 +35,10 @@ _ROWS: dict[str, Callable[..., Value]] = {
     "BITWISE_XOR": lambda x, y: x ^ y,
     "CEIL": lambda x: f.ceil(x),
     "COS": lambda x: f.cos(x),
-    "DIV": arithmetic.divide,
     "ELU": lambda x: f.elu(x),
     "EQUAL": lambda x, y: p.equal(x, y),
     "EXP": lambda x: f.exp(x),
     "FLOOR": lambda x: p.floor(x),
-    "FLOOR_DIV": arithmetic.floor_div,
     "FLOOR_MOD": arithmetic.floor_mod,
     "GREATER": lambda x, y: x > y,
     "GREATER_EQUAL": lambda x, y: x >= y,
@@ -53,10 +52,7 @@ _ROWS: dict[str, Callable[..., Value]] = {
     "LOGICAL_OR": lambda x, y: x | y,
     "LOGISTIC": lambda x: f.sigmoid(x),
     "LOG_SOFTMAX": lambda x: reductions.log_softmax(x),
-    "MUL": lambda x, y: x * y,
     "NEG": lambda x: -x,
-    "NOT_EQUAL": p.not_equal,
-    "POW": arithmetic.power,
     "PRELU": lambda x, slopes: p.where(x < 0, x * slopes, x),
     "REAL": lambda x: p.real(x),
     "RELU": lambda x: f.relu(x),
@@ -87,6 +83,50 @@ def extreme(x: Value, y: Value, *, node: Operator) -> Value:
     if node.operands[0].type.startswith("float"):
         return p.where(x > y if node.op == "MAXIMUM" else x < y, x, y)
     return p.maximum(x, y) if node.op == "MAXIMUM" else p.minimum(x, y)
+
+
+def _require_scales(node: Operator, *types: str) -> None:
+    """LiteRT takes operands of these types to be quantized, and computes with a scale of 0 if they have none."""
+    if node.operands[0].type in types and not node.operands[0].is_quantized:
+        cause = f"LiteRT computes {node.op} of plain {node.operands[0].type} wrongly."
+        raise ConversionError(cause, advice="convert the model that this file was made from")
+
+
+@translates("MUL")
+def multiply(x: Value, y: Value, *, node: Operator) -> Value:
+    _require_scales(node, "int8", "uint8")
+    return x * y
+
+
+@translates("DIV")
+def divide(x: Value, y: Value, *, node: Operator) -> Value:
+    _require_scales(node, "int8", "uint8", "int16")
+    return arithmetic.divide(x, y)
+
+
+@translates("NOT_EQUAL")
+def not_equal(x: Value, y: Value, *, node: Operator) -> Value:
+    _require_scales(node, "int16")
+    return p.not_equal(x, y)
+
+
+@translates("FLOOR_DIV")
+def floor_divide(x: Value, y: Value) -> Value:
+    """Unlike TensorFlow, LiteRT rejects a float 0 too."""
+    if x.dtype not in INTEGERS:
+        p.check(p.not_equal(y, 0), "division by zero")
+    return arithmetic.floor_div(x, y)
+
+
+@translates("POW")
+def power(x: Value, y: Value) -> Value:
+    """LiteRT raises integers as floats, so what an overflow gives depends on the processor."""
+    result = arithmetic.power(x, y)
+    if x.dtype in INTEGERS:
+        # A result that has wrapped is off by 2**32 or more.
+        error = p.cast(result, FLOAT32) - f.power(p.cast(x, FLOAT32), p.cast(y, FLOAT32))
+        p.enforce(f.abs_(error) < 2.0**30, cause="a power overflows int32; cast its operands to float32")
+    return result
 
 
 @translates("ADD_N")
