@@ -116,6 +116,7 @@ _PROBES: dict[str, Callable[[Any, Any], Any]] = {
     "hashed_strings": lambda x, i: tf.strings.to_hash_bucket_fast(_digits(i), 1000),
     "float64_convolution": lambda x, i: tf.nn.conv2d(_image(tf.cast(x, tf.float64)), _FILTER.astype("d"), 1, "SAME"),
     "float64_pool": lambda x, i: tf.nn.avg_pool2d(_image(tf.cast(x, tf.float64)), 3, 2, "SAME"),
+    "times_a_reciprocal": lambda x, i: x * (1 / tf.exp(x[:, :1])),
     "signed_zeros": lambda x, i: tf.where(i > 50, x, x[::-1]),
     "near_norm": lambda x, i: x / tf.sqrt(tf.reduce_sum(tf.abs(x), 1, keepdims=True)),
     "large_offset": lambda x, i: (x + 1e6) * 3,

@@ -214,3 +214,20 @@ def test_cast_there_and_back(check, rng, dtype):
 @pytest.mark.grid(shapes="static")
 def test_truncating_cast_is_refused(check, rng):
     check.refuses("truncates", partial(tf.raw_ops.Cast, DstT=tf.bfloat16, Truncate=True), x=rng.tensor((2,)))
+
+
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
+def test_a_reciprocal_beside_a_step_that_changes_nothing(check, rng):
+    def products(x, y):
+        ones = tf.ones([1, 1])
+        return [-((-x * ones) * (1 / tf.exp(y))), -((1 / tf.cosh(y)) * (tf.sin(x) + 0 * ones)), x[0] * (ones / y[0])]
+
+    check(products, x=rng.tensor((4, 8)), y=rng.tensor((4, 8), low=1, high=2))
+
+
+@pytest.mark.nightly
+def test_the_floor_of_a_product_with_a_reciprocal(check):
+    """41 times the reciprocal of 41 is just below 1."""
+    whole = np.arange(1, 200, dtype="float32")
+    check(lambda x, y: tf.floor(x * (1 / y)), x=whole, y=whole)

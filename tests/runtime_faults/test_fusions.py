@@ -159,3 +159,11 @@ def test_openvino_does_not_tile_three_axes_by_open_counts():
 def test_openvino_fuses_a_swish_that_does_not_load():
     with pytest.raises(RuntimeError, match="beta must be scalar"):
         in_openvino(lambda x: ops.multiply(x, ops.sigmoid(ops.multiply(x, x))), F32([1.5]), static=True)
+
+
+def test_onnxruntime_loses_the_factor_of_a_reciprocal():
+    text = """g (float[n,8] x) => (float[n,8] y) <float one = {1}, float[1,1] ones = {1}> {
+        a = Neg(x)  same = Mul(a, ones)  b = Exp(x)  inverse = Div(one, b)  c = Mul(same, inverse)  y = Neg(c) }"""
+    np.testing.assert_allclose(in_onnxruntime(text, ROWS, optimised=False), ROWS / np.exp(ROWS), rtol=1e-6)
+    with pytest.raises(Exception, match="is not a graph input"):
+        in_onnxruntime(text, ROWS)

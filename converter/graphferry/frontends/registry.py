@@ -48,6 +48,7 @@ class Translator:
     ignores: frozenset[str]
     effect: Effect | None
     takes: Mapping[str, Role]
+    is_partial: bool  # it takes None for an input that cannot be had, and gives None for the results that need it
 
     @property
     def family(self) -> str:
@@ -67,7 +68,12 @@ class Registry:
         self._untranslated: dict[re.Pattern[str], Effect] = {}
 
     def translates(
-        self, *ops: str, ignores: Iterable[str] = (), effect: Effect | None = None, takes: Mapping[str, Role] = {}
+        self,
+        *ops: str,
+        ignores: Iterable[str] = (),
+        effect: Effect | None = None,
+        takes: Mapping[str, Role] = {},
+        is_partial: bool = False,
     ) -> Callable[[F], F]:
         """`ignores` names the attributes that make no difference to the result. `takes` gives inputs their roles."""
         module = inspect.currentframe().f_back.f_globals["__name__"]  # type: ignore[union-attr]
@@ -76,7 +82,7 @@ class Registry:
             for op in ops:
                 if op in self._translators:
                     raise ValueError(f"{op} has two translators")
-                self._translators[op] = Translator(function, module, frozenset(ignores), effect, takes)
+                self._translators[op] = Translator(function, module, frozenset(ignores), effect, takes, is_partial)
             return function
 
         return register

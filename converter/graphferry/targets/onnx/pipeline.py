@@ -32,6 +32,7 @@ from graphferry.targets.onnx.workarounds import (
     gathers,
     int64_extremes,
     quantized,
+    reciprocals,
     recurrent,
     segment_sums,
     spatial,
@@ -71,6 +72,7 @@ WORKAROUNDS = [
     arithmetic.right_shift,
     arithmetic.scatter_extreme,
     # Floats.
+    reciprocals.unfused,
     floats.in_float64,
     floats.leaky_relu,
     floats.erf,

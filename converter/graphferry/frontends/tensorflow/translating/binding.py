@@ -10,12 +10,11 @@ from graphferry.frontends.registry import Effect, Translator
 from graphferry.frontends.tensorflow.reading import schema, tensors
 from graphferry.frontends.tensorflow.reading.graph import SourceNode
 from graphferry.frontends.tensorflow.reading.schema import Message
-from graphferry.frontends.tensorflow.registry import has_effect
 from graphferry.ir import Value, dtypes
 from graphferry.support.errors import ConversionError, InputError, InvalidGraphError
 
 SEEDS = frozenset({"seed", "key", "counter", "alg"})  # the inputs that a random op can do without
-_MAY_BE_NO_TENSOR = SEEDS | {"flow_in", "args"}
+_MAY_BE_NO_TENSOR = SEEDS | {"flow_in"}
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     "string": lambda text: text.decode(errors="surrogateescape"),
@@ -82,9 +81,9 @@ def _spelled(choice: int | bytes) -> str:
     return schema.type_name(choice) if isinstance(choice, int) else choice.decode(errors="replace")
 
 
-def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
+def positional_arguments(node: SourceNode, translator: Translator, inputs: Sequence[Any]) -> list[Any]:
     arguments: list[Any] = []
-    position = 0
+    position, takes_anything = 0, translator.is_partial or translator.effect is Effect.CALLS
     for argument in _input_definitions(node.op):
         # The nodes that stand for the results of a call have no attributes.
         codes = node.argument_types(argument.definition) if node.attrs or node.op != "Identity" else [0]
@@ -94,9 +93,7 @@ def positional_arguments(node: SourceNode, inputs: Sequence[Any]) -> list[Any]:
         for value, code in zip(taken, codes, strict=True):
             # The first table ops type their handle as a reference to a string.
             expected = None if argument.name == "table_handle" else tensors.tensor_type(code)
-            if not isinstance(value, Value) and (
-                has_effect(node.op, Effect.CALLS) or argument.name in _MAY_BE_NO_TENSOR
-            ):
+            if not isinstance(value, Value) and (takes_anything or argument.name in _MAY_BE_NO_TENSOR):
                 continue
             if expected is not None and not (isinstance(value, Value) and value.dtype == expected):
                 found = dtypes.name(value.dtype) if isinstance(value, Value) else "no tensor"

@@ -106,8 +106,7 @@ def _translate(walk: Walk, node: SourceNode, inputs: list[Any], known: dict[Tens
         return _random(walk, node, translator, inputs)
     if node.op in PRINTERS:
         return _print(walk, node, translator, inputs)
-    if node.op == "XlaCallModule":
-        # A module is a whole model, and most of its results may do without what is blocked.
+    if translator.is_partial:
         found = _call(walk, translator, node, [None if isinstance(x, Blocked) else x for x in inputs])
         return [Blocked(*inputs) if x is None else x for x in found]
     if any(isinstance(x, Blocked) for x in inputs):
@@ -125,7 +124,7 @@ def _call(walk: Walk, translator: Translator, node: SourceNode, inputs: Sequence
     )
     extras = (("node", node), ("source", walk.source), ("budget", walk.budget), ("stream", walk.streams))
     keywords.update({name: item for name, item in extras if name in translator.keywords})
-    results = translator.function(*binding.positional_arguments(node, inputs), **keywords)
+    results = translator.function(*binding.positional_arguments(node, translator, inputs), **keywords)
     if not isinstance(results, list | tuple):
         return [] if results is None else [results]
     return [item for result in results for item in (result if isinstance(result, list) else [result])]
@@ -214,7 +213,7 @@ def _write(walk: Walk, node: SourceNode, translator: Translator | None, inputs: 
 def _control_flow(walk: Walk, node: SourceNode, translator: Translator, inputs: list[Any]) -> list[Any]:
     """The variables that are followed go in and out as further values."""
     memory, is_loop = walk.memory, "While" in node.op
-    *selector, arguments = binding.positional_arguments(node, inputs)
+    *selector, arguments = binding.positional_arguments(node, translator, inputs)
     threaded = list(dict.fromkeys(filter(memory.follows, arguments)))
     keywords = binding.keyword_arguments(
         node, translator, lambda name: Function(walk, walk.source.library.body(name, node.name), threaded, is_loop)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
+from functools import cache, partial
 
-from graphferry.ir import Graph, Node, Value
+from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
 from graphferry.passes.analyses.small_results import hidden_activations
 from graphferry.passes.matching import DEEPEST_PRODUCT, either_order, number_of, operands, product_of
-from graphferry.passes.rewriter import Rewriter
+from graphferry.passes.patterns import Bindings, find_matches, replace_matches
 
 
 def _scaled(x: Value) -> list[Value]:
@@ -37,22 +38,21 @@ def _gelu_of(step: Value) -> tuple[Value, bool] | None:
     return None
 
 
-class _Gelu(Rewriter):
-    def __init__(self, hidden: set[Value]) -> None:
-        super().__init__()
-        self.hidden = hidden
-
-    def visit(self, node: Node, inputs: list[Any]) -> Any:
-        result = node.outputs[0]
-        if result.dtype == FLOAT32 and node.primitive in (p.mul, p.div):
-            for x, approximate, step in ((*m, s) for s in product_of(result).factors if (m := _gelu_of(s))):
-                # Written with erfc, it keeps the digits of its tail. The kernels do not.
-                keeps_tail = bool(operands(step, f.erfc)) and result not in self.hidden
-                if product_of(result, x).is_(0.5, x, step) and not keeps_tail:
-                    return f.gelu(self.plain(x), approximate=approximate)
-        return super().visit(node, inputs)
+def _match(result: Value, hidden: Callable[[], set[Value]]) -> Bindings | None:
+    if result.dtype != FLOAT32 or not operands(result, p.mul, p.div):
+        return None
+    for step in product_of(result).factors:
+        x, approximate = _gelu_of(step) or (None, False)
+        if x is None or not product_of(result, x).is_(0.5, x, step):
+            continue
+        # Written with erfc, it keeps the digits of its tail. The kernels do not.
+        if not operands(step, f.erfc) or result in hidden():
+            return {"x": x, "approximate": approximate}
+    return None
 
 
 def fuse_gelu(graph: Graph) -> Graph:
-    steps = (x for node in graph.walk() if node.primitive in (p.add, f.erfc) for x in node.outputs)
-    return _Gelu(hidden_activations(graph)).run(graph) if any(map(_gelu_of, steps)) else graph
+    if not any(node.primitive in (f.erf, f.erfc, f.tanh) for node in graph.walk()):
+        return graph
+    hidden = cache(partial(hidden_activations, graph))
+    return replace_matches(graph, find_matches(graph, partial(_match, hidden=hidden)), f.gelu)

@@ -9,7 +9,7 @@ import numpy as np
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64
-from graphferry.passes.matching import operands
+from graphferry.passes.matching import looked_through, operands
 from graphferry.passes.optimizing.lookups.features import without_ones
 
 
@@ -30,9 +30,7 @@ def take_columns(matrix: Value, columns: Sequence[int], axis: int) -> Value:
 
 def _cut_from(x: Value) -> tuple[Value, int] | None:
     """The tensor and the column, if `x` is `tensor[..., column]`."""
-    lead = without_ones(x.dims)
-    while inner := operands(x, p.squeeze, p.unsqueeze):
-        x = inner[0]
+    lead, x = without_ones(x.dims), looked_through(x, p.squeeze, p.unsqueeze)
     whole, *bounds = operands(x, p.gather, p.slice_) or [x]
     if x.node is None or not bounds or not whole.shape or any(bound.const is None for bound in bounds):
         return None

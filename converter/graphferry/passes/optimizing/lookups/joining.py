@@ -18,7 +18,7 @@ from graphferry.ir.dtypes import FLOAT16, FLOAT32, DType
 from graphferry.ir.primitives.checks import assume
 from graphferry.ir.primitives.joined import embed, enforce_columns, joined_origin
 from graphferry.passes.analyses.readers import Readers, readers_of
-from graphferry.passes.matching import operands
+from graphferry.passes.matching import looked_through
 from graphferry.passes.optimizing.lookups.columns import axis_for, ones_of, side_by_side, take_columns
 from graphferry.passes.optimizing.lookups.features import (
     PAST_ANY_TABLE,
@@ -99,9 +99,7 @@ class _Joining(Rewriter):
 
     def _lookup_behind(self, part: Value, axis: int) -> Node | None:
         """The lookup whose rows fill the dimensions of `part` from `axis` on, one row for each id."""
-        rows = part
-        while inner := operands(rows, p.reshape, p.squeeze, p.unsqueeze):
-            rows = inner[0]
+        rows = looked_through(part, p.reshape, p.squeeze, p.unsqueeze)
         if part.shape is None or rows.node is None or not is_lookup(rows.node):
             return None
         (table, ids), tail = rows.node.inputs, shapes.static(part.shape[axis:])

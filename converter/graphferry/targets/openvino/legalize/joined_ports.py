@@ -11,7 +11,7 @@ from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32, INT32, INT64
 from graphferry.ir.primitives.joined import JoinedOrigin, all_by_part, enforce_columns
 from graphferry.passes.analyses.liveness import unused_values
-from graphferry.passes.matching import operands
+from graphferry.passes.matching import looked_through, operands
 
 _EXACT_IN_FLOAT = 2**24
 SATURATED = 2 * _EXACT_IN_FLOAT
@@ -31,12 +31,6 @@ def saturate(whole: Value) -> Value:
 
 def past_32_bits(name: str) -> str:
     return f"the input '{name}' holds a value past 32 bits, which needs --split64 {name}"
-
-
-def _port_behind(part: Value) -> Value:
-    while inner := operands(part, p.squeeze, p.unsqueeze):
-        part = inner[0]
-    return part
 
 
 def _like(part: Value, port: Value) -> Value:
@@ -92,7 +86,7 @@ def joined_ports(graph: Graph, names: Mapping[Value, str]) -> dict[Node, JoinedP
     for node in graph.nodes:
         result = node.outputs[0]
         if node.primitive is p.concat and result.dtype == INT64 and all(part.shape for part in node.inputs):
-            ports = [_port_behind(part) for part in node.inputs]
+            ports = [looked_through(part, p.squeeze, p.unsqueeze) for part in node.inputs]
             are_bags = result.rank == 1 and isinstance(node.origin, JoinedOrigin)
             if (are_bags or _are_columns(node)) and not result.is_empty and all(port in names for port in ports):
                 found[node] = JoinedPorts(node, ports, [names[port] for port in ports], result in small)

@@ -9,15 +9,14 @@ from __future__ import annotations
 from graphferry.ir import Graph
 from graphferry.ir import primitives as p
 from graphferry.passes.analyses.sizes import unproven_sizes
-from graphferry.passes.matching import operands
+from graphferry.passes.matching import looked_through
 from graphferry.targets.common.opaque import hide
 
 
 def copy_joined_outputs(graph: Graph) -> Graph:
     joined = set()
-    for x in graph.results:
-        while inner := operands(x, p.reshape, p.squeeze, p.unsqueeze):
-            x = inner[0]
+    for result in graph.results:
+        x = looked_through(result, p.reshape, p.squeeze, p.unsqueeze)
         if x.node is not None and unproven_sizes(x.node) and all(d == 1 for d in x.dims[: x.node.attrs["axis"]]):
             joined.add(x)
     return hide(graph, joined)

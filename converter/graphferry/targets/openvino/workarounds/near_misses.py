@@ -17,7 +17,7 @@ from graphferry.ir.dtypes import FLOAT32, FLOAT64
 from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives.weights import stored
 from graphferry.passes.analyses.layers import layer_behind
-from graphferry.passes.matching import either_order, number_of, operands, product_of
+from graphferry.passes.matching import either_order, looked_through, number_of, operands, product_of
 from graphferry.targets.common.opaque import hide
 
 _DEEPEST = 8
@@ -37,17 +37,11 @@ def _with_a_constant(x: Value) -> tuple[Value, float, bool] | None:
     return None
 
 
-def _unmoved(x: Value) -> Value:
-    while inner := operands(x, *_MOVED_PAST):
-        x = inner[0]
-    return x
-
-
 def _merged_constants(result: Value) -> Iterator[Value]:
     """(x + a) * b becomes x * b + a * b and (x + a) - a becomes x, which differ where the sum rounds or cancels."""
     if (step := _with_a_constant(result)) is None:
         return
-    x, gain = _unmoved(step[0]), step[1] if step[2] else 1.0
+    x, gain = looked_through(step[0], *_MOVED_PAST), step[1] if step[2] else 1.0
     for _ in range(_DEEPEST):
         if (step := _with_a_constant(x)) is None:
             return
@@ -56,7 +50,7 @@ def _merged_constants(result: Value) -> Iterator[Value]:
         if not (max(size, 1 / (gain or 1)) <= _HARMLESS_FACTOR if is_factor else size * gain <= harmless):
             yield x
             return
-        x, gain = _unmoved(inner), gain * size if is_factor else gain
+        x, gain = looked_through(inner, *_MOVED_PAST), gain * size if is_factor else gain
 
 
 def _near_activations(node: Node) -> Iterator[Value]:

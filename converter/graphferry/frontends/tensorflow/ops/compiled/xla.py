@@ -102,6 +102,7 @@ def sharding(x: Value) -> Value:
 @translates(
     "XlaCallModule",
     ignores=["version", "module", "Sout", "Tout", "disabled_checks", "function_list", "use_shardy_partitioner"],
+    is_partial=True,  # a module is a whole model, and most of its results may do without any one input
 )
 def call_module(arguments: list[Value | None], *, platforms: list[str], node: SourceNode) -> list[Value | None]:
     from graphferry.frontends.stablehlo.frontend import translate_module  # which few models need
