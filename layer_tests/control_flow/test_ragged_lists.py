@@ -104,3 +104,44 @@ def test_packing_without_a_loop(check, rng):
         return tf.nest.flatten(tf.raw_ops.RaggedTensorFromVariant(encoded_ragged=rows, **options))
 
     check(repacked, values=rng.tensor((3, 2, 4)))
+
+
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.grid(shapes="dynamic")
+def test_more_rows_than_one_block(check, rng):
+    def mapped(values, splits):
+        return tf.map_fn(lambda row: tf.gather([5, 6, 7], row)[::2], ragged(values, splits))
+
+    def request(count):
+        splits = np.cumsum([0, *rng.integers(0, 4, count)])
+        return {"values": rng.indices([splits[-1]], 3), "splits": splits}
+
+    good, bad = [request(count) for count in (600, 256, 257, 0, 1)], request(600)
+    bad["values"][-1] = 3
+    check_each(check.options(bad_data=True), mapped, *good, bad, good[0])
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("reads", [False, True])
+def test_rows_that_are_written_out_of_order_and_twice(check, reads):
+    ranks = {"input_ragged_rank": 0, "Tvalues": tf.int32}
+
+    def written(places):
+        def step(i, total, items):
+            row = tf.range(i % 3) + total
+            if reads:
+                item = items.read(places[tf.maximum(i - 1, 0)])
+                before = tf.raw_ops.RaggedTensorFromVariant(encoded_ragged=item, output_ragged_rank=0, **ranks)
+                row = tf.concat([row, tf.reshape(before[1], [-1])[:1]], 0)
+            return i + 1, total + i, items.write(places[i], packed(row))
+
+        items = tf.TensorArray(tf.variant, 200, clear_after_read=False).write(places[0], packed(places[:2]))
+        _, total, items = tf.while_loop(lambda i, *_: i < tf.size(places), step, (0, 0, items))
+        rows = tf.raw_ops.RaggedTensorFromVariant(encoded_ragged=items.stack(), output_ragged_rank=1, **ranks)
+        return total, tf.nest.flatten(rows)
+
+    def packed(row):
+        return tf.raw_ops.RaggedTensorToVariant(rt_nested_splits=[], rt_dense_values=row, batched_input=False)
+
+    check(written, places=np.arange(550, dtype="int32") * 7 % 200)

@@ -52,6 +52,17 @@ class Variable:
         return self.first
 
 
+class TraceAgain(Exception):
+    """A variable has changed the way that it is carried."""
+
+
+def next_state(carried: Sequence[Variable], results: Sequence[Any]) -> list[Value]:
+    pairs = list(zip(carried, results, strict=True))
+    if sum(variable.adapt(result) for variable, result in pairs):
+        raise TraceAgain
+    return [value for variable, result in pairs for value in variable.leave(result)]
+
+
 class Counter(Variable):
     """In a counted loop, an integer that goes up by one."""
 
@@ -126,7 +137,8 @@ class CarriedRaggedList(Variable):
     def enter(self, iteration: Value, state: Iterator[Value]) -> Any:
         if (store := self.first.store) is None:
             return self.first
-        return RaggedList(self.first.length, Ragged([next(state) for _ in store.splits], next(state)), next(state))
+        rows = Ragged([next(state) for _ in store.splits], next(state))
+        return replace(self.first, store=rows, places=next(state))
 
     def adapt(self, result: Any) -> bool:
         if not isinstance(result, RaggedList) or not same_size(result.length, self.first.length):

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.ops.control_flow import loop_variables as variables
-from graphferry.frontends.tensorflow.ops.control_flow import undecided
+from graphferry.frontends.tensorflow.ops.control_flow import ragged_blocks, undecided
 from graphferry.frontends.tensorflow.ops.control_flow.branches import to_bool
 from graphferry.frontends.tensorflow.ops.control_flow.gradient_lists import is_dense
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import ContentsNeeded, StandIn, WriteOnly, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, same_size, surely
 from graphferry.frontends.tensorflow.ops.control_flow.loop_variables import Variable
-from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList
+from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList, RowsNeeded
 from graphferry.frontends.tensorflow.registry import translates
 from graphferry.frontends.tensorflow.translating.blocked import Blocked
 from graphferry.frontends.tensorflow.translating.function import Callee
@@ -23,10 +24,6 @@ from graphferry.ir import primitives as p
 from graphferry.ir.builder import building, parameter, subscope
 from graphferry.ir.primitives.control import iterate, never_reached
 from graphferry.support.errors import ConversionError, InputError, InvalidGraphError
-
-
-class _TraceAgain(Exception):
-    """A variable has changed the way that it is carried."""
 
 
 class _StartAgain(Exception):
@@ -114,10 +111,7 @@ def _run(cond: Callee, body: Callee, carried: Sequence[Variable], control: Value
         rest = iter(state)
         results = body(*(variable.enter(iteration, rest) for variable in carried))
         results = _unblocked([variable.first for variable in carried], results, may_peel=may_peel)
-        pairs = list(zip(carried, results, strict=True))
-        if sum(variable.adapt(result) for variable, result in pairs):
-            raise _TraceAgain
-        following = [value for variable, result in pairs for value in variable.leave(result)]
+        following = variables.next_state(carried, results)
         rows = [row for each in lists for row in each.rows(first, following)]
         if counted:
             return [p.constant(True), *following, *rows]
@@ -186,12 +180,16 @@ def _loop(inputs: list[Any], cond: Callee, body: Callee, *, may_peel: bool) -> l
         return variables.Counter(first) if iterations is not None and position in counters else variables.Tensor(first)
 
     carried = [variable(*each) for each in enumerate(inputs)]
+    if iterations is not None and ragged_blocks.is_long_ragged_map(carried, iterations):
+        # A single loop sees to whatever these ask for.
+        with suppress(RowsNeeded, _StartAgain, InvalidGraphError):
+            return ragged_blocks.run_in_blocks(carried, iterations, functools.partial(_run, cond, body, may_peel=False))
     while True:
         try:
             return _run(
                 cond, body, carried, runs if iterations is None else iterations, may_peel=may_peel and surely(runs)
             )
-        except _TraceAgain:
+        except variables.TraceAgain:
             continue
         except ContentsNeeded as needed:
             carried[needed.handle.position] = _next_way(needed, carried, iterations)

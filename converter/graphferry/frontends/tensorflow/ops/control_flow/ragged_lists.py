@@ -10,6 +10,7 @@ import numpy as np
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import INT64
+from graphferry.oplib.scatter_nd import replace_rows
 from graphferry.support.errors import InvalidGraphError
 
 _DIFFERENT = "the ragged tensors of a list differ in their type, rank or dense dimensions"
@@ -92,9 +93,36 @@ class RaggedList:
     def written(self, index: Value, item: Ragged) -> RaggedList:
         row = item.as_one_row()
         store = self.store or row.without_rows()
-        places = p.where(p.equal(p.arange(self.length), index), store.count, self.positions())
-        return replace(self, store=store.joined(row), places=places)
+        return replace(self, store=store.joined(row), places=self._places_after(index, store.count))
+
+    def _places_after(self, index: Value, row: Value) -> Value:
+        return p.where(p.equal(p.arange(self.length), index), row, self.positions())
+
+    def without_writes(self) -> RaggedWrites:
+        return RaggedWrites(self.length, self.store and self.store.without_rows(), p.zeros([0], INT64))
+
+    def with_writes(self, writes: RaggedList) -> RaggedList:
+        if writes.store is None:
+            return self
+        store, indices = self.store or writes.store.without_rows(), writes.positions()
+        rows = p.arange(p.dim(indices, 0)) + store.count
+        places = replace_rows(self.positions(), p.checked_indices(indices, p.dim(self.positions(), 0)), rows)
+        return replace(self, store=store.joined(writes.store), places=places)
 
     def stacked(self) -> Ragged:
         store, places = self._written_store(self.positions())
         return store if self.places is None else store.rows(places)
+
+
+class RowsNeeded(Exception):
+    """A loop reads a list of ragged tensors that it also writes."""
+
+
+class RaggedWrites(RaggedList):
+    """Some writes to a list, kept apart from its other rows. Here `places` has the index of each write."""
+
+    def _written_store(self, places: Value) -> tuple[Ragged, Value]:
+        raise RowsNeeded
+
+    def _places_after(self, index: Value, row: Value) -> Value:
+        return p.concat(self.positions(), p.vector([index]), axis=0)
