@@ -43,6 +43,17 @@ def test_shapes_do_not_broadcast(check, rng):
     check.raises("differ in shape", ops.SoftplusGrad, gradients=rng.tensor([1]), features=rng.tensor([3]))
 
 
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.grid(shapes="dynamic")
+def test_some_kernels_only_count_their_elements(check, rng):
+    def results(y, dy):
+        backward = [ops.SigmoidGrad, ops.TanhGrad, ops.SqrtGrad, ops.RsqrtGrad, ops.InvGrad, ops.ReciprocalGrad]
+        return [op(y=y, dy=dy) for op in backward]
+
+    check(results, y=rng.tensor((2, 3), low=1, high=2), dy=rng.tensor((3, 2)))
+    check.raises("differ in size", results, y=rng.tensor((2, 3)), dy=rng.tensor((1, 3)))
+
+
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize("padding", ["SAME", nightly("VALID")])
 def test_pooling(check, rng, padding):

@@ -28,13 +28,15 @@ def _unless_zero(dy: Value, gradient: Value) -> Value:
     return p.where(p.equal(dy, 0), dy, gradient)
 
 
-_ROWS: dict[str, Callable[[Value, Value], Value]] = {
+_OF_ACTIVATIONS: dict[str, Callable[[Value, Value], Value]] = {
     "ReluGrad": lambda dy, x: dy * p.cast(x > 0, x.dtype),
     "Relu6Grad": lambda dy, x: dy * p.cast((x > 0) & (x < 6), x.dtype),
     "EluGrad": lambda dy, y: p.where(y < 0, (y + 1) * dy, dy),
     "SeluGrad": lambda dy, y: dy * p.where(y < 0, y + SELU_SCALE * SELU_ALPHA, SELU_SCALE),
     "SoftplusGrad": lambda dy, x: dy / (f.exp(-x) + 1),
     "SoftsignGrad": lambda dy, x: dy / ((f.abs_(x) + 1) * (f.abs_(x) + 1)),
+}
+_OF_RESULTS: dict[str, Callable[[Value, Value], Value]] = {
     "SigmoidGrad": lambda y, dy: dy * conj(y * (1 - y)),
     "TanhGrad": lambda y, dy: dy * conj(1 - y * y),
     "SqrtGrad": lambda y, dy: _unless_zero(dy, dy * 0.5 / conj(y)),
@@ -47,8 +49,18 @@ def _elementwise(formula: Callable[[Value, Value], Value], first: Value, second:
     return p.cast(formula(widened(first), widened(shaped_like(second, first, "the two inputs"))), first.dtype)
 
 
-for _ops, _formula in _ROWS.items():
+def _in_flat_order(formula: Callable[[Value, Value], Value], y: Value, dy: Value) -> Value:
+    """These kernels compare only the numbers of elements."""
+    if y.shape is None or dy.shape != y.shape:
+        token = p.check(p.equal(p.size(y), p.size(dy)), "the two inputs differ in size")
+        dy = p.reshape(dy, once(p.shape_of(y), token))
+    return p.cast(formula(widened(y), widened(dy)), y.dtype)
+
+
+for _ops, _formula in _OF_ACTIVATIONS.items():
     translates(*_ops.split())(partial(_elementwise, _formula))
+for _ops, _formula in _OF_RESULTS.items():
+    translates(*_ops.split())(partial(_in_flat_order, _formula))
 
 
 @translates("LeakyReluGrad")
