@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +101,7 @@ _PROBES: dict[str, Callable[[Any, Any], Any]] = {
     "open_product": lambda x, i: tf.matmul(x, x, transpose_a=True) * 0.5,
     "outer_product": lambda x, i: tf.matmul(x[:, :1], x[:1]),
     "loop": lambda x, i: tf.scan(lambda total, row: total * 0.5 + row, x),
+    "captured_scalar": lambda x, i: tf.map_fn(partial(tf.add, x[0, 0]), x[:, 0]),
     "unsigned_scatter": lambda x, i: tf.math.unsorted_segment_max(tf.cast(i, tf.uint64), i[:, 0], 100),
     "unsigned_unique": lambda x, i: tf.unique(tf.cast(tf.reshape(i, [-1]), tf.uint64))[1],
     "unsigned_shift": lambda x, i: tf.bitwise.right_shift(tf.cast(i, tf.uint32), 2),

@@ -35,6 +35,7 @@ PIPELINES = {".onnx": onnx_pipeline, ".xml": openvino_pipeline}
 _IN_LOWERINGS: dict[str, tuple[list[ModuleType], Callable[..., Any]]] = {
     "with_own_symbols": ([symbols, builder, layout], lambda b, x, value: x),
     "at_safe_rank": ([builder], lambda b, kind, inputs, attrs, result: result),
+    "captures_to_copy": ([builder], lambda body: ()),
     "may_be_an_input": ([indexing], lambda x: False),
 }
 
@@ -73,7 +74,7 @@ def _without(pipeline: ModuleType, left_out: str | None) -> Iterator[dict[str, b
 
     def lower(name: str, usual: Callable[..., Any], plain: Callable[..., Any], *arguments: Any) -> Any:
         result = (plain if name == left_out else usual)(*arguments)
-        note(name, result is not plain(*arguments))
+        note(name, bool(result) if isinstance(result, list) else result is not plain(*arguments))
         return result
 
     watched = [each._replace(rewrite=partial(rewrite, names[each], each)) for each in pipeline.WORKAROUNDS]

@@ -126,6 +126,8 @@ class Probe:
         if tensor is None:
             return None
         self.watch(tensor)
+        if op == "AddN" and tensor.dtype == tf.variant:
+            self.rounded.add(np.dtype("float64"))  # a sum of lists rounds too, at least as finely as this
         if not _is_float(tensor):
             return tensor
         result = np.asarray(tensor)

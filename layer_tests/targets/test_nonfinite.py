@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.images import with_known_channels
 
 SPECIAL = np.float32([np.nan, np.inf, -np.inf, -1, 0, 2, 7])
@@ -49,3 +50,11 @@ def test_a_strided_convolution_of_single_pixels(check, rng, stride):
     image[0, ::2, :, 1] = np.nan
     check = with_known_channels(check, x=image.shape)
     check(lambda x: [tf.nn.conv2d(each, weights, stride, "SAME") for each in (tf.abs(x), tf.tanh(x) + x)], x=image)
+
+
+@pytest.mark.nightly(shapes="static")
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.grid(device="CPU")
+@pytest.mark.parametrize("count", [64, nightly(4)])
+def test_the_sign_of_a_float16_nan(check, count):
+    check(lambda x: tf.raw_ops.Sign(x=x), x=np.resize(np.float16([np.nan, -2, 0, np.inf]), count))

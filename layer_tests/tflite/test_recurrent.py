@@ -56,6 +56,16 @@ def states(file, batch):
     ("cell_bits", "cell_clip", "coupled"), [(4, 10.0, False), *(nightly(n, 0.0, n == 2) for n in range(7))]
 )
 def test_an_integer_lstm_is_bit_exact(rng, tmp_path, suffix, cell_bits, cell_clip, coupled):
+    path = integer_lstm(rng, cell_bits, cell_clip, coupled).save(tmp_path / "lstm.tflite")
+    require_the_same(path, [{"x": random_bytes(rng, 16, 200, FEATURES)} for _ in range(2)], suffix, tmp_path)
+
+
+def test_cells_too_small_for_litert_are_refused(rng, tmp_path):
+    with pytest.raises(graphferry.ConversionError, match="no tanh for cells"):
+        graphferry.convert(integer_lstm(rng, -1, 0.0, coupled=False).save(tmp_path / "lstm.tflite"))
+
+
+def integer_lstm(rng, cell_bits, cell_clip, coupled):
     file, hidden = LiteFile(), (0.0071, -3)
     inputs = [file.input("x", "int8", (16, 200, FEATURES), (0.03, 5))]
     inputs += lstm_weights(file, rng, in_int8=True, coupled=coupled)
@@ -64,8 +74,7 @@ def test_an_integer_lstm_is_bit_exact(rng, tmp_path, suffix, cell_bits, cell_cli
     settings = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH, cellClip=cell_clip)
     y = file.op("UNIDIRECTIONAL_SEQUENCE_LSTM", [*inputs, *[LEFT_OUT] * 4], file.tensor("int8", (), hidden), settings)
     file.graph.operators[0].intermediates = [*(file.tensor() for _ in range(4)), file.tensor("int8", (), hidden)]
-    requests = [{"x": random_bytes(rng, 16, 200, FEATURES)} for _ in range(2)]
-    require_the_same(file.returns(y).save(tmp_path / "lstm.tflite"), requests, suffix, tmp_path)
+    return file.returns(y)
 
 
 @pytest.mark.nightly
@@ -74,6 +83,9 @@ def test_keras_lstms_that_the_converter_has_quantized(check, rng):
     keras = pytest.importorskip("tf_keras", reason="Keras 3 layers are not fused")
     layers, x = keras.layers, rng.tensor((2, 30, FEATURES))
     model = keras.Sequential([layers.Bidirectional(layers.LSTM(16, return_sequences=True)), layers.LSTM(8)])
+    model.build(x.shape)
+    # From the seed, and large enough that the cells pass 1/2. Below that, LiteRT has no tanh for them.
+    model.set_weights([rng.tensor(each.shape, low=-0.6, high=0.6) for each in model.get_weights()])
     concrete = tf.function(lambda x: model(x)).get_concrete_function(tf.TensorSpec(x.shape, name="x"))
     check.model(to_lite(concrete, {"x": x}, "int8"), {"x": x}, {"x": rng.tensor(x.shape)})
 

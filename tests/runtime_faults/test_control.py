@@ -108,3 +108,15 @@ def test_openvino_loads_twice_as_slowly_for_each_nested_if():
         return time.process_time() - start
 
     assert seconds(17) > 4 * seconds(13)
+
+
+def test_openvino_writes_over_what_a_loop_has_captured():
+    (count, first), (iteration, captured) = ([ops.parameter([], t) for t in (np.int32, np.float32)] for _ in range(2))
+    row = ops.result(ops.unsqueeze(ops.add(captured, ops.gather(np.float32([0, 1, 2, 3]), iteration, 0)), [0]))
+    node = ov.op.loop(count.output(0), ops.constant(True).output(0))
+    node.set_function(ov.Model([ops.result(ops.constant(True)), row], [iteration, captured]))
+    node.set_special_body_ports([0, 0])
+    node.set_invariant_input(captured, first.output(0))
+    rows = node.get_concatenated_slices(row.output(0), 0, 1, 1, -1, 0)
+    node.validate_and_infer_types()
+    assert compiled([rows], [count, first])([np.int32(4), np.float32(10)])[0].tolist() != [10, 11, 12, 13]

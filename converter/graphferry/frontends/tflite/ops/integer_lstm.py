@@ -16,6 +16,7 @@ from graphferry.ir.dtypes import FLOAT32, INT32
 from graphferry.support.errors import ConversionError
 
 _GATE_BITS = 3  # before the point, in the sum that a gate is computed from
+_MOST_CELL_BITS = 6  # before the point
 _INTERMEDIATES = 5  # tensors that only carry scales; the last is the output's
 
 
@@ -34,6 +35,9 @@ def integer_lstm(layer: Layer, steps: Value, cell_clip: float, node: Operator) -
     gates = [gate for gate in range(4) if at.WEIGHTS + gate in layer]
     output, cell_scale = node.intermediates[-1], float(layer.tensors[at.CELL].scale)
     cell_bits = 15 + round(math.log2(cell_scale))
+    if not 0 <= cell_bits <= _MOST_CELL_BITS:
+        cause = f"LiteRT has no tanh for cells with a scale of {cell_scale:.3g}, and computes on stale memory."
+        raise ConversionError(cause, advice="export it with float activations")
     cell_limit = int(min(cell_clip / cell_scale, ONE))
 
     def for_a_gate(sums: Value, source: int, weights: int) -> Value:

@@ -66,7 +66,8 @@ _has_kernels(
     [p.floor, f.sqrt, f.exp, f.log, f.erf, f.sin, f.cos, f.tan, f.asin, f.acos, f.atan, f.sinh, f.cosh], FLOATS
 )
 _has_kernels([f.sinh, f.cosh, f.tanh, f.asinh, f.acosh, f.atanh], FLOATS)
-_has_kernels([f.ceil, f.round_, f.sign, f.sigmoid, f.softplus, f.elu], FLOATS)
+_has_kernels([f.ceil, f.round_, f.sigmoid, f.softplus, f.elu], FLOATS)
+_has_kernels([f.sign], {FLOAT32, FLOAT64})  # the one for float16 takes NaN for 0
 _has_kernels([f.is_nan, f.power, f.fmod, f.abs_, f.relu, f.clamp, f.leaky_relu], FLOATS)
 _has_kernels([reductions.softmax, reductions.log_softmax], FLOATS)
 _has_kernels([reductions.mean], {FLOAT32, FLOAT64})

@@ -1,0 +1,30 @@
+"""An element-wise kernel may write over a view of what its loop has captured, and the next iteration reads that.
+
+OpenVINO also makes such views itself: it moves an Unsqueeze in front of a step on scalars.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_control.py::test_openvino_writes_over_what_a_loop_has_captured
+"""
+
+from __future__ import annotations
+
+from graphferry.ir import Graph, Node, Value, shapes
+from graphferry.ir import primitives as p
+from graphferry.ir.dtypes import STRING
+
+
+def _may_be_viewed(node: Node) -> tuple[Value, ...]:
+    """A gather or slice at a position that varies is a copy."""
+    op = node.primitive
+    if op.elementwise:
+        return tuple(x for x in node.inputs if x.shape == ())
+    if op.moves is None or (op in (p.gather, p.slice_) and any(x.const is None for x in node.inputs[1:])):
+        return ()
+    return node.inputs[op.moves]
+
+
+def captures_to_copy(body: Graph) -> list[Value]:
+    """In each iteration. Kernels work in place only on static shapes."""
+    viewed = {x for node in body.nodes for x in _may_be_viewed(node)}
+    fixed = (x for x in body.captures if shapes.static(x.shape) is not None and not x.is_empty)
+    return [x for x in fixed if x in viewed and x.dtype != STRING]

@@ -1,0 +1,40 @@
+"""What a loop has captured is the same in every iteration, although OpenVINO's kernels work in place."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from common.gates import nightly
+
+STEPS = {
+    "sum": lambda c, row: c + row,
+    "chain": lambda c, row: (c - row) * 3,
+    "maximum": lambda c, row: tf.maximum(c, row) + 1,
+    "choice": lambda c, row: tf.where(row > 0, c, row) * 2,
+    "new axis": lambda c, row: (c * row)[None] + 1,
+    "reshaped": lambda c, row: tf.reshape(c, [-1]) + tf.reshape(row, [-1]),
+    "stacked": lambda c, row: tf.stack([c, row]) * 2 + 1,
+    "cast": lambda c, row: tf.cast(c, tf.float32) + tf.cast(row, tf.float32),
+    "reduced": lambda c, row: tf.reduce_sum(c[None], 0) + row,
+    "scattered": lambda c, row: tf.tensor_scatter_nd_add(c[None], [[0]], row[None]),
+    "padded": lambda c, row: tf.pad(c[None], [[0, 0]] * (c.shape.rank + 1)) + row,
+    "branch": lambda c, row: tf.cond(tf.reduce_sum(row) > 0, lambda: (c + row)[None], lambda: (c * row)[None]),
+}
+
+
+@pytest.mark.grid(target="openvino", shapes="dynamic")
+@pytest.mark.parametrize("skipped", [None, nightly("all")])
+@pytest.mark.parametrize("dtype", ["float32", nightly("int32")])
+@pytest.mark.parametrize("shape", [(), nightly((1,)), nightly((2, 4))], ids=str)
+def test_each_step_on_a_capture(check, rng, shape, dtype, skipped):
+    """Each loop has a capture of its own, with no other reader."""
+
+    def mapped(rows, **captures):
+        def over_rows(step, c):
+            like = step(c, rows[0])
+            return tf.map_fn(lambda row: step(c, row), rows, fn_output_signature=like.dtype)
+
+        return list(map(over_rows, STEPS.values(), captures.values()))
+
+    captures = {f"c{n}": np.full(shape, 2 + n, dtype) for n in range(len(STEPS))}
+    shapes = {"rows": [None, *shape], **dict.fromkeys(captures, shape)}
+    check.options(shapes=shapes, skip_pass=skipped)(mapped, rows=rng.tensor((5, *shape), dtype, -9, 9), **captures)
