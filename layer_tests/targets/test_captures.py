@@ -38,3 +38,18 @@ def test_each_step_on_a_capture(check, rng, shape, dtype, skipped):
     captures = {f"c{n}": np.full(shape, 2 + n, dtype) for n in range(len(STEPS))}
     shapes = {"rows": [None, *shape], **dict.fromkeys(captures, shape)}
     check.options(shapes=shapes, skip_pass=skipped)(mapped, rows=rng.tensor((5, *shape), dtype, -9, 9), **captures)
+
+
+@pytest.mark.nightly(target="onnx")
+def test_scatters_into_a_capture(check, rng):
+    def mapped(rows, first, second, third):
+        def scattered(row):
+            added = tf.tensor_scatter_nd_add(first, [[1]], row[None])
+            replaced = tf.tensor_scatter_nd_update(second, [[tf.cast(row[0] > 0, tf.int32)]], row[None])
+            chosen = tf.cond(row[1] > 0, lambda: tf.tensor_scatter_nd_add(third, [[0]], [row]), lambda: third)
+            return added, replaced, chosen
+
+        return tf.map_fn(scattered, rows, fn_output_signature=(tf.float32,) * 3)
+
+    rows = np.float32([[1, 2, 3], [-1, 2, 5], [2, -2, 1], [-3, 1, 1]])
+    check(mapped, rows=rows, **{name: rng.tensor((2, 3)) for name in ("first", "second", "third")})
