@@ -1,5 +1,7 @@
 """What a loop has captured is the same in every iteration, although OpenVINO's kernels work in place."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -53,3 +55,24 @@ def test_scatters_into_a_capture(check, rng):
 
     rows = np.float32([[1, 2, 3], [-1, 2, 5], [2, -2, 1], [-3, 1, 1]])
     check(mapped, rows=rows, **{name: rng.tensor((2, 3)) for name in ("first", "second", "third")})
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(target="openvino")
+@pytest.mark.parametrize("skipped", [None, "all"])
+def test_layers_that_take_in_a_capture(check, rng, skipped):
+    filters, weights = rng.tensor((1, 1, 1, 1)), rng.tensor((8, 8))
+    steps = [
+        lambda c, row: tf.nn.conv2d(row, filters, 1, "SAME") + c,
+        lambda c, row: tf.matmul(row[0, :, :, 0], weights) + c[0, :, :, 0],
+        lambda c, row: tf.nn.softmax(c[0, :, :, 0]) + row[0, :, :, 0],
+        lambda c, row: tf.nn.l2_normalize(c, 1) + row,
+        lambda c, row: tf.cumsum(c, 1) + row,
+    ]
+
+    def mapped(rows, **captures):
+        return [tf.map_fn(partial(step, c), rows) for step, c in zip(steps, captures.values(), strict=True)]
+
+    captures = {f"c{n}": rng.tensor((1, 8, 8, 1)) for n in range(len(steps))}
+    shapes = {"rows": [None, 1, 8, 8, 1]}
+    check.options(shapes=shapes, skip_pass=skipped)(mapped, rows=rng.tensor((4, 1, 8, 8, 1)), **captures)

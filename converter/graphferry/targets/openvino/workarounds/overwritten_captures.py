@@ -1,6 +1,7 @@
 """An element-wise kernel may write over a view of what its loop has captured, and the next iteration reads that.
 
-OpenVINO also makes such views itself: it moves an Unsqueeze in front of a step on scalars.
+OpenVINO also makes such views itself: it moves an Unsqueeze in front of a step on scalars. A convolution
+writes over the tensor that is added to its result.
 
 Needed for: OpenVINO 2026.5
 Test: tests/runtime_faults/test_control.py::test_openvino_writes_over_what_a_loop_has_captured
@@ -11,6 +12,7 @@ from __future__ import annotations
 from graphferry.ir import Graph, Node, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import STRING
+from graphferry.passes.analyses.layers import follows_a_convolution
 
 
 def _may_be_viewed(node: Node) -> tuple[Value, ...]:
@@ -24,7 +26,9 @@ def _may_be_viewed(node: Node) -> tuple[Value, ...]:
 
 
 def captures_to_copy(body: Graph) -> list[Value]:
-    """In each iteration. Kernels work in place only on static shapes."""
-    viewed = {x for node in body.nodes for x in _may_be_viewed(node)}
-    fixed = (x for x in body.captures if shapes.static(x.shape) is not None and not x.is_empty)
-    return [x for x in fixed if x in viewed and x.dtype != STRING]
+    """In each iteration. Element-wise kernels work in place only on static shapes."""
+    at_risk = {x for node in body.nodes for x in _may_be_viewed(node) if shapes.static(x.shape) is not None}
+    for node in body.nodes:
+        if node.primitive is p.add and any(map(follows_a_convolution, node.inputs)):
+            at_risk.update(node.inputs)
+    return [x for x in body.captures if x in at_risk and x.const is None and x.dtype != STRING and not x.is_empty]
