@@ -159,3 +159,12 @@ def test_sparse_types(check, rng, dtype):
 )
 def test_bad_sparse(check, rng, indices, ids, message):
     check.raises(message, each(COUNTED[:1], num_segments=2), data=rng.tensor((3, 2)), indices=indices, segment_ids=ids)
+
+
+@pytest.mark.nightly
+def test_rows_that_a_convolution_makes_of_constants(check):
+    def least(ids):
+        image = tf.nn.depthwise_conv2d(tf.fill([1, 1, 1, 1], 2.0), np.float32([[[[-0.5]], [[1.75]]]]), [1] * 4, "SAME")
+        return tf.math.segment_min(image, ids), tf.gather(tf.where(image < 0), ids * 0)
+
+    check(least, ids=np.int64([2]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from graphferry.ir.primitives import rearranging
 from graphferry.targets.openvino.builder import Builder
+from graphferry.targets.openvino.lowerings.indexing import true_positions
 from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
 
@@ -25,4 +26,4 @@ def pad(b: Builder, x: Output, widths: Output, fill: Output) -> Output:
 
 @lowers(rearranging.argwhere)
 def argwhere(b: Builder, mask: Output) -> Output:
-    return b.op("Transpose", b.op("NonZero", mask, output_type="i32"), b.constant([1, 0]))
+    return b.op("Transpose", true_positions(b, mask), b.constant([1, 0]))
