@@ -32,6 +32,10 @@ def _words(i: Any) -> Any:
     return tf.gather([f"word {number}" for number in range(100)], i[:, 0])
 
 
+def _eight_bits(x: Any) -> Any:
+    return tf.quantization.fake_quant_with_min_max_args(x, -4, 4)
+
+
 def _digits(i: Any) -> Any:
     return tf.strings.as_string(i[:, 0])
 
@@ -118,6 +122,7 @@ _PROBES: dict[str, Callable[[Any, Any], Any]] = {
     "float64_convolution": lambda x, i: tf.nn.conv2d(_image(tf.cast(x, tf.float64)), _FILTER.astype("d"), 1, "SAME"),
     "float64_pool": lambda x, i: tf.nn.avg_pool2d(_image(tf.cast(x, tf.float64)), 3, 2, "SAME"),
     "times_a_reciprocal": lambda x, i: x * (1 / tf.exp(x[:, :1])),
+    "quantized_layer": lambda x, i: tf.matmul(_eight_bits(x), _eight_bits(_WEIGHTS)),
     "signed_zeros": lambda x, i: tf.where(i > 50, x, x[::-1]),
     "near_norm": lambda x, i: x / tf.sqrt(tf.reduce_sum(tf.abs(x), 1, keepdims=True)),
     "large_offset": lambda x, i: (x + 1e6) * 3,
