@@ -1,6 +1,7 @@
 """Operands for which TensorFlow has no one answer: its behaviour is undefined, or its own kernels disagree."""
 
 import numpy as np
+import tensorflow as tf
 
 
 class Undefined(Exception):
@@ -73,6 +74,16 @@ def _label_is_empty_and_not(inputs, equation, **_):
     return any(0 in each and len(each) > 1 for each in sizes.values())
 
 
+def _rows_do_not_fit_the_list(input_handle, tensor, **_):
+    """The kernel does not compare them with the list's element_shape, and a stack then writes past its buffer."""
+    declared = tf.raw_ops.TensorListElementShape(input_handle=input_handle, shape_type=tf.int32).numpy()
+    if declared.ndim != 1:
+        return False
+    return not tensor.shape[1:].is_compatible_with([None if size == -1 else size for size in declared])
+
+
+# The operands of these ops make no arrays.
+_RULES_ON_TENSORS = {"Einsum": _label_is_empty_and_not, "TensorListScatterIntoExistingList": _rows_do_not_fit_the_list}
 _RULES = [
     ("Cast", _cast_overflows),
     ("LeftShift RightShift", _shifts_too_far),
@@ -124,7 +135,7 @@ for _ops, _rule in _RULES:
 
 
 def require_defined(op, arguments):
-    if op == "Einsum" and _label_is_empty_and_not(**arguments):  # its operands make no one array
+    if op in _RULES_ON_TENSORS and _RULES_ON_TENSORS[op](**arguments):
         raise Undefined(op)
     if rules := _BY_OP.get(op):
         operands = {name: np.asarray(argument) for name, argument in arguments.items()}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphferry.frontends.tensorflow.ops.control_flow import branches, loops
+from graphferry.frontends.tflite.advice import FROM_THE_SOURCE
 from graphferry.frontends.tflite.reading.flatbuffer import enum_name
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.frontends.tflite.registry import Form, translates
@@ -22,7 +23,6 @@ from graphferry.oplib.arguments import scalar
 from graphferry.support.errors import ConversionError
 
 hands_on = partial(translates, form=Form.HANDED_ON)
-_FROM_THE_SOURCE = "convert the model that this file was made from"
 
 
 @hands_on("IF")
@@ -53,12 +53,12 @@ def call_once(*, init_subgraph_index: int, walk: Walk) -> None:
 
 def _refuse_inner_write(walk: Walk) -> None:
     if walk.depth > walk.is_initializing:
-        raise ConversionError("a write inside a branch or loop is not supported.", advice=_FROM_THE_SOURCE)
+        raise ConversionError("a write inside a branch or loop is not supported.", advice=FROM_THE_SOURCE)
 
 
 def _contents(handle: object, walk: Walk) -> Any:
     if handle not in walk.resources:
-        raise ConversionError("nothing fills this variable or table before it is read.", advice=_FROM_THE_SOURCE)
+        raise ConversionError("nothing fills this variable or table before it is read.", advice=FROM_THE_SOURCE)
     return walk.resources[handle]
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from graphferry.frontends.tflite.advice import FROM_THE_SOURCE
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.frontends.tflite.registry import Form, translates
 from graphferry.frontends.tflite.translating.activations import clipped
@@ -89,7 +90,7 @@ def _require_scales(node: Operator, *types: str) -> None:
     """LiteRT takes operands of these types to be quantized, and computes with a scale of 0 if they have none."""
     if node.operands[0].type in types and not node.operands[0].is_quantized:
         cause = f"LiteRT computes {node.op} of plain {node.operands[0].type} wrongly."
-        raise ConversionError(cause, advice="convert the model that this file was made from")
+        raise ConversionError(cause, advice=FROM_THE_SOURCE)
 
 
 @translates("MUL")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from graphferry.frontends.tflite.advice import FROM_THE_SOURCE
 from graphferry.frontends.tflite.reading.flatbuffer import Fields
 from graphferry.ir import Array, dtypes
 from graphferry.ir.dtypes import DType
@@ -56,8 +57,8 @@ class Tensor:
     @property
     def dtype(self) -> DType:
         if self.type not in _TYPES:
-            advice = "convert the model that this file was made from"
-            raise ConversionError(f"the tensor '{self.name}' has the unsupported type {self.type}.", advice=advice)
+            cause = f"the tensor '{self.name}' has the unsupported type {self.type}."
+            raise ConversionError(cause, advice=FROM_THE_SOURCE)
         return _TYPES[self.type]
 
     @property

@@ -19,6 +19,7 @@ from graphferry.frontends.tensorflow.registry import OPS as TENSORFLOW_OPS
 from graphferry.frontends.tensorflow.translating.memory import Findings
 from graphferry.frontends.tensorflow.translating.nodes import translate_node
 from graphferry.frontends.tensorflow.translating.walk import Walk, read
+from graphferry.frontends.tflite.advice import FROM_THE_SOURCE
 from graphferry.frontends.tflite.reading.flatbuffer import Damaged
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.ir import dtypes
@@ -106,6 +107,6 @@ def translate_foreign(node: Operator, inputs: Sequence[Any], custom_ops: CustomO
     # An output that TensorFlow leaves unset is an error only for whoever reads it.
     results = [known[each] if isinstance(known.get(each), ConversionError) else read(known, each) for each in wanted]
     for cause in walk.causes(results):
-        advice = "convert the model that this file was made from"
-        raise cause.error or ConversionError(f"{cause.node.op} is not supported inside {node.op}.", advice=advice)
+        unsupported = f"{cause.node.op} is not supported inside {node.op}."
+        raise cause.error or ConversionError(unsupported, advice=FROM_THE_SOURCE)
     return results

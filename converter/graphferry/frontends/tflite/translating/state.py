@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from graphferry.frontends.base import Refusal, RefusedNode, StateVariable
+from graphferry.frontends.tflite.advice import FROM_THE_SOURCE
 from graphferry.frontends.tflite.ports import Interface
 from graphferry.frontends.tflite.reading.model import Operator
 from graphferry.frontends.tflite.translating.walk import Walk
@@ -68,7 +69,7 @@ def _refuse_inner_state(walk: Walk, interface: Interface) -> None:
         for node in subgraph.operators:
             if any(tensor.is_variable for tensor in node.operands):
                 cause = f"the state of {node.op} cannot be kept inside a branch or loop."
-                raise ConversionError(cause, node.name, "convert the model that this file was made from")
+                raise ConversionError(cause, node.name, FROM_THE_SOURCE)
 
 
 class State:

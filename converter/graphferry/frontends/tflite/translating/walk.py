@@ -8,6 +8,7 @@ from typing import Any
 from graphferry.frontends.registry import Translator
 from graphferry.frontends.tensorflow.reading import limits
 from graphferry.frontends.tensorflow.reading.custom_ops import CustomOps
+from graphferry.frontends.tflite.advice import FROM_THE_SOURCE
 from graphferry.frontends.tflite.ports import needed_operators
 from graphferry.frontends.tflite.reading.constants import array_of
 from graphferry.frontends.tflite.reading.flatbuffer import Damaged, defaults_of
@@ -44,7 +45,7 @@ def _keywords(node: Operator, translator: Translator) -> dict[str, Any]:
         is_set = len(value) if hasattr(value, "__len__") else value != defaults[name]
         if is_set and name not in handled:
             cause = f"this value of {node.op}'s option '{name}' is not supported."
-            raise ConversionError(cause, advice="convert the model that this file was made from")
+            raise ConversionError(cause, advice=FROM_THE_SOURCE)
     return {name: node.options.get(name, 0) for name in translator.keywords}
 
 
@@ -110,7 +111,7 @@ class Walk:
             results = translate_foreign(node, inputs, self.custom_ops)
         elif any(tensor.type == "variant" for tensor in node.operands) and form is not Form.HANDED_ON:
             cause = f"{node.op} of a tensor list is not supported."
-            raise ConversionError(cause, advice="convert the model that this file was made from")
+            raise ConversionError(cause, advice=FROM_THE_SOURCE)
         else:
             keywords = _keywords(node, translator)
             keywords.update({name: item for name, item in (("node", node), ("walk", self)) if name in keywords})

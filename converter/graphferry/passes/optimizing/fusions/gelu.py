@@ -52,7 +52,7 @@ def _match(result: Value, hidden: Callable[[], set[Value]]) -> Bindings | None:
 
 
 def fuse_gelu(graph: Graph) -> Graph:
-    if not any(node.primitive in (f.erf, f.erfc, f.tanh) for node in graph.walk()):
+    if not any(_gelu_of(node.outputs[0]) for node in graph.walk() if node.primitive in (p.add, f.erfc)):
         return graph
     hidden = cache(partial(hidden_activations, graph))
     return replace_matches(graph, find_matches(graph, partial(_match, hidden=hidden)), f.gelu)
