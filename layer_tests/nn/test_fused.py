@@ -91,6 +91,7 @@ def test_fused_padding_and_resizing(check, rng, mode, padding, corners):
 
     check(model, x=rng.tensor((1, 5, 6, 3)))
     check.refuses("mixes up the images", model, x=rng.tensor((2, 5, 6, 3)))
+    check.raises("is empty", model, x=rng.tensor((0, 5, 6, 3)))
 
 
 @pytest.mark.parametrize("scales", [True, nightly(False)])

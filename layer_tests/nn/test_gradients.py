@@ -30,7 +30,7 @@ def test_activations(check, rng, dtype):
             [op(y=x, dy=dy) for op in backward],
         ]
 
-    x, dy = np.meshgrid(np.array([-20, -0.3, 0, 0.7, 6, 9], dtype), np.array([0, -1.5, 0.25], dtype))
+    x, dy = np.meshgrid(np.array([-20, -0.3, 0, 0.7, 6, 9, np.nan], dtype), np.array([0, -1.5, 0.25], dtype))
 
     def narrowed(x, dy):
         """OpenVINO refuses to return an infinite float64."""

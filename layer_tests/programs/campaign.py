@@ -17,11 +17,12 @@ class Finding:
 
 
 def _draw(seed):
-    """A seed is a number, or an op and a number for the sweep of int64."""
-    from .generator import generate, on_int64
+    """A seed is a number, or the name of a sweep, an op and a number."""
+    from .generator import SWEEPS, generate
 
     if not isinstance(seed, int):
-        return on_int64(*seed)
+        sweep, op, number = seed
+        return SWEEPS[sweep](op, number)
     if not (drawn := generate(seed)):
         return None
     program, built = drawn
@@ -42,7 +43,7 @@ def _describe(seed, failure, shrinks):
         program, failure = shrink(program, failure)
     calls = " ".join(statement.expression for statement in program.statements)
     ops = sorted(set(re.findall(r"(?:ops|tf)\.(\w+)\(", calls)) - {"constant"})
-    arguments = seed if isinstance(seed, int) else f"{seed[1]} --int64 {seed[0]}"
+    arguments = seed if isinstance(seed, int) else f"{seed[2]} --{seed[0]} {seed[1]}"
     lines = [
         f"{failure.target}, {failure.kind}: {failure.detail}",
         f"seed:   {seed}",

@@ -1,5 +1,6 @@
 """Draw a valid program, and its requests, from a seed."""
 
+import zlib
 from dataclasses import replace
 from itertools import accumulate, count
 
@@ -9,7 +10,7 @@ from .draft import Draft, Unsuitable, Value
 from .private_ops import graph_def_of
 from .program import Placeholder, Program
 from .recipes import RECIPES
-from .requests import OPEN_SIZES, draw_requests
+from .requests import OPEN_SIZES, draw_requests, draw_unusual_requests
 from .undefined import Undefined
 
 FEWEST_OPS, MOST_OPS = 3, 12
@@ -84,7 +85,7 @@ class _Generator(Draft):
     def op_count(self):
         return sum(statement.targets[0].startswith("v") for statement in self.statements)
 
-    def finish(self):
+    def finish(self, requests_for=draw_requests):
         computed = [value.source for value in self.pool if value.source.startswith("v")]
         used = {name for statement in self.statements for name in statement.operands}
         outputs = tuple(dict.fromkeys(name for name in computed if name not in used or self.flip(0.1)))
@@ -99,7 +100,7 @@ class _Generator(Draft):
             return fixed.get(size, None if style == "open" or size in OPEN_SIZES else size)
 
         inputs = tuple(Placeholder(name, feed.dtype, tuple(map(declared, feed.shape))) for name, feed in feeds.items())
-        return Program(inputs, program.statements, outputs, draw_requests(self.rng, feeds, fixed), program.split64)
+        return Program(inputs, program.statements, outputs, requests_for(self.rng, feeds, fixed), program.split64)
 
 
 def _built(program):
@@ -133,6 +134,19 @@ def on_int64(op, seed):
             if built := _built(program):
                 return program, built
     return None
+
+
+def alone(op, seed):
+    """A program of this op alone, with many unusual requests. In company, few of those reach a rare op."""
+    recipes = [recipe for recipe in RECIPES if op in recipe.ops.split()]
+    for attempt in range(10):
+        draft = _Generator(zlib.crc32(op.encode()) + seed * 100 + attempt)
+        if draft.add(draft.pick(*recipes), op) and (built := _built(program := draft.finish(draw_unusual_requests))):
+            return program, built
+    return None
+
+
+SWEEPS = {"int64": on_int64, "alone": alone}
 
 
 def reaches(op):

@@ -111,3 +111,13 @@ def draw_requests(rng, feeds, fixed):
     if len(open_data) > 1:
         requests += [with_own_size(name, size) for name in open_data[:4] for size in (1, 3)]
     return tuple(requests)
+
+
+def draw_unusual_requests(rng, feeds, fixed):
+    """Two runs of requests, and then NaN and infinities in one input at a time, where others have zeros and ties."""
+    requests = [*draw_requests(rng, feeds, fixed), *draw_requests(rng, feeds, fixed)]
+    floats = [name for name, feed in feeds.items() if feed.kind == "data" and "float" in feed.dtype]
+    for spoilt in floats[:4] * 3:
+        moods = dict.fromkeys(feeds, "quarters") | {spoilt: "nonfinite"}
+        requests.append({name: draw(rng, feed, fixed, moods[name]) for name, feed in feeds.items()})
+    return tuple(requests)

@@ -67,7 +67,7 @@ def test_each_op_on_int64(campaign, pytestconfig, share):
     first = pytestconfig.getoption("seed") * 4
     for op in sorted({op for recipe in RECIPES for op in recipe.ops.split()})[share::4]:
         for seed in range(first, first + 4):
-            campaign.run((op, seed))
+            campaign.run(("int64", op, seed))
     require_no_findings(campaign)
 
 

@@ -100,12 +100,12 @@ _RULES = [
     ("Reverse", lambda tensor, **_: tensor.size == 0),
     # Some kernels multiply the padding by the filter, and others skip it.
     ("Conv Conv2D Conv3D DepthwiseConv2dNative", _filter_is_not_finite),
-    ("FusedPadConv2D FusedResizeAndPadConv2D", _filter_is_not_finite),
+    ("FusedPadConv2D", _filter_is_not_finite),
     ("Conv2DBackpropInput Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput", _filter_is_not_finite),
     # The vector path gives NaN, and the scalar path the limit.
     ("Erf Erfc", _is_infinite_float64),
     # One kernel multiplies by a band matrix, which spreads NaN to channels outside the window.
-    ("LRN", _is_not_finite),
+    ("LRN LRNGrad", _is_not_finite),
     # Whether NaN wins depends on its place, and on whether the vector or the scalar path meets it.
     ("ArgMax ArgMin ClipByValue Bucketize", _has_nan),
     ("SegmentMax SegmentMaxV2 SegmentMin SegmentMinV2 UnsortedSegmentMax UnsortedSegmentMin", _has_nan),
@@ -115,7 +115,7 @@ _RULES = [
     # The same as for NaN above; and a window of -inf gives -inf in one kernel and the lowest float in another.
     ("MaxPool MaxPoolV2 MaxPool3D", _is_not_finite),
     # An infinity that gets a weight of 0 gives NaN in one order of interpolation, and not in another.
-    ("ResizeBilinear ResizeBicubic CropAndResize LinSpace", _is_not_finite),
+    ("ResizeBilinear ResizeBicubic CropAndResize LinSpace FusedResizeAndPadConv2D", _is_not_finite),
     ("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", _is_not_finite),
     ("NonMaxSuppressionV5 CombinedNonMaxSuppression", _is_not_finite),
     # Which results a NaN or an infinity reaches depends on the order of the steps.

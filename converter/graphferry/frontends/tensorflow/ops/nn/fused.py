@@ -103,6 +103,7 @@ def fused_batch_norm_ex(
 def fused_pad_conv(x: Value, paddings: Value, filters: Value, *, mode: str, strides: list[int], padding: str) -> Value:
     cause = "TensorFlow's kernel mixes up the images of a batch; give one at a time, or convert the graph unfused"
     p.enforce(p.dim(x, 0) <= 1, cause=cause)
+    p.check(p.size(x) > 0, "the input is empty")
     padded = mirror_pad(ranked(x, 4, "the input"), paddings, mode=mode)
     p.check(p.equal(p.gather(paddings, p.vector([0, 3])), 0), "the batch or the channels are padded")
     p.check(p.equal(p.dim(x, 3), p.dim(filters, 2)), "the channels of the image do not match the filter")

@@ -32,7 +32,7 @@ _OF_ACTIVATIONS: dict[str, Callable[[Value, Value], Value]] = {
     "ReluGrad": lambda dy, x: dy * p.cast(x > 0, x.dtype),
     "Relu6Grad": lambda dy, x: dy * p.cast((x > 0) & (x < 6), x.dtype),
     "EluGrad": lambda dy, y: p.where(y < 0, (y + 1) * dy, dy),
-    "SeluGrad": lambda dy, y: dy * p.where(y < 0, y + SELU_SCALE * SELU_ALPHA, SELU_SCALE),
+    "SeluGrad": lambda dy, y: dy * p.where(y >= 0, SELU_SCALE, y + SELU_SCALE * SELU_ALPHA),
     "SoftplusGrad": lambda dy, x: dy / (f.exp(-x) + 1),
     "SoftsignGrad": lambda dy, x: dy / ((f.abs_(x) + 1) * (f.abs_(x) + 1)),
 }
