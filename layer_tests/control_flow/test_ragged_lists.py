@@ -121,6 +121,37 @@ def test_more_rows_than_one_block(check, rng):
     check_each(check.options(bad_data=True), mapped, *good, bad, good[0])
 
 
+DENSE_RESULTS = {
+    "scalar": (tf.reduce_sum, tf.int32),
+    "vector": (lambda row: tf.stack([tf.size(row), tf.reduce_sum(row)]), tf.int32),
+    "string": (lambda row: tf.gather(["a", "bc"], tf.size(row) % 2), tf.string),
+    "open length": (lambda row: tf.range(2 + tf.reduce_sum(row) // 100), tf.int32),
+}
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("in_a_branch", [False, True])
+@pytest.mark.parametrize("result", DENSE_RESULTS)
+def test_dense_results_beside_more_ragged_ones_than_one_block(check, rng, result, in_a_branch):
+    dense, dtype = DENSE_RESULTS[result]
+
+    def mapped(values, splits):
+        def run(offset):
+            signature = (tf.RaggedTensorSpec([None], tf.int32, 0), dtype)
+            rows = ragged(values, splits)
+            first, second = tf.map_fn(lambda row: (row[::2] + offset, dense(row)), rows, fn_output_signature=signature)
+            return first.values, first.row_splits, second
+
+        return tf.cond(tf.size(splits) > 300, lambda: run(1), lambda: run(2)) if in_a_branch else run(0)
+
+    def request(count):
+        splits = np.cumsum([0, *rng.integers(0, 4, count)])
+        return {"values": rng.indices([splits[-1]], 3), "splits": splits}
+
+    check_each(check.options(bad_data=True), mapped, *map(request, (600, 256, 257, 0, 1, 512)))
+
+
 @pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 @pytest.mark.parametrize("reads", [False, True])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -52,14 +53,21 @@ class Variable:
         return self.first
 
 
-class TraceAgain(Exception):
+class _TraceAgain(Exception):
     """A variable has changed the way that it is carried."""
+
+
+def until_settled(trace: Callable[[], list[Any]]) -> list[Any]:
+    """The results of tracing a loop, once `next_state` finds room for each of them."""
+    while True:
+        with suppress(_TraceAgain):
+            return trace()
 
 
 def next_state(carried: Sequence[Variable], results: Sequence[Any]) -> list[Value]:
     pairs = list(zip(carried, results, strict=True))
     if sum(variable.adapt(result) for variable, result in pairs):
-        raise TraceAgain
+        raise _TraceAgain
     return [value for variable, result in pairs for value in variable.leave(result)]
 
 

@@ -182,15 +182,12 @@ def _loop(inputs: list[Any], cond: Callee, body: Callee, *, may_peel: bool) -> l
     carried = [variable(*each) for each in enumerate(inputs)]
     if iterations is not None and ragged_blocks.is_long_ragged_map(carried, iterations):
         # A single loop sees to whatever these ask for.
-        with suppress(RowsNeeded, _StartAgain, InvalidGraphError):
+        with suppress(RowsNeeded, ContentsNeeded, _StartAgain, InvalidGraphError):
             return ragged_blocks.run_in_blocks(carried, iterations, functools.partial(_run, cond, body, may_peel=False))
+    control, may_peel = runs if iterations is None else iterations, may_peel and surely(runs)
     while True:
         try:
-            return _run(
-                cond, body, carried, runs if iterations is None else iterations, may_peel=may_peel and surely(runs)
-            )
-        except variables.TraceAgain:
-            continue
+            return variables.until_settled(lambda: _run(cond, body, carried, control, may_peel=may_peel))
         except ContentsNeeded as needed:
             carried[needed.handle.position] = _next_way(needed, carried, iterations)
         except InvalidGraphError as error:
