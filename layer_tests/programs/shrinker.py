@@ -7,8 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 from .judge import judge
+from .private_ops import ops
 from .program import Placeholder
 from .rounding import run_eagerly
+from .stand_ins import StandingIn
 from .undefined import Undefined
 
 MOST_TRIALS = 80
@@ -98,6 +100,8 @@ def shrink(program, failure, judge=judge):
                 return False
             try:
                 built = candidate.build()
+                if candidate.has_stand_ins:
+                    candidate.build(StandingIn(ops))  # a stand-in may have stricter shape rules than its op
             except (ValueError, TypeError):
                 continue
             failures = judge(candidate, built, [failure.target])[0]

@@ -6,8 +6,6 @@ a graph that updates a frozen variable does not load. The graph that is converte
 
 from functools import partial
 
-import tensorflow as tf
-
 
 def _activated(ops, x, activations):
     for op in activations:
@@ -25,7 +23,7 @@ def _fused_batch_norm(ops, *, side_input, activation_mode, **settings):
 
 
 def _global_batch_norm(ops, *, t, m, v, beta, gamma, variance_epsilon, scale_after_normalization):
-    scale = gamma if scale_after_normalization else tf.ones_like(beta)
+    scale = gamma if scale_after_normalization else ops.OnesLike(x=gamma)  # it stays an input of the graph
     settings = {"epsilon": variance_epsilon, "is_training": False}
     return ops.FusedBatchNormV3(x=t, scale=scale, offset=beta, mean=m, variance=v, **settings)[0]
 
