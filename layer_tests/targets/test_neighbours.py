@@ -83,6 +83,16 @@ def test_nested_loops_over_constants(check, rng):
     check(build, x=rng.tensor((4,), "int64"))
 
 
+@pytest.mark.nightly
+@pytest.mark.parametrize("check_output", [False, True])
+def test_a_guarded_scan_over_constants(check, rng, check_output):
+    def build(x, weights):
+        shape = tf.raw_ops.DenseCountSparseOutput(values=x, weights=weights, binary_output=False, maxlength=2)[2]
+        return tf.scan(lambda total, size: tf.raw_ops.Div(x=total, y=np.int64(2)) + size, shape)
+
+    check.options(check_output=check_output)(build, x=rng.indices((2, 2), 4), weights=rng.tensor((2, 2), "int64"))
+
+
 @pytest.mark.grid(shapes="dynamic")
 def test_a_failed_check_of_sizes_spoils_no_other_output(check, rng):
     def build(x, image):

@@ -29,6 +29,13 @@ def test_log_softmax(check, width):
     check(lambda x: tf.nn.log_softmax(x), x=rows)
 
 
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.nightly(shapes="static")
+def test_constant_exponents(check):
+    exponents = [0.5, -0.5, 1.5, -1, 0, 3, np.inf, -np.inf, np.nan]
+    check(lambda x: [x**each * 3 for each in exponents], x=np.float32([*SPECIAL, -0.0, 1, 0.5]))
+
+
 @pytest.mark.nightly
 def test_gelu(check):
     check(lambda x: [tf.nn.gelu(x), tf.nn.gelu(x * 1.0001, True)], x=np.float32([*SPECIAL, 3e38, -3e38]))

@@ -1,6 +1,7 @@
 """Faults that OpenVINO shows only when ops, or requests, follow each other."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -85,6 +86,18 @@ def test_a_long_fused_kernel_runs_out_of_registers_without_avx512():
     environment = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert "not enough registers" in result.stderr
+
+
+def test_a_step_that_reads_two_dense_layers_and_another_step_crashes():
+    script = (
+        "import numpy as np, openvino as ov, openvino.opset16 as ops\n"
+        "x, y = ops.parameter([4, 3], np.float32), ops.parameter([4, 3], np.float32)\n"
+        "weights = np.arange(9, dtype=np.float32).reshape(3, 3)\n"
+        "layers = ops.matmul(ops.matmul(x, weights, False, False), weights, False, False)\n"
+        "model = ov.Model([ops.greater(layers, ops.abs(y))], [x, y])\n"
+        "ov.compile_model(model, 'CPU', {'INFERENCE_PRECISION_HINT': 'f32'})"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == -signal.SIGSEGV
 
 
 def test_a_kernel_for_six_dimensions_is_used_for_seven():

@@ -41,6 +41,7 @@ from graphferry.targets.openvino.workarounds.checked_sizes import protect_size_c
 from graphferry.targets.openvino.workarounds.concat import copy_joined_outputs
 from graphferry.targets.openvino.workarounds.empty_batches import fill_pooled_batches
 from graphferry.targets.openvino.workarounds.fused_constants import unfuse_constants
+from graphferry.targets.openvino.workarounds.fused_layers import end_fused_layers
 from graphferry.targets.openvino.workarounds.last_digit import keep_last_digits
 from graphferry.targets.openvino.workarounds.near_misses import hide_near_misses
 from graphferry.targets.openvino.workarounds.quantized import multiply_levels_as_floats
@@ -101,6 +102,7 @@ WORKAROUNDS = [
     floats.stride_of_one_pixel,
     floats.log_softmax,
     floats.exp,
+    floats.power,
     floats.erf,
     floats.softplus,
     floats.extreme,
@@ -163,6 +165,7 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         protect_size_checks,  # once the guards have added theirs
         partial(work_around, workarounds=WORKAROUNDS),
         unfuse_constants,  # the workarounds make reductions too
+        end_fused_layers,
         limit_fused_kernels,  # the workarounds lengthen them
     ]
     return run_passes(run_passes(graph, passes), respelling, checks="respelled")

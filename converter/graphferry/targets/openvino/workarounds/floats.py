@@ -10,6 +10,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from graphferry.ir import Node, Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written
@@ -97,6 +99,18 @@ def exp(x: Value) -> Value:
     with as_written():
         root = f.exp(x * 0.5)
     return p.where(p.equal(x, x), root * root, x)
+
+
+@works_around(f.power)
+def power(x: Value, y: Value) -> Value | None:
+    """An exponent of NaN is taken for -1. A half becomes a square root, which differs at -inf and -0."""
+    if y.const is not None and np.isnan(y.const).all():
+        return p.where(p.equal(x, 1), x, y)
+    if y.const is None or not np.isin(y.const, (0.5, -0.5)).all():
+        return None
+    base = p.where(p.equal(x, -math.inf) | p.equal(x, 0), f.abs_(x), x)
+    with as_written():
+        return f.power(base, y)
 
 
 @works_around(f.erf)
