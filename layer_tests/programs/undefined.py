@@ -74,16 +74,31 @@ def _label_is_empty_and_not(inputs, equation, **_):
     return any(0 in each and len(each) > 1 for each in sizes.values())
 
 
+def _declared_shape(items):
+    return tf.raw_ops.TensorListElementShape(input_handle=items, shape_type=tf.int32).numpy()
+
+
+def _picks_nothing_past_the_end(input_handle, indices, element_shape, **_):
+    """The kernel returns before it checks the indices if the result is empty. docs/exactness.md lets the file fail."""
+    indices, length = np.asarray(indices), tf.raw_ops.TensorListLength(input_handle=input_handle).numpy()
+    is_empty = np.any(np.asarray(element_shape) == 0) or np.any(_declared_shape(input_handle) == 0)
+    return is_empty and np.any((indices < 0) | (indices >= length))
+
+
 def _rows_do_not_fit_the_list(input_handle, tensor, **_):
     """The kernel does not compare them with the list's element_shape, and a stack then writes past its buffer."""
-    declared = tf.raw_ops.TensorListElementShape(input_handle=input_handle, shape_type=tf.int32).numpy()
+    declared = _declared_shape(input_handle)
     if declared.ndim != 1:
         return False
     return not tensor.shape[1:].is_compatible_with([None if size == -1 else size for size in declared])
 
 
 # The operands of these ops make no arrays.
-_RULES_ON_TENSORS = {"Einsum": _label_is_empty_and_not, "TensorListScatterIntoExistingList": _rows_do_not_fit_the_list}
+_RULES_ON_TENSORS = {
+    "Einsum": _label_is_empty_and_not,
+    "TensorListScatterIntoExistingList": _rows_do_not_fit_the_list,
+    "TensorListGather": _picks_nothing_past_the_end,
+}
 _RULES = [
     ("Cast", _cast_overflows),
     ("LeftShift RightShift", _shifts_too_far),

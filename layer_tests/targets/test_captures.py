@@ -1,4 +1,4 @@
-"""What a loop has captured is the same in every iteration, although OpenVINO's kernels work in place."""
+"""What a loop has captured is the same in every iteration, although the runtimes' kernels work in place."""
 
 from functools import partial
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common.gates import nightly
+from common.trials import check_each
 
 STEPS = {
     "sum": lambda c, row: c + row,
@@ -76,3 +77,26 @@ def test_layers_that_take_in_a_capture(check, rng, skipped):
     captures = {f"c{n}": rng.tensor((1, 8, 8, 1)) for n in range(len(steps))}
     shapes = {"rows": [None, 1, 8, 8, 1]}
     check.options(shapes=shapes, skip_pass=skipped)(mapped, rows=rng.tensor((4, 1, 8, 8, 1)), **captures)
+
+
+STRING_ROWS = {
+    "itself": lambda c, row: c,
+    "new axis": lambda c, row: c[None],
+    "element": lambda c, row: c[0],
+    "reshaped": lambda c, row: tf.reshape(c, tf.shape(row)),
+    "sliced": lambda c, row: c[: tf.size(row)],
+    "constant": lambda c, row: tf.constant(["longer than a short string is", "b"]),
+    "branch": lambda c, row: tf.cond(tf.equal(row[0], "a"), lambda: c, lambda: row),
+}
+
+
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("step", ["itself", *map(nightly, list(STRING_ROWS)[1:])])
+def test_strings_that_a_loop_stacks_stay_where_they_were(check, step):
+    def mapped(c, rows):
+        twice = tf.map_fn(lambda row: (STRING_ROWS[step](c, row),) * 2, rows, fn_output_signature=(tf.string,) * 2)
+        return twice, tf.scan(lambda state, row: state, rows, c), tf.concat([c, c], 0)
+
+    request = {"c": np.array([b"ferry", b"boat"], object), "rows": np.array([[b"a", b"b"], [b"c", b"d"]] * 2, object)}
+    check_each(check.options(shapes={"c": [2], "rows": [None, 2]}), mapped, request, request)

@@ -94,3 +94,36 @@ def test_ratios_of_sizes_are_exact(check):
         return whole, n / 3 < 2, tf.cast((1 - n) / 2, tf.int32), x[: whole[0]]
 
     check_each(check, model, *({"x": np.ones(count, "float32")} for count in (0, 1, 3, 5, 6, 7)))
+
+
+READERS_OF_HALVES = [
+    lambda h, y: h > y,
+    lambda h, y: tf.equal(h, y),
+    lambda h, y: tf.floor(h),
+    lambda h, y: tf.math.ceil(h),
+    lambda h, y: tf.abs(h) <= y,
+    lambda h, y: -h < -y,
+    lambda h, y: tf.nn.relu(h) > y,
+    lambda h, y: tf.maximum(h, y) > y,
+    lambda h, y: tf.where(y > 0, h, y) > y,
+    lambda h, y: tf.tile(h, [2])[:4] > y,
+    lambda h, y: tf.pad(h, [[1, 0]])[1:] > y,
+    lambda h, y: tf.nn.max_pool1d(h[None, :, None], 1, 2, "SAME")[0, :, 0] > y[::2],
+    lambda h, y: tf.cast(h, tf.int32),
+    lambda h, y: tf.math.is_inf(h * 30000),
+]
+
+
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.nightly(shapes="static")
+@pytest.mark.parametrize("rounding", ["cast", nightly("product")])
+def test_each_reader_sees_a_rounded_half(check, rounding):
+    """Each value rounds to the whole number that it is compared with."""
+
+    def build(y, **inputs):
+        halves = [tf.cast(x, tf.float16) if rounding == "cast" else x * np.float16(1 / 3) for x in inputs.values()]
+        return [read(h, y) for read, h in zip(READERS_OF_HALVES, halves, strict=True)]
+
+    y = np.float16([1, 2, 4, 5])
+    x = y + np.float32([1e-4, -1e-4, 1e-4, -1e-4]) if rounding == "cast" else y * 3
+    check(build, y=y, **{f"x{n}": x for n in range(len(READERS_OF_HALVES))})

@@ -120,3 +120,20 @@ def test_openvino_writes_over_what_a_loop_has_captured():
     rows = node.get_concatenated_slices(row.output(0), 0, 1, 1, -1, 0)
     node.validate_and_infer_types()
     assert compiled([rows], [count, first])([np.int32(4), np.float32(10)])[0].tolist() != [10, 11, 12, 13]
+
+
+def test_onnxruntime_empties_the_strings_that_a_loop_stacks():
+    def port(name, dtype):
+        return helper.make_tensor_value_info(name, dtype, None)
+
+    nodes = [helper.make_node("Identity", ["going"], ["again"]), helper.make_node("Identity", ["x"], ["row"])]
+    inputs = [port("i", TensorProto.INT64), port("going", TensorProto.BOOL)]
+    body = helper.make_graph(nodes, "body", inputs, [port("again", TensorProto.BOOL), port("row", TensorProto.STRING)])
+    for each in body.input:
+        each.type.tensor_type.shape.SetInParent()
+    node = helper.make_node("Loop", ["count", "always"], ["y"], body=body)
+    constants = [numpy_helper.from_array(np.array(2), "count"), numpy_helper.from_array(np.array(True), "always")]
+    graph = helper.make_graph([node], "g", [port("x", TensorProto.STRING)], [port("y", TensorProto.STRING)], constants)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
+    [y] = ort.InferenceSession(model.SerializeToString()).run(None, {"x": np.array(["ferry"], object)})
+    assert y.tolist() == [["ferry"], [""]]

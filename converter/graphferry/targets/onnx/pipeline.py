@@ -36,6 +36,7 @@ from graphferry.targets.onnx.workarounds import (
     recurrent,
     segment_sums,
     spatial,
+    stacked_strings,
 )
 from graphferry.targets.onnx.workarounds.concat import check_joined_parts
 from graphferry.targets.onnx.workarounds.sigmoids import spell_out_sigmoids
@@ -90,6 +91,7 @@ WORKAROUNDS = [
     arrays.put_strings,
     arrays.top_k_unsigned,
     arrays.unique_unsigned,
+    stacked_strings.copied,
     # Images.
     spatial.convolve_float64,
     spatial.average_float64,

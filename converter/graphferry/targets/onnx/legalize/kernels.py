@@ -44,7 +44,8 @@ _KERNELS: dict[Primitive[..., Any], tuple[frozenset[DType], int, Sequence[int]]]
 # int64 holds the bits of a uint64, but not its order.
 _SIGN_BLIND: set[Primitive[..., Any]] = {p.add, p.sub, p.mul, p.neg, p.equal, p.cumsum, p.reduce, p.scatter}
 
-FLOATS = frozenset({FLOAT16, FLOAT32, FLOAT64})  # onnxruntime widens float16 by itself
+# onnxruntime would widen float16 by itself, but it then drops the cast that has just rounded the operand.
+FLOATS = frozenset({FLOAT32, FLOAT64})
 
 
 def _has_kernels(
@@ -66,11 +67,9 @@ _has_kernels(
     [p.floor, f.sqrt, f.exp, f.log, f.erf, f.sin, f.cos, f.tan, f.asin, f.acos, f.atan, f.sinh, f.cosh], FLOATS
 )
 _has_kernels([f.sinh, f.cosh, f.tanh, f.asinh, f.acosh, f.atanh], FLOATS)
-_has_kernels([f.ceil, f.round_, f.sigmoid, f.softplus, f.elu], FLOATS)
-_has_kernels([f.sign], {FLOAT32, FLOAT64})  # the one for float16 takes NaN for 0
+_has_kernels([f.ceil, f.round_, f.sign, f.sigmoid, f.softplus, f.elu], FLOATS)
 _has_kernels([f.is_nan, f.power, f.fmod, f.abs_, f.relu, f.clamp, f.leaky_relu], FLOATS)
-_has_kernels([reductions.softmax, reductions.log_softmax], FLOATS)
-_has_kernels([reductions.mean], {FLOAT32, FLOAT64})
+_has_kernels([reductions.softmax, reductions.log_softmax, reductions.mean, has_nan], FLOATS)
 _has_kernels([matmul], FLOATS | {INT32, INT64, UINT32, UINT64})
 _has_kernels([p.maximum, p.minimum], FLOATS | {INT32, INT64, UINT32, UINT64})
 _has_kernels([p.where], FLOATS | {UINT8, INT32, INT64, STRING}, operand=1)
@@ -78,14 +77,12 @@ _has_kernels([p.broadcast_to], dtypes.ALL - {BFLOAT16})
 _has_kernels([p.cumsum, p.scatter], {FLOAT32, FLOAT64, INT32, INT64})
 _has_kernels([p.reduce], {FLOAT32, FLOAT64, INT32, INT64, BOOL})
 _has_kernels([p.arange], {INT32, INT64})
-_has_kernels([pad], dtypes.ALL - {INT16, UINT16, BFLOAT16})
-_has_kernels([tile], dtypes.ALL - {BFLOAT16})
+_has_kernels([pad], dtypes.ALL - {INT16, UINT16, FLOAT16, BFLOAT16})
+_has_kernels([tile], dtypes.ALL - {FLOAT16, BFLOAT16})
 _has_kernels([top_k], {FLOAT32, FLOAT64, INT32, INT64}, positions=[1])
 _has_kernels([unique], {FLOAT32, FLOAT64, INT64, STRING}, positions=[0, 1, 2])
-_has_kernels([has_nan], {FLOAT32, FLOAT64})
-_has_kernels([spatial.convolve, spatial.convolve_transposed, spatial.average_pool], {FLOAT16, FLOAT32})
+_has_kernels([spatial.convolve, spatial.convolve_transposed, spatial.average_pool, spatial.upsample], {FLOAT32})
 _has_kernels([spatial.max_pool], {*FLOATS, UINT8})
-_has_kernels([spatial.upsample], {FLOAT32})
 
 
 @works_around_each(*_KERNELS)
