@@ -84,6 +84,17 @@ def test_nested_loops_over_constants(check, rng):
 
 
 @pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("skipped", [None, "all"])
+def test_the_shape_of_a_cast_of_an_output(check, rng, skipped):
+    def build(x):
+        y = tf.while_loop(lambda i, _: i < 2, lambda i, y: (i + 1, tf.floor(y)), (0, x))[1]
+        return y, tf.shape(tf.cast(y, tf.bool))
+
+    check.options(skip_pass=skipped)(build, x=rng.tensor((2, 3)))
+
+
+@pytest.mark.nightly
 @pytest.mark.parametrize("check_output", [False, True])
 def test_a_guarded_scan_over_constants(check, rng, check_output):
     def build(x, weights):
