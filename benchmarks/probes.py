@@ -149,6 +149,7 @@ _PROBES: dict[str, Callable[[Any, Any], Any]] = {
     "small_layers": lambda x, i: tf.where(x[0] > 0, _there_and_back(tf.reshape(x[0], [1, _SIDE]), _WEIGHTS), 0),
     "square_root_by_power": lambda x, i: tf.abs(x) ** 0.5,
     "stacked_strings": lambda x, i: tf.map_fn(lambda row: _words(row[:, None]), i[:16], fn_output_signature=tf.string),
+    "sum_of_sizes": lambda x, i: x[: tf.cumsum(tf.shape(x))[0]],
     "resize": lambda x, i: tf.image.resize(_image(x), tf.shape(_image(x))[1:3] + i[0, 0] % 2, "area"),
     "joined_output": lambda x, i: tf.concat([tf.matmul(x, x, transpose_b=True), tf.transpose(x[i[0, 0] * 0 :])], 0),
     "half_the_rows": lambda x, i: x[: tf.cast(tf.shape(x)[0] / 2, tf.int32)],

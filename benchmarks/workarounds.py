@@ -36,6 +36,7 @@ _IN_LOWERINGS: dict[str, tuple[list[ModuleType], Callable[..., Any]]] = {
     "with_own_symbols": ([symbols, builder, layout], lambda b, x, value: x),
     "at_safe_rank": ([builder], lambda b, kind, inputs, attrs, result: result),
     "captures_to_copy": ([builder], lambda body: ()),
+    "must_vary": ([builder], lambda node: False),
     "may_be_an_input": ([indexing], lambda x: False),
 }
 

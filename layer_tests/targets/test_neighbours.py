@@ -94,6 +94,30 @@ def test_the_shape_of_a_cast_of_an_output(check, rng, skipped):
     check.options(skip_pass=skipped)(build, x=rng.tensor((2, 3)))
 
 
+UNFOLDED = {
+    "xor": lambda sizes: tf.bitwise.bitwise_xor(sizes[0], 1),
+    "cumsum": lambda sizes: tf.cumsum(sizes - 1)[1],
+    "unique": lambda sizes: tf.unique(sizes)[0][1],
+    "bucket": lambda sizes: tf.raw_ops.Bucketize(input=tf.cast(sizes, tf.float32), boundaries=[0, 1, 2.5])[0],
+    "is_nan": lambda sizes: tf.cast(tf.math.is_nan(tf.sqrt(2.5 - tf.cast(sizes, tf.float32))), tf.int32)[0],
+}
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("shaped", [tf.range, lambda n: tf.constant([4, 5, 6])[:n]])
+@pytest.mark.parametrize("unfolded", UNFOLDED)
+def test_steps_on_a_size_that_only_the_runtime_knows(check, rng, unfolded, shaped):
+    def build(x):
+        def step(i, y):
+            return i + 1, tf.ensure_shape(tf.raw_ops.Select(condition=np.eye(3, 2) > 0, x=y, y=x), x.shape)
+
+        y = tf.while_loop(lambda i, _: i < 3, step, (0, x))[1]
+        return y, shaped(UNFOLDED[unfolded](tf.shape(y))) + y[0, 0]
+
+    check.options(shapes={"x": [None, 2]})(build, x=rng.tensor((3, 2), "int32", -9, 9))
+
+
 @pytest.mark.nightly
 @pytest.mark.parametrize("check_output", [False, True])
 def test_a_guarded_scan_over_constants(check, rng, check_output):
@@ -191,3 +215,8 @@ def test_an_open_batch_times_a_stack_of_weights(check, rng):
     weights = rng.tensor((2, 64, 5))
     serve = tf.function(lambda x: x @ weights, [tf.TensorSpec([None, 3, 64])], autograph=False)
     check.options(bad_data=True).model(serve, *({"x": rng.tensor((batch, 3, 64))} for batch in (1, 2, 3, 1)))
+
+
+@pytest.mark.nightly
+def test_a_long_formula_on_a_scalar_that_gains_an_axis(check):
+    check(lambda x: [tf.math.digamma(x)[None], tf.math.lgamma(x + 1)[None, None]], x=np.float32(0.375))

@@ -32,7 +32,7 @@ def non_max_suppression(
     boxes = b.op("Reshape", boxes, b.constant([0, 0, 4]), special_zero=True)
     if all(map(comes_from_sizes, b.node.inputs)):
         # What OpenVINO takes for a constant has to have a static shape.
-        limit = b.op("Add", limit, b.unfoldable_zero(), auto_broadcast="numpy")
+        limit = b.varying(limit)
     attrs: dict[str, Any] = {"box_encoding": "corner", "sort_result_descending": False, "output_type": "i32"}
     rows, _, count = b.ops("NonMaxSuppression", boxes, scores, limit, _next_above(b, overlap), floor, **attrs)
     return b.op("Slice", rows, b.constant([0]), count, b.constant([1]), b.constant([0]))

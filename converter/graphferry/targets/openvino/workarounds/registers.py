@@ -23,7 +23,7 @@ _MOST_SHARED = 7
 
 def unfused(x: Value) -> Value:
     """Nothing is fused across a change of rank, and the step between the two keeps them from cancelling."""
-    return x if x.const is not None or not x.shape else p.squeeze(opaque(p.unsqueeze(x, axes=[0])), axes=[0])
+    return x if x.const is not None or x.shape is None else p.squeeze(opaque(p.unsqueeze(x, axes=[0])), axes=[0])
 
 
 def _is_column(x: Value) -> bool:
@@ -45,7 +45,7 @@ def _ends(graph: Graph) -> set[Value]:
 
 def _ends_of_long_formulas(graph: Graph) -> set[Value]:
     """Such as the series in which JAX writes digamma."""
-    steps = [node for node in graph.walk() if node.primitive.elementwise and node.outputs[0].shape]
+    steps = [node for node in graph.walk() if node.primitive.elementwise and node.outputs[0].shape is not None]
     readers = Counter(x for node in steps for x in set(node.inputs))
     shared, ends = dict[Value, set[Value]](), set[Value]()
     for node in steps:

@@ -1,0 +1,22 @@
+"""Once OpenVINO knows the sizes, it takes what comes from them for a constant, also behind steps that it cannot fold.
+
+Whatever gets its shape from such a step is then a constant of an open shape, which does not compile.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_combinations.py::test_a_constant_of_dynamic_shape_does_not_compile
+"""
+
+from __future__ import annotations
+
+from graphferry.ir import Node
+from graphferry.ir import primitives as p
+from graphferry.ir.primitives.lookups import bucketize
+from graphferry.ir.primitives.ordering import unique
+from graphferry.passes.analyses.sizes import comes_from_sizes
+
+_NOT_FOLDED = {p.bitwise_and, p.bitwise_or, p.bitwise_xor, p.cumsum, bucketize, unique}
+
+
+def must_vary(node: Node) -> bool:
+    """Whether OpenVINO has to think that the node's first operand changes with each request."""
+    return node.primitive in _NOT_FOLDED and all(map(comes_from_sizes, node.inputs))
