@@ -31,6 +31,7 @@ _DOCUMENTED = {
         "of complex numbers is not supported",
         "known only at run time, and this op needs it at conversion",
         "the image has no rows, columns or channels",
+        "the filter must have . dimensions, none of them 0",
         "a -1 beside a size of 0",
         "NaN, infinity or a number past 1e15 enters a convolution",
     ],

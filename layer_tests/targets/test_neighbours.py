@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.trials import check_each
 
 
@@ -184,6 +185,36 @@ def test_a_sum_that_is_larger_than_its_convolution(check, rng):
     weights = rng.tensor((1, 1, 1, 1))
     check = check.options(shapes={"x": [1, None], "pixel": [1, 1, 1, 1]})
     check(lambda x, pixel: x + tf.nn.conv2d(pixel, weights, 1, "VALID"), x=rng.tensor((1, 2)), pixel=weights * 2)
+
+
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize(
+    ("image", "term"),
+    [
+        ([None, 3, 3, 4], [1, 3, 3, 4]),
+        nightly([None, 3, 3, 4], [1, None, 3, 4]),
+        nightly([None] * 3 + [4], [2, 3, 3, 4]),
+    ],
+    ids=str,
+)
+def test_a_sum_that_is_broadcast_against_its_convolution(check, rng, image, term):
+    weights = rng.tensor((1, 1, 4, 4))
+
+    def request(*sizes):
+        return {"x": rng.tensor([*sizes, 4]), "y": rng.tensor([size or 1 for size in term])}
+
+    requests = [request(2, 3, 3), request(1, 3, 3), *([request(1, 1, 1)] if image[1] is None else [])]
+    check = check.options(shapes={"x": image, "y": term})
+    check_each(check, lambda x, y: y + tf.nn.conv2d(x, weights, 1, "VALID"), *requests)
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+def test_an_empty_batch_of_single_pixels_is_rearranged(check, rng):
+    requests = [{"x": rng.tensor((count, 1, 1, 1))} for count in (4, 0)]
+    check = check.options(shapes={"x": [None, 1, 1, 1]})
+    check_each(check, lambda x: tf.batch_to_space(x, [2, 2], [[0, 1], [1, 0]]), *requests)
 
 
 @pytest.mark.grid(shapes="dynamic")

@@ -11,7 +11,7 @@ from typing import Any
 
 from graphferry.ir import Symbol, Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.builder import as_written, largest_size
+from graphferry.ir.builder import FIRST, as_written, largest_size
 from graphferry.ir.dtypes import INT32, INTEGERS, limits
 from graphferry.ir.graph import Primitive
 from graphferry.ir.primitives import functions
@@ -69,6 +69,15 @@ def reshape_to_a_zero(x: Value, shape: Value) -> Value | None:
         return p.reshape(x, opaque(shape))
 
 
+def _follows_an_open_reshape(x: Value) -> bool:
+    """Behind one, OpenVINO may take sizes for open that are known here."""
+    while x.node is not None and x.node.primitive.moves == FIRST:
+        if x.node.primitive is p.reshape and x.node.inputs[1].const is None:
+            return True
+        x = x.node.inputs[0]
+    return False
+
+
 @works_around(p.transpose)
 def transpose_of_ones(x: Value, *, perm: Sequence[int]) -> Value | None:
     """A Transpose that moves only sizes of 1 becomes a Reshape with -1 and 0, which both misread a size of 0."""
@@ -76,7 +85,7 @@ def transpose_of_ones(x: Value, *, perm: Sequence[int]) -> Value | None:
         return None
     others = [axis for axis in perm if x.dims[axis] != 1]
     may_be_zero = sum(not shapes.conflict(dim, 0) for dim in x.dims)
-    if others != sorted(others) or may_be_zero < 2:
+    if others != sorted(others) or may_be_zero < (1 if _follows_an_open_reshape(x) else 2):
         return None
     return p.reshape(x, [p.dim(x, axis) for axis in perm])
 

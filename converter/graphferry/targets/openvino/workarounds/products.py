@@ -79,12 +79,20 @@ def scale_of_a_dense_image(a: Value, b: Value) -> Value | None:
     return None
 
 
+def _may_be_broadcast(x: Value, other: Value) -> bool:
+    """In a way that OpenVINO does not foresee."""
+    sizes = shapes.static(x.shape)
+    if sizes is not None:
+        return 1 in sizes and shapes.static(other.shape) is None
+    pairs = zip((x.shape or ())[::-1], (other.shape or ())[::-1], strict=False)
+    return stored(other) is None and any(isinstance(own, int) != isinstance(size, int) for own, size in pairs)
+
+
 @works_around_each(p.add, p.sub)
 def sum_that_widens_a_convolution(op: Primitive[..., Any], a: Value, b: Value) -> Value | None:
-    """A sum is fused into a convolution of fixed shape even if the other term may be larger, and then fails."""
+    """A sum is fused into a convolution even if a size is open in only one term, and then fails where they differ."""
     for x, other in ((a, b), (b, a)):
-        sizes = shapes.static(x.shape)
-        if sizes and 1 in sizes and shapes.static(other.shape) is None and follows_a_convolution(x):
+        if _may_be_broadcast(x, other) and follows_a_convolution(x):
             result: Value = op(*(opaque(each) if each is x else each for each in (a, b)))
             return result
     return None
