@@ -251,3 +251,14 @@ def test_an_open_batch_times_a_stack_of_weights(check, rng):
 @pytest.mark.nightly
 def test_a_long_formula_on_a_scalar_that_gains_an_axis(check):
     check(lambda x: [tf.math.digamma(x)[None], tf.math.lgamma(x + 1)[None, None]], x=np.float32(0.375))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("skipped", [None, "all"])
+def test_a_size_of_0_that_only_the_runtime_knows(check, rng, skipped):
+    def build(x):
+        nothing = tf.reduce_prod(x, 0, keepdims=True)[:1:-2]
+        return nothing[None], tf.squeeze(nothing[:, None], 1)
+
+    check.options(skip_pass=skipped)(build, x=rng.tensor((2, 3), "complex64"))
