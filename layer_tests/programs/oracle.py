@@ -16,6 +16,7 @@ from .rounding import run_eagerly
 from .undefined import Undefined
 
 _CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
+_SIZES = re.compile(r"ops\.(Shape|Size|Rank)\(")
 
 
 class _Optimised:
@@ -64,6 +65,20 @@ def _is_stable(expected, port, results):
     return all(compare(_as_array(each), expected.outputs[port], Tolerance(rtol / 2, atol / 2)).ok for each in results)
 
 
+def _gives_only_known_sizes(program, raising):
+    """Whether the outputs read the statement only through sizes that are known when the graph is built."""
+    if not any(_SIZES.match(statement.expression) for statement in program.statements):
+        return False
+    tensors, needed = program.build()[1], set(program.outputs)
+    for statement in reversed(program.statements):
+        if needed.intersection(statement.targets):
+            if statement is raising:
+                return False
+            if not _SIZES.match(statement.expression) or tf.get_static_value(tensors[statement.targets[0]]) is None:
+                needed.update(statement.operands)
+    return raising is not None
+
+
 def _expect(program, request, reference, optimised, ports):
     traces = [run_eagerly(program, request)]
     if any(traces[0].rounded.values()):
@@ -75,9 +90,9 @@ def _expect(program, request, reference, optimised, ports):
     except Rejected as error:
         expected.error = " ".join(error.details)
         has_dead_side = any(_CONSTANT_CHOICE.search(statement.expression) for statement in program.statements)
-        if has_dead_side or optimised.accepts(feeds):
+        if has_dead_side or optimised.accepts(feeds) or _gives_only_known_sizes(program, traces[0].raised):
             raise Undefined("no result needs the values of the op that raises") from error
-    if any(trace.raised != (expected.outputs is None) for trace in traces):
+    if any(bool(trace.raised) != (expected.outputs is None) for trace in traces):
         raise Undefined("whether TensorFlow raises")
     for name, port in zip(program.outputs, program.output_ports, strict=True) if expected.outputs else ():
         expected.rounded[port] = traces[0].rounded.get(name)

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from .private_ops import ops
-from .program import evaluate, namespace
+from .program import Statement, evaluate, namespace
 from .stand_ins import STAND_INS
 from .undefined import Undefined, require_defined
 
@@ -159,7 +159,7 @@ class Trace:
     values: dict = field(default_factory=dict)
     rounded: dict = field(default_factory=dict)  # by name, the float types that were rounded on the way to it
     is_wide: bool = False
-    raised: bool = False
+    raised: Statement | None = None
 
 
 def run_eagerly(program, request, direction=0):
@@ -173,7 +173,7 @@ def run_eagerly(program, request, direction=0):
         try:
             results = evaluate(statement.expression, trace.values)
         except (tf.errors.OpError, ValueError):
-            trace.raised = True
+            trace.raised = statement
             break
         for name, result in zip(statement.targets, results if statement.unpacks else [results], strict=True):
             trace.values[name], trace.rounded[name] = result, probe.rounded
