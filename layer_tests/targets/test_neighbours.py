@@ -147,6 +147,20 @@ def test_a_step_after_a_product_over_nothing(check, step):
     check(lambda x: step(tf.matmul(x, x, transpose_a=True)), x=np.zeros((0, 2), "float32"))
 
 
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+def test_a_product_with_one_number_after_a_product_over_nothing(check):
+    check(lambda x, y: x @ y @ np.float32([[0.5]]), x=np.zeros((2, 0), "float32"), y=np.zeros((0, 1), "float32"))
+
+
+@pytest.mark.grid(target="openvino", shapes="static")
+def test_sizes_that_only_the_runtime_sees_cannot_fit(check, rng):
+    def build(x, ids):
+        return tf.math.unsorted_segment_prod(tf.gather_nd(x, tf.where(x > 0)), ids, 4)
+
+    check.options(check_output=True).raises("OpenVINO rejects", build, x=rng.tensor((1, 2)), ids=rng.indices([15], 4))
+
+
 @pytest.mark.grid(shapes="dynamic")
 def test_a_padded_image_without_rows(check, rng):
     weights = rng.tensor((3, 1, 1, 4))

@@ -159,11 +159,11 @@ def prepare(graph: Graph, metadata: Metadata, *, allow_float32: bool) -> Graph:
         settle_empty_images,
         fill_pooled_batches,
         untie_multiplied_weights,
-        products.unfuse_open_sums,
         copy_joined_outputs,
         partial(check_finite_images, hides_nan=floats.hides_nan),
         protect_size_checks,  # once the guards have added theirs
         partial(work_around, workarounds=WORKAROUNDS),
+        products.unfuse_open_sums,  # the workarounds make element-wise steps too
         unfuse_constants,  # the workarounds make reductions too
         end_fused_layers,
         limit_fused_kernels,  # the workarounds lengthen them

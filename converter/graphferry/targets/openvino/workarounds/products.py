@@ -107,6 +107,7 @@ def _before_moves(x: Value) -> Value:
 
 def unfuse_open_sums(graph: Graph) -> Graph:
     """A product with a step fused into it fails where its inner size is 0."""
-    fused = (_before_moves(x) for node in graph.walk() if node.primitive.elementwise for x in node.inputs)
+    steps = (node for node in graph.walk() if node.primitive.elementwise and node.primitive is not opaque)
+    fused = (_before_moves(x) for node in steps for x in node.inputs)
     lefts = {x: left for x in fused for left in operands(x, matmul)[:1] if left.shape and x.dtype in FLOATS}
     return hide(graph, {x for x, left in lefts.items() if isinstance(left.dims[-1], Symbol)})
