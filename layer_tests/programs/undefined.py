@@ -32,6 +32,14 @@ def _quotient_overflows(x, y):
     return x.dtype.kind == "i" and np.any(x == np.iinfo(x.dtype).min) and np.any(y == -1)
 
 
+def _quotient_is_denormal(x, y):
+    if x.dtype.kind != "f" or x.dtype == np.float16:
+        return False
+    with np.errstate(all="ignore"):
+        size = np.abs(x.astype(np.longdouble) / y)
+    return np.any((size > 0) & (size < np.finfo(np.float32).tiny))
+
+
 def _is_unsorted(sorted_inputs, values, **_):
     return _has_nan(a=sorted_inputs, b=values) or np.any(sorted_inputs[:, 1:] < sorted_inputs[:, :-1])
 
@@ -103,6 +111,8 @@ _RULES = [
     ("Cast", _cast_overflows),
     ("LeftShift RightShift", _shifts_too_far),
     ("Div FloorDiv TruncateDiv Mod FloorMod TruncateMod", _quotient_overflows),
+    # TensorFlow takes it for 0, which shows once it is rounded down.
+    ("FloorDiv", _quotient_is_denormal),
     ("LowerBound UpperBound", _is_unsorted),
     ("CombinedNonMaxSuppression", _scores_tie),
     ("AvgPool AvgPool3D MaxPool MaxPoolV2 MaxPool3D Conv Conv2D Conv3D DepthwiseConv2dNative", _window_is_larger),
