@@ -16,7 +16,8 @@ from .rounding import run_eagerly
 from .undefined import Undefined
 
 _CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
-_SIZES = re.compile(r"ops\.(Shape|Size|Rank)\(")
+# The ops that read only the sizes of their operand. A histogram of one bin is a count.
+_SIZES = re.compile(r"ops\.(Shape|Size|Rank|ZerosLike|OnesLike|HistogramFixedWidth(?=.*nbins=1\)))\(")
 
 
 class _Optimised:
@@ -65,6 +66,13 @@ def _is_stable(expected, port, results):
     return all(compare(_as_array(each), expected.outputs[port], Tolerance(rtol / 2, atol / 2)).ok for each in results)
 
 
+def _reads_a_known_size(statement, tensors):
+    if not (match := _SIZES.match(statement.expression)):
+        return False
+    shapes = [tensors[name].shape for name in statement.operands]
+    return all(shape.rank is not None if match[1] == "Rank" else shape.is_fully_defined() for shape in shapes)
+
+
 def _gives_only_known_sizes(program, raising):
     """Whether the outputs read the statement only through sizes that are known when the graph is built."""
     if not any(_SIZES.match(statement.expression) for statement in program.statements):
@@ -74,7 +82,7 @@ def _gives_only_known_sizes(program, raising):
         if needed.intersection(statement.targets):
             if statement is raising:
                 return False
-            if not _SIZES.match(statement.expression) or tf.get_static_value(tensors[statement.targets[0]]) is None:
+            if not _reads_a_known_size(statement, tensors):
                 needed.update(statement.operands)
     return raising is not None
 
