@@ -87,6 +87,11 @@ def test_result_that_does_not_fit(check, function):
     check.refuses("32 bits", function, x=np.int64([2**30 + 5] * 4))
 
 
+@pytest.mark.nightly
+def test_a_float_that_is_the_least_int32(check):
+    check(lambda x: tf.cast(x, tf.int64), x=np.float32([-(2.0**31), 2.0**31 - 128]))
+
+
 @DYNAMIC
 def test_hash_of_small_ids_needs_no_flag(check, rng):
     def crossed(x, y):

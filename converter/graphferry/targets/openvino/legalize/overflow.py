@@ -6,7 +6,7 @@ from collections import Counter
 
 from graphferry.ir import Graph, Node, Value, dtypes
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import FLOAT32, INT32, INT64, UINT32, UINT64, DType
+from graphferry.ir.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT32, UINT64, DType
 from graphferry.ir.primitives.elementwise import shift_left
 from graphferry.ir.primitives.joined import enforce_elements
 from graphferry.passes.rewriter import Pair, Rewritten
@@ -49,7 +49,9 @@ def wrapped_negatives(graph: Graph) -> set[Value]:
 def widening_cast(x: Value, dtype: DType) -> Rewritten:
     if x.dtype in dtypes.FLOATS:
         wide = p.cast(x, FLOAT32)
-        token = enforce_elements((wide < 2.0**31) & (wide > (-1.0 if dtype == UINT64 else -(2.0**31))), OVERFLOW)
+        # A float64 just below the least int32 is rounded to it.
+        is_not_below = wide > -1.0 if dtype == UINT64 else wide > LEAST if x.dtype == FLOAT64 else wide >= LEAST
+        token = enforce_elements((wide < 2.0**31) & is_not_below, OVERFLOW)
         return p.after(p.cast(x, dtype), token)
     if x.dtype == UINT32 and not x.within(0, GREATEST):
         return Pair(p.cast(x, INT32), p.zeros(p.shape_of(x), INT32))
