@@ -276,3 +276,15 @@ def test_a_size_of_0_that_only_the_runtime_knows(check, rng, skipped):
         return nothing[None], tf.squeeze(nothing[:, None], 1)
 
     check.options(skip_pass=skipped)(build, x=rng.tensor((2, 3), "complex64"))
+
+
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.filterwarnings("ignore:the rank of")
+def test_empty_inputs_beside_a_tensor_of_unknown_rank(check, rng):
+    def build(ids, others):
+        return tf.gather_nd(np.arange(6, dtype="float32"), ids)[..., 1], tf.unique(others)[0]
+
+    counts = [(3, 3), (0, 0), (2, 0)]
+    requests = [{"ids": rng.indices((rows, 1), 6), "others": rng.indices((others,), 6)} for rows, others in counts]
+    check_each(check.options(bad_data=True), build, *requests)

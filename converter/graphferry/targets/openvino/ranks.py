@@ -9,6 +9,7 @@ import openvino as ov
 
 from graphferry.support.diagnostics import warn
 from graphferry.support.errors import ConversionError, printable
+from graphferry.targets.openvino.workarounds.empty_gathers import replace_empty_gathers
 
 RANK_BY_DATA = "the rank of this result depends on the data, and OpenVINO needs to know it."
 FIX_THE_RANK = "fix the length of its shape with tf.ensure_shape, give tf.squeeze an axis, or convert to ONNX"
@@ -34,6 +35,7 @@ def with_sizes(model: Any, shapes: Sequence[Sequence[int]]) -> Any:
     """A copy whose inputs have these sizes where they had none. -1 leaves one open."""
     copy = model.clone()
     copy.reshape({i: _narrowed(copy.input(i).partial_shape, shape) for i, shape in enumerate(shapes)})
+    replace_empty_gathers(copy)
     return copy
 
 

@@ -1,0 +1,48 @@
+"""OpenVINO dies compiling a gather that it knows to be empty, and it may know more sizes than the converter did.
+
+Needed for: OpenVINO 2026.5
+Test: tests/runtime_faults/test_gathers.py::test_openvino_dies_compiling_an_empty_gather
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import openvino as ov
+from openvino.utils.node_factory import NodeFactory
+
+
+def _gathers(model: Any) -> Iterator[Any]:
+    for node in model.get_ops():
+        kind = node.get_type_name()
+        if kind == "If":
+            yield from (*_gathers(node.get_then_body()), *_gathers(node.get_else_body()))
+        elif kind == "Loop":
+            yield from _gathers(node.get_function())
+        elif kind == "Gather":
+            yield node
+
+
+def _nothing_from(gather: Any) -> Any:
+    """It reads the gather's operands, so that the checks before them still run."""
+    factory, result = NodeFactory("opset15"), gather.output(0)
+
+    def op(kind: str, *inputs: Any, **attrs: Any) -> Any:
+        operands = [ov.op.Constant(np.array(x, np.int32)).output(0) if isinstance(x, list) else x for x in inputs]
+        return factory.create(kind, operands, attrs).output(0)
+
+    parts = []
+    for operand in gather.input_values()[:2]:
+        flat = op("Reshape", operand, [-1], special_zero=False)
+        nothing = op("Slice", flat, [0], [0], [1])
+        parts.append(op("Convert", nothing, destination_type=result.element_type.get_type_name()))
+    return op("Reshape", op("Concat", *parts, axis=0), list(result.shape), special_zero=False)
+
+
+def replace_empty_gathers(model: Any) -> None:
+    for gather in list(_gathers(model)):
+        result = gather.output(0)
+        if result.partial_shape.is_static and 0 in list(result.shape):
+            result.replace(_nothing_from(gather))
