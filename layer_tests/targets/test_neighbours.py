@@ -288,3 +288,14 @@ def test_empty_inputs_beside_a_tensor_of_unknown_rank(check, rng):
     counts = [(3, 3), (0, 0), (2, 0)]
     requests = [{"ids": rng.indices((rows, 1), 6), "others": rng.indices((others,), 6)} for rows, others in counts]
     check_each(check.options(bad_data=True), build, *requests)
+
+
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.grid(shapes="dynamic")
+def test_a_flattened_tensor_without_rows_has_lost_its_other_sizes(check, rng):
+    def build(x):
+        return tf.reshape(tf.tanh(tf.reshape(x, [-1, 3])), [-1, 2, tf.shape(x)[2], 3])
+
+    check = check.options(shapes={"x": [2, 2, None, 3]})
+    check(build, x=rng.tensor((2, 2, 5, 3)))
+    check.refuses("a -1 beside a size of 0", build, x=rng.tensor((2, 2, 0, 3)))

@@ -50,7 +50,7 @@ def _open_size(x: Value, wanted: Value) -> Value:
     found = p.as_size(missing) if isinstance(missing, int) else p.dim(x, x.dims.index(missing))
     is_empty = p.any_(p.equal(p.vector([p.gather(wanted, i) for i, d in enumerate(dims) if isinstance(d, Symbol)]), 0))
     # Once a product of sizes is 0, its other factors go to the -1.
-    has_product = any(isinstance(dim, Symbol) and dim.factors for dim in others)
+    has_product = any(isinstance(dim, Symbol) and dim.factors for dim in (*others, *x.dims))
     if not has_product and isinstance(missing, int):
         return found
     if all(isinstance(dim, Symbol) for dim in others):
