@@ -299,3 +299,29 @@ def test_a_flattened_tensor_without_rows_has_lost_its_other_sizes(check, rng):
     check = check.options(shapes={"x": [2, 2, None, 3]})
     check(build, x=rng.tensor((2, 2, 5, 3)))
     check.refuses("a -1 beside a size of 0", build, x=rng.tensor((2, 2, 0, 3)))
+
+
+STEPS_THAT_IGNORE_THEIR_OPERAND = {
+    "quotient": lambda y: tf.raw_ops.DivNoNan(x=y, y=0.0),
+    "product": lambda y: tf.raw_ops.MulNoNan(x=y, y=0.0),
+    "logarithm": lambda y: tf.raw_ops.Xlogy(x=0.0, y=y),
+    "integer product": lambda y: tf.cast(y, tf.int32) * 0,
+    "float product": lambda y: y * 0,
+    "power": lambda y: y**0,
+    "and": lambda y: (y > 0) & False,
+    "or": lambda y: (y > 0) | True,
+    "mask": lambda y: tf.bitwise.bitwise_and(tf.cast(y, tf.int32), 0),
+    "clip": lambda y: tf.clip_by_value(y, 1, 1),
+    "choice by size": lambda y: tf.where(tf.size(y) > 0, 0.0, y),
+    "part": lambda y: tf.concat([y, [1.0]], 0)[-1],
+}
+
+
+@pytest.mark.nightly(shapes="dynamic")
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.parametrize("step", ["quotient", *map(nightly, list(STEPS_THAT_IGNORE_THEIR_OPERAND)[1:])])
+def test_a_check_outlives_a_step_that_ignores_its_operand(check, step):
+    def build(x, ids):
+        return STEPS_THAT_IGNORE_THEIR_OPERAND[step](tf.gather(x, ids))
+
+    check.raises("is not in", build, x=np.float32([1, 2]), ids=np.int32([0, 2, 1]))

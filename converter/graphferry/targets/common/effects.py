@@ -11,6 +11,7 @@ from graphferry.ir import Graph, Node, Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, building, elements_of, emit, primitive, reroute
 from graphferry.ir.primitives.joined import embed
+from graphferry.passes.analyses.sizes import comes_from_sizes
 
 
 @primitive()
@@ -62,7 +63,8 @@ def _surely_read(node: Node, unsized: set[Value]) -> Iterator[Value]:
     op, first = node.primitive, node.inputs[0]
     if op is p.shape_of or any(output.is_empty for output in node.outputs):
         return
-    if op is p.branch or op is p.while_:
+    # A choice whose condition is known drops one side.
+    if op is p.branch or op is p.while_ or (op is p.where and comes_from_sizes(first)):
         yield first
         return
     positions = range(len(node.inputs))[op.indexes or slice(0)]
