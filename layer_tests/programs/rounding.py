@@ -110,6 +110,10 @@ class Probe:
             # A product may wrap around 64 bits, to a result that looks small.
             factors = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]
             self.is_wide |= any(np.log2(np.maximum(np.abs(np.asarray(x, float)), 1)).sum() >= 63 for x in factors[:1])
+        if op in ("Pow", "LeftShift") and np.asarray(arguments["x"]).dtype in (np.int64, np.uint64):
+            # So may these.
+            base, count = (np.abs(np.asarray(arguments[name], float)).max(initial=1) for name in "xy")
+            self.is_wide |= bool((np.log2(base) * count if op == "Pow" else np.log2(base) + count) >= 63)
         if op in _SUMS or op.endswith("Mean"):
             # A partial sum may outgrow 32 bits although the result does not.
             integers = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]

@@ -325,3 +325,13 @@ def test_a_check_outlives_a_step_that_ignores_its_operand(check, step):
         return STEPS_THAT_IGNORE_THEIR_OPERAND[step](tf.gather(x, ids))
 
     check.raises("is not in", build, x=np.float32([1, 2]), ids=np.int32([0, 2, 1]))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="static")
+def test_a_check_behind_a_gather_that_only_the_runtime_knows_to_be_empty(check):
+    def build(x, n):
+        samples = tf.cast(tf.raw_ops.UniqueV2(x=x, axis=[0])[0], tf.float32)
+        return tf.raw_ops.NthElement(input=tf.raw_ops.AudioSpectrogram(input=samples, window_size=5, stride=3), n=n)
+
+    check(build, x=np.int64([[6, 1], [0, 4]]), n=np.int32(0))

@@ -26,19 +26,20 @@ def _gathers(model: Any) -> Iterator[Any]:
 
 
 def _nothing_from(gather: Any) -> Any:
-    """It reads the gather's operands, so that the checks before them still run."""
+    """It reads the gather's operands, so that their checks still run and it is not taken for a constant."""
     factory, result = NodeFactory("opset15"), gather.output(0)
 
     def op(kind: str, *inputs: Any, **attrs: Any) -> Any:
         operands = [ov.op.Constant(np.array(x, np.int32)).output(0) if isinstance(x, list) else x for x in inputs]
         return factory.create(kind, operands, attrs).output(0)
 
-    parts = []
+    sums = []
     for operand in gather.input_values()[:2]:
-        flat = op("Reshape", operand, [-1], special_zero=False)
-        nothing = op("Slice", flat, [0], [0], [1])
-        parts.append(op("Convert", nothing, destination_type=result.element_type.get_type_name()))
-    return op("Reshape", op("Concat", *parts, axis=0), list(result.shape), special_zero=False)
+        first = op("Slice", op("Reshape", operand, [-1], special_zero=False), [0], [1], [1])
+        sums.append(op("ReduceSum", op("Convert", first, destination_type="f32"), [0], keep_dims=False))
+    total = op("Add", *sums, auto_broadcast="numpy")
+    number = op("Convert", total, destination_type=result.element_type.get_type_name())
+    return op("Broadcast", number, list(result.shape), [], mode="explicit")
 
 
 def replace_empty_gathers(model: Any) -> None:
