@@ -118,6 +118,9 @@ class Probe:
             # A partial sum may outgrow 32 bits although the result does not.
             integers = [x for x in _flat(arguments.values()) if isinstance(x, tf.Tensor) and x.dtype.is_integer]
             self.is_wide |= any(np.abs(np.asarray(x, float)).sum() >= 2**31 for x in integers)
+        if op == "QuantizeV2" and self.rounded:
+            # Behind a layer, even one whose result is exact, the steps before the rounding may be merged.
+            arguments["input"] *= 1 + self._direction * ULPS * float(np.finfo(np.float32).eps)
         result = getattr(ops, op)(**arguments)
         if op in _BATCH_NORMS and not arguments["is_training"]:
             # Only oneDNN's kernel writes these, and stale memory would make one seed give different programs.

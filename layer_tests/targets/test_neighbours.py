@@ -335,3 +335,13 @@ def test_a_check_behind_a_gather_that_only_the_runtime_knows_to_be_empty(check):
         return tf.raw_ops.NthElement(input=tf.raw_ops.AudioSpectrogram(input=samples, window_size=5, stride=3), n=n)
 
     check(build, x=np.int64([[6, 1], [0, 4]]), n=np.int32(0))
+
+
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.grid(shapes="dynamic")
+def test_sizes_are_checked_behind_a_step_that_ignores_its_operand(check, rng):
+    def build(a, b):
+        return tf.raw_ops.Xdivy(x=0.0, y=tf.matmul(a, b, transpose_a=True))
+
+    check = check.options(shapes={"a": [None, 2], "b": [None, 1]})
+    check.raises("MatMul", build, a=rng.tensor((1, 2)), b=rng.tensor((2, 1)))

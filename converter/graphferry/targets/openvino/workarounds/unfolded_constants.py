@@ -19,4 +19,7 @@ _NOT_FOLDED = {p.bitwise_and, p.bitwise_or, p.bitwise_xor, p.cumsum, bucketize, 
 
 def must_vary(node: Node) -> bool:
     """Whether OpenVINO has to think that the node's first operand changes with each request."""
+    if node.primitive is p.where and (condition := node.inputs[0].const) is not None:
+        # It would drop the other side, and never see whether the sizes there fit each other.
+        return bool(condition.all() or not condition.any())
     return node.primitive in _NOT_FOLDED and all(map(comes_from_sizes, node.inputs))
