@@ -283,7 +283,8 @@ def test_a_size_of_0_that_only_the_runtime_knows(check, rng, skipped):
 @pytest.mark.filterwarnings("ignore:the rank of")
 def test_empty_inputs_beside_a_tensor_of_unknown_rank(check, rng):
     def build(ids, others):
-        return tf.gather_nd(np.arange(6, dtype="float32"), ids)[..., 1], tf.unique(others)[0]
+        scattered = tf.tensor_scatter_nd_update(tf.zeros([6, 6], others.dtype), tf.stack([others] * 2, -1), others)
+        return tf.gather_nd(np.arange(6, dtype="float32"), ids)[..., 1], tf.unique(others)[0], scattered
 
     counts = [(3, 3), (0, 0), (2, 0)]
     requests = [{"ids": rng.indices((rows, 1), 6), "others": rng.indices((others,), 6)} for rows, others in counts]

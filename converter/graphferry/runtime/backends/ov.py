@@ -147,10 +147,12 @@ class OvSession:
             return lane[()]
         shapes = [feeds[port.port].shape for port in self.metadata.inputs]
         ranks = tuple((-1,) * len(shape) for shape in shapes)
-        last_sizes = tuple((*rank[1:], *shape[-1:]) for rank, shape in zip(ranks, shapes, strict=True))
-        # A gather that is known to be empty crashes the compiler, so zeros stay unknown.
+        # Much that is known to be empty does not compile, so a size of 0 is the last to be fixed.
         sizes = tuple(tuple(size or -1 for size in shape) for shape in shapes)
-        for fixed in (ranks, last_sizes, sizes):
+        last_sizes, last_zeros = (
+            tuple((*rank[1:], *shape[-1:]) for rank, shape in zip(ranks, each, strict=True)) for each in (sizes, shapes)
+        )
+        for fixed in (ranks, last_sizes, sizes, last_zeros):
             if fixed not in lane:
                 if len(lane) >= _SHAPES_KEPT:
                     del lane[next(iter(lane))]  # the oldest
