@@ -113,3 +113,16 @@ def test_true_norms_are_still_fused(tmp_path):
     ort.InferenceSession(model.to_onnx().SerializeToString(), options)
     assert "SimplifiedLayerNormalization" in {node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node}
     assert "Maximum" not in {node.get_type_name() for node in model.to_openvino().get_ops()}
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(target="onnx")
+@pytest.mark.parametrize("skipped", [None, "all"])
+@pytest.mark.parametrize("dtype", ["int32", "uint8", "bool", "float64", "float16"])
+def test_norms_of_a_cast(check, rng, dtype, skipped):
+    def build(x, y):
+        x, y = tf.cast(x, tf.float32), tf.cast(y, tf.float32)
+        return layer_norm(x), y / tf.sqrt(mean(y**2) + 1e-3) * GAIN
+
+    data = rng.indices((3, 4), 3).astype(dtype)
+    check.options(shapes={"x": [None, 4], "y": [None, 4]}, skip_pass=skipped)(build, x=data, y=data)

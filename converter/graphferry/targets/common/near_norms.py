@@ -63,11 +63,16 @@ def _scales_rightly(normal: Value, readers: _Readers, depth: int = 2) -> bool:
     return True
 
 
+def _starts_with_a_cast(x: Value) -> bool:
+    """onnxruntime takes it into a layer norm, whatever its type, and then does not load."""
+    return any(operands(each, p.convert) for each in operands(_uncast(x), p.sub)[:1])
+
+
 def _is_a_norm(root: Node, spread: Node, epsilon: Value | None, readers: _Readers) -> bool:
     x = _squared(_uncast(spread.inputs[0]))
     if x is None or x.shape is None or not spread.attrs["keepdims"] or not _is_centred_rightly(x, spread, readers):
         return False
-    if epsilon is not None and not (number_of(epsilon) or 0) > 0:
+    if _starts_with_a_cast(x) or (epsilon is not None and not (number_of(epsilon) or 0) > 0):
         return False
     if root.primitive is f.power and number_of(root.inputs[1]) not in (0.5, -0.5):
         return False
