@@ -7,6 +7,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import tensorflow as tf
+
 from graphferry.support.errors import ConversionError, GraphferryError, RunError
 from graphferry.support.isolation import Crash, Worker
 from graphferry.support.options import SaveOptions, SourceOptions
@@ -80,6 +82,13 @@ def _set_audit(is_on):
     os.environ["GRAPHFERRY_AUDIT_INDICES"] = "1" if is_on else ""
 
 
+def _needs_an_open_rank(error, program):
+    """One that TensorFlow does not know either."""
+    if "this op needs the rank of its input" not in str(error):
+        return False
+    return any(isinstance(x, tf.Tensor) and x.shape.rank is None for x in program.build()[1].values())
+
+
 def _judge_target(target, program, graph, split, expected, tally):
     file = graph.with_name(f"model{TARGETS[target].suffix}")
     requests, stage = [each.request for each in expected.values()], "refused"
@@ -99,7 +108,8 @@ def _judge_target(target, program, graph, split, expected, tally):
             return _judge_target(target, program, graph, [], expected, tally)
         is_invalid = all(each.outputs is None for each in expected.values())
         is_wide = any(each.is_wide for each in expected.values())
-        if (is_invalid and isinstance(error, ConversionError)) or _is_documented(error, target, is_wide):
+        is_documented = _is_documented(error, target, is_wide) or _needs_an_open_rank(error, program)
+        if (is_invalid and isinstance(error, ConversionError)) or is_documented:
             tally["documented refusals"] += 1
             return None
         # A kind of its own, so that shrinking does not turn a valid program into an invalid one.

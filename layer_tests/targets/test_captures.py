@@ -100,3 +100,19 @@ def test_strings_that_a_loop_stacks_stay_where_they_were(check, step):
 
     request = {"c": np.array([b"ferry", b"boat"], object), "rows": np.array([[b"a", b"b"], [b"c", b"d"]] * 2, object)}
     check_each(check.options(shapes={"c": [2], "rows": [None, 2]}), mapped, request, request)
+
+
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.grid(shapes="dynamic")
+def test_a_tensor_before_a_branch_outlives_the_resizing_of_later_ones(check, rng):
+    """With checks as data, the repeat is a branch whose inputs have fixed sizes. It runs amid the lookup."""
+    weights = rng.tensor((30, 4))
+
+    def build(words, x, counts):
+        table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "ab", "b"], [1, 2, 3]), 0)
+        rows = tf.repeat(x, counts, 0) @ weights
+        return table.lookup(words), tf.cumsum(rows - tf.reduce_mean(rows, 0, keepdims=True))
+
+    check = check.options(check_output=True, shapes={"x": [1, 4, 4, 30], "counts": [1]})
+    words = np.array([b"a", b"ab", b"ferry", b"b"] * 15, object)
+    check(build, words=words, x=rng.tensor((1, 4, 4, 30)), counts=np.int32([2]))

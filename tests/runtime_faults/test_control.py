@@ -137,3 +137,23 @@ def test_onnxruntime_empties_the_strings_that_a_loop_stacks():
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
     [y] = ort.InferenceSession(model.SerializeToString()).run(None, {"x": np.array(["ferry"], object)})
     assert y.tolist() == [["ferry"], [""]]
+
+
+def test_openvino_wipes_a_tensor_before_a_branch_that_is_dynamic_only_inside():
+    def body(step):
+        values = ops.parameter([3], np.float32)
+        return values, ov.Model([ops.result(step(values))], [values])
+
+    first, counts = body(lambda values: ops.reduce_sum(ops.convert(ops.non_zero(values), "f32"), [0, 1]))
+    second, sums = body(lambda values: ops.reduce_sum(values, [0]))
+    x, z = vectors(2)
+    total = ops.reduce_sum(ops.cum_sum(ops.broadcast(np.float32(1), ops.shape_of(x)), 0), [0])
+    node = ov.op.if_op(ops.greater(total, np.float32(0)).output(0))
+    node.set_then_body(counts)
+    node.set_else_body(sums)
+    node.set_input(ops.multiply(total, np.float32([1, 2, 3])).output(0), first, second)
+    scale = node.set_output(counts.get_results()[0], sums.get_results()[0])
+    node.validate_and_infer_types()
+    run = compiled([total, ops.reduce_sum(ops.cum_sum(ops.cum_sum(ops.multiply(z, scale), 0), 0), [0])], [x, z])
+    inputs = [np.ones(20, "float32"), np.ones(20000, "float32")]
+    assert [float(run(inputs)[0]) == 210 for _ in range(2)] == [False, True]
