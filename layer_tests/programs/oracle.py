@@ -17,7 +17,7 @@ from .undefined import Undefined
 
 _CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
 # The ops that read only the sizes of their operand. A histogram of one bin is a count.
-_SIZES = re.compile(r"ops\.(Shape|Size|Rank|ZerosLike|OnesLike|HistogramFixedWidth(?=.*nbins=1\)))\(")
+_SIZES = re.compile(r"(?:ops|tf)\.(shape|Shape|Size|Rank|ZerosLike|OnesLike|HistogramFixedWidth(?=.*nbins=1\)))\(")
 
 
 class _Optimised:
@@ -67,10 +67,12 @@ def _is_stable(expected, port, results):
 
 
 def _reads_a_known_size(statement, tensors):
-    if not (match := _SIZES.match(statement.expression)):
+    if not _SIZES.match(statement.expression):
         return False
-    shapes = [tensors[name].shape for name in statement.operands]
-    return all(shape.rank is not None if match[1] == "Rank" else shape.is_fully_defined() for shape in shapes)
+    if axis := re.fullmatch(r"tf\.shape\((\w+), [\w.]+\)\[(-?\d)\]", statement.expression):
+        return tensors[axis[1]].shape[int(axis[2])] is not None
+    is_known = tf.get_static_value(tensors[statement.targets[0]]) is not None
+    return is_known or all(tensors[name].shape.is_fully_defined() for name in statement.operands)
 
 
 def _gives_only_known_sizes(program, raising):

@@ -1,6 +1,7 @@
 """Once OpenVINO knows the sizes, it takes what comes from them for a constant, also behind steps that it cannot fold.
 
-Whatever gets its shape from such a step is then a constant of an open shape, which does not compile.
+Whatever gets its shape from such a step is then a constant of an open shape, which does not compile. OpenVINO also
+drops the side of a choice that a constant condition does not take, and so never sees whether the sizes there fit.
 
 Needed for: OpenVINO 2026.5
 Test: tests/runtime_faults/test_combinations.py::test_a_constant_of_dynamic_shape_does_not_compile
@@ -20,6 +21,5 @@ _NOT_FOLDED = {p.bitwise_and, p.bitwise_or, p.bitwise_xor, p.cumsum, bucketize, 
 def must_vary(node: Node) -> bool:
     """Whether OpenVINO has to think that the node's first operand changes with each request."""
     if node.primitive is p.where and (condition := node.inputs[0].const) is not None:
-        # It would drop the other side, and never see whether the sizes there fit each other.
         return bool(condition.all() or not condition.any())
     return node.primitive in _NOT_FOLDED and all(map(comes_from_sizes, node.inputs))
