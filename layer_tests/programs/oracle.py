@@ -18,6 +18,7 @@ from .undefined import Undefined
 _CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
 # The ops that read only the sizes of their operand. A histogram of one bin is a count.
 _SIZES = re.compile(r"(?:ops|tf)\.(shape|Shape|Size|Rank|ZerosLike|OnesLike|HistogramFixedWidth(?=.*nbins=1\)))\(")
+_ONE_FOR_EACH = ("ops.ShapeN(", "ops.IdentityN(")
 
 
 class _Optimised:
@@ -75,17 +76,24 @@ def _reads_a_known_size(statement, tensors):
     return is_known or all(tensors[name].shape.is_fully_defined() for name in statement.operands)
 
 
-def _gives_only_known_sizes(program, raising):
-    """Whether the outputs read the statement only through sizes that are known when the graph is built."""
-    if not any(_SIZES.match(statement.expression) for statement in program.statements):
+def _operands_read(statement, needed, tensors):
+    if statement.expression.startswith(_ONE_FOR_EACH) and len(statement.targets) == len(statement.operands):
+        read = [x for result, x in zip(statement.targets, statement.operands, strict=True) if result in needed]
+        return [x for x in read if "IdentityN" in statement.expression or not tensors[x].shape.is_fully_defined()]
+    return [] if _reads_a_known_size(statement, tensors) else statement.operands
+
+
+def _is_unread(program, raising):
+    """Whether the outputs read nothing of the statement, or only sizes that are known when the graph is built."""
+    expressions = [statement.expression for statement in program.statements]
+    if not any(_SIZES.match(each) or each.startswith(_ONE_FOR_EACH) for each in expressions):
         return False
     tensors, needed = program.build()[1], set(program.outputs)
     for statement in reversed(program.statements):
         if needed.intersection(statement.targets):
             if statement is raising:
                 return False
-            if not _reads_a_known_size(statement, tensors):
-                needed.update(statement.operands)
+            needed.update(_operands_read(statement, needed, tensors))
     return raising is not None
 
 
@@ -100,7 +108,7 @@ def _expect(program, request, reference, optimised, ports):
     except Rejected as error:
         expected.error = " ".join(error.details)
         has_dead_side = any(_CONSTANT_CHOICE.search(statement.expression) for statement in program.statements)
-        if has_dead_side or optimised.accepts(feeds) or _gives_only_known_sizes(program, traces[0].raised):
+        if has_dead_side or optimised.accepts(feeds) or _is_unread(program, traces[0].raised):
             raise Undefined("no result needs the values of the op that raises") from error
     if any(bool(trace.raised) != (expected.outputs is None) for trace in traces):
         raise Undefined("whether TensorFlow raises")

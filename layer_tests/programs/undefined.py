@@ -40,6 +40,15 @@ def _quotient_is_denormal(x, y):
     return np.any((size > 0) & (size < np.finfo(np.float32).tiny))
 
 
+def _partial_product_overflows(input=None, data=None, **_):
+    """In some order of the factors. A 0 or a small factor then comes too late."""
+    factors = data if input is None else input
+    if factors.dtype.kind not in "fc":
+        return False
+    sizes = np.abs(factors[np.isfinite(factors)]).astype(float)
+    return np.log2(np.maximum(sizes, 1)).sum() >= np.finfo(np.float32).maxexp
+
+
 def _is_unsorted(sorted_inputs, values, **_):
     return _has_nan(a=sorted_inputs, b=values) or np.any(sorted_inputs[:, 1:] < sorted_inputs[:, :-1])
 
@@ -113,6 +122,7 @@ _RULES = [
     ("Div FloorDiv TruncateDiv Mod FloorMod TruncateMod", _quotient_overflows),
     # TensorFlow takes it for 0, which shows once it is rounded down.
     ("FloorDiv", _quotient_is_denormal),
+    ("Prod SegmentProd SegmentProdV2 UnsortedSegmentProd", _partial_product_overflows),
     ("LowerBound UpperBound", _is_unsorted),
     ("CombinedNonMaxSuppression", _scores_tie),
     ("AvgPool AvgPool3D MaxPool MaxPoolV2 MaxPool3D Conv Conv2D Conv3D DepthwiseConv2dNative", _window_is_larger),
