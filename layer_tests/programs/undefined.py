@@ -1,5 +1,7 @@
 """Operands for which TensorFlow has no one answer: its behaviour is undefined, or its own kernels disagree."""
 
+from functools import partial
+
 import numpy as np
 import tensorflow as tf
 
@@ -40,13 +42,13 @@ def _quotient_is_denormal(x, y):
     return np.any((size > 0) & (size < np.finfo(np.float32).tiny))
 
 
-def _partial_product_overflows(input=None, data=None, **_):
-    """In some order of the factors. A 0 or a small factor then comes too late."""
-    factors = data if input is None else input
-    if factors.dtype.kind not in "fc":
+def _partial_product_overflows(op, **arguments):
+    """With the large factors first. A 0 or a small factor then comes too late."""
+    name = "input" if op == "Prod" else "data"
+    if (factors := np.asarray(arguments[name])).dtype.kind not in "fc":
         return False
-    sizes = np.abs(factors[np.isfinite(factors)]).astype(float)
-    return np.log2(np.maximum(sizes, 1)).sum() >= np.finfo(np.float32).maxexp
+    large = np.maximum(np.abs(np.where(np.isfinite(factors), factors, 1)), 1).astype(np.float32)
+    return np.isinf(getattr(tf.raw_ops, op)(**arguments | {name: large})).any()
 
 
 def _is_unsorted(sorted_inputs, values, **_):
@@ -110,11 +112,13 @@ def _rows_do_not_fit_the_list(input_handle, tensor, **_):
     return not tensor.shape[1:].is_compatible_with([None if size == -1 else size for size in declared])
 
 
-# The operands of these ops make no arrays.
+_PRODUCTS = ("Prod", "SegmentProd", "SegmentProdV2", "UnsortedSegmentProd")
+# The operands of these ops make no arrays, or are handed on as they are.
 _RULES_ON_TENSORS = {
     "Einsum": _label_is_empty_and_not,
     "TensorListScatterIntoExistingList": _rows_do_not_fit_the_list,
     "TensorListGather": _picks_nothing_past_the_end,
+    **{op: partial(_partial_product_overflows, op) for op in _PRODUCTS},
 }
 _RULES = [
     ("Cast", _cast_overflows),
@@ -122,7 +126,6 @@ _RULES = [
     ("Div FloorDiv TruncateDiv Mod FloorMod TruncateMod", _quotient_overflows),
     # TensorFlow takes it for 0, which shows once it is rounded down.
     ("FloorDiv", _quotient_is_denormal),
-    ("Prod SegmentProd SegmentProdV2 UnsortedSegmentProd", _partial_product_overflows),
     ("LowerBound UpperBound", _is_unsorted),
     ("CombinedNonMaxSuppression", _scores_tie),
     ("AvgPool AvgPool3D MaxPool MaxPoolV2 MaxPool3D Conv Conv2D Conv3D DepthwiseConv2dNative", _window_is_larger),
