@@ -111,3 +111,11 @@ def test_operands_that_are_made_from_shapes_must_fit_too(check, rng, kind):
     dtype = "string" if kind == "strings" else "float32"
     trials = [{"a": rng.tensor((m, 2), dtype), "b": rng.tensor((n, 2), dtype)} for m, n in [(2, 2), (3, 2), (1, 2)]]
     check_each(check.options(bad_data=True), MADE_FROM_SHAPES[kind], *trials)
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_a_filled_part_whose_sizes_only_the_runtime_knows(check, rng, keepdims):
+    """The second axis is scanned behind a row of ones, which is as wide as what the first scan left."""
+    trials = [{"x": rng.tensor(shape, "complex64", -1, 1)} for shape in [(2, 2), (3, 1), (0, 2)]]
+    check_each(check, lambda x: tf.reduce_prod(x, [-1, -2], keepdims), *trials)

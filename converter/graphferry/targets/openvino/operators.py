@@ -16,4 +16,7 @@ class Operators(Protocol):
     def op(self, kind: str, *inputs: Output, **attrs: Any) -> Output:
         """Its first result, computed at a rank that OpenVINO gets right."""
 
+    def varying(self, x: Output) -> Output:
+        """The same tensor, which OpenVINO does not take for a constant."""
+
     def constant(self, data: Any, dtype: DType = ..., origin: str = "") -> Output: ...

@@ -94,6 +94,8 @@ def with_own_symbols(b: Operators, x: Output, value: Value) -> Output:
     if shapes.static(value.shape) is not None or value.dtype == STRING:
         return x
     sizes = b.op("ShapeOf", x, output_type="i32")
+    if comes_from_sizes(value):  # see unfolded_constants.py
+        sizes = b.varying(sizes)
     x = b.op("Reshape", x, b.op("BitwiseOr", sizes, sizes, auto_broadcast="numpy"), special_zero=False)
     known = [dim if isinstance(dim, int) else 0 for dim in value.shape or ()]
     return b.op("Reshape", x, b.constant(known), special_zero=True) if any(known) else x
