@@ -86,6 +86,8 @@ class OrtSession:
         declared = [list(map(_declared, ports)) for ports in (self._session.get_inputs(), self._session.get_outputs())]
         self.is_ours = stored is not None
         self.metadata = Metadata.from_json(stored) if stored else Metadata(declared[0], declared[1])
+        # The Python wrapper looks each input up in a list of all, although `load` has checked the names.
+        self._native = getattr(self._session, "_sess", self._session)
         self._output_names = [port.port for port in declared[1]]
         self._takes_bfloat16, self._gives_bfloat16 = (any(p.dtype == "bfloat16" for p in ports) for ports in declared)
         if not _TAKES_BFLOAT16 and (self._takes_bfloat16 or self._gives_bfloat16):
@@ -104,7 +106,7 @@ class OrtSession:
         names, options = names or self._output_names, self._run_options
         values = {name: _to_value(array) for name, array in feeds.items()} if self._takes_bfloat16 else feeds
         if not self._gives_bfloat16:
-            return dict(zip(names, self._session.run(names, values, options), strict=True))
+            return dict(zip(names, self._native.run(names, values, options), strict=True))
         values = {n: ort.OrtValue.ortvalue_from_numpy(v) if isinstance(v, np.ndarray) else v for n, v in values.items()}
         results = self._session.run_with_ort_values(names, values, options)
         return dict(zip(names, map(_from_value, results), strict=True))

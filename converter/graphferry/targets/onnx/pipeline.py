@@ -61,6 +61,7 @@ WORKAROUNDS = [
     segment_sums.scatter,
     segment_sums.shape_of,
     gathers.single_elements,
+    gathers.wrap_by_arithmetic,
     # Integers.
     empty_reductions.padded,
     arithmetic.floor_div,
