@@ -346,3 +346,16 @@ def test_sizes_are_checked_behind_a_step_that_ignores_its_operand(check, rng):
 
     check = check.options(shapes={"a": [None, 2], "b": [None, 1]})
     check.raises("MatMul", build, a=rng.tensor((1, 2)), b=rng.tensor((2, 1)))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="static")
+def test_a_branch_on_the_true_positions_of_a_loop_over_constants(check, rng):
+    first = np.float32([[1, -1, 1], [1, 1, 1], [-1, -1, 1]])
+
+    def build(x):
+        y = tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, tf.ensure_shape(-y, [3, 3])), (0, first))[1]
+        sparse = tf.SparseTensor(tf.where(y > 0), tf.gather_nd(y, tf.where(y > 0)), [3, 3])
+        return tf.sparse.fill_empty_rows(sparse, 0.75)[0].values + x[0]
+
+    check(build, x=rng.tensor((6,)))
