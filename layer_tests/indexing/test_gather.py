@@ -126,6 +126,11 @@ def test_bad_index_into_a_tiny_table(check, rng, rows, dtype):
     check.raises("index is not in", gather(0), params=rng.tensor((rows,), dtype), indices=[rows])
 
 
+@pytest.mark.parametrize("then", [lambda y: (y * 2)[None], lambda y: tf.stack([y, y + 1])], ids=["axis", "stack"])
+def test_bad_index_of_the_only_element_before_it_gains_an_axis(check, rng, then):
+    check.raises("is not in", lambda x, i: then(tf.raw_ops.Gather(params=x, indices=i)), x=rng.tensor((1,)), i=1)
+
+
 def test_index_that_wraps_to_a_valid_one(check, rng):
     check.raises("index is not in|past 32 bits", gather(0), params=rng.tensor((4,)), indices=np.int64([2**32 + 1]))
 

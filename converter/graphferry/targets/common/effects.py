@@ -58,6 +58,15 @@ def _sized_by_data(graph: Graph) -> set[Value]:
     return unsized
 
 
+def _may_be_removed(gather: Node) -> bool:
+    """A gather from one row that keeps the shape is removed, with its indices."""
+    params, indices = gather.inputs
+    if shapes.conflict(params.dims[gather.attrs["axis"]], 1):
+        return False
+    # A scalar index becomes a vector if the element that it picks is given an axis later.
+    return (params.rank, indices.shape) == (1, ()) or shapes.compatible(params.shape, gather.outputs[0].shape)
+
+
 def _surely_read(node: Node, unsized: set[Value]) -> Iterator[Value]:
     """The inputs whose elements a runtime computes, however well it optimises."""
     op, first = node.primitive, node.inputs[0]
@@ -71,9 +80,7 @@ def _surely_read(node: Node, unsized: set[Value]) -> Iterator[Value]:
     if op is embed and node.attrs["table"].rows.shape[0] > 1:
         positions = range(0)
     if op is p.gather and first.shape is not None:
-        # A gather from one row that keeps the shape is removed, with its indices.
-        one_row = not shapes.conflict(first.shape[node.attrs["axis"]], 1) and node.inputs[1] not in unsized
-        positions = positions if one_row and shapes.compatible(first.shape, node.outputs[0].shape) else range(0)
+        positions = positions if node.inputs[1] not in unsized and _may_be_removed(node) else range(0)
     yield from (value for position, value in enumerate(node.inputs) if position not in positions)
 
 
