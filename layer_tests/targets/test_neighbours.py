@@ -359,3 +359,13 @@ def test_a_branch_on_the_true_positions_of_a_loop_over_constants(check, rng):
         return tf.sparse.fill_empty_rows(sparse, 0.75)[0].values + x[0]
 
     check(build, x=rng.tensor((6,)))
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("filler", [lambda i: 2, lambda i: i], ids=["constant", "counter"])
+def test_sizes_from_a_loop_that_overwrites_its_input(check, filler):
+    def build(x):
+        y = tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, tf.fill(tf.shape(y), filler(i))), (0, x))[1]
+        return tf.range(tf.cumsum(y)[-1])
+
+    check(build, x=np.int32([5, 6, 7]))
