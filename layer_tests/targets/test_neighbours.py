@@ -113,3 +113,27 @@ def test_an_open_batch_times_a_stack_of_weights(check, rng):
 @pytest.mark.nightly
 def test_a_long_formula_on_a_scalar_that_gains_an_axis(check):
     check(lambda x: [tf.math.digamma(x)[None], tf.math.lgamma(x + 1)[None, None]], x=np.float32(0.375))
+
+
+BETWEEN_A_TRANSPOSE_AND_A_PRODUCT = {
+    "cast": lambda x: tf.cast(x, tf.float32),
+    "scaled": lambda x: tf.cast(x, tf.float32) / 255,
+    "two casts": lambda x: tf.cast(tf.cast(x, tf.int32), tf.float32),
+    "a step first": lambda x: tf.cast(tf.abs(x), tf.float32),
+    "a sum first": lambda x: tf.cast(tf.reduce_sum(x, -1, keepdims=True), tf.float32),
+    "a step that does nothing": lambda x: tf.cast(x * 1, tf.float32),
+}
+
+
+@pytest.mark.grid(target="onnx", precision="FP32")
+@pytest.mark.nightly(shapes="static")
+@pytest.mark.parametrize("dtype", ["float64", *map(nightly, ("int64", "float16"))])
+@pytest.mark.parametrize("perm", [(1, 0, 2), nightly((1, 2, 0))], ids=str)
+@pytest.mark.parametrize("between", ["cast", *map(nightly, list(BETWEEN_A_TRANSPOSE_AND_A_PRODUCT)[1:])])
+def test_a_product_of_a_cast_whose_batch_axis_has_moved(check, rng, between, perm, dtype):
+    def build(x, y):
+        left, right = (BETWEEN_A_TRANSPOSE_AND_A_PRODUCT[between](tf.transpose(each, perm)) for each in (x, y))
+        return left @ tf.fill([1 if "sum" in between else 3, 2], 0.5), tf.fill([2, 3], 0.25) @ right
+
+    x, y = (rng.integers(-9, 9, (3, 3, 3)).astype(dtype) for _ in "xy")
+    check(build, x=x, y=y)

@@ -1,5 +1,7 @@
 """Patterns that a runtime fuses or reorders although that changes the result."""
 
+from contextlib import closing
+
 import numpy as np
 import onnx
 import onnxruntime as ort
@@ -8,6 +10,8 @@ import openvino.opset16 as ops
 import pytest
 from numpy._core._multiarray_umath import __cpu_features__
 from onnx import parser
+
+from graphferry.support.isolation import Crash, Worker
 
 pytestmark = pytest.mark.nightly
 
@@ -167,3 +171,10 @@ def test_onnxruntime_loses_the_factor_of_a_reciprocal():
     np.testing.assert_allclose(in_onnxruntime(text, ROWS, optimised=False), ROWS / np.exp(ROWS), rtol=1e-6)
     with pytest.raises(Exception, match="is not a graph input"):
         in_onnxruntime(text, ROWS)
+
+
+def test_onnxruntime_dies_on_a_transpose_before_a_cast_and_a_product():
+    text = """<ir_version: 8, opset_import: ["": 18]> g (int32[2,2,2] x, float[2,2] w) => (float[2,2,2] y) {
+        moved = Transpose<perm = [1, 0, 2]>(x)  floats = Cast<to = 1>(moved)  y = MatMul(floats, w) }"""
+    with closing(Worker()) as worker, pytest.raises(Crash, match="SIGSEGV"):
+        worker.call(ort.InferenceSession, parser.parse_model(text).SerializeToString())

@@ -41,6 +41,7 @@ from graphferry.targets.onnx.workarounds import (
 from graphferry.targets.onnx.workarounds.concat import check_joined_parts
 from graphferry.targets.onnx.workarounds.sigmoids import spell_out_sigmoids
 from graphferry.targets.onnx.workarounds.signed_zeros import keep_signed_zeros
+from graphferry.targets.onnx.workarounds.transposed_casts import hide_transposed_casts
 
 WORKAROUNDS = [
     # What ONNX has no operator for.
@@ -121,6 +122,7 @@ def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: boo
     passes: list[Pass] = [
         *([] if for_gpus or "rows" in skipped else [branch_on_few_rows]),
         round_half_steps,
+        hide_transposed_casts,
         keep_signed_zeros,
         spell_out_sigmoids,
         partial(check_joined_parts, shares_sizes="sizes" not in skipped),
