@@ -172,3 +172,14 @@ def test_unknown_ranks(check, rng):
         return tf.cond(flag, lambda: x + 1, lambda: x * 2)
 
     check.options(shapes={"x": None, "flag": None})(build, flag=False, x=rng.tensor((3, 2)))
+
+
+@dynamic
+@pytest.mark.parametrize(
+    "build",
+    [lambda x: tf.cond(x > 0, lambda: x, lambda: -x), lambda x: tf.while_loop(lambda y: y > 0, lambda y: [y - 1], [x])],
+    ids=["cond", "while_loop"],
+)
+def test_a_condition_has_one_element(check, build):
+    trials = [{"x": np.int32(x)} for x in ([2], [-1, 1], [-2], [])]
+    check_each(check.options(bad_data=True), build, *trials)

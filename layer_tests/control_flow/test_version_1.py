@@ -187,3 +187,13 @@ def test_a_switch_that_is_only_waited_for(check, rng, is_true):
         return tf.raw_ops.Merge(inputs=[first + five, second - five])[0]
 
     check(model, x=rng.tensor((3,)))
+
+
+@pytest.mark.grid(shapes="dynamic")
+def test_a_switch_takes_only_a_scalar(check, rng):
+    def model(x, flag):
+        no, yes = control_flow_ops.switch(x, flag)
+        return control_flow_ops.merge([yes + 1, no - 1])[0]
+
+    check = check.options(shapes={"x": [2], "flag": None})
+    check.raises("not a scalar", model, x=rng.tensor((2,)), flag=[False, True])

@@ -25,7 +25,7 @@ from graphferry.frontends.tensorflow.preparing.v1_frames import (
 )
 from graphferry.frontends.tensorflow.reading import limits, schema, tensors
 from graphferry.frontends.tensorflow.reading.functions import Library
-from graphferry.frontends.tensorflow.reading.graph import PRINTERS, SourceGraph, SourceNode, Tensor
+from graphferry.frontends.tensorflow.reading.graph import PRINTERS, RUNS_BY_SWITCHES, SourceGraph, SourceNode, Tensor
 from graphferry.frontends.tensorflow.reading.schema import Message
 from graphferry.ir.dtypes import BOOL
 from graphferry.support.errors import InputError
@@ -226,6 +226,7 @@ class _Rebuilder:
             body.take(edge.inputs[0], edge.controls)
         body.results += list(arguments.parameters.values())[len(variables) :]
         attrs = {key: _attr(func=self._function(each, arguments)) for key, each in (("cond", cond), ("body", body))}
+        attrs[RUNS_BY_SWITCHES] = _attr(b=True)
         name = self._add("While", arguments, [], {**attrs, "T": _attr(list={"type": arguments.types})})
         for end in exits:
             result = Tensor(name, variables.index(variable_left_by(end)))
@@ -342,7 +343,7 @@ class _Rebuilder:
             attrs["branches"] = _attr(list={"func": functions})
         else:
             attrs.update(else_branch=_attr(func=functions[0]), then_branch=_attr(func=functions[1]))
-            attrs["Tcond"] = _attr(type=tensors.code_of(BOOL))
+            attrs.update({"Tcond": _attr(type=tensors.code_of(BOOL)), RUNS_BY_SWITCHES: _attr(b=True)})
         name, position = self._add("Case" if is_case else "If", arguments, [predicate], attrs), 0
         for merge in merges:
             self._replace(merge, Tensor(name, position), Tensor(name, position + 1), counted)

@@ -17,6 +17,8 @@ PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 PARSERS = ("ParseExample", "ParseExampleV2", "ParseSingleExample")
 # What these ops print is no part of the model: only this many of their inputs are.
 PRINTERS = {"Assert": 1, "Print": 1, "PrintV2": 0}
+# The attribute of an If or While that TensorFlow runs as Switch and Merge nodes.
+RUNS_BY_SWITCHES = "_lower_using_switch_merge"
 _TENSOR_NAME = re.compile(r"(.*):(\d{1,9})", re.DOTALL)
 
 

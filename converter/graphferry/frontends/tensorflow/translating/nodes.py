@@ -11,6 +11,7 @@ from graphferry.frontends.tensorflow.reading import schema, state, tensors
 from graphferry.frontends.tensorflow.reading.graph import (
     PLACEHOLDERS,
     PRINTERS,
+    RUNS_BY_SWITCHES,
     SourceNode,
     Tensor,
 )
@@ -218,6 +219,8 @@ def _control_flow(walk: Walk, node: SourceNode, translator: Translator, inputs: 
     keywords = binding.keyword_arguments(
         node, translator, lambda name: Function(walk, walk.source.library.body(name, node.name), threaded, is_loop)
     )
+    if "by_switches" in translator.keywords and RUNS_BY_SWITCHES in node.attrs:
+        keywords["by_switches"] = node.attrs[RUNS_BY_SWITCHES].b
     for position, x in enumerate(arguments if is_loop else ()):
         if isinstance(x, Handle) and x.is_reference and not keywords["body"].passes_through(position):
             arguments[position] = memory.read(x)

@@ -20,6 +20,7 @@ from graphferry.frontends.tensorflow.translating.function import Callee
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import BOOL, DType
+from graphferry.ir.primitives.layout import squeeze_ones
 from graphferry.support.errors import ConversionError, InvalidGraphError
 
 _DECLARED = ["Tout", "output_shapes"]
@@ -97,11 +98,27 @@ def to_bool(x: Value) -> Value:
     return is_set if x.shape == () else (p.size(x) > 0) & ((p.rank(x) > 0) | p.any_(is_set))
 
 
+def predicate_of(x: Value, *, by_switches: bool) -> Value:
+    """What tf.cond and tf.while_loop make is run by Switch nodes, which take only a scalar."""
+    if not by_switches or x.shape == ():
+        return to_bool(x)
+    cause = "the condition is not a scalar"
+    if x.node is not None and x.node.primitive is squeeze_ones and x.dtype == BOOL:
+        # They squeeze it first. Its operand mostly has a known rank, which OpenVINO needs.
+        (whole,) = x.node.inputs
+        p.check(p.equal(p.size(whole), 1), cause)
+        return p.any_(whole)
+    p.check(p.equal(p.rank(x), 0), cause)
+    return to_bool(x)
+
+
 @translates("If", "StatelessIf", ignores=_DECLARED, effect=Effect.CALLS)
-def if_(cond: Value | Blocked, inputs: list[Any], *, then_branch: Callee, else_branch: Callee) -> list[Any]:
+def if_(
+    cond: Value | Blocked, inputs: list[Any], *, then_branch: Callee, else_branch: Callee, by_switches: bool = False
+) -> list[Any]:
     if isinstance(cond, Blocked):
         return undecided.branches(cond, [then_branch, else_branch], inputs)
-    predicate = to_bool(cond)
+    predicate = predicate_of(cond, by_switches=by_switches)
     if predicate.const is not None:
         return (then_branch if predicate.const else else_branch)(*inputs)
     results = _Results()

@@ -5,12 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.ops.control_flow import loop_variables as variables
 from graphferry.frontends.tensorflow.ops.control_flow import ragged_blocks, undecided
-from graphferry.frontends.tensorflow.ops.control_flow.branches import to_bool
+from graphferry.frontends.tensorflow.ops.control_flow.branches import predicate_of
 from graphferry.frontends.tensorflow.ops.control_flow.gradient_lists import is_dense
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import ContentsNeeded, StandIn, WriteOnly, contents
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, same_size, surely
@@ -38,15 +38,20 @@ class _Undecided(Exception):
         self.condition = condition
 
 
-def _holds(cond: Callee, arguments: Sequence[Any]) -> Value:
-    results, count = cond(*arguments), len(cond.threaded)
+class _Condition(NamedTuple):
+    function: Callee
+    by_switches: bool
+
+
+def _holds(cond: _Condition, arguments: Sequence[Any]) -> Value:
+    results, count = cond.function(*arguments), len(cond.function.threaded)
     if any(results.pop() is not before for before in arguments[::-1][:count]):
         raise ConversionError("the condition of this loop changes a variable.", advice="change it in the loop's body")
     if len(results) == 1 and isinstance(results[0], Blocked):
         raise _Undecided(results[0])
     if len(results) != 1 or not isinstance(results[0], Value):
         raise InputError("the condition of this loop does not return one tensor.", advice="export the model again")
-    return to_bool(results[0])
+    return predicate_of(results[0], by_switches=cond.by_switches)
 
 
 def _counts_up(body: Callee, position: int, inputs: Sequence[Any]) -> bool:
@@ -67,7 +72,7 @@ def _conjuncts(condition: Value) -> Iterator[Value]:
             yield value
 
 
-def _count_iterations(cond: Callee, body: Callee, inputs: Sequence[Any], counters: Sequence[int]) -> Value | None:
+def _count_iterations(cond: _Condition, body: Callee, inputs: Sequence[Any], counters: Sequence[int]) -> Value | None:
     """The number of iterations, if the condition only holds counters below limits that do not change."""
     with building(subscope(repeats=True)) as scope:
         arguments = [
@@ -76,7 +81,7 @@ def _count_iterations(cond: Callee, body: Callee, inputs: Sequence[Any], counter
             for i, x in enumerate(inputs)
         ]  # fmt: skip
         try:
-            with cond.on_trial():
+            with cond.function.on_trial():
                 condition = _holds(cond, arguments)
         except (ContentsNeeded, ConversionError, _Undecided):
             return None
@@ -102,7 +107,7 @@ def _unblocked(inputs: Sequence[Any], results: Sequence[Any], *, may_peel: bool)
     return [first if isinstance(first, Blocked) else result for first, result in pairs]
 
 
-def _run(cond: Callee, body: Callee, carried: Sequence[Variable], control: Value, *, may_peel: bool) -> list[Any]:
+def _run(cond: _Condition, body: Callee, carried: Sequence[Variable], control: Value, *, may_peel: bool) -> list[Any]:
     counted = control.dtype != dtypes.BOOL
     first = [value for variable in carried for value in variable.initial()]
     lists = [variable for variable in carried if isinstance(variable, variables.StackedList)]
@@ -129,7 +134,7 @@ def _run(cond: Callee, body: Callee, carried: Sequence[Variable], control: Value
 
 
 @translates("While", "StatelessWhile", ignores=["output_shapes", "parallel_iterations"], effect=Effect.CALLS)
-def while_(inputs: list[Any], *, cond: Callee, body: Callee) -> list[Any]:
+def while_(inputs: list[Any], *, cond: Callee, body: Callee, by_switches: bool = False) -> list[Any]:
     if not body.fits_loop(len(inputs)):
         raise InputError("the body of this loop does not fit its variables.", advice="export the model again")
     inputs, may_peel = [contents(x) if isinstance(x, StandIn) else x for x in inputs], True
@@ -139,7 +144,7 @@ def while_(inputs: list[Any], *, cond: Callee, body: Callee) -> list[Any]:
             Blocked(x) if isinstance(x, Blocked) and not body.passes_through(i) else x for i, x in enumerate(inputs)
         ]
         try:
-            return _loop(inputs, cond, body, may_peel=may_peel)
+            return _loop(inputs, _Condition(cond, by_switches), body, may_peel=may_peel)
         except _Undecided as found:
             return undecided.loop(found.condition, cond, body, inputs)
         except _StartAgain as again:
@@ -161,7 +166,7 @@ def _next_way(needed: ContentsNeeded, carried: Sequence[Variable], iterations: V
     return variables.CarriedList(items)
 
 
-def _loop(inputs: list[Any], cond: Callee, body: Callee, *, may_peel: bool) -> list[Any]:
+def _loop(inputs: list[Any], cond: _Condition, body: Callee, *, may_peel: bool) -> list[Any]:
     runs = _holds(cond, inputs)
     if surely(~runs):
         return inputs
