@@ -18,6 +18,7 @@ from .undefined import Undefined
 _CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
 # The ops that read only the sizes of their operand. A histogram of one bin is a count.
 _SIZES = re.compile(r"(?:ops|tf)\.(shape|Shape|Size|Rank|ZerosLike|OnesLike|HistogramFixedWidth(?=.*nbins=1\)))\(")
+_CANCELS = re.compile(r"ops\.(?:Greater|Less|GreaterEqual|LessEqual|Equal|NotEqual|Sub)\(x=(\w+), y=\1[,)]")
 _ONE_FOR_EACH = ("ops.ShapeN(", "ops.IdentityN(")
 
 
@@ -80,6 +81,8 @@ def _operands_read(statement, needed, tensors):
     if statement.expression.startswith(_ONE_FOR_EACH) and len(statement.targets) == len(statement.operands):
         read = [x for result, x in zip(statement.targets, statement.operands, strict=True) if result in needed]
         return [x for x in read if "IdentityN" in statement.expression or not tensors[x].shape.is_fully_defined()]
+    if same := _CANCELS.match(statement.expression):
+        return [] if tensors[same[1]].op.type in ("Size", "Shape", "StridedSlice") else statement.operands
     return [] if _reads_a_known_size(statement, tensors) else statement.operands
 
 
