@@ -43,6 +43,10 @@ def test_reverse_and_roll(check, rng, dtype):
     check(build, x=rng.tensor((3, 4, 2), dtype), lengths=np.int64([4, 0, 2]), shift=-5, axis=-2)
 
 
+def test_the_old_reverse_needs_a_row(check, rng):
+    check.raises("has no rows", lambda x: tf.raw_ops.Reverse(tensor=x, dims=[False, True]), x=rng.tensor((0, 2)))
+
+
 @pytest.mark.nightly
 def test_empty_batch(check, rng):
     check(reordered, x=rng.tensor((0, 4, 2)), lengths=np.int32([]), shift=3, axis=0)

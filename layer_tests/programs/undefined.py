@@ -134,8 +134,6 @@ _RULES = [
     # These kernels do not check, and may read past the end of a buffer.
     ("RaggedBincount", _weights_do_not_match),
     ("RaggedBincount RaggedCountSparseOutput RaggedTensorToTensor", _splits_are_invalid),
-    # Reverse raises for no rows, and ReverseV2 does not.
-    ("Reverse", lambda tensor, **_: tensor.size == 0),
     # Some kernels multiply the padding by the filter, and others skip it.
     ("Conv Conv2D Conv3D DepthwiseConv2dNative", _filter_is_not_finite),
     ("FusedPadConv2D", _filter_is_not_finite),

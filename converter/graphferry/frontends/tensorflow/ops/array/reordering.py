@@ -23,7 +23,10 @@ from graphferry.oplib.reordering import (
 
 @translates("Reverse")
 def reverse(x: Value, flags: Value) -> Value:
-    return flip(x, [p.cast(flag, BOOL) for flag in entries(flags, "dims", x.rank)]) if x.rank else x
+    if not x.rank:
+        return x
+    p.check(p.dim(x, 0) > 0, "the tensor has no rows, which only ReverseV2 takes")
+    return flip(x, [p.cast(flag, BOOL) for flag in entries(flags, "dims", x.rank)])
 
 
 translates("ReverseV2")(reverse_axes)
