@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.trials import check_each
 
 
@@ -37,3 +38,38 @@ def test_words_padded_to_one_length(check):
 
     texts = np.array(["One two Three four", "", "é B"], object)
     check_each(check, lambda x: tf.map_fn(first_words, x), {"x": texts}, {"x": texts[1:2]})
+
+
+@pytest.mark.nightly(target="openvino")
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("has_an_item", [False, nightly(True)])
+def test_more_or_fewer_iterations_than_places(check, rng, has_an_item):
+    def build(counts, size):
+        items = tf.TensorArray(tf.int32, size, infer_shape=False, element_shape=[None, 2])
+        items = items.write(size - 1, [[7, 8]]) if has_an_item else items
+
+        def step(i, items):
+            return i + 1, items.write(i, tf.fill([counts[i], 2], i))
+
+        _, items = tf.while_loop(lambda i, _: i < tf.size(counts), step, (0, items))
+        return items.concat(), items.size(), items.read(0) if has_an_item else size
+
+    sizes = [(3, 3), (2, 4), (4, 3), (1, 1), (600, 600), (256, 256), (257, 300), (513, 512), (3, 3)]
+    trials = [{"counts": rng.indices([count], 3, "int32"), "size": size} for count, size in sizes]
+    check_each(check.options(bad_data=True), build, *trials)
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("dtype", ["float32", "string"])
+def test_the_first_items_of_more_ragged_rows_than_one_block(check, rng, dtype):
+    def build(values, splits):
+        rows = tf.RaggedTensor.from_row_splits(values, splits, validate=False)
+        return tf.map_fn(lambda row: row[:2], rows, fn_output_signature=dtype)
+
+    def request(count, shortest):
+        splits = np.cumsum([0, *rng.integers(2, 5, count - 1), shortest])
+        return {"values": rng.tensor([splits[-1]], dtype), "splits": splits}
+
+    trials = [request(600, 2), request(600, 1), request(256, 3), request(1, 0), request(257, 2)]
+    check_each(check.options(bad_data=True), build, *trials)

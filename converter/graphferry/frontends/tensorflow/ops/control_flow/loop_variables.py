@@ -19,7 +19,7 @@ from graphferry.frontends.tensorflow.ops.control_flow.list_passing import (
 )
 from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, same_size, surely
 from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import Ragged, RaggedList
-from graphferry.ir import Graph, Symbol, Value, shapes
+from graphferry.ir import Dim, Graph, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import current_scope
 from graphferry.ir.dtypes import BOOL
@@ -233,9 +233,10 @@ class AppendedList(Variable):
     So they are laid end to end, which copies far less than a list of padded rows that is rebuilt in each iteration.
     """
 
-    def __init__(self, first: TensorList, handle: StandIn, item: Value) -> None:
+    def __init__(self, first: TensorList, handle: StandIn, inner: Sequence[Dim]) -> None:
+        """`inner` are the sizes of an item after its length."""
         super().__init__(first)
-        self.handle, self.inner = handle, item.dims[1:]
+        self.handle, self.inner = handle, inner
 
     def initial(self) -> list[Value]:
         return [p.zeros([0, *(shapes.static(self.inner) or ())], self.first.dtype), p.vector([])]
@@ -244,16 +245,24 @@ class AppendedList(Variable):
         self.iteration, self.joined, self.lengths = iteration, next(state), next(state)
         return self.handle
 
+    def is_next(self, index: Value | None) -> bool:
+        return index is self.iteration
+
     def leave(self, result: Any) -> list[Value]:
         write = _handed_on(self.handle, result).write
-        if write is None or write.grows or write.term or write.index is not self.iteration:
+        if write is None or write.grows or write.term or not self.is_next(write.index):
             raise ContentsNeeded(self.handle)
         if write.item.dtype != self.first.dtype or write.item.dims[1:] != self.inner or not write.item.rank:
             raise ContentsNeeded(self.handle)
         return [p.concat(self.joined, write.item, axis=0), p.vector([self.lengths, p.dim(write.item, 0)])]
 
     def last(self, iterations: Value, state: Iterator[Value]) -> Any:
-        return self.first.holding_uneven(next(state), p.reshape(next(state), [iterations]))
+        items: TensorList = self.first
+        written = replace(items, length=iterations).holding_uneven(next(state), p.reshape(next(state), [iterations]))
+        if same_size(iterations, items.length):
+            return written
+        p.check(iterations <= items.length, "a list's element is written past its end")
+        return written.joined(items.picked(p.slice_(p.arange(items.length), [iterations], [p.END])))
 
 
 class PoppedList(Variable):

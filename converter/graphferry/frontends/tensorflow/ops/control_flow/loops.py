@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from graphferry.frontends.registry import Effect
 from graphferry.frontends.tensorflow.ops.control_flow import loop_variables as variables
-from graphferry.frontends.tensorflow.ops.control_flow import ragged_blocks, undecided
+from graphferry.frontends.tensorflow.ops.control_flow import map_blocks, undecided
 from graphferry.frontends.tensorflow.ops.control_flow.branches import predicate_of
 from graphferry.frontends.tensorflow.ops.control_flow.gradient_lists import is_dense
 from graphferry.frontends.tensorflow.ops.control_flow.list_passing import ContentsNeeded, StandIn, WriteOnly, contents
-from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, same_size, surely
+from graphferry.frontends.tensorflow.ops.control_flow.list_storage import TensorList, surely
 from graphferry.frontends.tensorflow.ops.control_flow.loop_variables import Variable
 from graphferry.frontends.tensorflow.ops.control_flow.ragged_lists import RaggedList, RowsNeeded
 from graphferry.frontends.tensorflow.registry import translates
@@ -156,8 +156,8 @@ def _next_way(needed: ContentsNeeded, carried: Sequence[Variable], iterations: V
     tried = carried[needed.handle.position]
     items = tried.first
     if isinstance(tried, variables.StackedList):
-        if needed.appended is not None and iterations is not None and same_size(iterations, items.length):
-            return variables.AppendedList(items, needed.handle, needed.appended)
+        if needed.appended is not None and iterations is not None:
+            return variables.AppendedList(items, needed.handle, needed.appended.dims[1:])
         if needed.pops:
             return variables.PoppedList(items, needed.handle)
         is_gradient = any(isinstance(variable, variables.PoppedList) for variable in carried)
@@ -185,12 +185,13 @@ def _loop(inputs: list[Any], cond: _Condition, body: Callee, *, may_peel: bool) 
         return variables.Counter(first) if iterations is not None and position in counters else variables.Tensor(first)
 
     carried = [variable(*each) for each in enumerate(inputs)]
-    if iterations is not None and ragged_blocks.is_long_ragged_map(carried, iterations):
-        # A single loop sees to whatever these ask for.
-        with suppress(RowsNeeded, ContentsNeeded, _StartAgain, InvalidGraphError):
-            return ragged_blocks.run_in_blocks(carried, iterations, functools.partial(_run, cond, body, may_peel=False))
     control, may_peel = runs if iterations is None else iterations, may_peel and surely(runs)
+    run_block = functools.partial(_run, cond, body, may_peel=False)
     while True:
+        if iterations is not None and map_blocks.is_long_uneven_map(carried, iterations):
+            # A single loop sees to whatever these ask for.
+            with suppress(RowsNeeded, ContentsNeeded, _StartAgain, InvalidGraphError):
+                return map_blocks.run_in_blocks(carried, iterations, run_block)
         try:
             return variables.until_settled(lambda: _run(cond, body, carried, control, may_peel=may_peel))
         except ContentsNeeded as needed:

@@ -1,4 +1,4 @@
-"""A long map with ragged results, as a loop over blocks of iterations.
+"""A long map whose results are ragged, or of a length that only its body knows, as a loop over blocks of iterations.
 
 Each iteration copies the rows that its loop carries. An inner loop carries only those of its own block. It stacks any
 dense results, which are then written to their list once for each block.
@@ -6,11 +6,19 @@ dense results, which are then written to their list once for each block.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from graphferry.frontends.tensorflow.ops.control_flow import loop_variables as variables
-from graphferry.frontends.tensorflow.ops.control_flow.loop_variables import CarriedRaggedList, StackedList, Variable
+from graphferry.frontends.tensorflow.ops.control_flow.loop_variables import (
+    AppendedList,
+    CarriedList,
+    CarriedRaggedList,
+    ClearedList,
+    PoppedList,
+    StackedList,
+    Variable,
+)
 from graphferry.ir import Value
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import current_scope
@@ -26,13 +34,38 @@ def _is_in_a_loop(scope: Scope | None) -> bool:
     return scope is not None and (scope.repeats or _is_in_a_loop(scope.parent))
 
 
-def is_long_ragged_map(carried: Sequence[Variable], count: Value) -> bool:
-    """A loop inside another is taken to be short."""
-    is_ragged = any(isinstance(variable, CarriedRaggedList) for variable in carried)
-    return is_ragged and count.bounds[1] > _BLOCK and not _is_in_a_loop(current_scope())
+def is_long_uneven_map(carried: Sequence[Variable], count: Value) -> bool:
+    """A loop inside another is taken to be short. One that reads a list of its own gains nothing."""
+    kinds = set(map(type, carried))
+    is_uneven = bool(kinds & {CarriedRaggedList, AppendedList}) and not kinds & {CarriedList, PoppedList, ClearedList}
+    return is_uneven and count.bounds[1] > _BLOCK and not _is_in_a_loop(current_scope())
+
+
+class _AppendedInABlock(AppendedList):
+    """Its result is the block's items end to end, and their lengths."""
+
+    def is_next(self, index: Value | None) -> bool:
+        return True  # a single loop has shown that they are written in order
+
+    def last(self, iterations: Value, state: Iterator[Value]) -> Any:
+        return next(state), next(state)
+
+
+class _AppendedByBlocks(AppendedList):
+    def leave(self, result: Any) -> list[Value]:
+        joined, lengths = result
+        return [p.concat(self.joined, joined, axis=0), p.concat(self.lengths, lengths, axis=0)]
+
+
+def _between_blocks(variable: Variable) -> Variable:
+    if isinstance(variable, AppendedList):
+        return _AppendedByBlocks(variable.first, variable.handle, variable.inner)
+    return CarriedList(variable.first) if isinstance(variable, StackedList) else variable
 
 
 def _within_a_block(variable: Variable, entered: Any) -> Variable:
+    if isinstance(variable, AppendedList):
+        return _AppendedInABlock(variable.first, variable.handle, variable.inner)
     if isinstance(variable, StackedList):
         return StackedList(entered, variable.handle)
     return type(variable)(entered.without_writes() if isinstance(variable, CarriedRaggedList) else entered)
@@ -45,7 +78,7 @@ def _run_block(carried: Sequence[Variable], entered: Sequence[Any], count: Value
 
 
 def run_in_blocks(carried: Sequence[Variable], count: Value, run: Run) -> list[Any]:
-    outer = [variables.CarriedList(each.first) if isinstance(each, StackedList) else each for each in carried]
+    outer = list(map(_between_blocks, carried))
 
     def step(block: Value, *state: Value) -> list[Value]:
         start, rest = block * _BLOCK, iter(state)
