@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.trials import check_each
 
 import graphferry
@@ -119,3 +120,17 @@ def test_a_filled_part_whose_sizes_only_the_runtime_knows(check, rng, keepdims):
     """The second axis is scanned behind a row of ones, which is as wide as what the first scan left."""
     trials = [{"x": rng.tensor(shape, "complex64", -1, 1)} for shape in [(2, 2), (3, 1), (0, 2)]]
     check_each(check, lambda x: tf.reduce_prod(x, [-1, -2], keepdims), *trials)
+
+
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.parametrize("heads", [(), nightly((2,))], ids=str)
+def test_the_operands_of_attention_must_fit(check, rng, heads):
+    def attention(queries, keys, values):
+        return tf.nn.softmax(tf.matmul(queries, keys, transpose_b=True)) @ values
+
+    def request(keys, values):
+        shapes = {"queries": (3, 4), "keys": keys, "values": values}
+        return {name: rng.tensor((2, *heads, *shape)) for name, shape in shapes.items()}
+
+    sizes = [((5, 4), (5, 2)), ((1, 4), (5, 2)), ((5, 4), (6, 2)), ((5, 1), (5, 2)), ((5, 8), (5, 2)), ((2, 4), (2, 3))]
+    check_each(check.options(bad_data=True), attention, *(request(*each) for each in sizes))

@@ -9,7 +9,7 @@ from graphferry.targets.openvino.builder import Builder
 from graphferry.targets.openvino.lowerings.elementwise import lower_directly
 from graphferry.targets.openvino.operators import Output
 from graphferry.targets.openvino.registry import lowers
-from graphferry.targets.openvino.workarounds.symbols import kept_apart
+from graphferry.targets.openvino.workarounds.symbols import with_own_depth
 
 lower_directly({
     f.sqrt: "Sqrt", f.exp: "Exp", f.log: "Log", f.erf: "Erf", f.sin: "Sin", f.cos: "Cos", f.tan: "Tan",
@@ -70,4 +70,4 @@ def gelu(b: Builder, x: Output, *, approximate: bool) -> Output:
 
 @lowers(products.matmul)
 def matmul(b: Builder, x: Output, y: Output) -> Output:
-    return b.op("MatMul", *kept_apart(b, b.node, [x, y]), transpose_a=False, transpose_b=False)
+    return b.op("MatMul", x, with_own_depth(b, b.node, y), transpose_a=False, transpose_b=False)

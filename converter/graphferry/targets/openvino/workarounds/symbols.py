@@ -64,18 +64,19 @@ def _is_read_from_a_shape(x: Value, size: Symbol) -> bool:
 
 def kept_apart(b: Operators, node: Node, operands: Sequence[Output]) -> list[Output]:
     """A size that is read from a shape would be read from the other operand's, and so could never differ from it."""
-    if node.primitive is p.concat:
-        compared = {node.inputs[i].dims[axis] for part, axis in unproven_sizes(node) for i in (0, part)}
-    elif all(x.shape is not None for x in node.inputs) and merges_symbols(node):
-        compared = {node.inputs[0].dims[-1], node.inputs[1].dims[-2]}
-    else:
-        compared = set()
+    compared = {node.inputs[i].dims[axis] for part, axis in unproven_sizes(node) for i in (0, part)}
     apart = []
     for x, value in zip(operands, node.inputs, strict=True):
         sizes = [size for size in value.shape or () if isinstance(size, Symbol) and size in compared]
         is_read = any(_is_read_from_a_shape(value, size) for size in sizes)
         apart.append(with_own_symbols(b, x, value) if is_read else x)
     return apart
+
+
+def with_own_depth(b: Operators, product: Node, second: Output) -> Output:
+    """The check of a product's inner sizes has to stay, since fused attention does not compare them itself."""
+    is_checked = all(x.shape is not None for x in product.inputs) and merges_symbols(product)
+    return with_own_symbols(b, second, product.inputs[1]) if is_checked else second
 
 
 def _cannot_broadcast(x: Output) -> bool:
