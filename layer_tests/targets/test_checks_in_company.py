@@ -1,5 +1,7 @@
 """A check raises whatever stands beside it, and its failure spoils nothing else."""
 
+import inspect
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -108,3 +110,23 @@ def test_sizes_are_checked_behind_a_step_that_ignores_its_operand(check, rng):
 
     check = check.options(shapes={"a": [None, 2], "b": [None, 1]})
     check.raises("MatMul", build, a=rng.tensor((1, 2)), b=rng.tensor((2, 1)))
+
+
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("op", ["ReciprocalGrad", *map(nightly, ("SqrtGrad", "TanhGrad", "ReluGrad", "EluGrad"))])
+@pytest.mark.parametrize("inner", [(), nightly((3,))], ids=str)
+def test_a_check_of_sizes_before_a_reshape_that_is_removed(check, rng, op, inner):
+    def build(first, second, lengths):
+        function = getattr(tf.raw_ops, op)
+        gradient = function(**dict(zip(inspect.signature(function).parameters, (first, second), strict=False)))
+        return tf.reverse_sequence(gradient[..., None], lengths, seq_axis=1)
+
+    def request(first, second):
+        operands = {"first": rng.tensor((first, *inner), low=1), "second": rng.tensor((second, *inner))}
+        return {**operands, "lengths": np.zeros(2, "int32")}
+
+    shapes = {"first": [None, *inner], "second": [None, *inner], "lengths": [None]}
+    specs = [tf.TensorSpec(shape, tf.int32 if name == "lengths" else tf.float32) for name, shape in shapes.items()]
+    serve = tf.function(build, specs, autograph=False)
+    check.options(bad_data=True, skip_pass="all").model(serve, request(2, 2), request(2, 1), request(1, 2))

@@ -17,6 +17,7 @@ from graphferry.ir.dtypes import INTEGERS
 from graphferry.ir.primitives.layout import as_dims
 from graphferry.passes.analyses.sizes import sizes_read
 from graphferry.passes.patterns import replace_nodes
+from graphferry.targets.common.effects import tie
 from graphferry.targets.common.opaque import opaque
 
 
@@ -38,11 +39,17 @@ def _awaited_tokens(shape: Value) -> Iterator[Value]:
         yield from _awaited_tokens(part)
 
 
+def _may_be_removed(reshape: Node) -> bool:
+    """One that changes nothing but a single open size is removed, with the checks that it waits for."""
+    before, after = ([d if isinstance(d, int) else None for d in x.dims] for x in (reshape.inputs[0], *reshape.outputs))
+    return before == after and before.count(None) == 1
+
+
 def _to_hidden_sizes(node: Node, x: Value, shape: Value) -> Value:
-    # A reshape with one open size is removed, with the checks that it waits for. What follows would then run on a
-    # vector of another length, and the gather of short integer vectors reads past their end.
-    for token in _awaited_tokens(shape) if x.dtype in INTEGERS else ():
-        x = p.after(x, token)
+    # What follows must not run first, on a tensor of another length. The gather of short integer vectors would read
+    # past their end, and the check would read its size from a result that has been broadcast.
+    for token in _awaited_tokens(shape):
+        x = p.after(x, token) if x.dtype in INTEGERS else tie(x, token) if _may_be_removed(node) else x
     hidden = [
         size if isinstance(size, int) else p.gather(opaque(shape), p.vector([axis]))
         for axis, size in enumerate(as_dims(shape) or ())
