@@ -47,7 +47,8 @@ def _partial_product_overflows(op, **arguments):
     name = "input" if op == "Prod" else "data"
     if (factors := np.asarray(arguments[name])).dtype.kind not in "fc":
         return False
-    large = np.maximum(np.abs(np.where(np.isfinite(factors), factors, 1)), 1).astype(np.float32)
+    large = np.maximum(np.abs(np.where(np.isfinite(factors), factors, 1)), 1)
+    large = large.astype(np.float16 if factors.dtype == np.float16 else np.float32)
     return np.isinf(getattr(tf.raw_ops, op)(**arguments | {name: large})).any()
 
 
