@@ -209,3 +209,16 @@ def test_float64_infinity(check):
     x = np.float64([1, np.inf, -np.inf, np.nan])
     check(lambda x: (tf.math.is_inf(x), 1 / x, tf.cast(x, tf.float32)), x=x)
     check.refuses("is infinite in float32", lambda x: -x, x=x)
+
+
+@pytest.mark.grid(target="openvino", shapes="dynamic")
+@pytest.mark.parametrize("check_output", [True, nightly(False)])
+def test_a_wide_input_is_named_although_an_operator_fails_first(check, check_output):
+    """Cut to 32 bits, the second is among the first, so fewer of those are left."""
+
+    def build(x, y, count):
+        left = tf.raw_ops.ListDiff(x=x, y=y)[0]
+        return tf.while_loop(lambda i, _: i < count, lambda i, a: (i + 1, a + y), (0, left))[1]
+
+    inputs = {"x": np.int64([1, 2, 3]), "y": np.int64([2**32 + 1, 7, 8]), "count": 2}
+    check.options(check_output=check_output).refuses("needs --split64 y", build, **inputs)

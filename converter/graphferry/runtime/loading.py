@@ -133,6 +133,12 @@ class LoadedModel:
         kind = RunError if check.is_guard else CheckError
         return kind(f"{check.cause}.", check.node, "check the inputs that reach this node")
 
+    def _guard_of_a_wide_input(self, feeds: Mapping[str, Array]) -> Check | None:
+        """Such an input is clamped, so an operator may fail on the wrong values before its guard has run."""
+        metadata = self._session.metadata
+        flags = tuple(f"--split64 {port.name}" for port in metadata.inputs if is_past_32_bits(feeds[port.port]))
+        return next((check for check in metadata.checks if check.cause.endswith(flags)), None)
+
     def _raise_if_failed(self, results: Mapping[str, Array], feeds: Mapping[str, Array]) -> None:
         if number := int(results[CHECK_OUTPUT]):
             raise self._failed(self._session.metadata.checks[number - 1], feeds)
@@ -146,9 +152,9 @@ class LoadedModel:
         except Exception as error:
             if metadata.check_output and isinstance(error, UnicodeDecodeError):
                 self._raise_if_failed(self._session.run(feeds, [CHECK_OUTPUT]), feeds)  # it explains a bad string
-            for check in metadata.checks:
-                if check.id in str(error):
-                    raise self._failed(check, feeds) from error
+            named = (check for check in metadata.checks if check.id in str(error))
+            if check := next(named, None) or self._guard_of_a_wide_input(feeds):
+                raise self._failed(check, feeds) from error
             advice = "check the inputs' shapes; graphferry verify --data shows whether TensorFlow takes them"
             node = found[1] if (found := _FAILED_NODE.search(str(error))) else None
             raise RunError(f"{self._target.runtime_name} failed.", node, advice, _last_words(error)) from error
