@@ -9,9 +9,11 @@ import tensorflow as tf
 
 from graphferry.api.conversion import open_program
 from graphferry.frontends.base import Rejected
+from graphferry.support.errors import GraphferryError
 from graphferry.support.options import SourceOptions
 from graphferry.verification.compare.arrays import EXACT, Tolerance, compare, tolerance_for
 
+from .private_ops import graph_def_of
 from .rounding import run_eagerly
 from .undefined import Undefined
 
@@ -68,13 +70,20 @@ def _is_stable(expected, port, results):
     return all(compare(_as_array(each), expected.outputs[port], Tolerance(rtol / 2, atol / 2)).ok for each in results)
 
 
+def _is_known_at_conversion(tensor):
+    """The converter may know more than TensorFlow's shape rules. If it is wrong, the valid requests show that."""
+    try:
+        opened = open_program(graph_def_of(tensor.graph), SourceOptions(outputs=[tensor.name]))
+        return opened.translate(index_checks=True).graph.results[0].const is not None
+    except GraphferryError:
+        return False
+
+
 def _reads_a_known_size(statement, tensors):
     if not _SIZES.match(statement.expression):
         return False
-    if axis := re.fullmatch(r"tf\.shape\((\w+), [\w.]+\)\[(-?\d)\]", statement.expression):
-        return tensors[axis[1]].shape[int(axis[2])] is not None
-    is_known = tf.get_static_value(tensors[statement.targets[0]]) is not None
-    return is_known or all(tensors[name].shape.is_fully_defined() for name in statement.operands)
+    is_fixed = all(tensors[name].shape.is_fully_defined() for name in statement.operands)
+    return is_fixed or _is_known_at_conversion(tensors[statement.targets[0]])
 
 
 def _operands_read(statement, needed, tensors):
@@ -87,7 +96,7 @@ def _operands_read(statement, needed, tensors):
 
 
 def _is_unread(program, raising):
-    """Whether the outputs read nothing of the statement, or only sizes that are known when the graph is built."""
+    """Whether the outputs read nothing of the statement, or only sizes that are known at conversion."""
     expressions = [statement.expression for statement in program.statements]
     if not any(_SIZES.match(each) or each.startswith(_ONE_FOR_EACH) for each in expressions):
         return False
