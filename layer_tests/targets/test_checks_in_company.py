@@ -130,3 +130,16 @@ def test_a_check_of_sizes_before_a_reshape_that_is_removed(check, rng, op, inner
     specs = [tf.TensorSpec(shape, tf.int32 if name == "lengths" else tf.float32) for name, shape in shapes.items()]
     serve = tf.function(build, specs, autograph=False)
     check.options(bad_data=True, skip_pass="all").model(serve, request(2, 2), request(2, 1), request(1, 2))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+def test_a_scatter_into_a_tensor_with_the_shape_of_another(check, rng):
+    """The index is checked against one batch size and used on the other, which only a multiple shows to be equal."""
+
+    def build(x, like, at):
+        return tf.tensor_scatter_nd_update(tf.reshape(x, tf.shape(like)), at, tf.ones([1, 2, 2]))
+
+    specs = [tf.TensorSpec([None, 2, 2]), tf.TensorSpec([None, 2, 2]), tf.TensorSpec([1, 1], tf.int32)]
+    trials = [{"x": rng.tensor((2, 2, 2)), "like": rng.tensor((n, 2, 2)), "at": np.int32([[n - 1]])} for n in (2, 9)]
+    check.options(bad_data=True).model(tf.function(build, specs, autograph=False), *trials)

@@ -69,6 +69,11 @@ class Polynomial:
             total += min(coefficient * math.prod(corner) for corner in corners)
         return total
 
+    def without_common_factor(self) -> Polynomial:
+        """One of the same sign."""
+        factor = math.gcd(*self.terms.values())
+        return Polynomial((monomial, coefficient // factor) for monomial, coefficient in self.terms.items())
+
     def split(self, unknown: Unknown) -> tuple[Polynomial, Polynomial]:
         """`factor` and `rest`, such that this is `factor * unknown + rest`."""
         factor, rest = [], []

@@ -164,7 +164,7 @@ class Prover:
             if isinstance(other.key, Element) and any(x in definition.greatest_of for x in _copies(other.key.value)):
                 lower.append(Polynomial.of(other))
         for fact in facts:
-            own, remainder = fact.split(unknown)
+            own, remainder = fact.without_common_factor().split(unknown)
             lower += [-remainder] if own.terms == {(): 1} else []
             upper += [remainder] if own.terms == {(): -1} else []
 
