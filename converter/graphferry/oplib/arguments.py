@@ -48,6 +48,8 @@ def entries(vector: Value, what: str, count: int | None = None) -> list[Value]:
     """Each element of a vector as an int64 scalar. Those that are known come as constants."""
     if vector.shape is not None and vector.rank != 1:
         raise InvalidGraphError(f"{what} must be a vector, but it is {vector}.")
+    if vector.const is not None and count in (None, len(vector.const)):  # as in most graphs, and far quicker
+        return [p.as_size(number) for number in known_ints(p.as_size(vector), what)]
     length = p.dim(vector, 0)
     if count is None:
         count = known_int(length, f"the length of {what}")

@@ -31,7 +31,8 @@ def as_size(size: Value | int) -> Value:
 def dim(x: Value, axis: int) -> Value:
     """One dimension, as a scalar."""
     if x.shape is not None:
-        return gather(shape_of(x), shapes.normalize_axis(axis, x.rank))
+        axis, fixed = shapes.normalize_axis(axis, x.rank), shapes.static(x.shape)
+        return gather(shape_of(x), axis) if fixed is None else constant(fixed[axis], INT64)
     return gather(shape_of(x), axis if axis >= 0 else rank(x) + axis)
 
 
