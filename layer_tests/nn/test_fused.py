@@ -34,6 +34,28 @@ def test_fused_mat_mul(check, rng, fused_ops):
     check(lambda x: ops._FusedMatMul(a=x, b=weights, args=args, **settings), x=rng.tensor((3, 4)))
 
 
+@pytest.mark.parametrize("suffix", [".onnx", ".xml"])
+def test_a_fused_product_with_an_inner_size_of_0_fails(rng, tmp_path, suffix):
+    """TensorFlow cannot be asked, as oneDNN's kernel aborts. Unfused, the result is the bias."""
+    bias, feeds = rng.tensor((3,)), {"a": rng.tensor((2, 0)), "b": rng.tensor((0, 3))}
+
+    def loaded(function):
+        graph_def, outputs = trace(function, feeds, {"a": (None, None), "b": (None, 3)}, may_be_invalid=False)
+        graphferry.convert(graph_def, outputs=outputs).save(file := tmp_path / f"{function.__name__}{suffix}")
+        return graphferry.load(file)
+
+    def fused(a, b):
+        return ops._FusedMatMul(a=a, b=b, args=[bias], fused_ops=["BiasAdd"])
+
+    def unfused(a, b):
+        return tf.nn.bias_add(tf.matmul(a, b), bias)
+
+    with pytest.raises(graphferry.RunError, match=r"inner size is 0.*convert the graph unfused"):
+        loaded(fused)(feeds)
+    (result,) = loaded(unfused)(feeds).values()
+    np.testing.assert_array_equal(result, unfused(**feeds))
+
+
 def fused_convolution(op, x, filters, args, fused_ops):
     own = {"host_args": [], "num_args": len(args)} if op == "_FusedConv2D" else {}
     strides = [1, *[2] * (filters.ndim - 2), 1]

@@ -132,6 +132,8 @@ _RULES = [
     ("AvgPool AvgPool3D MaxPool MaxPoolV2 MaxPool3D Conv Conv2D Conv3D DepthwiseConv2dNative", _window_is_larger),
     # oneDNN's kernels raise for an image with no channels, and TensorFlow's own may give zeros.
     ("Conv Conv2D Conv3D", lambda input, filter, **_: input.shape[-1] == 0 < filter.shape[-2]),
+    # With an inner size of 0, TensorFlow's own kernel drops the bias, and oneDNN's aborts.
+    ("_FusedMatMul", lambda b, **_: len(b) == 0),
     # These kernels do not check, and may read past the end of a buffer.
     ("RaggedBincount", _weights_do_not_match),
     ("RaggedBincount RaggedCountSparseOutput RaggedTensorToTensor", _splits_are_invalid),

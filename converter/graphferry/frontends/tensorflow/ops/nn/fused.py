@@ -67,6 +67,8 @@ def fused_mat_mul(
     fused_ops: list[str], epsilon: float, leakyrelu_alpha: float,
 ) -> Value:  # fmt: skip
     product = mat_mul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+    cause = "the inner size is 0, where one of TensorFlow's kernels drops the fused ops and another crashes"
+    p.enforce(p.dim(b, int(transpose_b)) > 0, cause=f"{cause}; convert the graph unfused")
     return _followed_by(product, args, fused_ops, "NHWC", epsilon, leakyrelu_alpha)
 
 
