@@ -143,3 +143,21 @@ def test_a_scatter_into_a_tensor_with_the_shape_of_another(check, rng):
     specs = [tf.TensorSpec([None, 2, 2]), tf.TensorSpec([None, 2, 2]), tf.TensorSpec([1, 1], tf.int32)]
     trials = [{"x": rng.tensor((2, 2, 2)), "like": rng.tensor((n, 2, 2)), "at": np.int32([[n - 1]])} for n in (2, 9)]
     check.options(bad_data=True).model(tf.function(build, specs, autograph=False), *trials)
+
+
+@pytest.mark.parametrize("place", ["graph", "branch", "loop"])
+def test_a_failing_check_of_constants_waits_for_a_request_that_reaches_it(check, place):
+    """The converter does not fold a convolution, and OpenVINO does."""
+
+    def bad_pick():
+        sums = tf.nn.conv2d(tf.ones((1, 3, 1, 1)), tf.ones((3, 1, 1, 1)), 1, "SAME")
+        return tf.reduce_sum(tf.gather([1.0, 2.0], tf.cast(sums, tf.int32)))
+
+    def model(x):
+        if place == "branch":
+            return tf.cond(x[0] > 0, lambda: bad_pick() + x[0], lambda: x[1])
+        return tf.map_fn(lambda each: bad_pick() + each, x[x > 0]) if place == "loop" else bad_pick() + x
+
+    check.raises("is not in", model, x=np.float32([1, 0]))
+    if place != "graph":
+        check(model, x=np.float32([-1, 0]))
