@@ -168,3 +168,14 @@ def test_rows_that_a_convolution_makes_of_constants(check):
         return tf.math.segment_min(image, ids), tf.gather(tf.where(image < 0), ids * 0)
 
     check(least, ids=np.int64([2]))
+
+
+@pytest.mark.grid(target="onnx", shapes="dynamic")
+def test_sparse_segments_of_unknown_rank(check, rng):
+    def model(data, indices):
+        return tf.sparse.segment_sum(data, indices, [0, 2])
+
+    check = check.options(shapes={"data": None})
+    check(model, data=rng.tensor((3, 2, 2)), indices=np.int32([2, 0]))
+    check.raises("is not in", model, data=rng.tensor((3, 2)), indices=np.int32([3, 0]))
+    check.raises("is a scalar", model, data=rng.tensor(()), indices=np.int32([0, 0]))

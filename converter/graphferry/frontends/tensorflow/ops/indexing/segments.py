@@ -84,8 +84,10 @@ def segment_v2(data: Value, segment_ids: Value, num_segments: Value, *, node: So
 def sparse_segment(
     data: Value, indices: Value, segment_ids: Value, num_segments: Value | None = None, *, node: SourceNode
 ) -> Value:
-    picks = p.checked_indices(as_vector(indices, "indices"), p.dim(data, 0))
+    p.check(p.rank(data) > 0, "the data is a scalar")
+    table = as_rows(data, 1)
+    picks = p.checked_indices(as_vector(indices, "indices"), p.dim(table, 0))
     ids, count = sorted_ids(segment_ids, p.dim(picks, 0), num_segments)
-    rows = p.gather(as_rows(data, 1), picks)
+    rows = p.gather(table, picks)
     rows = p.cast(rows, FLOAT32) if rows.dtype in (FLOAT16, BFLOAT16) else rows
     return p.reshape(p.cast(_reduce_sorted(rows, ids, count, _reduction(node)), data.dtype), [count, p.dims(data, 1)])
