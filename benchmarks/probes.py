@@ -67,6 +67,7 @@ _PROBES: dict[str, Callable[[Any, Any], Any]] = {
     "log_softmax": lambda x, i: tf.nn.log_softmax(x),
     "erfc": lambda x, i: tf.math.erfc(x),
     "gelu": lambda x, i: x * 0.5 * (1 + tf.math.erf(x * 0.5**0.5)),
+    "scalar_tanh": lambda x, i: x * tf.tanh(x[0, 0]),
     "relu": lambda x, i: tf.nn.relu(x),
     "clip": lambda x, i: tf.nn.relu6(x),
     "maximum": lambda x, i: tf.maximum(x, x[::-1]),

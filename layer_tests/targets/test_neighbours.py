@@ -137,3 +137,11 @@ def test_a_product_of_a_cast_whose_batch_axis_has_moved(check, rng, between, per
 
     x, y = (rng.integers(-9, 9, (3, 3, 3)).astype(dtype) for _ in "xy")
     check(build, x=x, y=y)
+
+
+@pytest.mark.parametrize("skipped", [None, nightly("all")])
+def test_the_gelu_of_a_scalar_in_a_loop(check, rng, skipped):
+    def gelu(x):
+        return (x * 0.5) * (tf.tanh((x + tf.pow(x, 3.0) * 0.044715) * 0.7978845608) + 1.0)
+
+    check.options(skip_pass=skipped)(lambda xs: tf.scan(lambda total, x: gelu(total) + x, xs), xs=rng.tensor((3,)))

@@ -178,3 +178,14 @@ def test_onnxruntime_dies_on_a_transpose_before_a_cast_and_a_product():
         moved = Transpose<perm = [1, 0, 2]>(x)  floats = Cast<to = 1>(moved)  y = MatMul(floats, w) }"""
     with closing(Worker()) as worker, pytest.raises(Crash, match="SIGSEGV"):
         worker.call(ort.InferenceSession, parser.parse_model(text).SerializeToString())
+
+
+def test_onnxruntime_fails_on_the_gelu_of_a_scalar():
+    text = """g (float x) => (float y)
+        <float half = {0.5}, float one = {1}, float three = {3}, float cubic = {0.044715}, float slope = {0.79788456}> {
+        cube = Pow(x, three)  scaled = Mul(cube, cubic)  sum = Add(x, scaled)  inner = Mul(sum, slope)
+        step = Tanh(inner)  raised = Add(step, one)  halved = Mul(x, half)  gelu = Mul(halved, raised)
+        y = Neg(gelu) }"""
+    assert in_onnxruntime(text, np.array(20, F32), optimised=False) == -20
+    with pytest.raises(Exception, match="1 or more dimensions"):
+        in_onnxruntime(text, np.array(20, F32))

@@ -34,6 +34,7 @@ from graphferry.targets.onnx.workarounds import (
     quantized,
     reciprocals,
     recurrent,
+    scalar_gelu,
     segment_sums,
     spatial,
     stacked_strings,
@@ -76,6 +77,7 @@ WORKAROUNDS = [
     arithmetic.scatter_extreme,
     # Floats.
     reciprocals.unfused,
+    scalar_gelu.on_a_vector,
     floats.in_float64,
     floats.leaky_relu,
     floats.erf,
