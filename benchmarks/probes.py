@@ -24,6 +24,10 @@ def _image(x: Any) -> Any:
     return tf.reshape(x, [-1, 32, _SIDE // 8, 8])
 
 
+def _leaky(x: Any) -> Any:
+    return tf.where(x < 0, x * _BIAS[: x.shape[-1]], x)
+
+
 def _rank_7(x: Any) -> Any:
     return tf.reshape(x, [-1, 2, 2, 2, 2, 2, 32])
 
@@ -68,6 +72,8 @@ _PROBES: dict[str, Callable[[Any, Any], Any]] = {
     "erfc": lambda x, i: tf.math.erfc(x),
     "gelu": lambda x, i: x * 0.5 * (1 + tf.math.erf(x * 0.5**0.5)),
     "scalar_tanh": lambda x, i: x * tf.tanh(x[0, 0]),
+    "prelu": lambda x, i: _leaky(x),
+    "prelu_of_a_convolution": lambda x, i: _leaky(tf.nn.conv2d(_image(x), _FILTER, 1, "SAME")),
     "relu": lambda x, i: tf.nn.relu(x),
     "clip": lambda x, i: tf.nn.relu6(x),
     "maximum": lambda x, i: tf.maximum(x, x[::-1]),

@@ -23,3 +23,23 @@ def test_forms(check, rng, form):
     x = rng.tensor((2, 3, 3))
     x[0] = [[np.nan] * 3, [np.inf] * 3, [-np.inf] * 3]
     check(FORMS[form], x=x)
+
+
+@pytest.mark.parametrize("channels", [16, nightly(3), nightly(24)])
+def test_between_convolutions(check, rng, channels):
+    """There, the ONNX file spells it with operators that have a kernel in onnxruntime's blocked layout."""
+    first, second = (np.float32(rng.tensor((1, 1, *shape), "float16")) for shape in [(3, channels), (channels, 2)])
+    slopes = np.resize(SLOPES, channels)
+
+    def build(x):
+        sums = tf.nn.conv2d(x, first, 1, "SAME")
+        activated = tf.where(sums < 0, sums * slopes, sums)
+        return activated, tf.nn.conv2d(activated, second, 1, "SAME")
+
+    x = rng.tensor((2, 3, 3, 3))
+    x[0, 0, :, 0] = [np.nan, np.inf, -np.inf]
+    check(build, x=x)
+
+
+def test_a_zero_keeps_its_sign_in_a_divisor(check):
+    check(lambda x: 1 / FORMS["channels"](x), x=np.float32([[-0.0] * 3, [0.0] * 3, [-1] * 3]))

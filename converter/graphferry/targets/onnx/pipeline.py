@@ -36,6 +36,7 @@ from graphferry.targets.onnx.workarounds import (
     recurrent,
     scalar_gelu,
     segment_sums,
+    slopes,
     spatial,
     stacked_strings,
 )
@@ -60,6 +61,7 @@ WORKAROUNDS = [
     # Quicker forms. They are exact themselves, so they go before the repairs of the usual form.
     channels.mean,
     channels.scale_then_add,
+    channels.slopes_by_scaling,
     segment_sums.scatter,
     segment_sums.shape_of,
     gathers.single_elements,
@@ -80,6 +82,7 @@ WORKAROUNDS = [
     scalar_gelu.on_a_vector,
     floats.in_float64,
     floats.leaky_relu,
+    slopes.by_halves,
     floats.erf,
     floats.sqrt,
     floats.extreme_of_two,
@@ -107,7 +110,7 @@ WORKAROUNDS = [
 
 
 _OPTIMIZATIONS = {
-    "channels": [channels.mean, channels.scale_then_add],
+    "channels": [channels.mean, channels.scale_then_add, channels.slopes_by_scaling],
     "segment_sums": [segment_sums.scatter, segment_sums.shape_of],
 }
 

@@ -1,6 +1,6 @@
 """onnxruntime convolves in a blocked layout of its own, and leaves it at each operator that has no blocked kernel.
 
-These two patterns have one under another name.
+These patterns have one under another name.
 
 Needed for: onnxruntime 1.32
 Test: layer_tests/passes/test_channels_near_misses.py
@@ -14,9 +14,12 @@ from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import Spec, emit, primitive
 from graphferry.ir.dtypes import FLOAT32
+from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import reductions
+from graphferry.ir.primitives.prelu import prelu
 from graphferry.ir.primitives.spatial import scale_channels
 from graphferry.ir.primitives.weights import stored
+from graphferry.passes.analyses.layers import follows_a_convolution
 from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.onnx.builder import Builder
 from graphferry.targets.onnx.registry import lowers
@@ -62,3 +65,12 @@ def scale_then_add(product: Value, offset: Value) -> Value | None:
     if not (_is_for_channels(scale, x) and _is_for_channels(offset, x)):
         return None
     return scale_channels(x, p.flatten(scale), p.flatten(offset))
+
+
+@works_around(prelu)
+def slopes_by_scaling(x: Value, slopes: Value) -> Value | None:
+    if not (_is_for_channels(slopes, x) and follows_a_convolution(x)):
+        return None
+    zeros = p.zeros([p.dim(x, 1)], FLOAT32)
+    below_zero = f.relu(scale_channels(x, zeros - 1, zeros))
+    return f.relu(x) + scale_channels(below_zero, -p.flatten(slopes), zeros)
