@@ -12,7 +12,8 @@ SPECIAL = np.float32([np.nan, np.inf, -np.inf, -1, 0, 2, 7])
 @pytest.mark.nightly
 @pytest.mark.parametrize("units", [2, 32])
 def test_dense_layers(check, rng, units):
-    weights, bias = rng.tensor((2, units)), rng.tensor((units,))
+    # --fp16 leaves eighths as they are. A reciprocal would magnify the rounding of other weights.
+    weights, bias = (np.round(rng.tensor(shape) * 8) / 8 for shape in [(2, units), (units,)])
     activations = [tf.nn.relu, tf.nn.relu6, tf.nn.leaky_relu, tf.nn.elu, tf.tanh, lambda y: 1 / tf.nn.relu(y)]
 
     def build(x):
