@@ -28,6 +28,10 @@ def _leaky(x: Any) -> Any:
     return tf.where(x < 0, x * _BIAS[: x.shape[-1]], x)
 
 
+def _framed(image: Any) -> Any:
+    return tf.pad(image, [[0, 0], [1, 1], [1, 1], [0, 0]])
+
+
 def _rank_7(x: Any) -> Any:
     return tf.reshape(x, [-1, 2, 2, 2, 2, 2, 32])
 
@@ -74,6 +78,8 @@ _PROBES: dict[str, Callable[[Any, Any], Any]] = {
     "scalar_tanh": lambda x, i: x * tf.tanh(x[0, 0]),
     "prelu": lambda x, i: _leaky(x),
     "prelu_of_a_convolution": lambda x, i: _leaky(tf.nn.conv2d(_image(x), _FILTER, 1, "SAME")),
+    "padded_pool": lambda x, i: tf.nn.max_pool2d(_framed(tf.nn.conv2d(_image(x), _FILTER, 1, "SAME")), 3, 2, "VALID"),
+    "greatest_integers": lambda x, i: tf.reduce_max(i, 0),
     "relu": lambda x, i: tf.nn.relu(x),
     "clip": lambda x, i: tf.nn.relu6(x),
     "maximum": lambda x, i: tf.maximum(x, x[::-1]),

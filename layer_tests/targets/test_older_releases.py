@@ -79,3 +79,28 @@ def test_an_empty_history_weighs_nothing(check, rng):
 
     trials = ({"weights": rng.tensor((3, length)), "rows": rng.tensor((3, length, 4))} for length in (2, 0, 1, 0))
     check_each(check, build, *trials)
+
+
+@pytest.mark.nightly(target="openvino")
+@dynamic
+def test_zeros_around_a_negative_image_count_in_a_max_pool(check, rng):
+    filters = np.float32(rng.tensor((1, 1, 3, 4), "float16"))
+
+    def build(x):
+        padded = tf.pad(tf.nn.conv2d(x, filters, 1, "SAME") - 500, [[0, 0], [1, 1], [1, 1], [0, 0]])
+        return tf.nn.max_pool2d(padded, 3, 2, "VALID")
+
+    check.options(shapes={"x": [None, 6, 5, 3]})(build, x=rng.tensor((2, 6, 5, 3)))
+
+
+@pytest.mark.nightly(target="openvino")
+@dynamic
+@pytest.mark.parametrize("dtype", ["int32", "uint8"])
+def test_the_extremes_of_empty_rows_of_integers(check, dtype):
+    check(lambda x: [tf.reduce_max(x, 1), tf.reduce_min(x, 1, keepdims=True)], x=np.zeros((3, 0), dtype))
+
+
+@pytest.mark.nightly(target="openvino")
+@dynamic
+def test_a_product_of_no_terms_broadcasts_its_batch(check, rng):
+    check(tf.matmul, a=rng.tensor((2, 1, 1, 0)), b=rng.tensor((1, 5, 0, 3)))

@@ -41,6 +41,7 @@ from graphferry.targets.onnx.workarounds import (
     stacked_strings,
 )
 from graphferry.targets.onnx.workarounds.concat import check_joined_parts
+from graphferry.targets.onnx.workarounds.padded_pools import hide_padding_from_pools
 from graphferry.targets.onnx.workarounds.sigmoids import spell_out_sigmoids
 from graphferry.targets.onnx.workarounds.signed_zeros import keep_signed_zeros
 from graphferry.targets.onnx.workarounds.transposed_casts import hide_transposed_casts
@@ -138,7 +139,11 @@ def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: boo
         partial(block_long_sums, types=[FLOAT32], pool=reductions.mean),  # its kernel keeps eight partial sums
         partial(check_finite_images, hides_nan=spatial.hides_nan),
     ]
-    respelling: list[Pass] = [partial(work_around, workarounds=workarounds)]
+    respelling: list[Pass] = [
+        empty_reductions.fill_extremes_of_nothing,
+        partial(work_around, workarounds=workarounds),
+        hide_padding_from_pools,  # after the workarounds, which look for the convolution behind a pool
+    ]
     if opset < 18:
         respelling.append(partial(work_around, workarounds=[scatters.by_sorting(opset), *workarounds]))
     if for_gpus:  # last, as the workarounds write such kernels too

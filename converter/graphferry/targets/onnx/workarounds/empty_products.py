@@ -26,4 +26,6 @@ def zeros_for_no_terms(a: Value, b: Value) -> Value | None:
             return None
     with as_written():
         product = matmul(a, b)
-    return p.where(p.dim(a, -1) > 0, product, 0)
+    # Up to 1.23, such a product also lacks the batch axes that only `b` has.
+    has_own_batch = b.shape is None or (b.rank > 2 and (a.shape is None or a.dims[:-2] != b.dims[:-2]))
+    return p.where(p.dim(a, -1) > 0, product, p.zeros([p.dims(b, 0, -2), 1, 1], a.dtype) if has_own_batch else 0)

@@ -1,0 +1,33 @@
+"""onnxruntime takes zeros around an image for a max pool's own padding, which does not count in the maximum.
+
+Needed for: onnxruntime 1.17 to 1.23
+Test: layer_tests/targets/test_older_releases.py::test_zeros_around_a_negative_image_count_in_a_max_pool
+"""
+
+from __future__ import annotations
+
+from graphferry.ir import Graph, Value
+from graphferry.ir import primitives as p
+from graphferry.ir.primitives import functions as f
+from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives.rearranging import pad
+from graphferry.passes.matching import number_of, operands
+from graphferry.targets.common.opaque import hide
+
+
+def _unmoved(x: Value) -> Value:
+    return _unmoved(inner[0]) if (inner := operands(x, p.transpose)) else x
+
+
+def _is_never_negative(x: Value) -> bool:
+    node = _unmoved(x).node
+    return node is not None and (node.primitive is f.relu or (node.primitive is f.clamp and node.attrs["low"] >= 0))
+
+
+def hide_padding_from_pools(graph: Graph) -> Graph:
+    hidden = set()
+    for node in (node for node in graph.walk() if node.primitive is spatial.max_pool):
+        padding = operands(image := _unmoved(node.inputs[0]), pad)
+        if padding and image.dtype.kind == "f" and number_of(padding[2]) == 0 and not _is_never_negative(padding[0]):
+            hidden.add(image)
+    return hide(graph, hidden)
