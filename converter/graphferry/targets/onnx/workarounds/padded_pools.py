@@ -15,19 +15,19 @@ from graphferry.passes.matching import number_of, operands
 from graphferry.targets.common.opaque import hide
 
 
-def _unmoved(x: Value) -> Value:
-    return _unmoved(inner[0]) if (inner := operands(x, p.transpose)) else x
+def _untransposed(x: Value) -> Value:
+    return _untransposed(inner[0]) if (inner := operands(x, p.transpose)) else x
 
 
 def _is_never_negative(x: Value) -> bool:
-    node = _unmoved(x).node
+    node = _untransposed(x).node
     return node is not None and (node.primitive is f.relu or (node.primitive is f.clamp and node.attrs["low"] >= 0))
 
 
 def hide_padding_from_pools(graph: Graph) -> Graph:
     hidden = set()
     for node in (node for node in graph.walk() if node.primitive is spatial.max_pool):
-        padding = operands(image := _unmoved(node.inputs[0]), pad)
+        padding = operands(image := _untransposed(node.inputs[0]), pad)
         if padding and image.dtype.kind == "f" and number_of(padding[2]) == 0 and not _is_never_negative(padding[0]):
             hidden.add(image)
     return hide(graph, hidden)

@@ -22,8 +22,10 @@ _KEEP_THE_SIGN = (p.neg, p.mul, p.convert, f.sqrt)
 
 
 def _may_lose_a_sign(node: Node) -> bool:
+    if node.primitive is prelu:
+        return True
     if node.primitive is not p.where or node.outputs[0].dtype not in FLOATS:
-        return node.primitive is prelu
+        return False
     first = node.inputs[1].const
     return first is None or bool(np.signbit(first[first == 0]).any())
 
