@@ -10,11 +10,9 @@ from graphferry.ir import Array, Value, dtypes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32
 from graphferry.ir.primitives import functions as f
-from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.quantized import nearest_level, range_end
-from graphferry.ir.primitives.rearranging import pad
 from graphferry.ir.primitives.weights import decompress
-from graphferry.passes.matching import number_of
+from graphferry.passes.analyses.signs import is_never_negative
 from graphferry.support.errors import ConversionError
 
 # The runtimes round a half to the even neighbour, and LiteRT away from zero. This much more turns a half into more.
@@ -84,17 +82,6 @@ def rounded_average(x: Value, tensor: Tensor) -> Value:
     return p.floor(x + p.where(x < float(-tensor.zero), p.constant(_NEARLY_A_HALF, FLOAT32), up))
 
 
-def _is_never_negative(x: Value) -> bool:
-    """As after a ReLU, which most layers follow."""
-    if (node := x.node) is None:
-        return False
-    if node.primitive is pad:
-        return number_of(node.inputs[2]) == 0 and _is_never_negative(node.inputs[0])
-    if node.primitive in (p.transpose, p.reshape, spatial.max_pool):
-        return _is_never_negative(node.inputs[0])
-    return node.primitive is f.relu or (node.primitive is f.clamp and node.attrs["low"] >= 0)
-
-
 def _unless_zero(width: Value) -> Value:
     """Any scale suits a slice of zeros."""
     return p.where(p.equal(width, 0), 1, width)
@@ -105,7 +92,7 @@ def quantized_on_the_fly(x: Value, axes: tuple[int, ...], *, asymmetric: bool) -
 
     There is one zero point and scale for each slice that spans `axes`.
     """
-    high, is_positive = range_end(x, kind="max", axes=axes), _is_never_negative(x)
+    high, is_positive = range_end(x, kind="max", axes=axes), is_never_negative(x)
     if asymmetric and is_positive:
         return nearest_level(x * (255 / _unless_zero(high)), low=0, high=255), None, high / 255
     low = p.zero(FLOAT32) if is_positive else range_end(x, kind="min", axes=axes)

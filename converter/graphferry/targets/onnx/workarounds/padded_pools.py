@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from graphferry.ir import Graph, Value
 from graphferry.ir import primitives as p
-from graphferry.ir.primitives import functions as f
 from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.rearranging import pad
+from graphferry.passes.analyses.signs import is_never_negative
 from graphferry.passes.matching import number_of, operands
 from graphferry.targets.common.opaque import hide
 
@@ -19,15 +19,10 @@ def _untransposed(x: Value) -> Value:
     return _untransposed(inner[0]) if (inner := operands(x, p.transpose)) else x
 
 
-def _is_never_negative(x: Value) -> bool:
-    node = _untransposed(x).node
-    return node is not None and (node.primitive is f.relu or (node.primitive is f.clamp and node.attrs["low"] >= 0))
-
-
 def hide_padding_from_pools(graph: Graph) -> Graph:
     hidden = set()
     for node in (node for node in graph.walk() if node.primitive is spatial.max_pool):
         padding = operands(image := _untransposed(node.inputs[0]), pad)
-        if padding and image.dtype.kind == "f" and number_of(padding[2]) == 0 and not _is_never_negative(padding[0]):
+        if padding and image.dtype.kind == "f" and number_of(padding[2]) == 0 and not is_never_negative(padding[0]):
             hidden.add(image)
     return hide(graph, hidden)
