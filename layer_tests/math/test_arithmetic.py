@@ -19,11 +19,28 @@ def each(names):
     return lambda x, y: {name: getattr(tf.raw_ops, name)(x=x, y=y) for name in names}
 
 
+def xnnpack_log(x):
+    from ai_edge_litert.interpreter import Interpreter
+    from common.lite_files import Fed, one_op
+
+    contents, _ = one_op("LOG", [Fed(np.float32([x]))])
+    interpreter = Interpreter(model_content=contents)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], np.float32([x]))
+    interpreter.invoke()
+    return interpreter.get_tensor(interpreter.get_output_details()[0]["index"]).item()
+
+
 @pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
-def test_float_edge_values(check):
+def test_float_edge_values(check, request):
     sizes = [0, 1e-10, 0.5, 1, 2, 3, 7.3, 1e10, np.inf]
-    check(each(FLOAT_OPS), **numbers.every_pair(np.float32([*sizes, *np.negative(sizes), -0.0, np.nan])))
+    pairs = numbers.every_pair(np.float32([*sizes, *np.negative(sizes), -0.0, np.nan]))
+    check(each([name for name in FLOAT_OPS if name != "Xlog1py"]), **pairs)
+    # The reference kernels clip 1 + infinity, so only XNNPACK can have the answer.
+    if request.config.getoption("lite") and np.isfinite(xnnpack_log(np.inf)):
+        request.applymarker(pytest.mark.xfail(reason="without AVX-512, XNNPACK's logarithm of infinity is finite"))
+    check(each(["Xlog1py"]), **pairs)
 
 
 @pytest.mark.nightly

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from common.lite_files import Fed, check_op, one_op, options
+from common.lite_files import Fed, LiteFile, check_op, one_op, options
 
 import graphferry
 from graphferry.targets import TARGETS
@@ -71,3 +71,12 @@ def test_what_litert_gets_wrong_fails(check, tmp_path, case):
 
     with pytest.raises(graphferry.GraphferryError, match=case[0]):
         convert_and_run()
+
+
+def test_an_infinity_that_one_kernel_clips_and_the_other_loses(check):
+    """The reference kernels clip the product. Without AVX-512, XNNPACK's logarithm of infinity is 88."""
+    file = LiteFile()
+    logarithm = file.op("LOG", [file.input("x", "float32", (3,))], file.tensor(shape=(3,)))
+    operands = [logarithm, file.constant(np.float32([2, -2, 2]))]
+    product = file.op("MUL", operands, file.tensor(shape=(3,), name="y"), options("Mul"))
+    check.model(file.returns(product).contents(), {"x": np.float32([np.inf, np.inf, 3])})

@@ -22,6 +22,7 @@ from graphferry.support.errors import InputError
 from graphferry.support.isolation import Crash, Worker
 
 _ROUNDING = 1.001  # a level of a float output is a difference of two rounded products
+_LARGEST = np.finfo(np.float32).max
 
 
 def _installed_version() -> str:
@@ -44,7 +45,10 @@ def _with_infinities(reference: Array, default: Array) -> Array:
     """The reference kernels clip an overflow to the largest float. The default ones give infinity, as we do."""
     if reference.dtype != np.float32 or reference.shape != default.shape:
         return reference
-    return np.where(np.isfinite(reference) & np.isinf(default), default, reference)
+    # XNNPACK may lose the infinity on the way: without AVX-512, its logarithm of infinity is 88.
+    lost = (np.abs(reference) == _LARGEST) & (np.abs(default) < _LARGEST / 2)
+    restored = np.where(lost, np.copysign(np.float32(np.inf), reference), reference)
+    return np.where(np.isfinite(reference) & np.isinf(default), default, restored)
 
 
 class LiteReference:
