@@ -66,6 +66,28 @@ def test_blocks_and_permutations(check, rng, batch):
     check(build, x=rng.tensor((batch, 3, 6, 8)), order=rng.permutation(batch * 4))
 
 
+AFTER_A_SHUFFLE = {
+    "nothing": lambda y: y,
+    "convolution": lambda y: tf.nn.relu(tf.nn.conv2d(y, np.full((3, 3, 2, 4), 0.25, "float32"), 1, "SAME")),
+    "pool": lambda y: tf.nn.max_pool2d(y, 2, 2, "VALID"),
+    "arithmetic": lambda y: tf.tanh(y * [2.0, -1.0] + [0.5, 3.0]),
+    "sizes": lambda y: [tf.shape(y), tf.reduce_mean(y, [1, 2])],
+    "inverse": lambda y: tf.nn.space_to_depth(y, 2),
+}
+
+
+@pytest.mark.parametrize("after", [name if name == "convolution" else nightly(name) for name in AFTER_A_SHUFFLE])
+@pytest.mark.parametrize(("batch", "block"), [(2, 2), nightly(1, 3)])
+def test_pixels_that_a_convolution_shuffles(check, rng, after, batch, block):
+    weights = (rng.integers(-4, 5, (3, 3, 3, 2 * block**2)) / 4).astype("float32")
+
+    def build(x):
+        features = tf.nn.relu(tf.nn.conv2d(x, weights, 1, "SAME") + 0.5)
+        return AFTER_A_SHUFFLE[after](tf.nn.depth_to_space(features, block))
+
+    check(build, x=rng.tensor((batch, 4, 6, 3)))
+
+
 @pytest.mark.nightly(target="openvino")
 @pytest.mark.nightly(shapes="static")
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
-from graphferry.ir.dtypes import INT64
+from graphferry.ir.dtypes import FLOAT32, INT64
+from graphferry.ir.primitives import spatial
 from graphferry.oplib.arguments import entries, is_number, once
 from graphferry.support.errors import InvalidGraphError
 
@@ -69,8 +70,17 @@ def space_to_depth(x: Value, *, block_size: int) -> Value:
     return _swap_blocks(x, blocked, [batch, rows, columns, depth * block_size**2], token)
 
 
+def _ends_a_convolution(x: Value) -> bool:
+    while x.node is not None and (x.node.primitive.elementwise or x.node.primitive is p.transpose):
+        x = next((operand for operand in x.node.inputs if operand.const is None), x.node.inputs[0])
+    return x.node is not None and x.node.primitive in (spatial.convolve, spatial.convolve_transposed)
+
+
 def depth_to_space(x: Value, *, block_size: int) -> Value:
     batch, height, width, depth = _image_sizes(x)
+    fits = x.shape is not None and isinstance(channels := x.dims[3], int) and channels and not channels % block_size**2
+    if fits and x.dtype == FLOAT32 and _ends_a_convolution(x):  # the runtime's own operator keeps the channels first
+        return spatial.channels_last(spatial.shuffle_pixels(spatial.channels_first(x, 4), block_size=block_size))
     left = depth // block_size**2
     token = p.check(p.equal(left * block_size**2, depth), f"the depth is not a multiple of {block_size**2}")
     blocked: list[Value | int] = [batch, height, width, block_size, left * block_size]

@@ -123,11 +123,20 @@ def upsample(x: Value, *, factors: Sizes, linear: bool, half_pixel: bool) -> Val
 
 
 @primitive()
+def shuffle_pixels(x: Value, *, block_size: int) -> Value:
+    """Spread each pixel's channels over a square. Their count is known, and the place in the square varies slowest."""
+    channels = x.dims[1]
+    assert isinstance(channels, int)
+    dims = [x.dims[0], channels // block_size**2, *(shapes.product([size, block_size]) for size in x.dims[2:])]
+    return emit(shuffle_pixels, [x], Spec(x.dtype, dims), block_size=block_size)
+
+
+@primitive()
 def scale_channels(x: Value, scale: Value, offset: Value) -> Value:
     """`x * scale + offset`, with a vector of each."""
     return emit(scale_channels, [x, scale, offset], Spec(x.dtype, x.shape))
 
 
 CHANNELS_FIRST: frozenset[Primitive[..., Value]] = frozenset(
-    {convolve, convolve_transposed, max_pool, average_pool, upsample}
+    {convolve, convolve_transposed, max_pool, average_pool, upsample, shuffle_pixels}
 )

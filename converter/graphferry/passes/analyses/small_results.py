@@ -9,7 +9,10 @@ from graphferry.ir.primitives.products import matmul
 
 _WIDE = 16  # units
 _CONVOLUTIONS = (spatial.convolve, spatial.convolve_transposed)
-_PASS_ON = (p.add, p.sub, p.mul, reductions.mean, spatial.max_pool, spatial.average_pool, spatial.upsample)
+_PASS_ON = (
+    p.add, p.sub, p.mul, reductions.mean, spatial.max_pool, spatial.average_pool, spatial.upsample,
+    spatial.shuffle_pixels,
+)  # fmt: skip
 
 
 def _is_wide_layer(node: Node, x: Value) -> bool:

@@ -33,7 +33,7 @@ _KEEP_FINITE = (
     *_LAYERS, p.add, p.sub, p.mul, p.neg, p.maximum, p.minimum, p.floor, decompress, opaque,
     f.abs_, f.relu, f.clamp, f.leaky_relu, f.elu, f.gelu, f.sigmoid, f.tanh, f.softplus, f.erf, f.erfc, f.round_,
     f.hard_swish, prelu, reductions.mean, reductions.softmax, reductions.layer_norm,
-    spatial.max_pool, spatial.average_pool, spatial.upsample, range_end,
+    spatial.max_pool, spatial.average_pool, spatial.upsample, spatial.shuffle_pixels, range_end,
 )  # fmt: skip
 
 

@@ -60,6 +60,7 @@ WORKAROUNDS = [
     gathers.in_range,
     floats.erfc,
     # Quicker forms. They are exact themselves, so they go before the repairs of the usual form.
+    spatial.shuffle_whole_pixels,
     channels.mean,
     channels.scale_then_add,
     channels.slopes_by_scaling,

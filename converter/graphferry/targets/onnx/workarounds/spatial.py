@@ -1,4 +1,4 @@
-"""onnxruntime convolves no float64, and does not check that a pooling's window fits.
+"""onnxruntime convolves no float64, does not check that a pooling's window fits, and shuffles pixels slowly.
 
 Needed for: onnxruntime 1.32
 Test: tests/runtime_faults/test_spatial.py::test_ort_pools_a_window_that_does_not_fit
@@ -81,3 +81,12 @@ def _is_cleaned(x: Value) -> bool:
         return inner[0].dtype in INTEGERS
     choice = operands(x, p.where)
     return bool(choice) and choice[2].const is not None and operands(choice[0], p.less) == choice[:0:-1]
+
+
+@works_around(spatial.shuffle_pixels)
+def shuffle_whole_pixels(x: Value, *, block_size: int) -> Value:
+    """With the channels last, runs of them move together. That is quicker than the kernel of DepthToSpace."""
+    batch, channels, height, width = (p.dim(x, axis) for axis in range(4))
+    blocked = p.reshape(spatial.channels_last(x), [batch, height, width, block_size, channels // block_size])
+    larger = [batch, height * block_size, width * block_size, channels // block_size**2]
+    return spatial.channels_first(p.reshape(p.transpose(blocked, perm=[0, 1, 3, 2, 4]), larger), 4)

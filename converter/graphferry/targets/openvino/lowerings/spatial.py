@@ -86,3 +86,8 @@ def upsample(b: Builder, x: Output, *, factors: Sizes, linear: bool, half_pixel:
         pads_end=[0] * (2 + len(factors)),
         cube_coeff=-0.75,
     )
+
+
+@lowers(spatial.shuffle_pixels)
+def shuffle_pixels(b: Builder, x: Output, *, block_size: int) -> Output:
+    return b.op("DepthToSpace", x, block_size=block_size, mode="blocks_first")
