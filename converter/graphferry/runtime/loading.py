@@ -21,11 +21,14 @@ from graphferry.runtime.ports import KnownForms, from_file_form, is_plain, to_fi
 from graphferry.runtime.state import CarriedState
 from graphferry.support.diagnostics import warn
 from graphferry.support.errors import CheckError, GraphferryError, InputError, RunError
+from graphferry.support.isolation import Crash
 from graphferry.targets import target_of
 from graphferry.targets.base import Target
 
 # Each operator is named after its TensorFlow node, and both runtimes quote the one that failed.
 _FAILED_NODE = re.compile(r"(?:Name:|with (?:friendly_)?name )'([^']+)/[^/']+'")
+# After these, every later call of CUDA fails too.
+_LOST_CONTEXT = re.compile(r"CUDA (failure|error).*(illegal|device-side assert|misaligned address|launch failure)")
 
 
 def runtime(target: Target) -> Any:
@@ -150,6 +153,9 @@ class LoadedModel:
         except GraphferryError:
             raise
         except Exception as error:
+            if _LOST_CONTEXT.search(str(error)):
+                advice = "start a new process; with --check-output, a file keeps bad requests from the GPU"
+                raise Crash("CUDA has failed for this whole process.", None, advice, _last_words(error)) from error
             if metadata.check_output and isinstance(error, UnicodeDecodeError):
                 self._raise_if_failed(self._session.run(feeds, [CHECK_OUTPUT]), feeds)  # it explains a bad string
             named = (check for check in metadata.checks if check.id in str(error))

@@ -21,7 +21,7 @@ DEFAULT_TIMEOUT = 600.0
 
 
 class Crash(RunError):
-    """The child died or had to be killed. This never counts as rejecting bad input."""
+    """A process died, had to be killed or lost its GPU. This never counts as rejecting bad input."""
 
 
 class Worker:
@@ -68,6 +68,8 @@ class Worker:
             raise
         finally:
             timer.cancel()
+        if isinstance(error, Crash):
+            self.close()
         if error is not None:
             raise error
         return result  # type: ignore[no-any-return]

@@ -15,7 +15,7 @@ from graphferry.ir import Array
 from graphferry.runtime.backends.base import SessionOptions
 from graphferry.runtime.loading import LoadedModel, runtime
 from graphferry.support.errors import GraphferryError, RunError
-from graphferry.support.isolation import Worker
+from graphferry.support.isolation import Crash, Worker
 
 Feeds = dict[str, Array]
 _MOST_TIMINGS = 10
@@ -61,6 +61,8 @@ def results_of(model: LoadedModel, trials: Sequence[Feeds]) -> list[Feeds | Grap
     for feeds in trials:
         try:
             results.append(model(_fed(model, feeds)))
+        except Crash:
+            raise
         except GraphferryError as error:
             results.append(error)
     return results

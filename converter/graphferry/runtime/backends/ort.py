@@ -73,12 +73,21 @@ class OrtSession:
             )
         plugged_in = device.name not in (CPU, CUDA)
         if plugged_in:
-            from graphferry.runtime.backends.ort_placement import kept_on_cpu
+            from graphferry.targets.onnx.gpus.webgpu import kept_on_cpu
 
             # Its enableInt64 option would keep more on the GPU, but only the low word of each number.
             options.add_provider_for_devices(webgpu_devices()[:1], {"forceCpuNodeNames": "\n".join(kept_on_cpu(path))})
+        model: Path | bytes = path
+        others: dict[str, Any] = {"enable_fallback": False}
+        if device.name == CUDA:
+            from graphferry.targets.onnx.gpus.cuda import DISABLED_OPTIMIZERS, SESSION_SETTINGS, for_cuda
+
+            model, folder = for_cuda(path), {"session.model_external_initializers_file_folder_path": str(path.parent)}
+            for key, setting in (SESSION_SETTINGS | folder).items():
+                options.add_session_config_entry(key, setting)
+            others["disabled_optimizers"] = DISABLED_OPTIMIZERS
         providers = None if plugged_in else [(CUDA, CUDA_OPTIONS) if device.name == CUDA else CPU]
-        self._session = ort.InferenceSession(path, options, providers, enable_fallback=False)
+        self._session = ort.InferenceSession(model, options, providers, **others)
         self._session.disable_fallback()  # before 1.19, the argument is not read
         if device.name not in self._session.get_providers():
             raise RuntimeError(f"{device.name} did not start")

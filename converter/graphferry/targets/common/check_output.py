@@ -71,7 +71,7 @@ class _ChecksAsData(Rewriter):
 
     def _staged(self, graph: Graph, results: list[Value], first: Sequence[Node] = ()) -> list[Value]:
         """The results, and then the status."""
-        unguarded, *later = stages_of(graph, results, self.tokens, first)
+        unguarded, *later = stages_of(graph, results, self.tokens, first, joins_wait=not self.plain_branches)
         status = self._run(unguarded.nodes)
         for stage in later:
             with originating(stage.nodes[0].origin if stage.nodes else ""):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from graphferry.ir import Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.primitives.joined import enforce_columns
+from graphferry.passes.analyses.sizes import unproven_sizes
 from graphferry.targets.common.effects import tie
 
 
@@ -58,7 +59,7 @@ def _may_not_fit(node: Node) -> bool:
     return not is_free and (new := node.outputs[0].shape) is not None and shapes.factorize(old) != shapes.factorize(new)
 
 
-def _earliest_stages(graph: Graph, tokens: set[Value]) -> dict[Node, int]:
+def _earliest_stages(graph: Graph, tokens: set[Value], joins_wait: bool) -> dict[Node, int]:
     stages: dict[Node, int] = {}
     ready: dict[Value, int] = {}  # the first stage that may read it
     true: dict[Value, int] = {}  # the first stage in which it is surely no stand-in
@@ -71,7 +72,8 @@ def _earliest_stages(graph: Graph, tokens: set[Value]) -> dict[Node, int]:
             stage = max(stage, settled)
         elif not node.attrs.get("replaceable"):
             stage = max([stage, *(true.get(x, 0) for x in node.inputs if x in tokens)])
-        stages[node] = stage = max(stage, checked) if _may_not_fit(node) else stage
+        waits = _may_not_fit(node) or (joins_wait and bool(unproven_sizes(node)))
+        stages[node] = stage = max(stage, checked) if waits else stage
         if node.primitive is p.enforce and node.outputs[0] not in of_indices:
             checked = max(checked, stage + 1)
         for output in node.outputs:
@@ -90,12 +92,15 @@ def _producers(graph: Graph, roots: Iterable[Node], done: set[Node]) -> list[Nod
     return sorted(found, key=lambda node: node.serial)
 
 
-def stages_of(graph: Graph, results: list[Value], tokens: set[Value], first: Collection[Node] = ()) -> list[Stage]:
+def stages_of(
+    graph: Graph, results: list[Value], tokens: set[Value], first: Collection[Node], *, joins_wait: bool
+) -> list[Stage]:
     """Each check runs as early as it can and all else as late, so that the bulk of a model stays in one piece.
 
-    The nodes in `first` run before any branch.
+    The nodes in `first` run before any branch. `joins_wait` keeps a concat from parts that do not fit: with an empty
+    one among them, CUDA reads outside its memory and fails for the whole process.
     """
-    earliest = _earliest_stages(graph, tokens)
+    earliest = _earliest_stages(graph, tokens, joins_wait)
     final = [x.node for x in results if x.node is not None and x.scope is graph.scope]
     checks = [node for node in graph.nodes if _has_checks(node, tokens)]
     last = max((earliest[node] for node in (*final, *checks)), default=0)

@@ -123,9 +123,8 @@ def workarounds_without(skipped: Collection[str]) -> list[Workaround]:
 
 
 def prepare(graph: Graph, opset: int, skipped: Collection[str], *, for_gpus: bool) -> Graph:
-    workarounds = workarounds_without(skipped)
-    if for_gpus:  # WebGPU's GlobalAveragePool fails on an empty batch
-        workarounds = [each for each in workarounds if each is not channels.mean]
+    # On an empty batch, WebGPU's GlobalAveragePool fails, and so does CUDA's BatchNormalization.
+    workarounds = workarounds_without([*skipped, "channels"] if for_gpus else skipped)
     passes: list[Pass] = [
         *([] if for_gpus or "rows" in skipped else [branch_on_few_rows]),
         round_half_steps,
