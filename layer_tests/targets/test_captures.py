@@ -79,6 +79,30 @@ def test_layers_that_take_in_a_capture(check, rng, skipped):
     check.options(shapes=shapes, skip_pass=skipped)(mapped, rows=rng.tensor((4, 1, 8, 8, 1)), **captures)
 
 
+FIXED_VIEWS = {
+    "reshape": lambda c: tf.reshape(c, [4, 3]),
+    "two views": lambda c: tf.reshape(c[None], [4, 3]),
+    "squeeze": lambda c: tf.reshape(tf.squeeze(c[:, None], 1)[0:], [4, 3]),
+    "stated shape": lambda c: tf.ensure_shape(c, [4, 3]),
+    "broadcast": lambda c: tf.broadcast_to(c, [4, 3]),
+    "first rows": lambda c: tf.slice(c, [0, 0], [4, 3]),
+}
+
+
+@pytest.mark.grid(target="openvino", shapes="dynamic")
+@pytest.mark.parametrize("skipped", [None, nightly("all")])
+def test_a_capture_of_open_size_whose_view_is_fixed(check, rng, skipped):
+    def mapped(factors, **captures):
+        def over_factors(view, c):
+            return tf.map_fn(lambda factor: tf.tanh(view(c) * factor), factors)
+
+        return list(map(over_factors, FIXED_VIEWS.values(), captures.values()))
+
+    captures = {f"c{n}": rng.tensor((4, 3)) for n in range(len(FIXED_VIEWS))}
+    check = check.options(shapes=dict.fromkeys(captures, (None, 3)), skip_pass=skipped)
+    check(mapped, factors=np.float32([0.5, -2, 3]), **captures)
+
+
 STRING_ROWS = {
     "itself": lambda c, row: c,
     "new axis": lambda c, row: c[None],

@@ -32,7 +32,8 @@ def alias_captures(graph: onnx.GraphProto, constants: Collection[str]) -> None:
         inside = [inner for subgraph in subgraphs_of(node) for inner in graphs_in(subgraph)]
         steps = [each for inner in inside for each in inner.node]
         own = {name for each in steps for name in each.output}
-        own |= {tensor.name for inner in inside for tensor in (*inner.input, *inner.initializer)}
+        own |= {port.name for inner in inside for port in inner.input}
+        own |= {tensor.name for inner in inside for tensor in inner.initializer}
         captured = {name for each in steps for name in each.input if name and name not in own and name not in constants}
         for each in steps:
             each.input[:] = [alias_for(node, name) if name in captured else name for name in each.input]

@@ -26,9 +26,12 @@ def _may_be_viewed(node: Node) -> tuple[Value, ...]:
 
 
 def captures_to_copy(body: Graph) -> list[Value]:
-    """In each iteration. Element-wise kernels work in place only on static shapes."""
-    at_risk = {x for node in body.nodes for x in _may_be_viewed(node) if shapes.static(x.shape) is not None}
-    for node in body.nodes:
+    """In each iteration. Element-wise kernels work in place only on static shapes, which a view can give a tensor."""
+    at_risk = set[Value]()
+    for node in reversed(body.nodes):
+        view = node.outputs[0]
+        is_overwritten = view in at_risk or shapes.static(view.shape) is not None
+        at_risk.update(x for x in _may_be_viewed(node) if is_overwritten or shapes.static(x.shape) is not None)
         if node.primitive is p.add and any(map(follows_a_convolution, node.inputs)):
             at_risk.update(node.inputs)
     return [x for x in body.captures if x in at_risk and x.const is None and x.dtype != STRING and not x.is_empty]
