@@ -2,12 +2,15 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import onnxruntime as ort
 import pytest
 
 import graphferry
 from graphferry.runtime.backends import ort_gpus, ov
 from graphferry.runtime.backends.ort_gpus import CUDA
+from graphferry.support.isolation import Crash
+from graphferry.verification.execution import results_of
 
 
 @pytest.fixture
@@ -66,3 +69,15 @@ def test_openvino_takes_a_discrete_intel_gpu_that_starts(monkeypatch, broken, ch
 def test_the_trial_of_an_openvino_device():
     assert ov._starts("CPU")
     assert not ov._starts("GPU.99")
+
+
+def test_a_lost_cuda_context_is_no_rejection(example, tmp_path, monkeypatch):
+    def lost(feeds):
+        raise RuntimeError("CUDA failure 700: an illegal memory access was encountered ; GPU=0")
+
+    graphferry.convert(example).save(tmp_path / "m.onnx")
+    model = graphferry.load(tmp_path / "m.onnx")
+    monkeypatch.setattr(model._session, "run", lost)
+    request = {port.name: np.zeros([size or 1 for size in port.shape], port.dtype) for port in model.inputs}
+    with pytest.raises(Crash, match="start a new process"):
+        results_of(model, [request])

@@ -154,7 +154,10 @@ class Prover:
         x = unknown.key.value if isinstance(unknown.key, Element) else None
         is_computed = x is not None and x.node is not None and x.node.primitive.elementwise and same_numbers_as(x) is x
         may_wrap = is_computed and x is not None and x.known_bounds is None
-        return len(self._definition(unknown).cases) == 1 and not may_wrap
+        if may_wrap or len(cases := self._definition(unknown).cases) != 1:
+            return False
+        # The size of a loop's variable may have no source but a tensor of that very size.
+        return all(each.age < unknown.age for each in cases[0].value.unknowns())
 
     def _ways(self, goal: Polynomial, facts: list[Polynomial], unknown: Unknown) -> Iterator[list[_Goal]]:
         """Each is a list of goals, with their facts, that together imply this one."""

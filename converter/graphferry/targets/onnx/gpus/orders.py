@@ -1,7 +1,7 @@
 """Operators whose results a GPU's many threads put in the wrong order.
 
 Needed for: onnxruntime 1.32 on CUDA, and its WebGPU plug-in 0.5
-Test: tests/runtime_faults/test_gpus.py
+Test: tests/runtime_faults/test_cuda.py
 """
 
 from __future__ import annotations
