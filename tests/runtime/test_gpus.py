@@ -44,7 +44,7 @@ def test_cuda_is_asked_for_whole_products(lists_cuda, monkeypatch, example, tmp_
     graphferry.convert(example).save(tmp_path / "m.onnx")
     with pytest.raises(graphferry.RunError):
         graphferry.load(tmp_path / "m.onnx", "gpu")
-    assert asked == [(CUDA, {"use_tf32": "0"})]
+    assert asked == [(CUDA, {"use_tf32": "0", "user_compute_stream": "1"})]
 
 
 def test_an_old_webgpu_plug_in_is_refused(lists_cuda, monkeypatch):

@@ -42,9 +42,9 @@ FAULTS = {
         {"x": F32([]), "c": np.zeros(0, bool)},
     ),
     "sum of nothing": ("(float[N] x) => (float y) {y = ReduceSum<keepdims = 0>(x)}", {"x": F32([])}),
-    "strings written": (
-        "(string[N] x, int64[M,1] i, string[M] u) => (string[N] y) {y = ScatterND(x, i, u)}",
-        {"x": np.array([b"a", b"b"], object), "i": np.int64([[1]]), "u": np.array([b"c"], object)},
+    "strings that are gathered": (
+        "(string[N] x, int64[M,1] i) => (string[K] y) {t = GatherND(x, i) y = Concat<axis = 0>(t, t)}",
+        {"x": np.array([b"a", b"b"], object), "i": np.int64([[1]])},
     ),
     "result that its branch reads": (
         "(float[N] x, bool c, int32[1] n) => (int64[1] y) {y, z = If(c) <"

@@ -12,7 +12,11 @@ from graphferry.runtime.backends.base import Device, is_older
 from graphferry.targets import ONNX
 
 CUDA = "CUDAExecutionProvider"
-CUDA_OPTIONS = {"use_tf32": "0"}  # TF32 leaves a product three digits
+CUDA_OPTIONS = {
+    "use_tf32": "0",  # TF32 leaves a product three digits
+    # The default stream. Copies into and out of a branch or loop are made on it, and wait for no other.
+    "user_compute_stream": "1",
+}
 SILENT = 4
 _OLDEST_FOR_CUDA = "1.30"  # earlier releases add the integers of a scatter as if they were floats
 _OLDEST_WEBGPU = "0.5"  # earlier plug-ins corrupt results when two models run on two threads

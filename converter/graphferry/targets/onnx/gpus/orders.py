@@ -14,4 +14,5 @@ def depends_on_order(node: onnx.NodeProto, types: dict[str, int]) -> bool:
         # Writes to one place land in any order, and an extreme loses NaN. CUDA's ScatterND adds no integers.
         adds = any(attribute.s == b"add" for attribute in node.attribute)
         return not adds or types.get(node.input[0]) != onnx.TensorProto.FLOAT
-    return node.op_type == "TopK"  # it pads each row with the lowest number, and may then pick the padding
+    # The first pads each row with the lowest number, and may then pick the padding. The second ranks NaN highest.
+    return node.op_type in ("TopK", "NonMaxSuppression")
