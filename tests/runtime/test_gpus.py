@@ -81,3 +81,10 @@ def test_a_lost_cuda_context_is_no_rejection(example, tmp_path, monkeypatch):
     request = {port.name: np.zeros([size or 1 for size in port.shape], port.dtype) for port in model.inputs}
     with pytest.raises(Crash, match="start a new process"):
         results_of(model, [request])
+
+
+def test_webgpu_needs_a_release_that_places_operators(lists_cuda, monkeypatch):
+    monkeypatch.setattr(ort, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    monkeypatch.setattr(ort_gpus, "version", lambda package: "0.5.0")
+    monkeypatch.setattr(ort, "__version__", "1.24.4")
+    assert "onnxruntime>=1.30" in ort_gpus.find_gpu().advice

@@ -91,4 +91,4 @@ def test_a_concat_waits_for_the_check_of_its_parts(tmp_path):
 @pytest.mark.parametrize(("last", "on_the_cpu"), [(tf.floor, True), (tf.tanh, False)])
 def test_webgpu_does_not_divide_what_is_rounded(tmp_path, last, on_the_cpu):
     file = saved(tmp_path, lambda a, b: {"y": last(tf.realdiv(a, b, name="quotient") + 0.5)}, a=ROWS, b=ROWS)
-    assert ("quotient/Div" in webgpu.kept_on_cpu(file)) == on_the_cpu
+    assert (("Div", "cpu") in devices_of(onnx.load_from_string(webgpu.for_webgpu(file)))) == on_the_cpu

@@ -15,7 +15,7 @@ from graphferry.formats import metadata
 from graphferry.formats.metadata import Metadata, Port
 from graphferry.ir import Array, dtypes
 from graphferry.runtime.backends.base import Device, OldRuntime, SessionOptions
-from graphferry.runtime.backends.ort_gpus import CUDA, CUDA_OPTIONS, SILENT, find_gpu, webgpu_devices
+from graphferry.runtime.backends.ort_gpus import SILENT, find_gpu, gpu_session
 from graphferry.targets import ONNX
 
 VERSION: str = ort.__version__
@@ -71,23 +71,10 @@ class OrtSession:
                 True,
                 f"{self._profile_folder.name}/profile",
             )
-        plugged_in = device.name not in (CPU, CUDA)
-        if plugged_in:
-            from graphferry.targets.onnx.gpus.webgpu import kept_on_cpu
-
-            # Its enableInt64 option would keep more on the GPU, but only the low word of each number.
-            options.add_provider_for_devices(webgpu_devices()[:1], {"forceCpuNodeNames": "\n".join(kept_on_cpu(path))})
-        model: Path | bytes = path
-        others: dict[str, Any] = {"enable_fallback": False}
-        if device.name == CUDA:
-            from graphferry.targets.onnx.gpus.cuda import DISABLED_OPTIMIZERS, SESSION_SETTINGS, for_cuda
-
-            model, folder = for_cuda(path), {"session.model_external_initializers_file_folder_path": str(path.parent)}
-            for key, setting in (SESSION_SETTINGS | folder).items():
-                options.add_session_config_entry(key, setting)
-            others["disabled_optimizers"] = DISABLED_OPTIMIZERS
-        providers = None if plugged_in else [(CUDA, CUDA_OPTIONS) if device.name == CUDA else CPU]
-        self._session = ort.InferenceSession(model, options, providers, **others)
+        if device.name == CPU:
+            self._session = ort.InferenceSession(path, options, [CPU], enable_fallback=False)
+        else:
+            self._session = gpu_session(path, options, str(device.name))
         self._session.disable_fallback()  # before 1.19, the argument is not read
         if device.name not in self._session.get_providers():
             raise RuntimeError(f"{device.name} did not start")

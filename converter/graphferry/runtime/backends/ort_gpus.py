@@ -1,9 +1,10 @@
-"""Which GPU provider of onnxruntime starts here, in a release that is not known to answer wrongly."""
+"""Which GPU provider of onnxruntime starts here, in a release that is not known to answer wrongly; and its sessions."""
 
 from __future__ import annotations
 
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import onnxruntime as ort
@@ -18,9 +19,9 @@ CUDA_OPTIONS = {
     "user_compute_stream": "1",
 }
 SILENT = 4
-_OLDEST_FOR_CUDA = "1.30"  # earlier releases add the integers of a scatter as if they were floats
+_OLDEST = "1.30"  # on CUDA, earlier releases add the integers of a scatter as if they were floats
 _OLDEST_WEBGPU = "0.5"  # earlier plug-ins corrupt results when two models run on two threads
-_CUDA_WHEEL = f"pip install 'onnxruntime-gpu[cuda,cudnn]>={_OLDEST_FOR_CUDA}'"
+_CUDA_WHEEL = f"pip install 'onnxruntime-gpu[cuda,cudnn]>={_OLDEST}'"
 _WEBGPU_WHEEL = f"pip install 'onnxruntime-ep-webgpu>={_OLDEST_WEBGPU}'"
 
 
@@ -51,7 +52,7 @@ def webgpu_devices() -> list[Any]:
 
 
 def _cuda() -> Device:
-    if is_older(ort.__version__, _OLDEST_FOR_CUDA):
+    if is_older(ort.__version__, _OLDEST):
         advice = f"onnxruntime {ort.__version__} adds integers wrongly on CUDA; {_CUDA_WHEEL}"
         return Device(ONNX.name, "gpu", None, advice)
     if not _cuda_starts():
@@ -66,6 +67,8 @@ def _webgpu() -> Device:
         return Device(ONNX.name, "gpu", None, f"for CUDA, {_CUDA_WHEEL}; for WebGPU, {_WEBGPU_WHEEL}")
     if is_older(release, _OLDEST_WEBGPU):
         return Device(ONNX.name, "gpu", None, f"the WebGPU plug-in {release} is not safe on threads; {_WEBGPU_WHEEL}")
+    if is_older(ort.__version__, _OLDEST):  # it may not read where an operator is to run
+        return Device(ONNX.name, "gpu", None, f"for WebGPU, pip install 'onnxruntime>={_OLDEST}'")
     if not webgpu_devices():
         return Device(ONNX.name, "gpu", None, f"install a Vulkan driver for WebGPU; or, for CUDA, {_CUDA_WHEEL}")
     return Device(ONNX.name, "gpu", webgpu_devices()[0].ep_name)
@@ -79,3 +82,17 @@ def find_gpu() -> Device:
     if cuda.name is None and (webgpu := _webgpu()).name:
         return webgpu
     return cuda
+
+
+def gpu_session(path: Path, options: Any, provider: str) -> Any:
+    from graphferry.targets.onnx.gpus import cuda, marks, webgpu
+
+    for key, setting in marks.SESSION_SETTINGS.items():
+        options.add_session_config_entry(key, setting)
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.parent))
+    if provider == CUDA:
+        others = {"enable_fallback": False, "disabled_optimizers": cuda.DISABLED_OPTIMIZERS}
+        return ort.InferenceSession(cuda.for_cuda(path), options, [(CUDA, CUDA_OPTIONS)], **others)
+    # Its enableInt64 option would keep more on the GPU, but only the low word of each number.
+    options.add_provider_for_devices(webgpu_devices()[:1], {})
+    return ort.InferenceSession(webgpu.for_webgpu(path), options, enable_fallback=False)

@@ -19,6 +19,7 @@ from graphferry.targets.onnx.gpus.cuda_forms import (
     copy_results_that_are_read,
     squeeze_after_reducing,
 )
+from graphferry.targets.onnx.gpus.marks import marked
 from graphferry.targets.onnx.gpus.orders import depends_on_order
 from graphferry.targets.onnx.graphs import (
     FLOATS,
@@ -31,7 +32,6 @@ from graphferry.targets.onnx.graphs import (
     tensors_read,
 )
 
-SESSION_SETTINGS = {"session.layer_assignment_settings": "cpu(=cpu);gpu(=gpu)"}
 # The first merges a cast of integers into a norm, which then does not load. The others would undo the copies.
 DISABLED_OPTIMIZERS = ["SimplifiedLayerNormFusion", "EliminateIdentity", "CommonSubexpressionElimination"]
 _WRONG_FOR_TYPES = {
@@ -54,24 +54,19 @@ def _is_wrong_on_cuda(node: onnx.NodeProto, types: dict[str, int]) -> bool:
     return node.op_type in _WRONG_FOR_TYPES and types.get(node.input[0]) in _WRONG_FOR_TYPES[node.op_type]
 
 
-def _on(device: str, node: onnx.NodeProto) -> onnx.NodeProto:
-    node.metadata_props.add(key="layer_ann", value=device)
-    return node
-
-
 def _measured_on_the_cpu(graph: onnx.GraphProto, node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
     """A Shape or Size of a tensor on the GPU. Only an empty tensor with the same axes is copied."""
     (x,), (result,) = node.input, node.output
     zero, one, end = (integers(graph, f"{result}/{number}", [number]) for number in (0, 1, 2**31))
-    yield _on("gpu", step("Unsqueeze", [x, zero], f"{result}/row"))
-    yield _on("gpu", step("Slice", [f"{result}/row", zero, zero], f"{result}/empty"))
-    yield _on("cpu", step("Shape", [f"{result}/empty"], f"{result}/sizes"))
+    yield marked("gpu", step("Unsqueeze", [x, zero], f"{result}/row"))
+    yield marked("gpu", step("Slice", [f"{result}/row", zero, zero], f"{result}/empty"))
+    yield marked("cpu", step("Shape", [f"{result}/empty"], f"{result}/sizes"))
     if node.op_type == "Shape":
-        yield _on("cpu", step("Slice", [f"{result}/sizes", one, end], result))
+        yield marked("cpu", step("Slice", [f"{result}/sizes", one, end], result))
     else:
-        yield _on("cpu", step("Slice", [f"{result}/sizes", one, end], f"{result}/shape"))
-        yield _on("cpu", step("ReduceProd", [f"{result}/shape"], f"{result}/product"))
-        yield _on("cpu", step("Squeeze", [f"{result}/product"], result))
+        yield marked("cpu", step("Slice", [f"{result}/sizes", one, end], f"{result}/shape"))
+        yield marked("cpu", step("ReduceProd", [f"{result}/shape"], f"{result}/product"))
+        yield marked("cpu", step("Squeeze", [f"{result}/product"], result))
 
 
 class _Placement:
@@ -101,7 +96,7 @@ class _Placement:
         for node in graph.node:
             if node.output[0].startswith(aliases) or self._is_for_the_cpu(node):
                 # The inside of a branch or loop follows. On the GPU it would not wait for the work around it.
-                nodes.append(_on("cpu", node))
+                nodes.append(marked("cpu", node))
                 self.on_cpu.update(node.output)
             elif node.op_type in ("Shape", "Size"):
                 nodes += _measured_on_the_cpu(graph, node)
@@ -109,12 +104,12 @@ class _Placement:
             else:
                 for subgraph in subgraphs_of(node):
                     self.mark(subgraph)
-                nodes.append(_on("gpu", node))
+                nodes.append(marked("gpu", node))
         set_nodes(graph, nodes)
 
 
 def for_cuda(file: Path) -> bytes:
-    """The model, to be loaded with the two settings above. Another converter's is left as it is."""
+    """The model, to be loaded without DISABLED_OPTIMIZERS. Another converter's is left as it is."""
     model = onnx.load(file, load_external_data=False)
     if model.producer_name == "graphferry":
         constants = {tensor.name for graph in graphs_in(model.graph) for tensor in graph.initializer}

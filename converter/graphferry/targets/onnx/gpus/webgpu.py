@@ -12,17 +12,19 @@ from pathlib import Path
 import onnx
 from onnx import TensorProto
 
+from graphferry.targets.onnx.gpus.marks import marked
 from graphferry.targets.onnx.gpus.orders import depends_on_order
 from graphferry.targets.onnx.graphs import FLOATS, graphs_in, tensor_types
 
-# WebGPU loses digits in the first three, and takes quadratic time for a long transform. Its own If and Loop pass
+# WebGPU loses digits in the first six, and takes quadratic time for a long transform. Its own If and Loop pass
 # stale values to their bodies, and crash on a string; the operators inside them still run on the GPU.
-_FOR_THE_CPU = ("Acos", "Asin", "DFT", "If", "Loop")
+_FOR_THE_CPU = ("Sin", "Cos", "Tan", "Acos", "Asin", "DFT", "If", "Loop")
 # Its CumSum is quadratic too, and text is scanned over all the bytes of a batch.
 _FOR_THE_CPU_WITH_STRINGS = ("CumSum",)
-_ROUNDINGS = ("Floor", "Ceil", "Round")
+_STEPS = ("Floor", "Ceil", "Round", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
+_INEXACT = ("Div", "Reciprocal", "Sqrt", "Pow")
 _KEEP_TIES = (
-    "Add", "Sub", "Mul", "Div", "Reciprocal", "Neg", "Abs", "Clip", "Min", "Max", "Where",
+    *_INEXACT, "Add", "Sub", "Mul", "Neg", "Abs", "Clip", "Min", "Max", "Where",
     "Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze", "Expand",
 )  # fmt: skip
 
@@ -50,25 +52,32 @@ def _convolutions_in_threes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
             yield node
 
 
-def _rounded_quotients(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
-    """A GPU's quotient can be a last digit off, so that 21 / 3 is rounded to 6 or to 8."""
-    rounded = set[str]()
+def _inexact_before_steps(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
+    """A GPU's quotient or root can be a last digit off, so that 21 / 3 is rounded down to 6, and does not equal 7."""
+    decisive = set[str]()
     for node in reversed(graph.node):
         to_integer = node.op_type == "Cast" and node.attribute[0].i not in FLOATS
-        if node.op_type in _ROUNDINGS or to_integer or (node.op_type in _KEEP_TIES and node.output[0] in rounded):
-            rounded.update(node.input)
-        if node.op_type in ("Div", "Reciprocal") and node.output[0] in rounded:
+        if node.op_type in _STEPS or to_integer or (node.op_type in _KEEP_TIES and node.output[0] in decisive):
+            decisive.update(node.input)
+        if node.op_type in _INEXACT and node.output[0] in decisive:
             yield node
 
 
-def kept_on_cpu(file: Path) -> list[str]:
+def for_webgpu(file: Path) -> bytes:
     model = onnx.load(file, load_external_data=False)
     graphs, types = list(graphs_in(model.graph)), tensor_types(model)
     kinds = _FOR_THE_CPU + _FOR_THE_CPU_WITH_STRINGS * (TensorProto.STRING in types.values())
+    constants = {tensor.name for graph in graphs for tensor in graph.initializer}
+    inexact = (node for graph in graphs for node in _inexact_before_steps(graph))
+    found = {node.output[0] for node in (*inexact, *_convolutions_in_threes(model))}
 
     def is_wrong(node: onnx.NodeProto) -> bool:
-        is_integer_power = node.op_type == "Pow" and types.get(node.input[0]) not in FLOATS  # it is taken in floats
-        return node.op_type in kinds or is_integer_power or _is_beyond_webgpu(node) or depends_on_order(node, types)
+        if node.op_type in kinds or node.output[0] in found:
+            return True
+        if node.op_type == "Pow":  # it takes integers as floats, and with a computed exponent it may fail
+            return types.get(node.input[0]) not in FLOATS or node.input[1] not in constants
+        return _is_beyond_webgpu(node) or depends_on_order(node, types)
 
-    nodes = [node for graph in graphs for node in (*filter(is_wrong, graph.node), *_rounded_quotients(graph))]
-    return [node.name for node in (*nodes, *_convolutions_in_threes(model))]
+    for node in (node for graph in graphs for node in graph.node):
+        marked("cpu" if is_wrong(node) else "gpu", node)
+    return bytes(model.SerializeToString())

@@ -1,0 +1,15 @@
+"""Tell onnxruntime where a node runs. One inside a branch or loop follows that, unless it has a mark of its own."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import onnx
+
+SESSION_SETTINGS = {"session.layer_assignment_settings": "cpu(=cpu);gpu(=gpu)"}
+
+
+def marked(device: Literal["cpu", "gpu"], node: onnx.NodeProto) -> onnx.NodeProto:
+    """A node for the GPU still runs on the CPU if the GPU has no kernel for it."""
+    node.metadata_props.add(key="layer_ann", value=device)
+    return node
