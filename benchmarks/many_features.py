@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -67,10 +68,13 @@ def _cpu_seconds(work: Callable[[], object]) -> float:
 
 def measure(source: Path, file: Path, good: Feeds) -> tuple[float, float]:
     """The seconds to convert and load; and a bad request with the good one after it, over two good ones."""
-    started = time.process_time()
-    graphferry.convert(source).save(file)
+
+    def convert_and_load() -> None:
+        graphferry.convert(source).save(file)
+        graphferry.load(file, threads=1)
+
+    seconds = statistics.median(_cpu_seconds(convert_and_load) for _ in range(3))
     model = graphferry.load(file, threads=1)
-    seconds = time.process_time() - started
 
     def pair(first: Feeds) -> None:
         with suppress(graphferry.CheckError):

@@ -1,5 +1,6 @@
 """What a converted file looks like from outside."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -212,3 +213,16 @@ assert OPS.find({op!r})
 assert ("graphferry.frontends.tensorflow.ops.image.colour" in sys.modules) == {imports_images}
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("threshold", [0, 700, 10**6])
+def test_the_callers_garbage_collection_is_put_back(example, tmp_path, threshold):
+    before = gc.get_threshold()
+    try:
+        gc.set_threshold(threshold)
+        graphferry.convert(example).save(tmp_path / "m.onnx")
+        with pytest.raises(graphferry.GraphferryError):
+            graphferry.convert(tmp_path / "missing.pb")
+        assert gc.get_threshold() == (threshold, *before[1:])
+    finally:
+        gc.set_threshold(*before)

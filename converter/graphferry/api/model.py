@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from graphferry.api.conversion import Conversion, open_program
 from graphferry.formats.metadata import TensorSpec
 from graphferry.support.diagnostics import collecting
+from graphferry.support.garbage import collecting_rarely
 from graphferry.support.options import InputRequest, Names, PathLike, SaveOptions, SourceOptions
 from graphferry.targets import ONNX, OPENVINO
 
@@ -43,27 +44,27 @@ class Model:
         return list(dict.fromkeys(self._warnings))
 
     @contextmanager
-    def _keeping_warnings(self) -> Iterator[None]:
-        with collecting(passes_on=True) as collected:
+    def _exporting(self) -> Iterator[None]:
+        with collecting(passes_on=True) as collected, collecting_rarely():
             yield
         self._warnings += collected
 
     def save(self, path: PathLike, **flags: Any) -> None:
         """Write ONNX (.onnx) or OpenVINO IR (.xml, with a .bin beside it). On failure, nothing changes."""
-        with self._keeping_warnings():
+        with self._exporting():
             self._conversion.save([Path(path)], SaveOptions(**flags))
 
     def to_onnx(self, **flags: Any) -> onnx.ModelProto:
         from graphferry.targets.onnx.writing import to_proto
 
-        with self._keeping_warnings():
+        with self._exporting():
             return to_proto(self._conversion.export(ONNX, SaveOptions(**flags)))
 
     def to_openvino(self, **flags: Any) -> Any:
         """An `openvino.Model`."""
         from graphferry.targets.openvino.writing import to_model
 
-        with self._keeping_warnings():
+        with self._exporting():
             return to_model(self._conversion.export(OPENVINO, SaveOptions(**flags)))
 
 
@@ -86,5 +87,5 @@ def convert(
     options = SourceOptions(
         inputs=inputs, outputs=outputs, signature=signature, tags=tags, index_checks=index_checks, **flags
     )
-    with collecting(passes_on=True) as warnings:
+    with collecting(passes_on=True) as warnings, collecting_rarely():
         return Model(Conversion(open_program(source, options), options), warnings)
