@@ -39,8 +39,8 @@ def test_a_fused_product_with_an_inner_size_of_0_fails(rng, tmp_path, suffix):
     """TensorFlow cannot be asked, as oneDNN's kernel aborts. Unfused, the result is the bias."""
     bias, feeds = rng.tensor((3,)), {"a": rng.tensor((2, 0)), "b": rng.tensor((0, 3))}
 
-    def loaded(function):
-        graph_def, outputs = trace(function, feeds, {"a": (None, None), "b": (None, 3)}, may_be_invalid=False)
+    def loaded(function, inner=None):
+        graph_def, outputs = trace(function, feeds, {"a": (None, None), "b": (inner, 3)}, may_be_invalid=False)
         graphferry.convert(graph_def, outputs=outputs).save(file := tmp_path / f"{function.__name__}{suffix}")
         return graphferry.load(file)
 
@@ -52,6 +52,9 @@ def test_a_fused_product_with_an_inner_size_of_0_fails(rng, tmp_path, suffix):
 
     with pytest.raises(graphferry.RunError, match=r"inner size is 0.*convert the graph unfused"):
         loaded(fused)(feeds)
+    with pytest.raises(graphferry.ConversionError, match="convert the graph unfused") as refusal:
+        loaded(fused, inner=0)
+    assert "rejects it too" not in str(refusal.value)
     (result,) = loaded(unfused)(feeds).values()
     np.testing.assert_array_equal(result, unfused(**feeds))
 

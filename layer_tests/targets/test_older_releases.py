@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.gates import nightly
 from common.trials import check_each
 
 dynamic = pytest.mark.grid(shapes="dynamic")
@@ -104,3 +105,23 @@ def test_the_extremes_of_empty_rows_of_integers(check, dtype):
 @dynamic
 def test_a_product_of_no_terms_broadcasts_its_batch(check, rng):
     check(tf.matmul, a=rng.tensor((2, 1, 1, 0)), b=rng.tensor((1, 5, 0, 3)))
+
+
+@pytest.mark.grid(target="onnx")
+@pytest.mark.parametrize(
+    ("padded_as", "pooled_as"),
+    [
+        ("int8", "int8"),
+        ("int8", "float32"),
+        *(nightly(each, "float32") for each in ["int16", "int32", "int64", "float16", "float64"]),
+        *(nightly(each, each) for each in ["int16", "int32", "int64", "float16", "bfloat16", "float64"]),
+    ],
+)
+def test_zeros_around_negative_numbers_of_each_type_count_in_a_max_pool(check, rng, padded_as, pooled_as):
+    def pooled(x):
+        padded = tf.cast(tf.pad(x, [[0, 0], [0, 0], [1, 1], [1, 1]]), pooled_as)
+        return tf.raw_ops.MaxPool(
+            input=tf.transpose(padded, [0, 2, 3, 1]), ksize=[1, 3, 3, 1], strides=[1, 2, 2, 1], padding="VALID"
+        )
+
+    check(pooled, x=rng.integers(-9, -1, (2, 3, 5, 5)).astype(padded_as))

@@ -68,7 +68,9 @@ def fused_mat_mul(
 ) -> Value:  # fmt: skip
     product = mat_mul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
     cause = "the inner size is 0, where one of TensorFlow's kernels drops the fused ops and another crashes"
-    p.enforce(p.dim(b, int(transpose_b)) > 0, cause=f"{cause}; convert the graph unfused")
+    if (inner := p.dim(b, int(transpose_b))).within(0, 0):
+        raise ConversionError(f"{cause}.", advice="convert the graph unfused")
+    p.enforce(inner > 0, cause=f"{cause}; convert the graph unfused")
     return _followed_by(product, args, fused_ops, "NHWC", epsilon, leakyrelu_alpha)
 
 
