@@ -1,5 +1,6 @@
 """Graphs that almost are a layer, RMS or L2 norm, which both runtimes would fuse into one."""
 
+import keras
 import numpy as np
 import onnx
 import onnxruntime as ort
@@ -126,3 +127,15 @@ def test_norms_of_a_cast(check, rng, dtype, skipped):
 
     data = rng.indices((3, 4), 3).astype(dtype)
     check.options(shapes={"x": [None, 4], "y": [None, 4]}, skip_pass=skipped)(build, x=data, y=data)
+
+
+@pytest.mark.parametrize("width", [64, 30])
+def test_a_norm_of_a_sum_whose_mean_is_far_from_0(check, rng, width):
+    """A kernel that takes the variance as a difference of squares keeps two digits here."""
+    norm = keras.layers.LayerNormalization()
+    norm.build((None, 5, width))
+    # Each row sums to 0 before its offset, so that the mean is exact in any order.
+    halves = rng.integers(-16, 17, (2, 5, width // 2)) / 8
+    x = np.float32(np.concatenate([halves, -halves], -1))
+    check = check.options(shapes={"x": [None, 5, width], "offset": [None, 5, width]})
+    check(lambda x, offset: norm(x + offset), x=x, offset=np.full_like(x, 64))

@@ -43,7 +43,7 @@ FAULTS = {
     ),
     "sum of nothing": ("(float[N] x) => (float y) {y = ReduceSum<keepdims = 0>(x)}", {"x": F32([])}),
     "strings that are gathered": (
-        "(string[N] x, int64[M,1] i) => (string[K] y) {t = GatherND(x, i) y = Concat<axis = 0>(t, t)}",
+        "(string[N] x, int64[M,1] i) => (string[K] y) {t = Concat<axis = 0>(x, x) y = GatherND(t, i)}",
         {"x": np.array([b"a", b"b"], object), "i": np.int64([[1]])},
     ),
     "result that its branch reads": (

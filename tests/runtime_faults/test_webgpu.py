@@ -6,26 +6,37 @@ from contextlib import closing
 
 import numpy as np
 import onnx
+import onnxruntime as ort
 import pytest
 import tensorflow as tf
 from onnx import parser
 
 import graphferry
+from graphferry.runtime.backends.ort_gpus import CUDA
 from graphferry.support.errors import RunError
 from graphferry.support.isolation import Worker
+from graphferry.targets.onnx.gpus.marks import marked
+from graphferry.targets.onnx.graphs import graphs_in
 from graphferry.verification.execution import execute
 from tests.graphs import graph_of
 
-pytestmark = [pytest.mark.nightly, pytest.mark.grid(target="onnx", device="GPU", precision="FP32", shapes="static")]
+pytestmark = [
+    pytest.mark.nightly,
+    pytest.mark.skipif(CUDA in ort.get_available_providers(), reason="CUDA comes first"),
+    pytest.mark.grid(target="onnx", device="GPU", precision="FP32", shapes="static"),
+]
 F32 = np.float32
 
 
 @pytest.fixture
 def on_both(check, tmp_path):
-    """The output `y` on the CPU and on the GPU, or the error. The nodes have no names, so none is kept on the CPU."""
+    """The output `y` on the CPU and on the GPU, or the error. Each node is marked, so none is kept on the CPU."""
 
     def run(graph, **feeds):
-        onnx.save(parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> g {graph}'), file := tmp_path / "m.onnx")
+        model = parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> g {graph}')
+        for node in (node for each in graphs_in(model.graph) for node in each.node):
+            marked("gpu", node)
+        onnx.save(model, file := tmp_path / "m.onnx")
         found = []
         for device in ("cpu", "gpu"):
             with closing(Worker()) as worker:
@@ -104,10 +115,6 @@ FAILURES = {
     "transposed product over nothing": (
         "(float[N,2] x) => (float[2,2] y) <float c = {1.5}> {t = Transpose(x) p = MatMul(t, x) y = Add(p, c)}",
         {"x": np.zeros((0, 2), F32)},
-    ),
-    "transposed convolution in 3D": (
-        "(float[1,1,2,2,2] x) => (float[1,1,3,3,3] y) {y = ConvTranspose(x, x)}",
-        {"x": np.ones((1, 1, 2, 2, 2), F32)},
     ),
     "outer constant on the CPU": (
         "(int32[3,2] x, int64 n) => (int32[3] y) <int64 k = {0}> {c = Equal(n, k) "

@@ -32,8 +32,11 @@ from graphferry.targets.onnx.graphs import (
     tensors_read,
 )
 
-# The first merges a cast of integers into a norm, which then does not load. The others would undo the copies.
-DISABLED_OPTIMIZERS = ["SimplifiedLayerNormFusion", "EliminateIdentity", "CommonSubexpressionElimination"]
+DISABLED_OPTIMIZERS = [
+    "SimplifiedLayerNormFusion",  # it takes in a cast of integers, and then does not load
+    "EliminateIdentity",  # these two would undo the copies around branches
+    "CommonSubexpressionElimination",
+]
 _WRONG_FOR_TYPES = {
     "Sign": FLOATS,  # that of NaN is 0
     "ReduceMax": FLOATS,  # infinities become finite

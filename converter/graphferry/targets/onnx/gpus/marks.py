@@ -10,6 +10,7 @@ SESSION_SETTINGS = {"session.layer_assignment_settings": "cpu(=cpu);gpu(=gpu)"}
 
 
 def marked(device: Literal["cpu", "gpu"], node: onnx.NodeProto) -> onnx.NodeProto:
-    """A node for the GPU still runs on the CPU if the GPU has no kernel for it."""
-    node.metadata_props.add(key="layer_ann", value=device)
+    """An earlier mark stays. A node for the GPU still runs on the CPU if the GPU has no kernel for it."""
+    if all(entry.key != "layer_ann" for entry in node.metadata_props):
+        node.metadata_props.add(key="layer_ann", value=device)
     return node

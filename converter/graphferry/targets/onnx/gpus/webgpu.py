@@ -14,7 +14,7 @@ from onnx import TensorProto
 
 from graphferry.targets.onnx.gpus.marks import marked
 from graphferry.targets.onnx.gpus.orders import depends_on_order
-from graphferry.targets.onnx.graphs import FLOATS, graphs_in, tensor_types
+from graphferry.targets.onnx.graphs import FLOATS, graphs_in, integers, set_nodes, step, tensor_types
 
 # WebGPU loses digits in the first six, and takes quadratic time for a long transform. Its own If and Loop pass
 # stale values to their bodies, and crash on a string; the operators inside them still run on the GPU.
@@ -29,12 +29,8 @@ _KEEP_TIES = (
 )  # fmt: skip
 
 
-def _is_beyond_webgpu(node: onnx.NodeProto) -> bool:
-    """It transposes a convolution in groups wrongly, and one in three dimensions not at all."""
-    return node.op_type == "ConvTranspose" and any(
-        (each.name == "group" and each.i > 1) or (each.name == "strides" and len(each.ints) > 2)
-        for each in node.attribute
-    )
+def _is_transposed_in_groups(node: onnx.NodeProto) -> bool:
+    return node.op_type == "ConvTranspose" and any(each.name == "group" and each.i > 1 for each in node.attribute)
 
 
 def _convolutions_in_threes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
@@ -63,20 +59,43 @@ def _inexact_before_steps(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
             yield node
 
 
+def _is_two_or_three(tensor: TensorProto) -> bool:
+    return not tensor.dims and tensor.data_type in FLOATS and onnx.numpy_helper.to_array(tensor).item() in (2, 3)
+
+
+def _centre_before_norms(graph: onnx.GraphProto, opset: int) -> None:
+    """Its layer norm takes the variance as a difference of squares, which loses the digits of the mean."""
+    nodes = []
+    for node in graph.node:
+        if node.op_type == "LayerNormalization" and all(each.i == -1 for each in node.attribute if each.name == "axis"):
+            x, mean, centred = node.input[0], f"{node.output[0]}/mean", f"{node.output[0]}/centred"
+            if opset < 18:
+                nodes.append(onnx.helper.make_node("ReduceMean", [x], [mean], mean, axes=[-1]))
+            else:
+                nodes.append(step("ReduceMean", [x, integers(graph, f"{mean}/axes", [-1])], mean))
+            nodes.append(step("Sub", [x, mean], centred))
+            node.input[0] = centred
+        nodes.append(node)
+    set_nodes(graph, nodes)
+
+
 def for_webgpu(file: Path) -> bytes:
     model = onnx.load(file, load_external_data=False)
+    opset = max(each.version for each in model.opset_import if each.domain in ("", "ai.onnx"))
+    for graph in reversed(list(graphs_in(model.graph))):  # the inner ones first, as their nodes are copied
+        _centre_before_norms(graph, opset)
     graphs, types = list(graphs_in(model.graph)), tensor_types(model)
     kinds = _FOR_THE_CPU + _FOR_THE_CPU_WITH_STRINGS * (TensorProto.STRING in types.values())
-    constants = {tensor.name for graph in graphs for tensor in graph.initializer}
+    exponents = {tensor.name for graph in graphs for tensor in graph.initializer if _is_two_or_three(tensor)}
     inexact = (node for graph in graphs for node in _inexact_before_steps(graph))
     found = {node.output[0] for node in (*inexact, *_convolutions_in_threes(model))}
 
     def is_wrong(node: onnx.NodeProto) -> bool:
         if node.op_type in kinds or node.output[0] in found:
             return True
-        if node.op_type == "Pow":  # it takes integers as floats, and with a computed exponent it may fail
-            return types.get(node.input[0]) not in FLOATS or node.input[1] not in constants
-        return _is_beyond_webgpu(node) or depends_on_order(node, types)
+        if node.op_type == "Pow":  # it takes integers as floats, and has no answer for most powers of 0
+            return types.get(node.input[0]) not in FLOATS or node.input[1] not in exponents
+        return _is_transposed_in_groups(node) or depends_on_order(node, types)
 
     for node in (node for graph in graphs for node in graph.node):
         marked("cpu" if is_wrong(node) else "gpu", node)
