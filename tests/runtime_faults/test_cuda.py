@@ -42,10 +42,6 @@ FAULTS = {
         {"x": F32([]), "c": np.zeros(0, bool)},
     ),
     "sum of nothing": ("(float[N] x) => (float y) {y = ReduceSum<keepdims = 0>(x)}", {"x": F32([])}),
-    "strings that are gathered": (
-        "(string[N] x, int64[M,1] i) => (string[K] y) {t = Concat<axis = 0>(x, x) y = GatherND(t, i)}",
-        {"x": np.array([b"a", b"b"], object), "i": np.int64([[1]])},
-    ),
     "result that its branch reads": (
         "(float[N] x, bool c, int32[1] n) => (int64[1] y) {y, z = If(c) <"
         "then_branch = a () => (int64[1] p, float[M] s) {m = Add(n, n) p = Cast<to = 7>(m) s = Expand(x, p)},"

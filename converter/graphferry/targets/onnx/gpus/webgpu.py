@@ -22,7 +22,7 @@ _FOR_THE_CPU = ("Sin", "Cos", "Tan", "Acos", "Asin", "DFT", "If", "Loop")
 # Its CumSum is quadratic too, and text is scanned over all the bytes of a batch.
 _FOR_THE_CPU_WITH_STRINGS = ("CumSum",)
 _STEPS = ("Floor", "Ceil", "Round", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
-_INEXACT = ("Div", "Reciprocal", "Sqrt", "Pow")
+_INEXACT = ("Div", "Reciprocal", "Sqrt", "Pow", "ReduceMean")
 _KEEP_TIES = (
     *_INEXACT, "Add", "Sub", "Mul", "Neg", "Abs", "Clip", "Min", "Max", "Where",
     "Cast", "Identity", "Reshape", "Squeeze", "Unsqueeze", "Expand",
