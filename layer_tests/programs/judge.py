@@ -40,7 +40,7 @@ _DOCUMENTED = {
 }
 _DOCUMENTED["openvino"] = [
     *_DOCUMENTED["onnx"],
-    "--check-output needs the rank",
+    "(--check-output|in a branch or loop OpenVINO) needs the rank",
     "a float remainder has a quotient past 2",
     r"a 64-bit value is divided by a number that is not in \[1",
     "the float64 output .* is infinite",

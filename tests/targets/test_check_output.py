@@ -10,6 +10,7 @@ import pytest
 import tensorflow as tf
 
 import graphferry
+from tests.graphs import graph_of
 from tests.guarded import CASES, I32, I64, TABLE, traced
 
 
@@ -87,3 +88,19 @@ def test_openvino_asks_for_ranks_and_takes_them():
     with pytest.raises(graphferry.ConversionError, match="--inputs"):
         graphferry.convert(source).to_openvino(check_output=True)
     assert len(graphferry.convert(source, inputs="x[?,?],ids").to_openvino(check_output=True).outputs) == 2
+
+
+@pytest.mark.parametrize("in_a_cond", [False, True])
+def test_an_unknown_rank_that_only_a_branch_holds_is_refused(tmp_path, in_a_cond):
+    def build(ids, rows):
+        def stacked():
+            return tf.stack([tf.sign(tf.gather_nd(TABLE, ids)), rows])
+
+        return {"y": tf.cond(rows[0, 0] > 0, stacked, lambda: tf.stack([rows, rows])) if in_a_cond else stacked()}
+
+    graph = graph_of(build, ids=([None, None], tf.int32), rows=([None, None], tf.float32))
+    with pytest.raises(graphferry.ConversionError, match=r"(?s)needs the rank.*--inputs"):
+        graphferry.convert(graph, outputs="y").save(tmp_path / "m.xml", check_output=not in_a_cond)
+    graphferry.convert(graph, inputs="ids[?,1],rows", outputs="y").save(tmp_path / "m.xml", check_output=not in_a_cond)
+    feeds = {"ids": np.int32([[1], [0]]), "rows": np.ones((2, TABLE.shape[1]), "float32")}
+    np.testing.assert_array_equal(graphferry.load(tmp_path / "m.xml")(feeds)["y:0"], build(**feeds)["y"])

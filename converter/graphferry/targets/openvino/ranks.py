@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import openvino as ov
@@ -21,6 +21,15 @@ def first_unranked(model: Any) -> str | None:
         if any(output.partial_shape.rank.is_dynamic for output in node.outputs()):
             return str(node.friendly_name.rpartition("/")[0] or node.friendly_name)
     return None
+
+
+def _bodies(model: Any) -> Iterator[Any]:
+    for node in model.get_ordered_ops():
+        kind = node.get_type_name()
+        own = [node.get_then_body(), node.get_else_body()] if kind == "If" else []
+        for body in [node.get_function()] if kind == "Loop" else own:
+            yield body
+            yield from _bodies(body)
 
 
 def _narrowed(declared: Any, sizes: Sequence[int]) -> Any:
@@ -42,6 +51,10 @@ def with_sizes(model: Any, shapes: Sequence[Sequence[int]]) -> Any:
 def refuse_ranks_by_data(model: Any) -> None:
     """Try some sizes: a rank that none of them settles depends on the data."""
     if (unranked := first_unranked(model)) is None:
+        # With all ranks around it known, nothing would be reshaped.
+        if inner := next(filter(None, map(first_unranked, _bodies(model))), None):
+            cause = "in a branch or loop OpenVINO needs the rank of this tensor, which is unknown."
+            raise ConversionError(cause, inner, "fix the sizes that it follows from with --inputs, or convert to ONNX")
         return
     ranks = [port.partial_shape.rank for port in model.inputs]
     left_open = []
