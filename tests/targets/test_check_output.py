@@ -104,3 +104,19 @@ def test_an_unknown_rank_that_only_a_branch_holds_is_refused(tmp_path, in_a_cond
     graphferry.convert(graph, inputs="ids[?,1],rows", outputs="y").save(tmp_path / "m.xml", check_output=not in_a_cond)
     feeds = {"ids": np.int32([[1], [0]]), "rows": np.ones((2, TABLE.shape[1]), "float32")}
     np.testing.assert_array_equal(graphferry.load(tmp_path / "m.xml")(feeds)["y:0"], build(**feeds)["y"])
+
+
+def test_strings_whose_ends_were_skipped_do_not_hide_the_check(tmp_path):
+    def build(a, b, x, ids):
+        words = tf.raw_ops.DenseToDenseSetOperation(set1=a, set2=b, set_operation="b-a")[1]
+        return {"words": words, "largest": tf.math.unsorted_segment_max(x, ids, 6)}
+
+    sets, numbers = ([None, 2], tf.string), {"x": ([None, 2], tf.int64), "ids": ([None], tf.int64)}
+    model = graphferry.convert(graph_of(build, a=sets, b=sets, **numbers), outputs="words,largest", skip_pass="all")
+    model.save(tmp_path / "m.xml", check_output=True)
+    feeds = {"a": np.array([[b"b", b"b"]], object), "b": np.array([[b"b", b"a"]], object)}
+    loaded = graphferry.load(tmp_path / "m.xml")
+    with pytest.raises(graphferry.RunError, match="32 bits"):  # an empty segment's maximum is the lowest int64
+        loaded({**feeds, "x": np.int64([[0, 0]]), "ids": np.int64([0])})
+    feeds |= {"x": np.ones((6, 2), "int64"), "ids": np.arange(6)}
+    assert loaded(feeds)["words:0"].tolist() == build(**feeds)["words"].numpy().tolist()

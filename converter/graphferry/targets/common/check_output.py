@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from graphferry.formats.metadata import CHECK_OUTPUT, Check, Metadata
-from graphferry.ir import Graph, Node, Symbol, Value
+from graphferry.ir import Graph, Node, Symbol, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import current_scope, intercepted_by, originating
 from graphferry.ir.dtypes import INT32, STRING
@@ -62,9 +62,23 @@ class _ChecksAsData(Rewriter):
     def visit(self, node: Node, inputs: list[Any]) -> Any:
         if self.plain_branches and node.outputs[0].dtype == STRING and all(x.dtype != STRING for x in inputs):
             # Strings are made from offsets and bytes. After a failure only some of those may be stand-ins.
-            with self.adding():
-                inputs = [x * p.cast(p.equal(self.status, 0), INT32) if x.dtype == INT32 else x for x in inputs]
+            inputs = self._without_offsets_on_failure(node, inputs)
         return super().visit(node, inputs)
+
+    def _without_offsets_on_failure(self, node: Node, inputs: list[Value]) -> list[Value]:
+        places = [place for place, x in enumerate(inputs) if x.dtype == INT32]
+        with self.adding():
+            passed = p.equal(self.status, 0)
+            if not places or (old := node.inputs[places[0]]).shape is None or shapes.static(old.shape) is not None:
+                return [x * p.cast(passed, INT32) if x.dtype == INT32 else x for x in inputs]
+
+        def zeros() -> list[Value]:
+            """Of one size. A stand-in and a true result may differ in it."""
+            with self.adding():
+                return [self._stand_in(self.graph, old)] * len(places)
+
+        offsets = dict(zip(places, p.cond(passed, lambda: [inputs[place] for place in places], zeros), strict=True))
+        return [offsets.get(place, x) for place, x in enumerate(inputs)]
 
     def conclude(self, results: list[Value]) -> list[Value]:
         return [*results, self.status]
