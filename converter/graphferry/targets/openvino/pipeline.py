@@ -24,6 +24,7 @@ from graphferry.targets.openvino.legalize.strings import strings_to_positions
 from graphferry.targets.openvino.workarounds import (
     arrays,
     comparisons,
+    dividends,
     floats,
     fused_integers,
     gathers,
@@ -74,6 +75,8 @@ WORKAROUNDS = [
     products.sum_that_widens_a_convolution,
     arrays.rank_from_a_constant,
     wide_windows.pad_then_crop,
+    dividends.by_the_reciprocal,
+    dividends.apart_from_the_reciprocal,
     # Rounding.
     rounding.correctly_rounded,
     rounding.unmerged_product,
