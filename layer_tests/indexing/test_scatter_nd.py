@@ -92,3 +92,12 @@ def test_bad_indices(check, rng, op, index):
 def test_updates_of_the_wrong_shape(check, rng):
     feeds = {"tensor": rng.tensor((3, 2)), "indices": [[0], [1]], "updates": rng.tensor((1, 2))}
     check.raises("shape of updates", scatters(OPS[1:2]), **feeds)
+
+
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_tensor_of_unknown_rank(check, rng, depth):
+    check = check.options(shapes={"tensor": None, "indices": [None, depth]})
+    feeds = {"tensor": rng.tensor((4, 3, 2)), "updates": rng.tensor((2, *(4, 3, 2)[depth:]))}
+    check(tf.tensor_scatter_nd_add, indices=np.int32([[3, 1], [0, 2]])[:, :depth], **feeds)
+    check.raises("outside", tf.tensor_scatter_nd_add, indices=np.int32([[4, 1], [0, 2]])[:, :depth], **feeds)

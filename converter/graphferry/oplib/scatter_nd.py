@@ -22,6 +22,8 @@ def scattered_rows(tensor: Value, indices: Value, updates: Value, drops_bad: boo
     cause = "the shape of updates is not that of the indices followed by that of a slice"
     token += p.check_shape(p.shape_of(updates), [p.dims(indices, 0, -1), p.dims(tensor, depth)], cause)
     count, lengths = p.product(p.dims(indices, 0, -1)), p.dims(tensor, 0, depth)
+    if tensor.shape is None:  # so that there is one length for each entry of an index
+        lengths = p.reshape(p.after(lengths, token), [depth])
     token += p.check((p.size(tensor) > 0) | p.equal(count, 0), "there are updates for an empty tensor")
     entries, rows = p.reshape(indices, [count, depth]), p.as_matrix(updates, p.rank(indices) - 1)
     valid = inside(entries, lengths)
@@ -30,7 +32,8 @@ def scattered_rows(tensor: Value, indices: Value, updates: Value, drops_bad: boo
         entries, rows = p.gather(p.where(p.unsqueeze(valid, axes=[1]), entries, 0), kept), p.gather(rows, kept)
     else:
         token += p.check(valid, "an index is outside the shape of the tensor")
-    return p.as_matrix(tensor, depth), flat_positions(p.after(entries, token), lengths), rows
+    table = p.reshape(tensor, [p.product(lengths), p.product(p.dims(tensor, depth))])
+    return table, flat_positions(p.after(entries, token), lengths), rows
 
 
 def replace_rows(base: Value, slots: Value, rows: Value) -> Value:
