@@ -145,3 +145,18 @@ def test_the_gelu_of_a_scalar_in_a_loop(check, rng, skipped):
         return (x * 0.5) * (tf.tanh((x + tf.pow(x, 3.0) * 0.044715) * 0.7978845608) + 1.0)
 
     check.options(skip_pass=skipped)(lambda xs: tf.scan(lambda total, x: gelu(total) + x, xs), xs=rng.tensor((3,)))
+
+
+@pytest.mark.nightly(target="onnx")
+@pytest.mark.grid(shapes="dynamic")
+@pytest.mark.parametrize("step", [tf.subtract, lambda a, b: tf.concat([a, b], 1)[:, :3]], ids=["sub", "concat"])
+def test_sizes_are_checked_in_a_first_value_that_a_loop_overwrites(check, rng, step):
+    def build(a, b, x):
+        invariants = tf.TensorShape([]), tf.TensorShape([None, 3])
+        return tf.while_loop(
+            lambda i, _: i < 2, lambda i, _: (i + 1, x * tf.cast(i, tf.float32)), (0, step(a, b)), invariants
+        )[1]
+
+    check = check.options(shapes=dict.fromkeys("abx", (None, 3)))
+    check(build, a=rng.tensor((2, 3)), b=rng.tensor((2, 3)), x=rng.tensor((4, 3)))
+    check.raises("(?i)broadcast|shape|concat", build, a=rng.tensor((3, 3)), b=rng.tensor((2, 3)), x=rng.tensor((4, 3)))

@@ -6,6 +6,8 @@ Test: tests/runtime_faults/test_control.py::test_openvino_loses_one_of_two_varia
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from graphferry.ir import Graph, Node, Value, dtypes, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.builder import as_written, building
@@ -57,9 +59,22 @@ def _with_copies(body: Graph) -> Graph:
         return scope.finish(body.parameters, results)
 
 
+def _with_all_variables_read(body: Graph, first: Sequence[Value]) -> Graph:
+    """OpenVINO does not compute the first value of a variable that is only overwritten, nor see if its sizes fit."""
+    read, results = {*body.results, *(x for node in body.walk() for x in node.inputs)}, list(body.results)
+    with building(body.scope) as scope:
+        for position, (own, start) in enumerate(zip(body.parameters[1:], first, strict=True), 1):
+            if own not in read and start.node is not None and shapes.static(own.shape) is None:
+                zero = p.cast(p.size(own), INT32) & dtypes.limits(INT32)[0]
+                results[position] = tie(results[position], zero)
+        return scope.finish(body.parameters, results)
+
+
 @works_around(p.while_)
 def while_(control: Value, *inputs: Value, body: Graph, token: int | None) -> list[Value]:
     first, body = inputs[: len(body.parameters) - 1], _with_copies(body)
+    if control.const is not None:  # otherwise the branch below reads them
+        body = _with_all_variables_read(body, first)
 
     def run() -> list[Value]:
         with as_written():
