@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import onnx
 from onnx import TensorProto, helper
 
 FLOATS = (TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE)
+_LARGEST_SHAPE = 1024  # elements of a constant whose values may decide a shape
 # The results of onnxruntime's own operators, of which onnx infers nothing.
 _RESULT_TYPES = {"Tokenizer": TensorProto.STRING, "MurmurHash3": TensorProto.INT32}
 
@@ -33,6 +35,8 @@ def tensor_types(model: onnx.ModelProto) -> dict[str, int]:
     described = onnx.ModelProto()
     described.CopyFrom(model)
     for graph in graphs_in(described.graph):
+        for tensor in (tensor for tensor in graph.initializer if math.prod(tensor.dims) > _LARGEST_SHAPE):
+            tensor.ClearField("raw_data")  # inference would copy the weights twice more
         for node in (node for node in graph.node if node.op_type in _RESULT_TYPES):
             graph.value_info.append(helper.make_tensor_value_info(node.output[0], _RESULT_TYPES[node.op_type], None))
     types: dict[str, int] = {}

@@ -52,7 +52,7 @@ def _inexact_before_steps(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
     """A GPU's quotient or root can be a last digit off, so that 21 / 3 is rounded down to 6, and does not equal 7."""
     decisive = set[str]()
     for node in reversed(graph.node):
-        to_integer = node.op_type == "Cast" and node.attribute[0].i not in FLOATS
+        to_integer = node.op_type == "Cast" and onnx.helper.get_node_attr_value(node, "to") not in FLOATS
         if node.op_type in _STEPS or to_integer or (node.op_type in _KEEP_TIES and node.output[0] in decisive):
             decisive.update(node.input)
         if node.op_type in _INEXACT and node.output[0] in decisive:
