@@ -43,6 +43,8 @@ def test_detection_post_process(check, rng, settings, dtype):
     anchors = rng.uniform(0.2, 0.6, (40, 4)).astype(np.float32)
     operands = [Fed(encodings), Fed(scores), anchors]
     if dtype == "uint8":  # with equal scores
+        if "max_classes_per_detection" in settings:  # but not within one box, which LiteRT sorts unstably
+            scores = rng.permuted(np.tile(np.arange(16) / 16, (1, 40, 1)), axis=2)[..., :4]
         operands = [Fed(np.uint8(encodings * 30 + 128), (1 / 30, 128)), Fed(np.uint8(scores * 16), (1 / 16, 0))]
         operands.append(Fixed(np.uint8(anchors * 255), (1 / 255, 0)))
     check_op(check, "TFLite_Detection_PostProcess", operands, ["float32"] * 4, custom=SSD | settings)
