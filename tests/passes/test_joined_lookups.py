@@ -58,7 +58,12 @@ def test_one_gather_and_no_operator_for_each_check():
     assert {kind for kind, count in kinds.items() if count >= len(TABLES)} <= {
         "Parameter", "Constant", "Convert", "Unsqueeze",
     }  # fmt: skip
-    assert "If" not in {node.op_type for node in model.to_onnx(check_output=True).graph.node}
+
+
+@pytest.mark.parametrize(("batch", "branches"), [("3", 0), ("?", 1)])
+def test_checks_as_data_branch_only_where_the_batches_may_differ(batch, branches):
+    model = graphferry.convert(ranker(), [f"c{n}[{batch}]" for n in range(len(TABLES))], "out")
+    assert [node.op_type for node in model.to_onnx(check_output=True).graph.node].count("If") == branches
 
 
 def test_models_in_memory_hold_the_joined_table():
