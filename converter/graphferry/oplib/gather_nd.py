@@ -39,7 +39,11 @@ def checked_gather_nd(params: Value, indices: Value, *, zeros_for_bad: bool) -> 
         else sizes
     )
     token += p.check((p.size(params) > 0) | p.equal(p.dim(entries, 0), 0), "entries are requested from empty params")
-    table, valid = p.as_matrix(params, depth), inside(entries, sizes)
+    table = p.as_matrix(params, depth)
+    if params.shape is None:  # so that the table has the very sizes that the indices are checked against
+        sizes = p.reshape(sizes, [depth])
+        table = p.reshape(params, p.after(p.vector([p.product(sizes), p.product(p.dims(params, depth))]), token))
+    valid = inside(entries, sizes)
     if zeros_for_bad:
         entries = p.where(p.unsqueeze(valid, axes=[1]), entries, 0)
         rows = p.gather(table, p.after(flat_positions(entries, sizes), token))
