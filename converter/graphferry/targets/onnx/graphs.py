@@ -31,7 +31,8 @@ def tensors_read(node: onnx.NodeProto) -> set[str]:
     return set(filter(None, node.input)).union(*inner)
 
 
-def tensor_types(model: onnx.ModelProto) -> dict[str, int]:
+def inferred_graphs(model: onnx.ModelProto) -> list[onnx.GraphProto]:
+    """Copies with the types and shapes that onnx infers, and without the data of large weights."""
     described = onnx.ModelProto()
     described.CopyFrom(model)
     for graph in graphs_in(described.graph):
@@ -39,8 +40,12 @@ def tensor_types(model: onnx.ModelProto) -> dict[str, int]:
             tensor.ClearField("raw_data")  # inference would copy the weights twice more
         for node in (node for node in graph.node if node.op_type in _RESULT_TYPES):
             graph.value_info.append(helper.make_tensor_value_info(node.output[0], _RESULT_TYPES[node.op_type], None))
+    return list(graphs_in(onnx.shape_inference.infer_shapes(described).graph))
+
+
+def tensor_types(inferred: Sequence[onnx.GraphProto]) -> dict[str, int]:
     types: dict[str, int] = {}
-    for graph in graphs_in(onnx.shape_inference.infer_shapes(described).graph):
+    for graph in inferred:
         values = (*graph.input, *graph.value_info, *graph.output)
         types |= {value.name: value.type.tensor_type.elem_type for value in values}
         types |= {tensor.name: tensor.data_type for tensor in graph.initializer}

@@ -24,6 +24,7 @@ from graphferry.targets.onnx.gpus.orders import depends_on_order
 from graphferry.targets.onnx.graphs import (
     FLOATS,
     graphs_in,
+    inferred_graphs,
     integers,
     set_nodes,
     step,
@@ -121,7 +122,7 @@ def for_cuda(file: Path) -> bytes:
             alias_captures(graph, constants)
             if graph is not model.graph:
                 copy_results_that_are_read(graph)
-        types = tensor_types(model)
+        types = tensor_types(inferred_graphs(model))
         if any(_is_wrong_on_cuda(node, types) for graph in graphs_in(model.graph) for node in graph.node):
             _Placement(model, types).mark(model.graph)
     return bytes(model.SerializeToString())

@@ -6,7 +6,7 @@ Test: tests/runtime_faults/test_webgpu.py
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import onnx
@@ -14,7 +14,7 @@ from onnx import TensorProto
 
 from graphferry.targets.onnx.gpus.marks import marked
 from graphferry.targets.onnx.gpus.orders import depends_on_order
-from graphferry.targets.onnx.graphs import FLOATS, graphs_in, integers, set_nodes, step, tensor_types
+from graphferry.targets.onnx.graphs import FLOATS, graphs_in, inferred_graphs, integers, set_nodes, step, tensor_types
 
 # WebGPU loses digits in the first six, and takes quadratic time for a long transform. Its own If and Loop pass
 # stale values to their bodies, and crash on a string; the operators inside them still run on the GPU.
@@ -33,16 +33,14 @@ def _is_transposed_in_groups(node: onnx.NodeProto) -> bool:
     return node.op_type == "ConvTranspose" and any(each.name == "group" and each.i > 1 for each in node.attribute)
 
 
-def _convolutions_in_threes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
+def _convolutions_in_threes(inferred: Sequence[onnx.GraphProto]) -> Iterator[onnx.NodeProto]:
     """WebGPU reads channels in threes if fours do not fit, which is right for three channels only."""
-    if not (nodes := [node for graph in graphs_in(model.graph) for node in graph.node if node.op_type == "Conv"]):
-        return
     sizes = {}
-    for graph in graphs_in(onnx.shape_inference.infer_shapes(model).graph):
+    for graph in inferred:
         for value in (*graph.input, *graph.value_info):
             sizes[value.name] = [dim.dim_value for dim in value.type.tensor_type.shape.dim]
         sizes |= {tensor.name: list(tensor.dims) for tensor in graph.initializer}
-    for node in nodes:
+    for node in (node for graph in inferred for node in graph.node if node.op_type == "Conv"):
         filters, channels = (sizes.get(node.input[1]) or [0, 0])[:2]  # 0 is unknown
         if filters % 4 == 0 and (not channels or (channels > 3 and channels % 3 == 0 and channels % 4)):
             yield node
@@ -84,11 +82,12 @@ def for_webgpu(file: Path) -> bytes:
     opset = max(each.version for each in model.opset_import if each.domain in ("", "ai.onnx"))
     for graph in reversed(list(graphs_in(model.graph))):  # the inner ones first, as their nodes are copied
         _centre_before_norms(graph, opset)
-    graphs, types = list(graphs_in(model.graph)), tensor_types(model)
+    graphs, inferred = list(graphs_in(model.graph)), inferred_graphs(model)
+    types = tensor_types(inferred)
     kinds = _FOR_THE_CPU + _FOR_THE_CPU_WITH_STRINGS * (TensorProto.STRING in types.values())
     exponents = {tensor.name for graph in graphs for tensor in graph.initializer if _is_two_or_three(tensor)}
     inexact = (node for graph in graphs for node in _inexact_before_steps(graph))
-    found = {node.output[0] for node in (*inexact, *_convolutions_in_threes(model))}
+    found = {node.output[0] for node in (*inexact, *_convolutions_in_threes(inferred))}
 
     def is_wrong(node: onnx.NodeProto) -> bool:
         if node.op_type in kinds or node.output[0] in found:
