@@ -57,10 +57,17 @@ def test_double_precision(check, rng, length):
 @pytest.mark.nightly
 @pytest.mark.grid(shapes="dynamic")
 def test_lengths_that_change(check, rng):
-    shapes = [(2, 9), (1, 64), (0, 5), (3, 1), (2, 0), (2, 9)]
+    shapes = [(2, 9), (1, 64), (0, 5), (3, 1), (2, 0), (1, 128), (2, 129), (0, 200), (2, 9)]
     check_each(check, lambda z: tf.signal.fft(z), *({"z": signal(rng, shape, "complex64")} for shape in shapes))
-    trials = ({"x": signal(rng, (2, 12)), "n": [n]} for n in (12, 5, 1, 20))
+    trials = ({"x": signal(rng, (2, 12)), "n": [n]} for n in (12, 5, 1, 20, 300))
     check_each(check, lambda x, n: [tf.signal.rfft(x, n), tf.signal.irfft(tf.complex(x, -x), n)], *trials)
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic", precision="FP32")
+def test_short_open_lengths_beside_a_large_mean(check):
+    """All but the first frequency cancel, so any error in the basis shows."""
+    check(lambda z: tf.signal.fft2d(z), z=np.full((3, 4, 4), 100, "complex64"))
 
 
 @pytest.mark.nightly(target="openvino")

@@ -24,6 +24,7 @@ Parts: TypeAlias = tuple[Value, Value]
 # The lengths up to which a product with a matrix is the quicker way.
 _SHORT, _SHORT_POWER_OF_TWO = 512, 128
 _POWERS_OF_TWO = [2**power for power in range(1, 31)]
+_QUARTER_TURNS = [1, 0, -1, 0], [0, -1, 0, 1]  # the real and imaginary parts of the powers of -i
 
 
 def _short_length(length: Value) -> int | None:
@@ -50,11 +51,31 @@ def _by_runtime(real: Value, imag: Value) -> Parts:
     return p.gather(spectrum, 0, axis=2), p.gather(spectrum, 1, axis=2)
 
 
+def _by_matrix(real: Value, imag: Value, cosines: Value, sines: Value) -> Parts:
+    return matmul(real, cosines) - matmul(imag, sines), matmul(real, sines) + matmul(imag, cosines)
+
+
+def _roots(steps: Value, period: Value, dtype: DType) -> Parts:
+    """exp(-2 i pi steps / period). Quarter turns are split off as integers, as a small angle rounds far less."""
+    exact = FLOAT64 if period.const is not None else dtype
+    fourfold = steps % period * 4
+    quarters = (fourfold + period // 2) // period
+    angles = p.cast(fourfold - quarters * period, exact) / p.cast(period, exact) * (-math.pi / 2)
+    real, imag = (p.gather(p.constant(part, dtype), quarters % 4, axis=0) for part in _QUARTER_TURNS)
+    return _times((p.cast(f.cos(angles), dtype), p.cast(f.sin(angles), dtype)), (real, imag))
+
+
 def _chirp(steps: Value, length: Value, dtype: DType) -> Parts:
-    """exp(-i pi steps**2 / length). Whole turns are dropped while the angle is still an integer."""
-    exact = FLOAT64 if length.const is not None else dtype
-    angles = p.cast(steps * steps % (length * 2) - length, exact) / p.cast(length, exact) * math.pi
-    return p.cast(-f.cos(angles), dtype), p.cast(f.sin(angles), dtype)
+    """exp(-i pi steps**2 / length)."""
+    return _roots(steps * steps, length * 2, dtype)
+
+
+def _by_open_matrix(real: Value, imag: Value) -> Parts:
+    length = p.dim(real, 1)
+    steps, period = p.arange(length), p.maximum(length, 1)
+    turns = p.unsqueeze(steps, axes=[1]) * steps % period
+    cosines, sines = (p.gather(part, turns, axis=0) for part in _roots(steps, period, real.dtype))
+    return _by_matrix(real, imag, cosines, sines)
 
 
 def _bluestein(real: Value, imag: Value) -> Parts:
@@ -80,10 +101,14 @@ def dft(real: Value, imag: Value) -> Parts:
         return real, imag
     if short := _short_length(length):
         cosines, sines = (p.constant(part, real.dtype) for part in _basis(short, short))
-        return matmul(real, cosines) - matmul(imag, sines), matmul(real, sines) + matmul(imag, cosines)
-    if length.const is not None and int(length.const).bit_count() == 1:
-        return _by_runtime(real, imag)
-    return _bluestein(real, imag)
+        return _by_matrix(real, imag, cosines, sines)
+    if length.const is not None:
+        return _by_runtime(real, imag) if int(length.const).bit_count() == 1 else _bluestein(real, imag)
+    # Bluestein's three transforms round several times as much as a short product does.
+    parts = p.cond(
+        length <= _SHORT_POWER_OF_TWO, lambda: list(_by_open_matrix(real, imag)), lambda: list(_bluestein(real, imag))
+    )
+    return p.reshape(parts[0], p.shape_of(real)), p.reshape(parts[1], p.shape_of(real))
 
 
 def inverse_dft(real: Value, imag: Value) -> Parts:
