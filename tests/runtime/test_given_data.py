@@ -58,3 +58,12 @@ def test_a_frozen_value_is_read_the_same_way(tmp_path):
     graph = graph_of(lambda x, k: {"y": x + k}, x=([2], tf.int64), k=([2], tf.int64))
     graphferry.convert(graph, freeze=f"k=[{2**53 + 1}, 2.0]").save(tmp_path / "m.onnx")
     assert graphferry.load(tmp_path / "m.onnx")({"x": [0, 0]})["y:0"].tolist() == [2**53 + 1, 2]
+
+
+@pytest.mark.parametrize("bare", [np.ones(2, "float32"), [np.ones(2, "float32")], None])
+def test_inputs_need_their_names(tmp_path, bare):
+    graphferry.convert(graph_of(lambda x: {"y": -x}, x=([2], tf.float32))).save(tmp_path / "m.onnx")
+    model = graphferry.load(tmp_path / "m.onnx")
+    with pytest.raises(graphferry.InputError, match=r"give a dict: \{'x:0': \.\.\.\}"):
+        model(bare)
+    assert model({"x:0": np.ones(2, "float32")})["y:0"].tolist() == [-1, -1]

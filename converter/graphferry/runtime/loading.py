@@ -111,6 +111,9 @@ class LoadedModel:
         return [port.spec() for port in metadata.outputs if all(port.name != each.output for each in metadata.state)]
 
     def _to_feeds(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        if not isinstance(inputs, (dict, Mapping)):  # dict comes first, as it is far quicker to test for
+            names = ", ".join(f"{spec.name!r}: ..." for spec in self.inputs)
+            raise InputError(f"the inputs are of type {type(inputs).__name__}.", advice=f"give a dict: {{{names}}}")
         if (feeds := self._known_forms.feeds_for(inputs)) is not None:
             return feeds
         ports = self._session.metadata.inputs
