@@ -51,6 +51,16 @@ def test_joining_along_axes(check, rng, shape):
     check(build, x=rng.tensor(shape, "string"), row=rng.tensor(shape[-1:], "string"))
 
 
+@pytest.mark.nightly
+@dynamic
+def test_gather_nd_from_joined_rows(check, rng):
+    def build(x, indices):
+        return tf.gather_nd(strings.reduce_join(x, -1, keepdims=True, separator="-"), indices)
+
+    options = check.options(shapes={"x": [None, 1], "indices": [1, 2]})
+    options(build, x=rng.tensor((2, 1), "string"), indices=np.int64([[1, 0]]))
+
+
 @dynamic
 def test_substr(check, rng):
     def build(x, pos, length):

@@ -132,7 +132,11 @@ def _joined_inputs(strings: Value, inputs: Collection[Value]) -> list[Value] | N
 def _spans_of_inputs(vectors: Sequence[Value]) -> list[Value]:
     """Without positions, which cost a dozen operations for each input."""
     begins, ends, text = unpack_strings(*vectors)
-    return [v.but_last(begins), v.but_last(ends - begins), v.append(v.int32(text), 32)]
+    spans = [v.but_last(begins), v.but_last(ends - begins)]
+    if len(vectors) == 1:
+        # Their length keeps the input's symbol, on which the proofs of index checks rest.
+        spans = [p.reshape_like(each, vectors[0]) for each in spans]
+    return [*spans, v.append(v.int32(text), 32)]
 
 
 def _made(splits: Value, data: Value) -> Value:
