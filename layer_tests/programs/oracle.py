@@ -20,7 +20,6 @@ from .undefined import Undefined
 _CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
 # The ops that read only the sizes of their operand. A histogram of one bin is a count.
 _SIZES = re.compile(r"(?:ops|tf)\.(shape|Shape|Size|Rank|ZerosLike|OnesLike|HistogramFixedWidth(?=.*nbins=1\)))\(")
-_CANCELS = re.compile(r"ops\.(?:Greater|Less|GreaterEqual|LessEqual|Equal|NotEqual|Sub)\(x=(\w+), y=\1[,)]")
 _ONE_FOR_EACH = ("ops.ShapeN(", "ops.IdentityN(")
 
 
@@ -79,6 +78,11 @@ def _is_known_at_conversion(tensor):
         return False
 
 
+def _is_made_of_sizes(tensor):
+    op = tensor.op
+    return op.type in ("Shape", "ShapeN", "Size", "Const") or bool(op.inputs and all(map(_is_made_of_sizes, op.inputs)))
+
+
 def _reads_a_known_size(statement, tensors):
     if not _SIZES.match(statement.expression):
         return False
@@ -90,8 +94,9 @@ def _operands_read(statement, needed, tensors):
     if statement.expression.startswith(_ONE_FOR_EACH) and len(statement.targets) == len(statement.operands):
         read = [x for result, x in zip(statement.targets, statement.operands, strict=True) if result in needed]
         return [x for x in read if "IdentityN" in statement.expression or not tensors[x].shape.is_fully_defined()]
-    if same := _CANCELS.match(statement.expression):
-        return [] if tensors[same[1]].op.type in ("Size", "Shape", "StridedSlice") else statement.operands
+    results = [tensors[name] for name in statement.targets if name in needed]
+    if all(isinstance(x, tf.Tensor) and _is_made_of_sizes(x) and _is_known_at_conversion(x) for x in results):
+        return []  # as in size - size, or size < 0
     return [] if _reads_a_known_size(statement, tensors) else statement.operands
 
 

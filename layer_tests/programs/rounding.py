@@ -75,6 +75,15 @@ def _has_few_digits(array):
     return array.dtype.kind == "f" and np.all((np.abs(array) < 32) & (array * 64 % 1 == 0))
 
 
+def _added_in_float32(op, arguments):
+    """As the runtimes add. Some of TensorFlow's kernels round each partial sum, and drift further than any noise."""
+
+    def widened(x):
+        return tf.cast(x, tf.float32) if _is_float(x) and x.dtype == tf.float16 else x
+
+    return tf.cast(getattr(ops, op)(**tf.nest.map_structure(widened, arguments)), tf.float16)
+
+
 def _require_in_range(op, result, operands):
     """Runtimes flush denormals, and compute float16 and float64 in float32, so they overflow elsewhere."""
     arrays = [result, *operands]
@@ -125,6 +134,8 @@ class Probe:
         if op in _BATCH_NORMS and not arguments["is_training"]:
             # Only oneDNN's kernel writes these, and stale memory would make one seed give different programs.
             result = result._replace(reserve_space_1=result.batch_mean, reserve_space_2=result.batch_variance)
+        if op in _SUMS and self._direction > 0 and _is_float(result) and result.dtype == tf.float16:
+            result = _added_in_float32(op, arguments)
         return self._disturb(op, result, arguments)
 
     def _disturb(self, op, tensor, arguments):

@@ -7,7 +7,7 @@ def regular(g, x):
     """A positive definite matrix that is well conditioned, so that rounding does not show."""
     y = g.Tanh(x)
     size = g.size_of(x, -2)
-    return g.BatchMatMulV2(y, y, False, True) * (0.25 / x.shape[-1]) + g.MatrixDiag(g.Fill([size], 1.0))
+    return g.BatchMatMulV2(y, y, False, True) * (0.25 / max(x.shape[-1], 1)) + g.MatrixDiag(g.Fill([size], 1.0))
 
 
 def cross(g, x):
