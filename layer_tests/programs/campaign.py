@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import Crash
+from graphferry.support.isolation import Worker
 from graphferry.targets import TARGETS
 
 

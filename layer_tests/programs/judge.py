@@ -9,8 +9,8 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from graphferry.support.errors import ConversionError, GraphferryError, RunError
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import ConversionError, Crash, GraphferryError, RunError
+from graphferry.support.isolation import Worker
 from graphferry.support.options import SaveOptions, SourceOptions
 from graphferry.targets import TARGETS
 from graphferry.testing.converting import convert_for_test

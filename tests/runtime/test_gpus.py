@@ -9,7 +9,7 @@ import pytest
 import graphferry
 from graphferry.runtime.backends import ort_gpus, ov
 from graphferry.runtime.backends.ort_gpus import CUDA
-from graphferry.support.isolation import Crash
+from graphferry.support.errors import Crash
 from graphferry.verification.execution import results_of
 
 

@@ -9,8 +9,8 @@ import pytest
 from onnx import parser
 
 from graphferry.runtime.backends.ort_gpus import CUDA
-from graphferry.support.errors import RunError
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import Crash, RunError
+from graphferry.support.isolation import Worker
 from graphferry.verification.execution import execute
 
 pytestmark = [

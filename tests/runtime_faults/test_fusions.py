@@ -11,7 +11,8 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_features__
 from onnx import parser
 
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import Crash
+from graphferry.support.isolation import Worker
 
 pytestmark = pytest.mark.nightly
 

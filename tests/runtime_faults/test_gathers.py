@@ -13,7 +13,8 @@ import pytest
 from onnx import helper
 
 import graphferry
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import Crash
+from graphferry.support.isolation import Worker
 
 pytestmark = pytest.mark.nightly
 

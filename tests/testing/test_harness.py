@@ -16,8 +16,8 @@ import pytest
 import tensorflow as tf
 
 from graphferry.runtime.backends.base import Device
-from graphferry.support.errors import RunError
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import Crash, RunError
+from graphferry.support.isolation import Worker
 from graphferry.testing import Check
 from graphferry.verification.execution import Execution, execute
 from tests.graphs import graph_of, lookup_then_maths, spoil_row

@@ -8,6 +8,7 @@ from graphferry.ir import Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT32, INT64
 from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives.layout import Vector
 from graphferry.oplib.arguments import entries, is_number, once
 from graphferry.support.errors import InvalidGraphError
 
@@ -57,8 +58,9 @@ def _image_sizes(x: Value) -> list[Value]:
     return entries(p.shape_of(x), "the shape of the input", 4)
 
 
-def _swap_blocks(x: Value, blocked: list[Value | int], result: list[Value], token: Value) -> Value:
-    return p.reshape(p.transpose(p.reshape(x, once(p.vector(blocked), token)), perm=[0, 1, 3, 2, 4]), result)
+def swap_blocks(x: Value, blocked: Vector, result: Vector) -> Value:
+    """Seen in the five sizes `blocked`, the third and fourth axes change places."""
+    return p.reshape(p.transpose(p.reshape(x, blocked), perm=[0, 1, 3, 2, 4]), result)
 
 
 def space_to_depth(x: Value, *, block_size: int) -> Value:
@@ -67,7 +69,7 @@ def space_to_depth(x: Value, *, block_size: int) -> Value:
     whole = p.equal(rows * block_size, height) & p.equal(columns * block_size, width)
     token = p.check(whole, f"the height or the width is not a multiple of {block_size}")
     blocked: list[Value | int] = [batch, rows, block_size, columns, depth * block_size]
-    return _swap_blocks(x, blocked, [batch, rows, columns, depth * block_size**2], token)
+    return swap_blocks(x, once(p.vector(blocked), token), [batch, rows, columns, depth * block_size**2])
 
 
 def _ends_a_convolution(x: Value) -> bool:
@@ -84,4 +86,4 @@ def depth_to_space(x: Value, *, block_size: int) -> Value:
     left = depth // block_size**2
     token = p.check(p.equal(left * block_size**2, depth), f"the depth is not a multiple of {block_size**2}")
     blocked: list[Value | int] = [batch, height, width, block_size, left * block_size]
-    return _swap_blocks(x, blocked, [batch, height * block_size, width * block_size, left], token)
+    return swap_blocks(x, once(p.vector(blocked), token), [batch, height * block_size, width * block_size, left])

@@ -20,8 +20,7 @@ from graphferry.runtime.backends.cores import default_threads
 from graphferry.runtime.ports import KnownForms, from_file_form, is_plain, to_file_form
 from graphferry.runtime.state import CarriedState
 from graphferry.support.diagnostics import warn
-from graphferry.support.errors import CheckError, GraphferryError, InputError, RunError
-from graphferry.support.isolation import Crash
+from graphferry.support.errors import CheckError, Crash, GraphferryError, InputError, RunError
 from graphferry.targets import target_of
 from graphferry.targets.base import Target
 

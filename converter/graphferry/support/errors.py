@@ -62,5 +62,9 @@ class CheckError(RunError):
     """The request is one that the source rejects too, such as an id past its table."""
 
 
+class Crash(RunError):
+    """A process died, had to be killed or lost its GPU. This never counts as rejecting bad input."""
+
+
 class GraphferryWarning(UserWarning):
     """The conversion went on, with a difference that the user should know of."""

@@ -14,14 +14,10 @@ import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from graphferry.support.errors import GraphferryError, RunError
+from graphferry.support.errors import Crash, GraphferryError
 
 T = TypeVar("T")
 DEFAULT_TIMEOUT = 600.0
-
-
-class Crash(RunError):
-    """A process died, had to be killed or lost its GPU. This never counts as rejecting bad input."""
 
 
 class Worker:

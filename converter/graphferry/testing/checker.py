@@ -33,8 +33,8 @@ from graphferry.frontends.tflite.reading.recognising import is_lite_file
 from graphferry.frontends.tflite.translating.foreign import is_selected
 from graphferry.ir import Array, dtypes, shapes
 from graphferry.support.diagnostics import collecting
-from graphferry.support.errors import ConversionError, GraphferryError, RunError, printable
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import ConversionError, Crash, GraphferryError, RunError, printable
+from graphferry.support.isolation import Worker
 from graphferry.support.options import DEFAULT_OPSET, Names, PathLike, SaveOptions, SourceOptions
 from graphferry.targets import TARGETS
 from graphferry.testing.blame import blamed_node

@@ -11,8 +11,8 @@ from typing import Any
 
 from graphferry.frontends.tensorflow.importing import import_tensorflow
 from graphferry.ir import Array
-from graphferry.support.errors import GraphferryError
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import Crash, GraphferryError
+from graphferry.support.isolation import Worker
 from graphferry.support.silence import silenced
 
 # How the converter stores and computes. The last three are calibrated on the test's own inputs.

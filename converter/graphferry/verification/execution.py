@@ -14,8 +14,8 @@ from graphferry.formats.metadata import Metadata
 from graphferry.ir import Array
 from graphferry.runtime.backends.base import SessionOptions
 from graphferry.runtime.loading import LoadedModel, runtime
-from graphferry.support.errors import GraphferryError, RunError
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import Crash, GraphferryError, RunError
+from graphferry.support.isolation import Worker
 
 Feeds = dict[str, Array]
 _MOST_TIMINGS = 10

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import openvino as ov
 
 from graphferry.support.diagnostics import warn
 from graphferry.support.errors import ConversionError, printable
+from graphferry.targets.openvino.bodies import bodies
 from graphferry.targets.openvino.workarounds.empty_gathers import replace_empty_gathers
 
 RANK_BY_DATA = "the rank of this result depends on the data, and OpenVINO needs to know it."
@@ -21,15 +22,6 @@ def first_unranked(model: Any) -> str | None:
         if any(output.partial_shape.rank.is_dynamic for output in node.outputs()):
             return str(node.friendly_name.rpartition("/")[0] or node.friendly_name)
     return None
-
-
-def _bodies(model: Any) -> Iterator[Any]:
-    for node in model.get_ordered_ops():
-        kind = node.get_type_name()
-        own = [node.get_then_body(), node.get_else_body()] if kind == "If" else []
-        for body in [node.get_function()] if kind == "Loop" else own:
-            yield body
-            yield from _bodies(body)
 
 
 def _narrowed(declared: Any, sizes: Sequence[int]) -> Any:
@@ -52,7 +44,7 @@ def refuse_ranks_by_data(model: Any) -> None:
     """Try some sizes: a rank that none of them settles depends on the data."""
     if (unranked := first_unranked(model)) is None:
         # With all ranks around it known, nothing would be reshaped.
-        if inner := next(filter(None, map(first_unranked, _bodies(model))), None):
+        if inner := next(filter(None, map(first_unranked, bodies(model))), None):
             cause = "in a branch or loop OpenVINO needs the rank of this tensor, which is unknown."
             raise ConversionError(cause, inner, "fix the sizes that it follows from with --inputs, or convert to ONNX")
         return

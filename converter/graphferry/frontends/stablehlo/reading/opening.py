@@ -11,8 +11,8 @@ from typing import Any
 
 from graphferry.frontends.stablehlo.reading.inlining import inlined
 from graphferry.frontends.stablehlo.reading.module import Block
-from graphferry.support.errors import ConversionError, InputError
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import ConversionError, Crash, InputError
+from graphferry.support.isolation import Worker
 
 # Damaged bytecode can send the reader into a loop without end.
 _SECONDS, _SECONDS_PER_BYTE = 30, 2e-5

@@ -18,8 +18,8 @@ from graphferry.frontends.tflite.ports import Interface
 from graphferry.frontends.tflite.reading.model import Model, Tensor
 from graphferry.frontends.tflite.translating.foreign import custom_settings
 from graphferry.ir import Array
-from graphferry.support.errors import InputError
-from graphferry.support.isolation import Crash, Worker
+from graphferry.support.errors import Crash, InputError
+from graphferry.support.isolation import Worker
 
 _ROUNDING = 1.001  # a level of a float output is a difference of two rounded products
 _LARGEST = np.finfo(np.float32).max

@@ -16,8 +16,10 @@ from graphferry.ir import Node, Value, shapes
 from graphferry.ir import primitives as p
 from graphferry.ir.dtypes import FLOAT64, INTEGERS
 from graphferry.ir.primitives import spatial
+from graphferry.ir.primitives.layout import Vector
 from graphferry.ir.primitives.products import matmul
 from graphferry.ir.primitives.spatial import Pads, Sizes
+from graphferry.oplib.reordering import swap_blocks
 from graphferry.passes.analyses.layers import follows_a_convolution
 from graphferry.passes.matching import operands
 from graphferry.targets.common.workarounds import works_around
@@ -87,6 +89,6 @@ def _is_cleaned(x: Value) -> bool:
 def shuffle_whole_pixels(x: Value, *, block_size: int) -> Value:
     """With the channels last, runs of them move together. That is quicker than the kernel of DepthToSpace."""
     batch, channels, height, width = (p.dim(x, axis) for axis in range(4))
-    blocked = p.reshape(spatial.channels_last(x), [batch, height, width, block_size, channels // block_size])
+    blocked: Vector = [batch, height, width, block_size, channels // block_size]
     larger = [batch, height * block_size, width * block_size, channels // block_size**2]
-    return spatial.channels_first(p.reshape(p.transpose(blocked, perm=[0, 1, 3, 2, 4]), larger), 4)
+    return spatial.channels_first(swap_blocks(spatial.channels_last(x), blocked, larger), 4)

@@ -6,23 +6,13 @@ Test: tests/runtime_faults/test_gathers.py::test_openvino_dies_compiling_an_empt
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import openvino as ov
 from openvino.utils.node_factory import NodeFactory
 
-
-def _gathers(model: Any) -> Iterator[Any]:
-    for node in model.get_ops():
-        kind = node.get_type_name()
-        if kind == "If":
-            yield from (*_gathers(node.get_then_body()), *_gathers(node.get_else_body()))
-        elif kind == "Loop":
-            yield from _gathers(node.get_function())
-        elif kind == "Gather":
-            yield node
+from graphferry.targets.openvino.bodies import bodies
 
 
 def _nothing_from(gather: Any) -> Any:
@@ -43,7 +33,8 @@ def _nothing_from(gather: Any) -> Any:
 
 
 def replace_empty_gathers(model: Any) -> None:
-    for gather in list(_gathers(model)):
+    nodes = [node for each in (model, *bodies(model)) for node in each.get_ops()]
+    for gather in (node for node in nodes if node.get_type_name() == "Gather"):
         result = gather.output(0)
         if result.partial_shape.is_static and 0 in list(result.shape):
             result.replace(_nothing_from(gather))
