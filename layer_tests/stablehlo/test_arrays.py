@@ -56,6 +56,18 @@ def test_reductions(check, rng):
 
 
 @pytest.mark.nightly
+def test_running_totals_along_computed_sizes(check, rng):
+    def totals(x):
+        joined = jnp.concatenate([x, x[:1], x])
+        return (
+            [x.cumsum(), x[:, 1:].cumsum(1), x[:, ::2].cumsum(1), lax.cummax(joined, 0, reverse=True)],
+            [jnp.nonzero(x > 0, size=9, fill_value=-1), jnp.unique(x.round(), size=7)],
+        )
+
+    check_on_sequences(check, rng, totals)
+
+
+@pytest.mark.nightly
 def test_updates(check, rng):
     def updates(x):
         at = x.at[..., jnp.array([0, 0, 9, -1])]

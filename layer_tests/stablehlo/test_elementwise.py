@@ -102,6 +102,15 @@ def test_random_numbers(check, rng):
 
 
 @pytest.mark.nightly
+@pytest.mark.grid(shapes="dynamic")
+def test_the_bits_of_a_constant_nan_of_open_size(check, rng):
+    def neighbours(key, x):
+        return (jnp.nextafter(x, 9.0) - x) * 2**24, jax.random.truncated_normal(key, -1.0, abs(x), x.shape)
+
+    check_jax(check, neighbours, np.array([3, 7], "uint32"), rng.tensor((3, 4)), symbolic=["_", "b, _"])
+
+
+@pytest.mark.nightly
 def test_constants_that_are_read_as_text(check, rng):
     def scaled(x):
         half = x.astype(jnp.bfloat16)

@@ -59,6 +59,21 @@ def test_an_op_is_refused_with_its_source_line(function, message):
     assert refusal.value.node.startswith("XlaCallModule/")
 
 
+@pytest.mark.nightly
+def test_a_window_of_open_size_that_is_no_running_total():
+    def moving_sum(x):
+        size = x.shape[0]
+        return lax.reduce_window(x.ravel(), 0.0, lax.add, [size], [1], [(size - 1, 0)])
+
+    graph, outputs = exported(moving_sum, [X], symbolic=["b, _"])
+    graphferry.convert(graph, outputs=outputs).save("open.onnx")
+    with pytest.raises(graphferry.RunError, match=r"shorter than its axis.*--inputs"):
+        graphferry.load("open.onnx")({"x0": X})
+    graphferry.convert(graph, inputs="x0[3,4]", outputs=outputs).save("fixed.onnx")
+    (result,) = graphferry.load("fixed.onnx")({"x0": X}).values()
+    np.testing.assert_allclose(result, moving_sum(jnp.asarray(X)), rtol=1e-4, atol=1e-5)
+
+
 def test_without_jaxlib_it_names_the_extra(monkeypatch):
     graph, outputs = exported(lambda x: x * 0.123, [X])
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)

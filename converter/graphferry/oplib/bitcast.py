@@ -22,6 +22,9 @@ def bitcast(x: Value, *, type: DType) -> Value:
         return p.constant(np.ascontiguousarray(x.const).reshape(-1).view(type).reshape(shape))
     if x.dtype == type:
         return x
+    if have == want and x.node is not None and x.node.primitive is p.broadcast_to:
+        # The bits of a constant can be read even if it is NaN, as the one in JAX's nextafter is.
+        return p.broadcast_to(bitcast(x.node.inputs[0], type=type), x.node.inputs[1])
     if x.dtype in COMPLEXES and type == dtypes.real_part(x.dtype):
         return p.stack([p.real(x), p.imag(x)], -1)
     if type in COMPLEXES and x.dtype == dtypes.real_part(type):

@@ -85,12 +85,18 @@ def _running(walk: Walk, region: Block, x: Value, initial: Value, windows: _Wind
         return None
     (axis,), kind = windows.axes, reduction_of(region, x)
     size, low, high = windows.sizes[axis], windows.low[axis], windows.high[axis]
-    if known_numbers(p.vector([size - p.dim(x, axis), size - low - high])) != [0, 1] or initial.const is None:
+    if known_numbers(p.vector([size - low - high])) != [1] or initial.const is None:
+        return None
+    excess = known_numbers(p.vector([size - p.dim(x, axis)]))
+    # A window of open size has no other way to convert, and the two sizes may be one that is computed in two ways.
+    if excess != [0] and (excess is not None or size.const is not None):
         return None
     if not (is_number(low, 0) or is_number(high, 0)) or (kind and not is_identity(initial, kind)):
         return None
     if kind is None and initial.const != -math.inf:  # which is where JAX's cumlogsumexp starts
         return None
+    if excess is None:
+        p.enforce(size >= p.dim(x, axis), cause="a window of open size is shorter than its axis; fix it with --inputs")
 
     def combine(later: Value, earlier: Value) -> Value:
         return walk.map(region, [earlier, later])[0]
