@@ -320,7 +320,8 @@ def test_filter_of_open_shape(check, rng):
     ("size", "stride", "dilation", "causal"), [(3, 1, 32, 64), (21, 1, 10, 0), nightly(100, 7, 1, 0)]
 )
 def test_a_window_that_reaches_far_along_an_open_length(check, rng, size, stride, dilation, causal):
-    weights, bias = rng.tensor((size, 2, 3)), rng.tensor((3,))
+    # --fp16 leaves these weights as they are. The rounding of so many others would add up.
+    weights, bias = np.float32(rng.tensor((size, 2, 3), "float16")), rng.tensor((3,))
 
     def layer(x):
         x = tf.pad(x, [[0, 0], [causal, 0], [0, 0]])
