@@ -27,7 +27,8 @@ def pooled(values, splits, pool=tf.reduce_sum, validate=False):
 
 
 def model_of(rng, look_up=rows_of, pool=pooled, join=lambda sums: tf.concat(sums, 0), width=(4,)):
-    tables = [rng.tensor((rows, *width)) for rows in ROWS]
+    # --fp16 leaves these as they are. A sum of sums would magnify the rounding of others.
+    tables = [np.float32(rng.tensor((rows, *width), "float16")) for rows in ROWS]
 
     def build(**inputs):
         sums = []

@@ -28,7 +28,8 @@ def test_prepared_images(check, rng, steps, layer):
     sizes = [(2, 9, 8), (1, 2, 4), (1, 9, 0), *([(1, 0, 4)] if steps == "padding_alone_fits" else [])]
     if layer != "convolution":  # TensorFlow's padded convolution returns an empty batch in its input's shape
         sizes.append((0, 5, 5))
-    check.options(bad_data=True).model(serve, *({"x": rng.tensor((*size, 3), high=0)} for size in sizes))
+    # The filter's halves cancel, so larger pixels would leave only the rounding of its partial sums.
+    check.options(bad_data=True).model(serve, *({"x": rng.tensor((*size, 3), low=-1, high=0)} for size in sizes))
 
 
 @pytest.mark.nightly(target="onnx")
