@@ -191,3 +191,15 @@ def test_no_more_rows_are_computed_than_before(rng, dense, count, fires):
 def test_what_the_runtime_computes_at_load_stays(rng, dense):
     table = rng.tensor((2000, 8))
     assert not savings_in(traced(lambda ids: tf.gather(dense(tf.constant(table)), ids), {"ids": np.int32([1])}, {}))
+
+
+@pytest.mark.grid(shapes="static")
+def test_some_rows_of_a_gather_nd(check, rng):
+    """Each column of the indices is checked against its own size, and keeps that proof when rows are left out."""
+
+    def last_rows(x, pairs):
+        return tf.gather_nd(x, pairs)[4:]
+
+    x, pairs = rng.tensor((2, 4, 64)), np.stack([rng.indices((7,), 2), rng.indices((7,), 4)], 1)
+    check(last_rows, x=x, pairs=pairs)
+    check.raises("outside the shape", last_rows, x=x, pairs=np.int32([[2, 0], *pairs[1:]]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from graphferry.ir import dtypes
@@ -77,6 +77,16 @@ def _source_of_entry(terms: Terms, element: Element, node: Node) -> Element | Si
     return None
 
 
+def _keeps_columns(node: Node) -> bool:
+    """Whether it moves whole rows, so that each element stays at its position along the last axis."""
+    op, before, after = node.primitive, node.inputs[0].shape, node.outputs[0].shape
+    if not before or not after:
+        return False
+    if op in (p.gather, p.concat, p.slice_):
+        return len(before) - 1 not in (node.attrs["axes"] if op is p.slice_ else [node.attrs["axis"]])
+    return op in (p.reshape, p.squeeze, p.unsqueeze) and before[-1] == after[-1]
+
+
 def _moved(terms: Terms, element: Element, node: Node) -> Definition:
     op, first = node.primitive, node.inputs[0]
     if isinstance(source := _source_of_entry(terms, element, node), Size):
@@ -88,7 +98,10 @@ def _moved(terms: Terms, element: Element, node: Node) -> Definition:
         if column is not None:
             return _exactly(terms.element(Element(first, Column(element.place, column))))
     sources = node.inputs[op.moves or slice(0)]
-    return _exactly(*(terms.element(element.moved_from(x)) for x in sources if not x.is_empty))
+    place: Hashable = element.moved_from(first).place
+    if isinstance(element.place, Column) and _keeps_columns(node):
+        place = Column(place, element.place.position)
+    return _exactly(*(terms.element(Element(x, place)) for x in sources if not x.is_empty))
 
 
 def _elementwise(terms: Terms, element: Element, node: Node) -> Definition:
