@@ -155,6 +155,8 @@ class Probe:
             self.rounded.add(result.real.dtype)
             if self._direction and not (op in _PRODUCTS | _SUMS and all(map(_has_few_digits, [result, *operands]))):
                 result = self._noisy(op, result, operands)
+        if op in ("FloorDiv", "TruncateDiv") and max(map(_largest, [result, np.asarray(arguments["x"])])) > 2.0**115:
+            self.rounded.add(result.dtype)  # an IR keeps the last digit only of smaller quotients
         if self._direction < 0:
             result = np.where(result == 0, -result, result)  # the sign of a computed zero is not promised
         return tf.constant(result, tensor.dtype) if self._direction else tensor

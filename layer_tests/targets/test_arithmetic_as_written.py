@@ -85,6 +85,13 @@ def test_a_step_sees_the_rounded_quotient(check, step):
     check(lambda x, y: [STEPS[step](x / y), STEPS[step](x / DIVISORS)], x=DIVIDENDS, y=DIVISORS)
 
 
+@pytest.mark.nightly
+def test_a_step_sees_the_quotient_of_huge_numbers(check):
+    divisors = np.float32([np.finfo("float32").max, -(2.0**127), 1.1e38, 41 * 2.0**115, 41])
+    dividends = np.float32([1, -1, 0.5, 0])[:, None] * divisors
+    check(lambda x, y: [x // y, x // divisors, x // 2.0**127], x=dividends, y=divisors)
+
+
 def test_a_step_sees_each_rounding(check):
     def build(x, rows):
         return (

@@ -20,6 +20,7 @@ from graphferry.targets.common.workarounds import works_around
 from graphferry.targets.openvino.workarounds.registers import unfused
 
 _STAGE = 2.0**20  # a quotient up to twice this is found to within one
+_HUGE = 2.0**100
 
 
 def _leading(x: Value, bits: int) -> Value:
@@ -39,12 +40,23 @@ def _is_power_of_two(x: Value) -> bool:
     return x.const is not None and x.shape == () and abs(math.frexp(float(x.const))[0]) == 0.5
 
 
+def _with_a_moderate_divisor(x: Value, y: Value) -> tuple[Value, Value]:
+    """The same quotient. A huge divisor would overflow when it is split."""
+    if y.const is not None and not (abs(y.const) > _HUGE).any():
+        return x, y
+    scale = p.where(f.abs_(y) > _HUGE, p.constant(2.0**-32, FLOAT32), 1)
+    return x * scale, y * scale
+
+
 @works_around(ieee.div)
 def correctly_rounded(x: Value, y: Value) -> Value:
+    """Where the correction overflows, at a quotient past 2**115 or the largest dividends, the last digit may be off."""
     with as_written():
         if _is_power_of_two(y):
             return x / y
         dividend, divisor = p.cast(x, FLOAT32), p.cast(y, FLOAT32)
+        if y.dtype != FLOAT16:
+            dividend, divisor = _with_a_moderate_divisor(dividend, divisor)
         quotient = dividend / divisor
         correction = _residual(dividend, quotient, divisor) / divisor
         result = p.where(is_finite(correction), quotient + correction, quotient)
@@ -64,7 +76,7 @@ def fmod(x: Value, y: Value) -> Value:
     size, modulus = f.abs_(x), f.abs_(y)
     if _is_power_of_two(y) and y.const is not None and abs(y.const) >= 1:
         return p.cast(x - truncate(x / y) * y, dtype)
-    hard = is_finite(x) & (modulus > 0) & (size >= modulus) & ((size > modulus * _STAGE**2 * 2) | (size > 2.0**100))
+    hard = is_finite(x) & (modulus > 0) & (size >= modulus) & ((size > modulus * _STAGE**2 * 2) | (size > _HUGE))
     p.enforce(~hard, cause="a float remainder has a quotient past 2**41, which OpenVINO cannot make exact")
     rest = size
     for multiple in (modulus * _STAGE, modulus):
