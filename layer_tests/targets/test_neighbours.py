@@ -160,3 +160,16 @@ def test_sizes_are_checked_in_a_first_value_that_a_loop_overwrites(check, rng, s
     check = check.options(shapes=dict.fromkeys("abx", (None, 3)))
     check(build, a=rng.tensor((2, 3)), b=rng.tensor((2, 3)), x=rng.tensor((4, 3)))
     check.raises("(?i)broadcast|shape|concat", build, a=rng.tensor((3, 3)), b=rng.tensor((2, 3)), x=rng.tensor((4, 3)))
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int32"])
+def test_a_clip_after_a_relu(check, dtype):
+    def build(x):
+        bounds = [{"clip_value_min": tf.cast(low, dtype), "clip_value_max": tf.cast(3, dtype)} for low in (-1, 1)]
+        clipped = [tf.raw_ops.ClipByValue(t=tf.nn.relu(x + n), **each) for n, each in enumerate(bounds, 1)]
+        return clipped, tf.nn.relu6(tf.nn.relu(x))
+
+    check(build, x=np.array([-5, 0, 2, 9], dtype))
+    if dtype != "int32":
+        check(lambda x: tf.nn.relu(x), x=np.array([-np.inf, np.nan], dtype))

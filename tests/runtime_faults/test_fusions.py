@@ -190,3 +190,10 @@ def test_onnxruntime_fails_on_the_gelu_of_a_scalar():
     assert in_onnxruntime(text, np.array(20, F32), optimised=False) == -20
     with pytest.raises(Exception, match="1 or more dimensions"):
         in_onnxruntime(text, np.array(20, F32))
+
+
+def test_onnxruntime_cannot_fuse_a_relu_of_float64_into_a_clip():
+    text = "g (double[2] x) => (double[2] y) <double one = {1}> { positive = Relu(x)  y = Clip(positive, one) }"
+    assert in_onnxruntime(text, np.array([-1.0, 2.0]), optimised=False).tolist() == [1, 2]
+    with pytest.raises(Exception, match="Unexpected data type for Clip"):
+        in_onnxruntime(text, np.array([-1.0, 2.0]))

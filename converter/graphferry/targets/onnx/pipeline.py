@@ -34,6 +34,7 @@ from graphferry.targets.onnx.workarounds import (
     quantized,
     reciprocals,
     recurrent,
+    relu_clips,
     scalar_gelu,
     segment_sums,
     slopes,
@@ -81,6 +82,7 @@ WORKAROUNDS = [
     arithmetic.scatter_extreme,
     # Floats.
     reciprocals.unfused,
+    relu_clips.float64_by_clamping,
     scalar_gelu.on_a_vector,
     floats.in_float64,
     floats.leaky_relu,
