@@ -171,6 +171,17 @@ def test_an_empty_operand_has_to_fit_too(check, shapes):
 
 
 @DYNAMIC
+def test_a_part_without_elements_adds_its_length(check):
+    def joined(x, y):
+        return tf.concat([ones(1, 0, 2), x], 0), tf.concat([y, x, y], 0)
+
+    check = check.options(shapes={"x": [None, None, None], "y": [None, 0, None]})
+    check(joined, x=ones(3, 0, 2), y=ones(2, 0, 2))
+    for x, y in [(ones(3, 1, 2), ones(2, 0, 2)), (ones(3, 0, 2), ones(2, 0, 5))]:
+        check.raises("differ in shape|do not fit|node: concat", joined, x=x, y=y)
+
+
+@DYNAMIC
 @pytest.mark.parametrize("op", [tf.add, tf.math.squared_difference])
 def test_a_broadcast_that_is_needed_only_for_its_shape(check, op):
     def shape(x, count):

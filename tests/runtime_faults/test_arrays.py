@@ -106,3 +106,10 @@ def test_openvino_misreads_a_static_batch_of_one():
     )
     with closing(Worker()) as worker, pytest.raises(Crash):
         worker.call(exec, script)
+
+
+def test_openvino_leaves_an_empty_part_out_of_a_concat():
+    x = ops.parameter([-1, -1, 2], np.float32)
+    joined = ops.concat([ops.constant(np.zeros((1, 0, 2), np.float32)), x], 0)
+    model = ov.compile_model(ov.Model([ops.abs(joined)], [x]), "CPU")
+    assert model([np.zeros((3, 0, 2), np.float32)])[0].shape == (3, 0, 2)

@@ -60,6 +60,7 @@ WORKAROUNDS = [
     # Tensors that are known to be empty, before anything computes on them.
     arrays.unsqueeze_empty,
     arrays.squeeze_empty,
+    arrays.concat_empty,
     arrays.reshape_empty,
     arrays.reshape_to_a_zero,
     arrays.transpose_of_ones,

@@ -1,4 +1,4 @@
-"""What OpenVINO lacks or gets wrong when it slices, pads or squeezes.
+"""What OpenVINO lacks or gets wrong when it slices, joins, pads or squeezes.
 
 Needed for: OpenVINO 2026.5
 Test: tests/runtime_faults/test_arrays.py::test_openvino_rounds_the_fill_of_a_pad
@@ -44,6 +44,20 @@ def unsqueeze_empty(x: Value, *, axes: Sequence[int]) -> Value | None:
 @works_around(p.squeeze)
 def squeeze_empty(x: Value, *, axes: Sequence[int]) -> Value | None:
     return p.zeros([p.dim(x, axis) for axis in range(x.rank) if axis not in axes], x.dtype) if x.is_empty else None
+
+
+@works_around(p.concat)
+def concat_empty(*parts: Value, axis: int) -> Value | None:
+    """OpenVINO leaves out a part without elements, though it adds to the length along the axis."""
+    empty = next((part for part in parts if part.is_empty and part.dims[axis] != 0), None)
+    if empty is None or len(parts) == 1:
+        return None
+    sizes = [p.dim(empty, each) for each in range(empty.rank)]
+    for part in parts:
+        sizes[axis] = p.dim(part, axis)
+        p.check_shape(p.shape_of(part), sizes, "the parts of a concat differ in shape")
+    sizes[axis] = sum((p.dim(part, axis) for part in parts), p.as_size(0))
+    return p.zeros(sizes, empty.dtype)
 
 
 @works_around(p.reshape)
