@@ -20,6 +20,7 @@ from .undefined import Undefined
 _CONSTANT_CHOICE = re.compile(r"Select(V2)?\(condition=c\d")
 # The ops that read only the sizes of their operand. A histogram of one bin is a count.
 _SIZES = re.compile(r"(?:ops|tf)\.(shape|Shape|Size|Rank|ZerosLike|OnesLike|HistogramFixedWidth(?=.*nbins=1\)))\(")
+_MEASURES = ("Shape", "ShapeN", "Size", "Rank", "TensorListElementShape", "TensorListLength")
 _ONE_FOR_EACH = ("ops.ShapeN(", "ops.IdentityN(")
 
 
@@ -80,7 +81,7 @@ def _is_known_at_conversion(tensor):
 
 def _is_made_of_sizes(tensor):
     op = tensor.op
-    return op.type in ("Shape", "ShapeN", "Size", "Const") or bool(op.inputs and all(map(_is_made_of_sizes, op.inputs)))
+    return op.type in (*_MEASURES, "Const") or bool(op.inputs and all(map(_is_made_of_sizes, op.inputs)))
 
 
 def _reads_a_known_size(statement, tensors):
@@ -103,7 +104,8 @@ def _operands_read(statement, needed, tensors):
 def _is_unread(program, raising):
     """Whether the outputs read nothing of the statement, or only sizes that are known at conversion."""
     expressions = [statement.expression for statement in program.statements]
-    if not any(_SIZES.match(each) or each.startswith(_ONE_FOR_EACH) for each in expressions):
+    measuring = (*_ONE_FOR_EACH, *(f"ops.{op}(" for op in _MEASURES))
+    if not any(_SIZES.match(each) or each.startswith(measuring) for each in expressions):
         return False
     tensors, needed = program.build()[1], set(program.outputs)
     for statement in reversed(program.statements):
