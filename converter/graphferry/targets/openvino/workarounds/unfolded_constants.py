@@ -12,12 +12,14 @@ from __future__ import annotations
 
 from graphferry.ir import Node, Value, shapes
 from graphferry.ir import primitives as p
+from graphferry.ir.primitives import spatial
 from graphferry.ir.primitives.joined import enforce_columns
 from graphferry.ir.primitives.lookups import bucketize
 from graphferry.ir.primitives.ordering import unique
 from graphferry.passes.analyses.sizes import comes_from_sizes, sizes_read
 
 _NOT_FOLDED = {p.bitwise_and, p.bitwise_or, p.bitwise_xor, p.cumsum, bucketize, unique}
+_NOT_FOLDED |= {spatial.convolve, spatial.convolve_transposed, spatial.average_pool}
 
 
 def _comes_from_constants(x: Value) -> bool:
