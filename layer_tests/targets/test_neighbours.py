@@ -173,3 +173,10 @@ def test_a_clip_after_a_relu(check, dtype):
     check(build, x=np.array([-5, 0, 2, 9], dtype))
     if dtype != "int32":
         check(lambda x: tf.nn.relu(x), x=np.array([-np.inf, np.nan], dtype))
+
+
+@pytest.mark.nightly
+@pytest.mark.grid(shapes="static")
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int8"])
+def test_a_power_of_an_integer_mean(check, dtype):
+    check(lambda x: tf.cast(tf.reduce_mean(x, 0), tf.float32) ** 3, x=np.array([7], dtype))

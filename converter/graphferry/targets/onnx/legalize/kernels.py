@@ -42,7 +42,7 @@ _CARRIERS: dict[DType, DType] = {
 }  # fmt: skip
 _KERNELS: dict[Primitive[..., Any], tuple[frozenset[DType], int, Sequence[int]]] = {}
 # int64 holds the bits of a uint64, but not its order.
-_SIGN_BLIND: set[Primitive[..., Any]] = {p.add, p.sub, p.mul, p.neg, p.equal, p.cumsum, p.reduce, p.scatter}
+_SIGN_BLIND: set[Primitive[..., Any]] = {p.add, p.sub, p.mul, p.neg, p.equal, p.cumsum, p.reduce, p.scatter, opaque}
 
 # onnxruntime would widen float16 by itself, but it then drops the cast that has just rounded the operand.
 FLOATS = frozenset({FLOAT32, FLOAT64})
