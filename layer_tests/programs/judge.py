@@ -134,7 +134,7 @@ def judge(program, built, targets):
     with tempfile.TemporaryDirectory(prefix="graphferry-") as folder:
         path = Path(folder, "graph.pb")
         path.write_bytes(graph_def_of(graph).SerializeToString())
-        expected = expectations(program, _runnable(program, path))
+        expected = expectations(program, tensors, _runnable(program, path))
         answers = [each.outputs for each in expected.values() if each.outputs is not None]
         tally = Counter(
             {

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import tensorflow as tf
@@ -70,8 +70,10 @@ def _is_stable(expected, port, results):
     return all(compare(_as_array(each), expected.outputs[port], Tolerance(rtol / 2, atol / 2)).ok for each in results)
 
 
-def _is_known_at_conversion(tensor):
+@lru_cache(32)
+def _is_known_at_conversion(reference):
     """The converter may know more than TensorFlow's shape rules. If it is wrong, the valid requests show that."""
+    tensor = reference.deref()
     try:
         opened = open_program(graph_def_of(tensor.graph), SourceOptions(outputs=[tensor.name]))
         return opened.translate(index_checks=True).graph.results[0].const is not None
@@ -84,11 +86,16 @@ def _is_made_of_sizes(tensor):
     return op.type in (*_MEASURES, "Const") or bool(op.inputs and all(map(_is_made_of_sizes, op.inputs)))
 
 
+def _needs_no_values(tensor):
+    """As in size - size, size < 0, or a slice that is always empty."""
+    return (_is_made_of_sizes(tensor) or tensor.shape.num_elements() == 0) and _is_known_at_conversion(tensor.ref())
+
+
 def _reads_a_known_size(statement, tensors):
     if not _SIZES.match(statement.expression):
         return False
     is_fixed = all(tensors[name].shape.is_fully_defined() for name in statement.operands)
-    return is_fixed or _is_known_at_conversion(tensors[statement.targets[0]])
+    return is_fixed or _is_known_at_conversion(tensors[statement.targets[0]].ref())
 
 
 def _operands_read(statement, needed, tensors):
@@ -96,18 +103,14 @@ def _operands_read(statement, needed, tensors):
         read = [x for result, x in zip(statement.targets, statement.operands, strict=True) if result in needed]
         return [x for x in read if "IdentityN" in statement.expression or not tensors[x].shape.is_fully_defined()]
     results = [tensors[name] for name in statement.targets if name in needed]
-    if all(isinstance(x, tf.Tensor) and _is_made_of_sizes(x) and _is_known_at_conversion(x) for x in results):
-        return []  # as in size - size, or size < 0
+    if not statement.operands or all(isinstance(x, tf.Tensor) and _needs_no_values(x) for x in results):
+        return []
     return [] if _reads_a_known_size(statement, tensors) else statement.operands
 
 
-def _is_unread(program, raising):
+def _is_unread(program, raising, tensors):
     """Whether the outputs read nothing of the statement, or only sizes that are known at conversion."""
-    expressions = [statement.expression for statement in program.statements]
-    measuring = (*_ONE_FOR_EACH, *(f"ops.{op}(" for op in _MEASURES))
-    if not any(_SIZES.match(each) or each.startswith(measuring) for each in expressions):
-        return False
-    tensors, needed = program.build()[1], set(program.outputs)
+    needed = set(program.outputs)
     for statement in reversed(program.statements):
         if needed.intersection(statement.targets):
             if statement is raising:
@@ -116,7 +119,7 @@ def _is_unread(program, raising):
     return raising is not None
 
 
-def _expect(program, request, reference, optimised, ports):
+def _expect(program, tensors, request, reference, optimised, ports):
     traces = [run_eagerly(program, request)]
     if any(traces[0].rounded.values()):
         traces += [run_eagerly(program, request, direction) for direction in (1, -1)]
@@ -127,7 +130,7 @@ def _expect(program, request, reference, optimised, ports):
     except Rejected as error:
         expected.error = " ".join(error.details)
         has_dead_side = any(_CONSTANT_CHOICE.search(statement.expression) for statement in program.statements)
-        if has_dead_side or optimised.accepts(feeds) or _is_unread(program, traces[0].raised):
+        if has_dead_side or optimised.accepts(feeds) or _is_unread(program, traces[0].raised, tensors):
             raise Undefined("no result needs the values of the op that raises") from error
     if any(bool(trace.raised) != (expected.outputs is None) for trace in traces):
         raise Undefined("whether TensorFlow raises")
@@ -138,7 +141,7 @@ def _expect(program, request, reference, optimised, ports):
     return expected
 
 
-def expectations(program, path):
+def expectations(program, tensors, path):
     """One for each request, but for those that have no defined outcome. `path` holds the program's GraphDef."""
     opened = open_program(path, SourceOptions(outputs=program.output_ports))
     try:
@@ -149,7 +152,7 @@ def expectations(program, path):
     found, optimised = {}, _Optimised(path, program.output_ports)
     for position, request in enumerate(program.requests):
         try:
-            found[position] = _expect(program, request, reference, optimised, ports)
+            found[position] = _expect(program, tensors, request, reference, optimised, ports)
         except Undefined:
             continue
     return found
