@@ -108,6 +108,26 @@ def _operands_read(statement, needed, tensors):
     return [] if _reads_a_known_size(statement, tensors) else statement.operands
 
 
+def _has_a_reader(tensor):
+    """Of its values. A loop that only overwrites a variable does not read its first value."""
+    if any(tensor is result for result in getattr(tensor.graph, "outputs", ())):
+        return True
+    for op in tensor.consumers():
+        if op.type in ("While", "StatelessWhile"):
+            places = [place for place, x in enumerate(op.inputs) if x is tensor]
+            if any(
+                _has_a_reader(graph.inputs[place]) for graph in (op._cond_graph, op._body_graph) for place in places
+            ):
+                return True
+        elif op.type not in ("Shape", "Size", "Rank"):
+            return True
+    return False
+
+
+def _is_only_overwritten(tensor):
+    return isinstance(tensor, tf.Tensor) and tensor.shape.is_fully_defined() and not _has_a_reader(tensor)
+
+
 def _is_unread(program, raising, tensors):
     """Whether the outputs read nothing of the statement, or only sizes that are known at conversion."""
     needed = set(program.outputs)
@@ -115,7 +135,7 @@ def _is_unread(program, raising, tensors):
         if needed.intersection(statement.targets):
             if statement is raising:
                 return False
-            needed.update(_operands_read(statement, needed, tensors))
+            needed.update(x for x in _operands_read(statement, needed, tensors) if not _is_only_overwritten(tensors[x]))
     return raising is not None
 
 
