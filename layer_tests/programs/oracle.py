@@ -115,9 +115,8 @@ def _has_a_reader(tensor):
     for op in tensor.consumers():
         if op.type in ("While", "StatelessWhile"):
             places = [place for place, x in enumerate(op.inputs) if x is tensor]
-            if any(
-                _has_a_reader(graph.inputs[place]) for graph in (op._cond_graph, op._body_graph) for place in places
-            ):
+            inner = [graph.inputs[place] for graph in (op._cond_graph, op._body_graph) for place in places]
+            if any(map(_has_a_reader, inner)):
                 return True
         elif op.type not in ("Shape", "Size", "Rank"):
             return True

@@ -84,6 +84,16 @@ def _added_in_float32(op, arguments):
     return tf.cast(getattr(ops, op)(**tf.nest.map_structure(widened, arguments)), tf.float16)
 
 
+def _met_if_near(x, y):
+    """Noise parts numbers that were equal, but it seldom brings together those that a rounding would."""
+    if not (_is_float(x) and _is_float(y)):
+        return x
+    try:
+        return tf.where(tf.abs(x - y) <= tf.abs(y) * 1e-5, y, x)
+    except tf.errors.InvalidArgumentError:  # the comparison itself says whether it minds their shapes
+        return x
+
+
 def _require_in_range(op, result, operands):
     """Runtimes flush denormals, and compute float16 and float64 in float32, so they overflow elsewhere."""
     arrays = [result, *operands]
@@ -130,6 +140,8 @@ class Probe:
         if op == "QuantizeV2" and self.rounded:
             # Behind a layer, even one whose result is exact, the steps before the rounding may be merged.
             arguments["input"] *= 1 + self._direction * ULPS * float(np.finfo(np.float32).eps)
+        if op in ("Equal", "NotEqual") and self.rounded and self._direction > 0:
+            arguments["x"] = _met_if_near(arguments["x"], arguments["y"])
         result = getattr(ops, op)(**arguments)
         if op in _BATCH_NORMS and not arguments["is_training"]:
             # Only oneDNN's kernel writes these, and stale memory would make one seed give different programs.
