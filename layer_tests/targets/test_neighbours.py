@@ -180,3 +180,13 @@ def test_a_clip_after_a_relu(check, dtype):
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int8"])
 def test_a_power_of_an_integer_mean(check, dtype):
     check(lambda x: tf.cast(tf.reduce_mean(x, 0), tf.float32) ** 3, x=np.array([7], dtype))
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("shape", [(8, 16), (2, 2, 3), (2, 4, 32, 16)], ids=str)
+def test_a_softplus_of_gated_attention(check, rng, shape):
+    def build(x, gate):
+        attended = tf.nn.softmax(tf.matmul(x, gate, transpose_b=True) / 4) @ x
+        return tf.nn.softplus(attended * tf.sigmoid(gate))
+
+    check(build, x=rng.tensor(shape, low=-1, high=1), gate=rng.tensor(shape, low=-1, high=1))

@@ -100,6 +100,18 @@ def test_a_step_that_reads_two_dense_layers_and_another_step_crashes():
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == -signal.SIGSEGV
 
 
+def test_a_softplus_of_gated_attention_crashes():
+    script = (
+        "import numpy as np, openvino as ov, openvino.opset16 as ops\n"
+        "x, z = ops.parameter([2, 2, 3], np.float32), ops.parameter([2, 2, 3], np.float32)\n"
+        "attended = ops.matmul(ops.softmax(ops.matmul(x, z, False, True), -1), x, False, False)\n"
+        "y = ops.multiply(attended, ops.sigmoid(z))\n"
+        "y = ops.select(ops.less(y, np.float32(-5)), ops.multiply(ops.exp(y), y), ops.softplus(y))\n"
+        "ov.compile_model(ov.Model([y], [x, z]), 'CPU', {'INFERENCE_PRECISION_HINT': 'f32'})"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == -signal.SIGSEGV
+
+
 def test_a_kernel_for_six_dimensions_is_used_for_seven():
     x = np.arange(1, 3**7 + 1, dtype=np.float32).reshape([3] * 7)
     run = compiled(lambda vector, x: [ops.floor(vector), ops.floor(x)], [-1], [-1] * 7)

@@ -1,5 +1,5 @@
-"""OpenVINO makes one kernel of small dense layers in a row. It crashes at loading if one element-wise step then reads
-both that kernel and another.
+"""OpenVINO makes one kernel of small dense layers in a row, and of attention with fixed sizes. It may crash at loading
+if one element-wise step then reads both that kernel and another.
 
 Needed for: OpenVINO 2026.5
 Test: tests/runtime_faults/test_combinations.py::test_a_step_that_reads_two_dense_layers_and_another_step_crashes
@@ -28,6 +28,15 @@ def _is_small_layer(node: Node) -> bool:
     return sizes is not None and len(sizes) == 2 and sizes[0] <= _MOST_ROWS and max(weights.shape) <= _MOST_UNITS
 
 
+def _ends_attention(node: Node) -> bool:
+    if node.primitive is not matmul or shapes.static(node.outputs[0].shape) is None:
+        return False
+    step = node.inputs[0].node
+    while step is not None and (step.primitive.elementwise or step.primitive.moves == FIRST):
+        step = next((x.node for x in step.inputs if x.const is None), None)
+    return step is not None and step.primitive is softmax
+
+
 def _operands_at_risk(graph: Graph) -> dict[Node, set[Value]]:
     layers: dict[Value, int] = {}  # how many may be in the kernel that gives a value
     sources: dict[Value, Value] = {}  # the one value that steps have made another from; the fault needs two
@@ -35,7 +44,9 @@ def _operands_at_risk(graph: Graph) -> dict[Node, set[Value]]:
     for node in graph.walk():
         op, operands = node.primitive, [x for x in node.inputs if stored(x) is None]
         most = max((layers.get(x, 0) for x in operands), default=0)
-        if _is_small_layer(node):
+        if _ends_attention(node):
+            layers[node.outputs[0]] = 2
+        elif _is_small_layer(node):
             layers[node.outputs[0]] = most + 1
         elif most and (op.elementwise or op is softmax or op.moves == FIRST):
             layers[node.outputs[0]] = most
