@@ -6,6 +6,11 @@ _SIZES = [0, 1e-30, 1e-10, 1e-4, 0.01, 0.03, 0.1, 0.5, 0.9, 1, 1.001, 1.5, 2, 2.
 _SIZES += [17, 50, 88.6, 100, 1e4, 8388609, 1e10, 1e30, np.inf]
 
 
+def kept_by_fp16(rng, shape):
+    """Float32 weights that --fp16 leaves as they are, for tests that would add up or magnify their rounding."""
+    return np.float32(rng.tensor(shape, "float16"))
+
+
 def floats(dtype="float32"):
     """Tiny, ordinary and huge numbers of both signs, infinities and NaN."""
     with np.errstate(over="ignore"):

@@ -7,6 +7,7 @@ import pytest
 import tensorflow as tf
 from common.gates import nightly
 from common.images import each, with_known_channels
+from common.numbers import kept_by_fp16
 
 PADDINGS = ["SAME", "VALID"]
 
@@ -320,8 +321,7 @@ def test_filter_of_open_shape(check, rng):
     ("size", "stride", "dilation", "causal"), [(3, 1, 32, 64), (21, 1, 10, 0), nightly(100, 7, 1, 0)]
 )
 def test_a_window_that_reaches_far_along_an_open_length(check, rng, size, stride, dilation, causal):
-    # --fp16 leaves these weights as they are. The rounding of so many others would add up.
-    weights, bias = np.float32(rng.tensor((size, 2, 3), "float16")), rng.tensor((3,))
+    weights, bias = kept_by_fp16(rng, (size, 2, 3)), rng.tensor((3,))
 
     def layer(x):
         x = tf.pad(x, [[0, 0], [causal, 0], [0, 0]])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common.gates import nightly
+from common.numbers import kept_by_fp16
 from programs.private_ops import ops
 
 import graphferry
@@ -12,11 +13,6 @@ from graphferry.testing.tracing import trace
 raw = tf.raw_ops
 pytestmark = pytest.mark.nightly(shapes="static")
 ACTIVATIONS = ["Relu6", "Elu", "LeakyRelu"]
-
-
-def filters_of(rng, shape):
-    """Which --fp16 leaves as they are. The rounding of others would add up over a window."""
-    return np.float32(rng.tensor(shape, "float16"))
 
 
 def arguments_of(rng, fused_ops, shape):
@@ -85,14 +81,14 @@ def fused_convolution(op, x, filters, args, fused_ops):
 )
 def test_fused_convolutions(check, rng, op, fused_ops):
     depth = (2,) if "3D" in op else ()
-    filters = filters_of(rng, (*depth, 3, 2, 3, 2 if "Depthwise" in op else 6))
+    filters = kept_by_fp16(rng, (*depth, 3, 2, 3, 2 if "Depthwise" in op else 6))
     args = arguments_of(rng, fused_ops, (2, 3, 3, 6))
     check(lambda x: fused_convolution(op, x, filters, args, fused_ops), x=rng.tensor((2, *depth, 5, 6, 3)))
 
 
 @pytest.mark.nightly
 def test_a_fused_convolution_from_before_its_types_were_listed(check, rng):
-    feeds, filters, args = {"x": rng.tensor((2, 5, 6, 3))}, filters_of(rng, (3, 2, 3, 6)), [rng.tensor((6,))]
+    feeds, filters, args = {"x": rng.tensor((2, 5, 6, 3))}, kept_by_fp16(rng, (3, 2, 3, 6)), [rng.tensor((6,))]
     model = lambda x: fused_convolution("_FusedConv2D", x, filters, args, ["BiasAdd"])  # noqa: E731
     graph_def, outputs = trace(model, feeds, {"x": (2, 5, 6, 3)}, may_be_invalid=False)
     for node in graph_def.node:
@@ -112,7 +108,7 @@ def test_fused_batch_norm_ex(check, rng):
     ("mode", "padding", "corners"), [("REFLECT", "VALID", False), nightly("SYMMETRIC", "SAME", True)]
 )
 def test_fused_padding_and_resizing(check, rng, mode, padding, corners):
-    settings = {"paddings": [[0, 0], [2, 1], [1, 3], [0, 0]], "filter": filters_of(rng, (3, 2, 3, 4)), "mode": mode}
+    settings = {"paddings": [[0, 0], [2, 1], [1, 3], [0, 0]], "filter": kept_by_fp16(rng, (3, 2, 3, 4)), "mode": mode}
     settings |= {"strides": [1, 2, 1, 1], "padding": padding}
 
     def model(x):

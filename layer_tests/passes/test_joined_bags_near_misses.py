@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from common.numbers import kept_by_fp16
 
 import graphferry
 from tests.graphs import graph_of
@@ -27,8 +28,7 @@ def pooled(values, splits, pool=tf.reduce_sum, validate=False):
 
 
 def model_of(rng, look_up=rows_of, pool=pooled, join=lambda sums: tf.concat(sums, 0), width=(4,)):
-    # --fp16 leaves these as they are. A sum of sums would magnify the rounding of others.
-    tables = [np.float32(rng.tensor((rows, *width), "float16")) for rows in ROWS]
+    tables = [kept_by_fp16(rng, (rows, *width)) for rows in ROWS]
 
     def build(**inputs):
         sums = []

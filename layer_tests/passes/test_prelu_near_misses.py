@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common.gates import nightly
+from common.numbers import kept_by_fp16
 
 pytestmark = pytest.mark.grid(shapes="static")
 SLOPES = np.float32([0.5, -2, 0])
@@ -28,7 +29,7 @@ def test_forms(check, rng, form):
 @pytest.mark.parametrize("channels", [16, nightly(3), nightly(24)])
 def test_between_convolutions(check, rng, channels):
     """There, the ONNX file spells it with operators that have a kernel in onnxruntime's blocked layout."""
-    first, second = (np.float32(rng.tensor((1, 1, *shape), "float16")) for shape in [(3, channels), (channels, 2)])
+    first, second = (kept_by_fp16(rng, (1, 1, *shape)) for shape in [(3, channels), (channels, 2)])
     slopes = np.resize(SLOPES, channels)
 
     def build(x):

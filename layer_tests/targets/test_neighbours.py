@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common.gates import nightly
+from common.numbers import kept_by_fp16
 from common.trials import check_each
 
 
@@ -105,7 +106,7 @@ def test_a_sum_that_is_broadcast_against_its_convolution(check, rng, image, term
 
 @pytest.mark.grid(shapes="dynamic")
 def test_an_open_batch_times_a_stack_of_weights(check, rng):
-    weights = np.float32(rng.tensor((2, 64, 5), "float16"))  # which --fp16 leaves as they are
+    weights = kept_by_fp16(rng, (2, 64, 5))
     serve = tf.function(lambda x: x @ weights, [tf.TensorSpec([None, 3, 64])], autograph=False)
     check.options(bad_data=True).model(serve, *({"x": rng.tensor((batch, 3, 64))} for batch in (1, 2, 3, 1)))
 

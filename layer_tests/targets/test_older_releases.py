@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from common.gates import nightly
+from common.numbers import kept_by_fp16
 from common.trials import check_each
 
 dynamic = pytest.mark.grid(shapes="dynamic")
@@ -85,7 +86,7 @@ def test_an_empty_history_weighs_nothing(check, rng):
 @pytest.mark.nightly(target="openvino")
 @dynamic
 def test_zeros_around_a_negative_image_count_in_a_max_pool(check, rng):
-    filters = np.float32(rng.tensor((1, 1, 3, 4), "float16"))
+    filters = kept_by_fp16(rng, (1, 1, 3, 4))
 
     def build(x):
         padded = tf.pad(tf.nn.conv2d(x, filters, 1, "SAME") - 500, [[0, 0], [1, 1], [1, 1], [0, 0]])
